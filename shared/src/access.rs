@@ -1,0 +1,44 @@
+//! Who may do what.
+
+#[apply(wire!)]
+#[derive(Copy, Eq, PartialOrd, Ord)]
+pub enum Role {
+    Viewer,
+    Operator,
+    Admin,
+}
+
+#[apply(wire!)]
+#[derive(Copy, Eq, Hash)]
+pub enum Ability {
+    Read,
+    Create,
+    Edit,
+    Delete,
+    /// Safe reboots and cordons.
+    TendNodes,
+    RebootNow,
+}
+
+impl Ability {
+    pub const WRITES: [Self; 5] = [Self::Create, Self::Edit, Self::Delete, Self::TendNodes, Self::RebootNow];
+
+    pub fn least_role(self) -> Role {
+        match self {
+            Self::Read => Role::Viewer,
+            Self::Create | Self::Edit | Self::TendNodes => Role::Operator,
+            Self::Delete | Self::RebootNow => Role::Admin,
+        }
+    }
+}
+
+/// Something that this user may not do, and why.
+#[apply(wire!)]
+pub struct Denial {
+    pub ability: Ability,
+    pub reason: String,
+}
+
+pub fn protection_notice(pool: &str) -> String {
+    format!("{pool} is protected in Pooldeck's settings, so nothing here may remove its Nodes or end its work.")
+}

@@ -1,0 +1,158 @@
+//! A Node as tables, the map and CSV show it.
+
+use super::Host;
+use crate::{
+    cks::{label, state},
+    node::Node,
+    pool::Pool,
+    rollout,
+};
+use std::borrow::Cow;
+
+/// Worst first.
+#[apply(wire!)]
+#[derive(Copy, Eq, PartialOrd, Ord)]
+pub enum NodeStatus {
+    Faulty,
+    Cordoned,
+    Rebooting,
+    Unknown,
+    Idle,
+    Busy,
+}
+
+impl NodeStatus {
+    pub const ALL: [Self; 6] = [Self::Busy, Self::Idle, Self::Rebooting, Self::Cordoned, Self::Faulty, Self::Unknown];
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Faulty => "Faulty",
+            Self::Cordoned => "Cordoned",
+            Self::Rebooting => "Rebooting",
+            Self::Unknown => "Unknown",
+            Self::Idle => "Idle",
+            Self::Busy => "Busy",
+        }
+    }
+
+    pub fn of(node: &Node) -> Self {
+        match node.flag("CWActive") {
+            _ if state::is_reboot(node.state()) => Self::Rebooting,
+            _ if state::is_failure(node.state()) || !node.is_ready() => Self::Faulty,
+            _ if node.cordoned => Self::Cordoned,
+            Some(true) => Self::Busy,
+            Some(false) => Self::Idle,
+            None => Self::Unknown,
+        }
+    }
+}
+
+#[apply(wire!)]
+pub struct NodeRow {
+    pub name: String,
+    pub status: NodeStatus,
+    pub ip: String,
+    pub instance_type: String,
+    pub reserved: String,
+    pub pool: String,
+    pub namespace: Option<String>,
+    pub ready: Option<bool>,
+    pub active: Option<bool>,
+    /// The reason, which may be empty, if it is cordoned.
+    pub cordon: Option<String>,
+    pub reconfigure: Option<bool>,
+    pub version: String,
+    pub state: String,
+    pub pending_state: String,
+    pub gpus: i64,
+    pub gpus_in_use: Option<i64>,
+    pub driver: String,
+    pub ncore: String,
+    pub prefill: String,
+    pub rack: Option<String>,
+}
+
+impl NodeRow {
+    pub fn new(host: &Host, pool: Option<&Pool>, pods_known: bool) -> Self {
+        let node = &host.node;
+        let labelled = |key| node.label(key).unwrap_or_default().to_owned();
+        Self {
+            name: node.name.to_string(),
+            status: NodeStatus::of(node),
+            ip: node.ip.to_string(),
+            instance_type: node.instance_type().into(),
+            reserved: labelled(label::RESERVED),
+            pool: labelled(label::POOL),
+            namespace: pool.and_then(|pool| pool.namespace.clone()),
+            ready: node.flag("Ready"),
+            active: node.flag("CWActive"),
+            cordon: node.cordoned.then(|| node.cordon_reason.as_deref().unwrap_or_default().into()),
+            reconfigure: rollout::is_outdated(node, pool.and_then(|pool| pool.status.active_revision())),
+            version: node.label(label::VERSION).unwrap_or(&node.kubelet).into(),
+            state: node.state().into(),
+            pending_state: node.pending_state().unwrap_or(state::NONE).into(),
+            gpus: node.allocatable.gpus,
+            gpus_in_use: pods_known.then(|| host.gpus_in_use()),
+            driver: labelled(label::DRIVER),
+            ncore: labelled(label::NCORE),
+            prefill: node.holding("Prefill").map(|prefill| prefill.reason.to_string()).unwrap_or_default(),
+            rack: node.nvlink_domain().map(String::from),
+        }
+    }
+}
+
+pub struct Column {
+    pub id: &'static str,
+    pub title: &'static str,
+    pub text: for<'a> fn(&'a NodeRow) -> Cow<'a, str>,
+}
+
+fn either(flag: Option<bool>, yes: &'static str, no: &'static str) -> Cow<'static, str> {
+    flag.map_or("unknown", |flag| if flag { yes } else { no }).into()
+}
+
+/// All that `cwic node get` prints, and more.
+pub const COLUMNS: &[Column] = &[
+    Column { id: "name", title: "Name", text: |row| row.name.as_str().into() },
+    Column { id: "status", title: "Status", text: |row| row.status.word().into() },
+    Column { id: "pool", title: "Node Pool", text: |row| row.pool.as_str().into() },
+    Column { id: "type", title: "Type", text: |row| row.instance_type.as_str().into() },
+    Column {
+        id: "gpus",
+        title: "GPUs in use",
+        text: |row| match (row.gpus, row.gpus_in_use) {
+            (0, _) => "".into(),
+            (gpus, Some(used)) => format!("{used} of {gpus}").into(),
+            (_, None) => "unknown".into(),
+        },
+    },
+    Column { id: "ready", title: "Ready", text: |row| either(row.ready, "true", "false") },
+    Column { id: "active", title: "Active", text: |row| either(row.active, "true", "false") },
+    Column {
+        id: "cordon",
+        title: "Cordon",
+        text: |row| row.cordon.as_deref().map_or("", |reason| if reason.is_empty() { "true" } else { reason }).into(),
+    },
+    Column { id: "state", title: "State", text: |row| row.state.as_str().into() },
+    Column { id: "pending", title: "Pending state", text: |row| row.pending_state.as_str().into() },
+    Column { id: "reconfigure", title: "Reconfigure", text: |row| either(row.reconfigure, "Required", "NotRequired") },
+    Column { id: "driver", title: "Driver", text: |row| row.driver.as_str().into() },
+    Column { id: "ncore", title: "NCore", text: |row| row.ncore.as_str().into() },
+    Column { id: "version", title: "Version", text: |row| row.version.as_str().into() },
+    Column { id: "prefill", title: "Prefill", text: |row| row.prefill.as_str().into() },
+    Column { id: "ip", title: "IP", text: |row| row.ip.as_str().into() },
+    Column { id: "reserved", title: "Reserved", text: |row| row.reserved.as_str().into() },
+];
+
+pub fn to_csv<'a>(rows: impl IntoIterator<Item = &'a NodeRow>) -> String {
+    // A spreadsheet runs a cell that starts like a formula.
+    let inert = |cell: Cow<str>| {
+        if cell.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{cell}") } else { cell.into() }
+    };
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let header: Vec<String> = COLUMNS.iter().map(|column| column.title.into()).collect();
+    let records = rows.into_iter().map(|row| COLUMNS.iter().map(|column| inert((column.text)(row))).collect());
+    // Writing records of one length to memory cannot fail.
+    let _ = [header].into_iter().chain(records).try_for_each(|record| writer.write_record(record));
+    String::from_utf8(writer.into_inner().unwrap_or_default()).unwrap_or_default()
+}

@@ -1,0 +1,140 @@
+//! A pool as the dashboard shows it.
+
+use super::{Host, Scene};
+use crate::{
+    diagnosis::{Finding, Level, Owner},
+    pool::{Pool, Reporting},
+    rollout,
+};
+
+/// Worst first.
+#[apply(wire!)]
+#[derive(Copy, Eq, PartialOrd, Ord)]
+pub enum Health {
+    Failing,
+    Attention,
+    Unknown,
+    Deleting,
+    Waiting,
+    Scaling,
+    Pending,
+    Healthy,
+}
+
+impl Health {
+    pub fn needs_attention(self) -> bool {
+        self <= Self::Unknown
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Failing => "Failing",
+            Self::Attention => "Attention",
+            Self::Unknown => "Unknown",
+            Self::Deleting => "Deleting",
+            Self::Waiting => "Waiting",
+            Self::Scaling => "Scaling",
+            Self::Pending => "Pending",
+            Self::Healthy => "Healthy",
+        }
+    }
+
+    fn of(pool: &Pool, findings: &[Finding]) -> Self {
+        let status = &pool.status;
+        match (status.reporting, findings.first().map(|finding| finding.level)) {
+            _ if pool.deleting => Self::Deleting,
+            (Reporting::Unreadable, _) => Self::Unknown,
+            (_, Some(Level::Critical)) => Self::Failing,
+            (_, Some(Level::Warning)) => Self::Attention,
+            (Reporting::Silent, _) => Self::Pending,
+            _ if findings.iter().any(|finding| ["queued", "no-capacity"].contains(&finding.code.as_str())) => {
+                Self::Waiting
+            }
+            _ if !(0..=status.prefill).contains(&(status.current - pool.spec.target())) => Self::Scaling,
+            _ => Self::Healthy,
+        }
+    }
+}
+
+#[apply(wire!)]
+pub struct Headline {
+    pub level: Level,
+    pub owner: Owner,
+    pub title: String,
+}
+
+/// What the Nodes and Pods say. A field is absent while its source is unknown.
+#[apply(wire!)]
+#[derive(Default)]
+pub struct Usage {
+    pub idle_nodes: Option<i64>,
+    pub gpus_in_use: Option<i64>,
+    /// Nodes that need a reconfigure reboot.
+    pub outdated_nodes: Option<i64>,
+}
+
+#[apply(wire!)]
+pub struct PoolRow {
+    #[serde(flatten)]
+    pub pool: Pool,
+    pub health: Health,
+    pub findings: Vec<Headline>,
+    pub usage: Usage,
+    pub gpus_per_node: Option<i64>,
+    /// Dollars per Node-hour.
+    pub price: Option<f64>,
+    pub protected: bool,
+    pub substrate: bool,
+}
+
+impl PoolRow {
+    pub fn new(scene: &Scene, findings: &[Finding], protected: bool) -> Self {
+        let nodes_where = |test: &dyn Fn(&Host) -> bool| scene.hosts.iter().filter(|host| test(host)).count() as i64;
+        let all_known = scene.nodes_known && scene.pods_known;
+        let activity_known =
+            all_known || (scene.nodes_known && scene.nodes().all(|node| node.flag("CWActive").is_some()));
+        let active = scene.pool.status.active_revision();
+        let headline =
+            |finding: &Finding| Headline { level: finding.level, owner: finding.owner, title: finding.title.clone() };
+        Self {
+            pool: scene.pool.clone(),
+            health: Health::of(scene.pool, findings),
+            findings: findings.iter().map(headline).collect(),
+            usage: Usage {
+                idle_nodes: activity_known.then(|| nodes_where(&|host| !host.is_active() && !host.runs_substrate())),
+                gpus_in_use: all_known.then(|| scene.hosts.iter().map(Host::gpus_in_use).sum()),
+                outdated_nodes: scene
+                    .nodes_known
+                    .then(|| nodes_where(&|h| rollout::is_outdated(&h.node, active) == Some(true))),
+            },
+            gpus_per_node: scene.gpus_per_node(),
+            price: scene.price(),
+            protected,
+            substrate: scene.hosts.iter().any(Host::runs_substrate),
+        }
+    }
+
+    pub fn gpus(&self) -> Option<i64> {
+        Some(self.gpus_per_node? * self.pool.status.current)
+    }
+
+    /// A prefill overlap is not billed twice.
+    pub fn billed_nodes(&self) -> i64 {
+        let status = &self.pool.status;
+        status.current - (status.current - self.pool.spec.target()).clamp(0, status.prefill)
+    }
+
+    pub fn hourly(&self) -> Option<f64> {
+        self.price
+            .filter(|_| self.pool.status.reporting != Reporting::Unreadable)
+            .map(|price| price * self.billed_nodes() as f64)
+    }
+
+    pub fn idle_hourly(&self) -> Option<f64> {
+        Some(self.price? * self.usage.idle_nodes? as f64)
+    }
+
+    pub fn has_update(&self) -> bool {
+        self.pool.status.pending.is_some() || self.usage.outdated_nodes > Some(0)
+    }
+}

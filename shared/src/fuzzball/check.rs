@@ -1,0 +1,176 @@
+//! Checks Fuzzball's files against each other and against the pools.
+
+use crate::{
+    cks::label,
+    manifest::{
+        Path, Remark, Tree,
+        validate::{Report, is_object_name, suggestion},
+    },
+    pool::{Pool, items},
+    text::nearest,
+    unconfirmed::INSTANCE_TYPE_LABEL,
+};
+use serde_json::Value;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FileKind {
+    Definitions,
+    Values,
+}
+
+pub fn kind_of(document: &Value) -> Option<FileKind> {
+    let any_has = |list: &str, key: &str| items(&document[list]).iter().any(|item| item.get(key).is_some());
+    if any_has("definitions", "provisioner") || any_has("definitions", "provisionerSpec") {
+        Some(FileKind::Definitions)
+    } else {
+        (any_has("targets", "definitionId") || document.get("autopatchNodePools").is_some()).then_some(FileKind::Values)
+    }
+}
+
+/// `definitions` and `pools` are all that are known; without them, what depends on them is not checked.
+pub fn check(
+    kind: FileKind,
+    text: &str,
+    tree: &Tree,
+    definitions: Option<&[Value]>,
+    pools: Option<&[Pool]>,
+) -> Vec<Remark> {
+    let (document, mut report) = (tree.value(), Report::default());
+    match kind {
+        FileKind::Definitions => check_definitions(&document, &mut report),
+        FileKind::Values => check_values(&document, definitions, pools, &mut report),
+    }
+    report.place(text, tree)
+}
+
+/// The items of a list with their paths, having reported those whose `key` is missing or repeated.
+fn named<'a>(document: &'a Value, list: &str, key: &str, report: &mut Report) -> Vec<(Path, &'a Value)> {
+    let all = items(&document[list]);
+    if all.is_empty() {
+        report.error("fuzzball-required", list, format!("{list} must be a list with at least one item."));
+    }
+    let mut seen = std::collections::BTreeSet::new();
+    let entry = |(index, item): (usize, &'a Value)| {
+        let path = Path::parse(list).index(index);
+        match item[key].as_str() {
+            None => _ = report.error("fuzzball-required", path.key(key), format!("Each item needs a {key}, as text.")),
+            Some(name) if !seen.insert(name) => {
+                report.error("fuzzball-duplicate", path.key(key), format!("{name} is used twice. Rename one."));
+            }
+            Some(_) => {}
+        }
+        (path, item)
+    };
+    all.iter().enumerate().map(entry).collect()
+}
+
+fn check_definitions(document: &Value, report: &mut Report) {
+    for (path, definition) in named(document, "definitions", "id", report) {
+        let (spec, spec_path) = (&definition["provisionerSpec"], path.key("provisionerSpec"));
+        let (needed, example) = match definition["provisioner"].as_str() {
+            Some("static") => ("condition", "\"true\", in quotes"),
+            Some("coreweave") => ("instanceType", "gd-8xh100ib-i128"),
+            _ => {
+                report.warn(
+                    "fuzzball-provisioner",
+                    path.key("provisioner"),
+                    "On CKS the provisioner is static or coreweave.",
+                );
+                continue;
+            }
+        };
+        if !spec[needed].is_string() {
+            report.error(
+                "fuzzball-required",
+                spec_path.key(needed),
+                format!("This provisioner needs {needed} as text, such as {example}."),
+            );
+        }
+        if !spec["costPerHour"].is_number() {
+            report.warn(
+                "fuzzball-cost",
+                spec_path.key("costPerHour"),
+                "costPerHour is not a number here. Enter what a Node costs you.",
+            );
+        }
+    }
+}
+
+fn check_values(document: &Value, definitions: Option<&[Value]>, pools: Option<&[Pool]>, report: &mut Report) {
+    if !document["imageTag"].is_string() {
+        report.error("fuzzball-required", "imageTag", "Set imageTag to Fuzzball's version, such as \"v3.2.0\".");
+    }
+    let targets = named(document, "targets", "name", report);
+    for (index, (path, target)) in targets.iter().enumerate() {
+        if target["name"].as_str().is_some_and(|name| !is_object_name(name)) {
+            report.error(
+                "fuzzball-required",
+                path.key("name"),
+                "This names a DaemonSet. Use lower-case letters, digits and hyphens.",
+            );
+        }
+        check_reference(target, path, definitions, report);
+        let (selector, selector_path) = (&target["nodeSelector"], path.key("nodeSelector"));
+        if selector.as_object().is_none_or(|selector| selector.is_empty()) {
+            report.error(
+                "fuzzball-required",
+                selector_path,
+                format!("Add a nodeSelector on {} or {INSTANCE_TYPE_LABEL}.", label::POOL),
+            );
+            continue;
+        }
+        if pools.is_some_and(|pools| !pools.iter().any(|pool| selects(selector, pool) != Some(false))) {
+            report.warn(
+                "fuzzball-no-pool",
+                selector_path.clone(),
+                "This selector matches no Node Pool, so Substrate runs nowhere.",
+            );
+        }
+        let both = |other: &Value| {
+            pools.into_iter().flatten().any(|pool| [selector, other].iter().all(|s| selects(s, pool) == Some(true)))
+        };
+        let overlaps = |other: &Value| other == selector || both(other);
+        if let Some((_, other)) = targets[..index].iter().find(|(_, other)| overlaps(&other["nodeSelector"])) {
+            let message = format!(
+                "The target {} already runs on these Nodes. Keep one of the two.",
+                other["name"].as_str().unwrap_or("above")
+            );
+            report.error("fuzzball-overlap", selector_path, message);
+        }
+    }
+}
+
+fn check_reference(target: &Value, path: &Path, definitions: Option<&[Value]>, report: &mut Report) {
+    let path = path.key("definitionId");
+    let Some(id) = target["definitionId"].as_str() else {
+        report.error("fuzzball-required", path, "Each target needs a definitionId, as text.");
+        return;
+    };
+    let Some(definitions) = definitions else { return };
+    match definitions.iter().find(|definition| definition["id"] == id) {
+        None => {
+            let likely = nearest(id, definitions.iter().filter_map(|definition| definition["id"].as_str()));
+            let message = format!("No provisioner definition has the id {id}.{}", suggestion(likely));
+            report.error("fuzzball-definition", path, message).replace_with(likely);
+        }
+        Some(definition) if definition["provisioner"] != "static" => {
+            report.warn(
+                "fuzzball-definition",
+                path,
+                format!("{id} is not a static definition, and a target needs one."),
+            );
+        }
+        Some(_) => {}
+    }
+}
+
+/// `None` when the selector has a label that cannot be told from a pool's manifest.
+fn selects(selector: &Value, pool: &Pool) -> Option<bool> {
+    let verdicts = selector.as_object()?.iter().map(|(key, value)| match key.as_str() {
+        label::POOL => Some(*value == pool.name),
+        INSTANCE_TYPE_LABEL | label::TYPE | label::KUBERNETES_TYPE => Some(*value == pool.spec.instance_type),
+        _ => None,
+    });
+    let verdicts: Vec<_> = verdicts.collect();
+    if verdicts.contains(&Some(false)) { Some(false) } else { verdicts.into_iter().min().flatten() }
+}

@@ -1,0 +1,36 @@
+//! What a CKS Node Pool means. Pure: no I/O, no clock, no Kubernetes client, no UI.
+
+#[macro_use]
+extern crate macro_rules_attribute;
+
+attribute_alias! {
+    // A type that crosses the HTTP API.
+    #[apply(wire!)] =
+        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+        #[serde(rename_all = "camelCase")];
+}
+
+pub mod access;
+pub mod api;
+pub mod catalog;
+pub mod cks;
+pub mod command;
+pub mod diagnosis;
+pub mod event;
+pub mod fleet;
+pub mod fuzzball;
+pub mod impact;
+pub mod manifest;
+pub mod node;
+pub mod node_action;
+pub mod outcome;
+pub mod ownership;
+pub mod placement;
+pub mod pod;
+pub mod pool;
+pub mod rollout;
+pub mod text;
+pub mod ticket;
+pub mod time;
+pub mod unconfirmed;

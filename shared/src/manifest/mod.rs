@@ -1,0 +1,28 @@
+//! Manifests as documents: reading, writing, editing, validating and merging them.
+//!
+//! A manifest stays a JSON value throughout, so fields that Pooldeck does not know survive.
+
+pub mod assist;
+mod clean;
+mod decode;
+mod diff;
+mod edit;
+pub mod merge;
+mod path;
+mod read;
+mod remark;
+mod scalar;
+pub mod schema;
+mod tree;
+pub mod validate;
+mod write;
+
+pub use clean::{clean, duplicate, pools_in, starter, without_nulls};
+pub use decode::decode;
+pub use diff::{changed_fields, unified_diff};
+pub use edit::reshape;
+pub use path::Path;
+pub use read::{MAX_BYTES, read, read_one};
+pub use remark::{Fix, Place, Remark, Severity, has_errors};
+pub use tree::Tree;
+pub use write::write;

@@ -1,0 +1,330 @@
+//! YAML or JSON text to documents, with the meaning that kubectl gives it.
+
+use super::{
+    Remark, scalar,
+    tree::{Entry, Shape, Tree},
+};
+use saphyr_parser::{Event, Marker, Parser, ScalarStyle, StrInput, Tag};
+use serde_json::Value;
+use std::{collections::BTreeMap, ops::Range};
+
+pub const MAX_BYTES: usize = 1 << 20;
+const MAX_DEPTH: usize = 64;
+/// What anchors and aliases may copy in all, counting each node as `NODE_WEIGHT` bytes plus its text.
+const MAX_COPIED: usize = 4 * MAX_BYTES;
+const NODE_WEIGHT: usize = 32;
+
+type Read<T> = Result<T, Box<Remark>>;
+
+/// Every document in `text` that is not empty.
+pub fn read(text: &str) -> Read<Vec<Tree>> {
+    if text.len() > MAX_BYTES {
+        return Err(too_large());
+    }
+    let mut reader = Reader::new(text);
+    let mut documents = Vec::new();
+    loop {
+        match reader.next()? {
+            (Event::StreamEnd, _) => return Ok(documents),
+            (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
+            (event, span) => match reader.node(event, span, 1)? {
+                Tree { shape: Shape::Scalar(Value::Null), .. } => {}
+                document => documents.push(document),
+            },
+        }
+    }
+}
+
+pub fn read_one(text: &str) -> Read<Tree> {
+    let mut documents = read(text)?.into_iter();
+    match (documents.next(), documents.next()) {
+        (Some(document), None) => Ok(document),
+        (None, _) => Err(Remark::error("empty", "There is no manifest here. Write or paste one.", text, 0..0).into()),
+        (_, Some(second)) => {
+            let message = "This takes one document, and a second starts here. Remove it.";
+            Err(Remark::error("several-documents", message, text, second.span.start..second.span.start).into())
+        }
+    }
+}
+
+pub(super) fn too_large() -> Box<Remark> {
+    Remark::error("too-large", "The file is larger than 1 MiB. Split it into smaller files.", "", 0..0).into()
+}
+
+/// The text and bytes of each unquoted scalar, in document order. `None` stands for a quoted one.
+pub(super) fn plain_scalars(text: &str) -> Vec<Option<Range<usize>>> {
+    let mut reader = Reader::new(text);
+    std::iter::from_fn(|| reader.next().ok().filter(|(event, _)| *event != Event::StreamEnd))
+        .filter_map(|(event, span)| match event {
+            Event::Scalar(_, style, ..) => Some((style == ScalarStyle::Plain).then_some(span)),
+            _ => None,
+        })
+        .collect()
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    parser: Parser<'a, StrInput<'a>>,
+    /// The parser counts characters; this is the byte offset of each.
+    offsets: Vec<u32>,
+    anchors: BTreeMap<usize, Tree>,
+    copied: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn new(text: &'a str) -> Self {
+        let body = text.strip_prefix('\u{feff}').unwrap_or(text);
+        let offsets = body.char_indices().map(|(offset, _)| (offset + text.len() - body.len()) as u32).collect();
+        Self { text, parser: Parser::new_from_str(body), offsets, anchors: BTreeMap::new(), copied: 0 }
+    }
+
+    fn offset(&self, marker: &Marker) -> usize {
+        self.offsets.get(marker.index()).map_or(self.text.len(), |offset| *offset as usize)
+    }
+
+    fn refuse<T>(&self, code: &str, message: impl Into<String>, span: Range<usize>) -> Read<T> {
+        Err(Remark::error(code, message, self.text, span).into())
+    }
+
+    fn next(&mut self) -> Read<(Event<'a>, Range<usize>)> {
+        match self.parser.next_event() {
+            None => Ok((Event::StreamEnd, 0..0)),
+            Some(Ok((event, span))) => {
+                let start = self.offset(&span.start);
+                Ok((event, start..self.offset(&span.end).max(start)))
+            }
+            Some(Err(error)) => {
+                let at = self.offset(error.marker());
+                if error.info().contains("recursion limit") {
+                    return self.too_deep(at..at);
+                }
+                let message = format!("This is not valid YAML: {}. Check the indentation and quotes.", error.info());
+                Err(mistyped(self.text, at)
+                    .unwrap_or_else(|| Remark::error("syntax", message, self.text, at..at))
+                    .into())
+            }
+        }
+    }
+
+    fn too_deep<T>(&self, span: Range<usize>) -> Read<T> {
+        self.refuse("too-deep", format!("This is nested more than {MAX_DEPTH} levels deep. Flatten it."), span)
+    }
+
+    fn node(&mut self, event: Event<'a>, span: Range<usize>, depth: usize) -> Read<Tree> {
+        if depth > MAX_DEPTH && !matches!(event, Event::Scalar(..)) {
+            return self.too_deep(span);
+        }
+        let (tree, anchor) = match event {
+            Event::Scalar(text, style, anchor, tag) => (self.scalar(&text, style, tag.as_deref(), span)?, anchor),
+            Event::SequenceStart(anchor, _) => (self.list(span, depth)?, anchor),
+            Event::MappingStart(anchor, _) => (self.map(span.start, depth)?, anchor),
+            Event::Alias(anchor) => match self.anchors.get(&anchor).cloned() {
+                Some(tree) => {
+                    self.charge(&tree, &span, depth)?;
+                    (Tree { span, ..tree }, 0)
+                }
+                None => {
+                    return self.refuse("syntax", "This alias is inside its own anchor. Write the value out.", span);
+                }
+            },
+            _ => return self.refuse("syntax", "The document ends too early.", span),
+        };
+        if anchor != 0 {
+            self.charge(&tree, &tree.span, depth)?;
+            self.anchors.insert(anchor, tree.clone());
+        }
+        Ok(tree)
+    }
+
+    fn charge(&mut self, tree: &Tree, at: &Range<usize>, depth: usize) -> Read<()> {
+        self.copied += NODE_WEIGHT;
+        match &tree.shape {
+            Shape::Scalar(value) => self.copied += value.as_str().map_or(0, str::len),
+            _ if depth > MAX_DEPTH => return self.too_deep(at.clone()),
+            Shape::List(items) => items.iter().try_for_each(|item| self.charge(item, at, depth + 1))?,
+            Shape::Map(entries) => entries.iter().try_for_each(|entry| {
+                self.copied += entry.key.len();
+                self.charge(&entry.value, at, depth + 1)
+            })?,
+        }
+        if self.copied > MAX_COPIED {
+            return self.refuse("too-many-aliases", "The aliases expand to more than 4 MiB. Use fewer.", at.clone());
+        }
+        Ok(())
+    }
+
+    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>, span: Range<usize>) -> Read<Tree> {
+        let source = &self.text[span.clone()];
+        let length = match style {
+            ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted => quoted_length(source),
+            ScalarStyle::Plain if text.is_empty() || (text == "~" && source != "~") => 0,
+            _ => source.trim_end().len(),
+        };
+        let span = span.start..span.start + length;
+        if style == ScalarStyle::Plain
+            && let Some(remark) = pasted_punctuation(self.text, span.clone())
+        {
+            return Err(remark.into());
+        }
+        let typed = match tag {
+            Some(tag) => tag.is_yaml_core_schema() && ["int", "bool", "float", "null"].contains(&tag.suffix.as_str()),
+            None => style == ScalarStyle::Plain,
+        };
+        match if typed { scalar::resolve(text) } else { Some(text.into()) } {
+            Some(value) => Ok(Tree { span, shape: Shape::Scalar(value) }),
+            None => self.refuse("syntax", format!("Kubernetes has no number {text}. Quote it if it is text."), span),
+        }
+    }
+
+    fn list(&mut self, opening: Range<usize>, depth: usize) -> Read<Tree> {
+        // For a list that is not indented under its key, the parser points past the first dash.
+        let before = self.text[..opening.start].trim_end_matches(' ');
+        let past_dash = opening.is_empty() && before.ends_with('-') && !self.text[opening.start..].starts_with("- ");
+        let start = if past_dash { before.len() - 1 } else { opening.start };
+        let mut items: Vec<Tree> = Vec::new();
+        loop {
+            match self.next()? {
+                (Event::SequenceEnd, close) => {
+                    let end = self.end(start, close.start, '[', items.last().map(|item| item.span.end));
+                    return Ok(Tree { span: start..end, shape: Shape::List(items) });
+                }
+                (event, span) => items.push(self.node(event, span, depth + 1)?),
+            }
+        }
+    }
+
+    fn map(&mut self, start: usize, depth: usize) -> Read<Tree> {
+        let mut entries: Vec<Entry> = Vec::new();
+        // Each key's position in `entries`, and whether it was written out rather than merged in.
+        let mut seen: BTreeMap<String, (usize, bool)> = BTreeMap::new();
+        let mut last_end = None;
+        loop {
+            let (event, span) = self.next()?;
+            if event == Event::MappingEnd {
+                return Ok(Tree {
+                    span: start..self.end(start, span.start, '{', last_end),
+                    shape: Shape::Map(entries),
+                });
+            }
+            let key = self.node(event, span, depth + 1)?;
+            let (event, span) = self.next()?;
+            let value = self.node(event, span, depth + 1)?;
+            last_end = Some(if value.span.is_empty() { key.span.end } else { value.span.end });
+            let written = &self.text[key.span.clone()] != "<<";
+            for entry in if written { vec![self.entry(key, value)?] } else { self.merged(value)? } {
+                match seen.get_mut(&entry.key) {
+                    Some((_, true)) if written => {
+                        let message = format!("The key {} appears twice in this map. Remove one.", entry.key);
+                        return self.refuse("duplicate-key", message, entry.key_span);
+                    }
+                    // As in kubectl, the later wins, even when it comes from `<<`.
+                    Some((index, was_written)) => {
+                        *was_written |= written;
+                        entries[*index] = entry;
+                    }
+                    None => {
+                        seen.insert(entry.key.clone(), (entries.len(), written));
+                        entries.push(entry);
+                    }
+                }
+            }
+        }
+    }
+
+    fn entry(&self, key: Tree, value: Tree) -> Read<Entry> {
+        let name = match key.shape {
+            Shape::Scalar(Value::String(name)) => name,
+            Shape::Scalar(other) if !other.is_null() => other.to_string(),
+            _ => match mistyped(self.text, key.span.start) {
+                Some(remark) => return Err(remark.into()),
+                None => return self.refuse("syntax", "A key must be text. Quote it.", key.span),
+            },
+        };
+        Ok(Entry { key: name, key_span: key.span, value })
+    }
+
+    fn merged(&self, source: Tree) -> Read<Vec<Entry>> {
+        // Of several maps the first wins, so it goes last.
+        let maps = if let Shape::List(items) = source.shape { items } else { vec![source] };
+        maps.into_iter().rev().try_fold(Vec::new(), |mut all, map| match map.shape {
+            Shape::Map(entries) => {
+                all.extend(entries);
+                Ok(all)
+            }
+            _ => self.refuse("syntax", "The merge key << takes a map or a list of maps.", map.span),
+        })
+    }
+
+    fn end(&self, start: usize, close: usize, bracket: char, last_child: Option<usize>) -> usize {
+        let bracketed = self.text[start..].starts_with(bracket) && self.text[close..].starts_with([']', '}']);
+        if bracketed { close + 1 } else { last_child.unwrap_or(start) }.max(start)
+    }
+}
+
+/// The parser's span for a quoted scalar can run on over a trailing comment.
+fn quoted_length(source: &str) -> usize {
+    let bytes = source.as_bytes();
+    let mut index = 1;
+    while index < bytes.len() {
+        match (bytes[0], bytes[index], bytes.get(index + 1)) {
+            (b'"', b'\\', _) | (b'\'', b'\'', Some(b'\'')) => index += 2,
+            (quote, byte, _) if quote == byte => return index + 1,
+            _ => index += 1,
+        }
+    }
+    source.len()
+}
+
+/// Word processors' punctuation is legal YAML, but never means what its author meant.
+fn pasted_punctuation(text: &str, span: Range<usize>) -> Option<Remark> {
+    let source = &text[span.clone()];
+    if source.starts_with(['“', '”', '‘', '’', '„']) {
+        let straight = source.replace(['“', '”', '„'], "\"").replace(['‘', '’'], "'");
+        let message = "These curly quotes would become part of the value. Use straight quotes.";
+        return Some(Remark::error("curly-quotes", message, text, span).with_fix("Use straight quotes", straight));
+    }
+    let misplaced =
+        source.starts_with(ODD_SPACES) || source.split(':').skip(1).any(|rest| rest.starts_with(ODD_SPACES));
+    (misplaced || text[span.end..].starts_with(ODD_SPACES)).then(|| odd_space(text, span.start)).flatten()
+}
+
+const ODD_SPACES: [char; 4] = ['\u{a0}', '\u{202f}', '\u{2007}', '\u{3000}'];
+
+fn odd_space(text: &str, from: usize) -> Option<Remark> {
+    let start = from + text[from..].find(ODD_SPACES)?;
+    let end = text.len() - text[start..].trim_start_matches(ODD_SPACES).len();
+    let message = "This is a non-breaking space, which YAML reads as text. Use ordinary spaces.";
+    let spaces = " ".repeat(text[start..end].chars().count());
+    Some(Remark::error("non-breaking-space", message, text, start..end).with_fix("Use ordinary spaces", spaces))
+}
+
+/// The likely cause of a syntax error at `at`, looked for on its line and the lines around it.
+fn mistyped(text: &str, at: usize) -> Option<Remark> {
+    let start = text[..at].rmatch_indices('\n').nth(1).map_or(0, |(index, _)| index + 1);
+    let end = text[at..].match_indices('\n').nth(1).map_or(text.len(), |(index, _)| at + index);
+    let mut offset = start;
+    for line in text[start..end].split_inclusive('\n') {
+        let indent = &line[..line.len() - line.trim_start_matches([' ', '\t']).len()];
+        if indent.contains('\t') {
+            let remark = Remark::error(
+                "tab",
+                "YAML does not allow tabs here. Indent with spaces.",
+                text,
+                offset..offset + indent.len(),
+            );
+            return Some(remark.with_fix("Indent with spaces", indent.replace('\t', "  ")));
+        }
+        if let Some(column) = line.find("{{").or_else(|| line.find("{%")) {
+            return Some(unrendered(text, offset + column..offset + line.trim_end().len()));
+        }
+        offset += line.len();
+    }
+    odd_space(&text[..end], start)
+}
+
+pub(super) const UNRENDERED: &str =
+    "This is an unrendered template. Render it first (helm template, envsubst) and use the result.";
+
+fn unrendered(text: &str, span: Range<usize>) -> Remark {
+    Remark::error("template", UNRENDERED, text, span)
+}

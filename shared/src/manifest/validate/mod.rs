@@ -1,0 +1,180 @@
+//! Checks a manifest against CKS's rules. An error is what the API server or CKS refuses; the rest are warnings.
+
+mod names;
+mod shape;
+mod spec;
+
+use super::{Fix, Path, Place, Remark, Severity, Tree, has_errors, pools_in, read, read_one, schema::Schema};
+use crate::catalog::Catalog;
+use serde_json::Value;
+
+pub use names::{is_label_key, is_label_value, is_object_name};
+pub use spec::prefill_obstacle;
+
+/// More than this many remarks help nobody, and each costs a scan of the text.
+const MAX_REMARKS: usize = 200;
+
+#[derive(Clone, Copy)]
+pub struct Rules<'a> {
+    pub schema: &'a Schema,
+    pub catalog: &'a Catalog,
+}
+
+impl Rules<'_> {
+    /// Checks text that must hold one pool. `live` is the pool that it is an edit of.
+    pub fn check_one(&self, text: &str, live: Option<&Value>) -> Result<(Value, Vec<Remark>), Vec<Remark>> {
+        let tree = read_one(text).map_err(|remark| vec![*remark])?;
+        let manifest = tree.value();
+        let remarks = self.check(text, &tree, &manifest, live);
+        if has_errors(&remarks) { Err(remarks) } else { Ok((manifest, remarks)) }
+    }
+
+    /// Checks every pool in a file, and passes over other kinds. Also gives the number of pools.
+    pub fn check_file(&self, text: &str) -> (usize, Vec<Remark>) {
+        let documents = match read(text) {
+            Ok(documents) => documents,
+            Err(remark) => return (0, vec![*remark]),
+        };
+        let (pools, _) = pools_in(&documents);
+        let mut remarks = Vec::new();
+        let mut seen = std::collections::BTreeSet::new();
+        for tree in &pools {
+            let manifest = tree.value();
+            let mut report = self.report(&manifest, None);
+            let metadata = &manifest["metadata"];
+            if let Some(name) = metadata["name"].as_str()
+                && !seen.insert((name.to_owned(), metadata["namespace"].to_string()))
+            {
+                report.error("duplicate-pool", "metadata.name", format!("{name} is in this file twice. Rename one."));
+            }
+            report.notes.truncate(MAX_REMARKS.saturating_sub(remarks.len()));
+            remarks.extend(report.place(text, tree));
+        }
+        (pools.len(), remarks)
+    }
+
+    /// Checks `manifest`, and marks each remark at its field in `text`.
+    pub fn check(&self, text: &str, tree: &Tree, manifest: &Value, live: Option<&Value>) -> Vec<Remark> {
+        let mut report = self.report(manifest, live);
+        if let Some(live) = live {
+            let before = self.report(live, Some(live)).notes;
+            for note in report.notes.iter_mut().filter(|note| note.severity == Severity::Error) {
+                if before.iter().any(|old| old.code == note.code && old.message == note.message) {
+                    note.severity = Severity::Warning;
+                    note.message += " The live pool already has this.";
+                }
+            }
+        }
+        report.place(text, tree)
+    }
+
+    fn report(&self, manifest: &Value, live: Option<&Value>) -> Report {
+        let mut report = Report::default();
+        shape::check(manifest, self.schema, &Path::default(), &mut report);
+        if manifest.is_object() {
+            names::check(manifest, &mut report);
+            spec::check(manifest, live, self.catalog, &mut report);
+        }
+        report
+    }
+}
+
+/// Marks something that the API server said about `field`.
+pub fn server_remark(text: &str, field: &str, message: String) -> Remark {
+    let mut report = Report::default();
+    report.error("api-server", field, message).on_key();
+    let placed = read_one(text).ok().and_then(|tree| report.place(text, &tree).pop());
+    placed.unwrap_or_else(|| Remark::error("api-server", "The API server refused the manifest.", text, 0..0))
+}
+
+/// A remark that has a field but no place in a text yet.
+pub(crate) struct Note {
+    severity: Severity,
+    code: &'static str,
+    message: String,
+    path: Path,
+    on_key: bool,
+    fix: Option<Mend>,
+}
+
+enum Mend {
+    Replace(String),
+    Quote,
+}
+
+impl Note {
+    pub fn on_key(&mut self) -> &mut Self {
+        self.on_key = true;
+        self
+    }
+
+    pub fn replace_with(&mut self, text: Option<&str>) {
+        self.fix = text.map(|text| Mend::Replace(text.into()));
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Report {
+    notes: Vec<Note>,
+}
+
+impl From<&str> for Path {
+    fn from(text: &str) -> Self {
+        Self::parse(text)
+    }
+}
+
+impl Report {
+    pub fn error(&mut self, code: &'static str, path: impl Into<Path>, message: impl Into<String>) -> &mut Note {
+        self.add(Severity::Error, code, path.into(), message.into())
+    }
+
+    pub fn warn(&mut self, code: &'static str, path: impl Into<Path>, message: impl Into<String>) -> &mut Note {
+        self.add(Severity::Warning, code, path.into(), message.into())
+    }
+
+    fn add(&mut self, severity: Severity, code: &'static str, path: Path, message: String) -> &mut Note {
+        let index = self.notes.len();
+        self.notes.push(Note { severity, code, message, path, on_key: false, fix: None });
+        &mut self.notes[index]
+    }
+
+    /// Whether a field is already marked, so that one slip does not bring a second remark.
+    fn is_marked(&self, field: &str) -> bool {
+        let path = Path::parse(field);
+        let suggests = |note: &Note| match (&note.fix, note.path.0.split_last(), field.rsplit('.').next()) {
+            (Some(Mend::Replace(name)), Some((_, parent)), Some(last)) => name == last && path.0.starts_with(parent),
+            _ => false,
+        };
+        self.notes
+            .iter()
+            .any(|note| note.severity == Severity::Error && (path.0.starts_with(&note.path.0) || suggests(note)))
+    }
+
+    pub fn place(mut self, text: &str, tree: &Tree) -> Vec<Remark> {
+        self.notes.sort_by_key(|note| note.severity != Severity::Error);
+        let remarks = self.notes.into_iter().take(MAX_REMARKS).map(|note| {
+            let span = tree.locate(&note.path, note.on_key);
+            let fix = note.fix.map(|mend| match mend {
+                Mend::Replace(text) => text,
+                Mend::Quote => Value::from(&text[span.clone()]).to_string(),
+            });
+            Remark {
+                severity: note.severity,
+                code: note.code.into(),
+                message: note.message,
+                field: note.path.to_string(),
+                place: Place::of(text, span),
+                fix: fix.map(|text| Fix { label: format!("Change to {text}"), text }),
+            }
+        });
+        let mut remarks: Vec<Remark> = remarks.collect();
+        remarks.sort_by_key(|remark| (remark.place.line, remark.place.column));
+        remarks
+    }
+}
+
+/// " Did you mean x?", or nothing.
+pub(crate) fn suggestion(likely: Option<&str>) -> String {
+    likely.map(|likely| format!(" Did you mean {likely}?")).unwrap_or_default()
+}

@@ -1,0 +1,148 @@
+//! A Node, cut down to what Pooldeck shows. Heartbeats are left out, so they change nothing.
+
+use crate::{
+    cks::{label, state},
+    pod::Resources,
+    text::Text,
+    time::Seconds,
+};
+use serde_json::Value;
+use std::fmt;
+
+#[apply(wire!)]
+#[derive(Default)]
+pub struct Condition {
+    #[serde(rename = "type")]
+    pub kind: Text,
+    pub status: Text,
+    pub reason: Text,
+    pub message: Text,
+    pub since: Option<Seconds>,
+}
+
+impl Condition {
+    pub fn of(condition: &Value) -> Self {
+        let [kind, status, reason, message] = ["type", "status", "reason", "message"].map(|key| text(&condition[key]));
+        Self { kind, status, reason, message, since: crate::pool::time(&condition["lastTransitionTime"]) }
+    }
+
+    pub fn is_true(&self) -> bool {
+        self.status == "True"
+    }
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}: {}", self.kind, if self.reason.is_empty() { &self.status } else { &self.reason })?;
+        if self.message.is_empty() { Ok(()) } else { write!(f, " ({})", self.message) }
+    }
+}
+
+#[apply(wire!)]
+#[derive(Default)]
+#[serde(default)]
+pub struct Taint {
+    pub key: Text,
+    pub value: Text,
+    pub effect: Text,
+}
+
+impl Taint {
+    pub fn of(taint: &Value) -> Self {
+        Self { key: text(&taint["key"]), value: text(&taint["value"]), effect: text(&taint["effect"]) }
+    }
+
+    pub fn evicts(&self) -> bool {
+        self.effect == "NoExecute"
+    }
+}
+
+impl fmt::Display for Taint {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}{}{}:{}", self.key, if self.value.is_empty() { "" } else { "=" }, self.value, self.effect)
+    }
+}
+
+fn text(value: &Value) -> Text {
+    value.as_str().unwrap_or_default().into()
+}
+
+#[apply(wire!)]
+#[derive(Default)]
+pub struct Node {
+    pub name: Text,
+    pub ip: Text,
+    pub created: Option<Seconds>,
+    /// Sorted by key.
+    pub labels: Vec<(Text, Text)>,
+    pub taints: Vec<Taint>,
+    pub conditions: Vec<Condition>,
+    pub cordoned: bool,
+    pub cordon_reason: Option<Text>,
+    pub kubelet: Text,
+    pub allocatable: Resources,
+}
+
+impl Node {
+    pub fn label(&self, key: &str) -> Option<&str> {
+        let index = self.labels.binary_search_by(|(known, _)| (**known).cmp(key)).ok()?;
+        Some(&self.labels[index].1)
+    }
+
+    pub fn condition(&self, kind: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.kind == kind)
+    }
+
+    /// The condition, if it is True.
+    pub fn holding(&self, kind: &str) -> Option<&Condition> {
+        self.condition(kind).filter(|condition| condition.is_true())
+    }
+
+    /// `None` when the condition is missing or Unknown.
+    pub fn flag(&self, kind: &str) -> Option<bool> {
+        self.condition(kind).filter(|condition| condition.status != "Unknown").map(Condition::is_true)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.holding("Ready").is_some()
+    }
+
+    pub fn instance_type(&self) -> &str {
+        self.label(label::TYPE).or(self.label(label::KUBERNETES_TYPE)).unwrap_or_default()
+    }
+
+    pub fn state(&self) -> &str {
+        self.condition("PhaseState").map(|phase| &*phase.reason).or(self.label(label::STATE)).unwrap_or_default()
+    }
+
+    pub fn pending_state(&self) -> Option<&str> {
+        let pending = self.holding("PendingPhaseState").map(|pending| &*pending.reason);
+        pending.or(self.label(label::PENDING_STATE)).filter(|pending| !["", state::NONE].contains(pending))
+    }
+
+    /// A reboot is waiting or running.
+    pub fn is_rebooting(&self) -> bool {
+        state::is_reboot(self.state()) || self.pending_state().is_some_and(state::is_reboot)
+    }
+
+    pub fn is_unavailable(&self) -> bool {
+        self.cordoned || !self.is_ready() || self.is_rebooting() || self.holding("AdminTemporaryFailure").is_some()
+    }
+
+    pub fn is_preempted(&self) -> bool {
+        self.label(label::PREEMPTION) == Some("true")
+    }
+
+    pub fn fabric(&self) -> Option<&str> {
+        self.label(label::FABRIC).or(self.label(label::OLD_FABRIC))
+    }
+
+    /// The NVL72 rack that it is part of.
+    pub fn nvlink_domain(&self) -> Option<&str> {
+        self.label(label::NVLINK_DOMAIN)
+    }
+
+    pub fn has_link_fault(&self) -> bool {
+        self.cordoned && self.cordon_reason.as_deref() == Some("InfiniBandLinkFault")
+    }
+}

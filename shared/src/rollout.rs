@@ -1,0 +1,188 @@
+//! Where a pool stands in taking up its staged configuration. All of it is read from the cluster.
+
+use crate::{
+    cks::{INACTIVE_REVISIONS_KEPT, label, state},
+    command::Cwic,
+    fleet::{Host, Scene},
+    node::Node,
+    pool::{Pool, Revision, Status},
+    text::count_verb,
+    unconfirmed::same_version,
+};
+
+/// Whether the Node needs a reconfigure reboot; `None` when there is nothing to compare.
+pub fn is_outdated(node: &Node, active: Option<&Revision>) -> Option<bool> {
+    let kubelet = Some(&*node.kubelet).filter(|version| !version.is_empty());
+    let pairs = [("NCore", node.label(label::NCORE)), ("GPU Driver", node.label(label::DRIVER)), ("K8s", kubelet)];
+    let differs = |(name, on_node): (&str, Option<&str>)| Some(!same_version(on_node?, active?.version(name)?));
+    pairs.into_iter().filter_map(differs).max()
+}
+
+/// In the order that the page lists them.
+#[apply(wire!)]
+#[derive(Copy, Eq, PartialOrd, Ord)]
+pub enum Step {
+    Failed,
+    Rebooting,
+    /// The reboot is requested, and waits for the Node's work.
+    Waiting,
+    Outdated,
+    /// Outdated, but CKS or a person has another hold on it.
+    Held,
+    Unknown,
+    Done,
+}
+
+#[apply(wire!)]
+pub struct RolloutNode {
+    pub name: String,
+    pub step: Step,
+    pub busy: bool,
+    pub ncore: String,
+    pub driver: String,
+}
+
+#[apply(wire!)]
+#[derive(Default)]
+pub struct Rollout {
+    /// By step, idle Nodes first.
+    pub nodes: Vec<RolloutNode>,
+    /// CKS says `AllNodesUpToDate`, and the Nodes' labels agree.
+    pub complete: bool,
+}
+
+impl Rollout {
+    pub fn of(scene: &Scene) -> Self {
+        let status = &scene.pool.status;
+        let entry = |host: &Host| RolloutNode {
+            name: host.node.name.to_string(),
+            step: step(&host.node, status.active_revision()),
+            busy: !scene.pods_known || host.is_active() || host.runs_substrate(),
+            ncore: host.node.label(label::NCORE).unwrap_or_default().into(),
+            driver: host.node.label(label::DRIVER).unwrap_or_default().into(),
+        };
+        let mut nodes: Vec<RolloutNode> = scene.hosts.iter().map(entry).collect();
+        nodes.sort_by_key(|node| (node.step, node.busy));
+        let agreed = scene.nodes_known && nodes.iter().all(|node| node.step == Step::Done);
+        Self { nodes, complete: agreed && status.reason("NodeReconfigurationRequired") == "AllNodesUpToDate" }
+    }
+
+    pub fn at(&self, step: Step) -> usize {
+        self.nodes.iter().filter(|node| node.step == step).count()
+    }
+
+    pub fn step_of(&self, name: &str) -> Option<Step> {
+        self.nodes.iter().find(|node| node.name == name).map(|node| node.step)
+    }
+
+    /// Until one Node has come back on the new configuration, a batch is that one Node.
+    pub fn needs_canary(&self) -> bool {
+        self.at(Step::Done) == 0
+    }
+
+    /// Why no batch may start now.
+    pub fn obstacle(&self) -> Option<String> {
+        match (self.at(Step::Failed), self.at(Step::Rebooting) + self.at(Step::Waiting)) {
+            (0, 0) => None,
+            (0, out) => Some(format!("{} not returned yet.", count_verb(out, "Node", "has", "have"))),
+            (failed, _) => {
+                Some(format!("{} failed. Find out why, or roll back.", count_verb(failed, "Node", "has", "have")))
+            }
+        }
+    }
+
+    pub fn next_batch(&self, size: usize, left_for_later: &[String]) -> Vec<String> {
+        let size = if self.needs_canary() { 1 } else { size };
+        let mut due: Vec<_> =
+            self.nodes.iter().filter(|node| node.step == Step::Outdated).map(|node| node.name.clone()).collect();
+        due.sort_by_key(|name| left_for_later.contains(name));
+        due.truncate(size);
+        due
+    }
+}
+
+fn step(node: &Node, active: Option<&Revision>) -> Step {
+    match is_outdated(node, active) {
+        _ if node.state() == state::REBOOT_FAILED => Step::Failed,
+        _ if state::is_reboot(node.state()) => Step::Rebooting,
+        _ if node.pending_state().is_some_and(|pending| pending.contains("reconfigure")) => Step::Waiting,
+        // Whether the new configuration is to blame cannot be told, so it stops the rollout either way.
+        Some(_) if state::is_failure(node.state()) => Step::Failed,
+        Some(false) if !node.is_ready() => Step::Rebooting,
+        Some(false) => Step::Done,
+        Some(true) if node.state() != state::PRODUCTION || node.pending_state().is_some() => Step::Held,
+        Some(true) => Step::Outdated,
+        None => Step::Unknown,
+    }
+}
+
+/// The inactive revision that CKS will drop when the next one becomes inactive.
+pub fn forgotten_next(status: &Status) -> Option<&Revision> {
+    let mut inactive =
+        status.revisions.iter().filter(|r| r.active_nodes == 0 && Some(&r.profile) != status.profile.as_ref());
+    inactive.next().filter(|_| inactive.count() + 1 >= INACTIVE_REVISIONS_KEPT)
+}
+
+pub fn strategy_in_words(strategy: &str) -> &'static str {
+    match strategy {
+        "Always" => "Your changes and CoreWeave's releases are both staged at once.",
+        "OnSpecUpdate" => {
+            "Your changes are staged at once, together with whatever was pending. CoreWeave's releases wait for you."
+        }
+        "Manual" => "Nothing is staged until you stage it.",
+        crate::unconfirmed::ROLLOUT_ON_COMMAND => "CKS rolls an update out once you start it, until you stop it.",
+        _ => "Pooldeck does not know this strategy.",
+    }
+}
+
+/// Why `operation` must not run on the pool as it is now.
+pub fn objection(operation: &Cwic, pool: &Pool, rollout: &Rollout) -> Option<String> {
+    let status = &pool.status;
+    let objection = match operation {
+        Cwic::Stage { profile } => match &status.pending {
+            None => "Nothing is pending any more.",
+            Some(pending) if pending.profile != *profile => {
+                "The pending configuration has changed since you reviewed it. Review it again."
+            }
+            Some(_) => return None,
+        },
+        Cwic::Rollback { profile } => match status.revisions.iter().find(|revision| revision.profile == *profile) {
+            None => "The pool has no such revision. Choose one from its list.",
+            Some(revision) if revision.disabled => "CoreWeave has disabled that revision. Choose another.",
+            _ if status.profile.as_ref() == Some(profile) => "That revision is already the active one.",
+            _ if pool.spec.update_strategy != "Manual" => {
+                "Set the update strategy to Manual first, or CKS may stage the newer one again."
+            }
+            _ => return None,
+        },
+        Cwic::StartRollout | Cwic::StopRollout if pool.spec.rolls_out_on_command() => return None,
+        Cwic::StartRollout | Cwic::StopRollout => "Only a RolloutOnCommand pool can be started and stopped.",
+        Cwic::CancelReconfigure { node } if rollout.step_of(node) == Some(Step::Waiting) => return None,
+        Cwic::CancelReconfigure { .. } => "That Node is not waiting for a reconfigure reboot.",
+        Cwic::Reconfigure { nodes } => {
+            let due = |name: &String| rollout.step_of(name) == Some(Step::Outdated);
+            match nodes.iter().find(|name| !due(name)) {
+                _ if rollout.obstacle().is_some() => return rollout.obstacle(),
+                _ if nodes.is_empty() => "Choose at least one Node.",
+                Some(name) => {
+                    return Some(format!("{name} is not a Node of this pool that is due for a reconfigure reboot."));
+                }
+                None if nodes.len() > 1 && rollout.needs_canary() => "Start with one Node, as a canary.",
+                None => return None,
+            }
+        }
+    };
+    Some(objection.into())
+}
+
+/// Whether the cluster shows that `operation` has happened; `None` where nothing public would show it.
+pub fn has_happened(operation: &Cwic, pool: &Pool, rollout: &Rollout) -> Option<bool> {
+    let started = |name: &String| rollout.step_of(name).is_some_and(|step| step != Step::Outdated);
+    match operation {
+        Cwic::Stage { profile } | Cwic::Rollback { profile } => Some(pool.status.profile.as_ref() == Some(profile)),
+        Cwic::Reconfigure { nodes } => Some(nodes.iter().all(started)),
+        Cwic::StartRollout => Some(rollout.complete || rollout.at(Step::Rebooting) + rollout.at(Step::Waiting) > 0),
+        Cwic::CancelReconfigure { node } => Some(rollout.step_of(node) == Some(Step::Outdated)),
+        Cwic::StopRollout => None,
+    }
+}

@@ -1,0 +1,113 @@
+//! Strings: a cheaply shared one, and the wording of counts, lists and money.
+
+use std::{borrow::Borrow, collections::BTreeMap, fmt, ops::Deref, sync::Arc};
+
+/// A string that thousands of Nodes can share.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(value_type = String))]
+pub struct Text(Arc<str>);
+
+impl Text {
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+}
+
+impl Deref for Text {
+    type Target = str;
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Borrow<str> for Text {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        Self(text.into())
+    }
+}
+
+impl PartialEq<&str> for Text {
+    fn eq(&self, other: &&str) -> bool {
+        &*self.0 == *other
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// "1 Node", "1,200 Nodes".
+pub fn count(n: impl TryInto<u64>, noun: &str) -> String {
+    let n = n.try_into().unwrap_or(0);
+    format!("{} {noun}{}", thousands(n), if n == 1 { "" } else { "s" })
+}
+
+/// A count with the verb that agrees with it: "1 Node is", "2 Nodes are".
+pub fn count_verb(n: impl TryInto<u64>, noun: &str, one: &str, many: &str) -> String {
+    let n = n.try_into().unwrap_or(0);
+    format!("{} {}", count(n, noun), if n == 1 { one } else { many })
+}
+
+pub fn thousands(n: u64) -> String {
+    if n < 1000 { n.to_string() } else { format!("{},{:03}", thousands(n / 1000), n % 1000) }
+}
+
+/// Cents are shown below $1,000 only: above it they are noise.
+pub fn dollars(amount: f64) -> String {
+    let cents = (amount.abs() * 100.0).round() as u64;
+    if cents >= 100_000 {
+        format!("${}", thousands((cents + 50) / 100))
+    } else {
+        format!("${}.{:02}", cents / 100, cents % 100)
+    }
+}
+
+/// Keeps the first `most` lines and counts the rest.
+pub fn at_most(most: usize, lines: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut lines = lines.into_iter();
+    let mut kept: Vec<String> = lines.by_ref().take(most).collect();
+    match lines.count() {
+        0 => {}
+        rest => kept.push(format!("and {rest} more")),
+    }
+    kept
+}
+
+/// Groups items by key, in the keys' order.
+pub fn group_by<K: Ord, T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> BTreeMap<K, Vec<T>> {
+    let mut groups: BTreeMap<K, Vec<T>> = BTreeMap::new();
+    for item in items {
+        groups.entry(key(&item)).or_default().push(item);
+    }
+    groups
+}
+
+/// Whether every word of `query` is in one of `fields`, ignoring case.
+pub fn matches_words(query: &str, fields: &[&str]) -> bool {
+    let contains = |field: &str, word: &str| {
+        field.as_bytes().windows(word.len()).any(|window| window.eq_ignore_ascii_case(word.as_bytes()))
+    };
+    query.split_whitespace().all(|word| fields.iter().any(|field| contains(field, word)))
+}
+
+/// The candidate that `word` is most likely a slip for.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let fold = |text: &str| text.to_ascii_lowercase().replace(['_', '-'], "");
+    let word = fold(word);
+    let tolerance = if word.len() > 5 { 2 } else { 1 };
+    candidates
+        .into_iter()
+        .filter(|candidate| word.len() <= candidate.len() + tolerance)
+        .map(|candidate| (strsim::osa_distance(&word, &fold(candidate)), candidate))
+        .filter(|(distance, _)| *distance <= tolerance)
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}

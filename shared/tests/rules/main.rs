@@ -1,0 +1,14 @@
+//! One test binary, so that the crate is linked once.
+
+mod diagnosis;
+mod editing;
+mod fleet;
+mod fuzzball;
+mod impact;
+mod merging;
+mod node_actions;
+mod outcome;
+mod reading;
+mod rollout;
+mod validation;
+mod world;

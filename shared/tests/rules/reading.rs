@@ -1,0 +1,70 @@
+use crate::world::{documents, seeded};
+use pooldeck_shared::manifest::{MAX_BYTES, decode, read, read_one, write};
+use proptest::prelude::*;
+use serde_json::json;
+
+fn refusal(text: &str) -> (String, usize) {
+    let remark = read(text).unwrap_err();
+    (remark.code, remark.place.line)
+}
+
+#[test]
+fn plain_scalars_mean_what_they_mean_to_kubectl() {
+    let value = read_one("[yes, No, 010, 0x10, 1_000, 5.0, 1.5, '1', 2026-01-01, ~, 1:30, !!str 5]").unwrap().value();
+    assert_eq!(value, json!([true, false, 8, 16, 1000, 5, 1.5, "1", "2026-01-01", null, "1:30", "5"]));
+}
+
+#[test]
+fn utf16_and_byte_order_marks_are_decoded() {
+    let little: Vec<u8> = "\u{feff}a: é".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let big: Vec<u8> = "a: é".encode_utf16().flat_map(u16::to_be_bytes).collect();
+    for bytes in [&little, &big, "\u{feff}a: é".as_bytes()] {
+        assert_eq!(decode(bytes).unwrap(), "a: é");
+    }
+    assert_eq!(decode(b"a: 1\nb: \xe9").unwrap_err().place.line, 2);
+}
+
+#[test]
+fn slips_are_named_at_their_line() {
+    for (text, code, line) in [
+        ("a:\n\tb: 1\n", "tab", 2),
+        ("a: 1\nb: “580”\n", "curly-quotes", 2),
+        ("a:\n\u{a0}\u{a0}b: 1\n", "non-breaking-space", 2),
+        ("a: 1\nb:\u{a0}1\nc: 2\n", "non-breaking-space", 2),
+        ("a: 1\nb: 2\na: 3\n", "duplicate-key", 3),
+        ("a: 1\nb: {{ .Values.n }}\n", "template", 2),
+        ("a: 1\n{{- if .x }}\nb: 2\n", "template", 2),
+        ("a: 1\n b: 2\n", "syntax", 2),
+    ] {
+        assert_eq!(refusal(text), (code.into(), line), "{text}");
+    }
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    assert_eq!(refusal(&"#".repeat(MAX_BYTES + 1)).0, "too-large");
+    let nested = |levels: usize| "[".repeat(levels) + &"]".repeat(levels);
+    assert!(read(&nested(64)).is_ok());
+    assert_eq!(refusal(&nested(65)).0, "too-deep");
+    assert_eq!(refusal(&nested(100_000)).0, "too-deep");
+    assert_eq!(refusal(&"- ".repeat(100_000)).0, "too-deep");
+    let laughs =
+        (1..30).fold("a0: &a0 [x, x]\n".to_owned(), |text, n| format!("{text}a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1));
+    assert_eq!(refusal(&laughs).0, "too-many-aliases");
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn the_reader_never_panics(text in "([-:?,\\[\\]{}#&*!|>'\"%a1é \t\r\n\u{a0}\u{feff}]|<<|---|\\.\\.\\.|: |- ){0,40}") {
+        if let Err(remark) = read(&text) {
+            prop_assert!(remark.place.line <= text.matches('\n').count() + 1);
+        }
+    }
+
+    #[test]
+    fn what_is_written_reads_back_the_same(value in documents()) {
+        prop_assert_eq!(read_one(&write(&value)).unwrap().value(), value);
+    }
+}

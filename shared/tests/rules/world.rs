@@ -1,0 +1,164 @@
+//! Builders for pools, Nodes and Pods, and generators for property tests.
+
+use pooldeck_shared::{
+    catalog::Catalog,
+    event::Event,
+    fleet::{Host, Scene},
+    manifest::Path,
+    node::{Condition, Node},
+    pod::{Pod, Resources},
+    pool::Pool,
+    text::Text,
+    time::timestamp,
+};
+use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::{Value, json};
+use std::{collections::BTreeMap, sync::Arc};
+
+pub const NOW: i64 = 1_800_000_000;
+
+#[derive(Clone)]
+pub struct World {
+    pub object: Value,
+    pub pool: Pool,
+    pub hosts: Vec<Host>,
+    pub events: Vec<Event>,
+    pub unscheduled: Vec<Arc<Pod>>,
+    pub link_faults: BTreeMap<Text, usize>,
+    pub pods_known: bool,
+    pub catalog: Catalog,
+}
+
+impl World {
+    /// A healthy pool of H100s, with a job on the first `busy` Nodes.
+    pub fn new(nodes: usize, busy: usize) -> Self {
+        let host = |index| Host {
+            node: Arc::new(Node {
+                name: format!("g{index}").as_str().into(),
+                conditions: vec![condition("Ready", "True", "", 0), condition("PhaseState", "True", "production", 0)],
+                allocatable: Resources { milli_cpus: 128_000, memory: 2000 << 30, gpus: 8 },
+                ..Node::default()
+            }),
+            pods: if index < busy { vec![Arc::new(job(&format!("train-{index}")))] } else { Vec::new() },
+        };
+        let world = Self {
+            object: json!({ "metadata": { "name": "p", "uid": "u" }, "spec": { "instanceType": "gd-8xh100ib-i128" } }),
+            pool: Pool::default(),
+            hosts: (0..nodes).map(host).collect(),
+            events: Vec::new(),
+            unscheduled: Vec::new(),
+            link_faults: BTreeMap::new(),
+            pods_known: true,
+            catalog: Catalog::default(),
+        };
+        let healthy =
+            [("Validated", "Valid"), ("Quota", "Under"), ("Capacity", "Sufficient"), ("AtTarget", "TargetMet")];
+        let world = healthy.iter().fold(world, |world, (kind, reason)| world.says(kind, reason, 1));
+        world.set("spec.targetNodes", nodes).set("status.currentNodes", nodes)
+    }
+
+    pub fn set(mut self, path: &str, value: impl Into<Value>) -> Self {
+        Path::parse(path).set(&mut self.object, Some(value.into()));
+        Self { pool: Pool::of(&self.object), ..self }
+    }
+
+    pub fn says(self, kind: &str, reason: &str, minutes_ago: i64) -> Self {
+        let mut all = self.object["status"]["conditions"].as_array().cloned().unwrap_or_default();
+        all.retain(|condition| condition["type"] != kind);
+        all.insert(
+            0,
+            json!({ "type": kind, "reason": reason, "lastTransitionTime": timestamp(NOW - minutes_ago * 60) }),
+        );
+        self.set("status.conditions", all)
+    }
+
+    pub fn event(mut self, reason: &str, count: i64) -> Self {
+        self.events.insert(0, Event { reason: reason.into(), count, at: NOW - 60, ..Event::default() });
+        self
+    }
+
+    pub fn node(mut self, index: usize, change: impl FnOnce(&mut Node)) -> Self {
+        change(Arc::make_mut(&mut self.hosts[index].node));
+        self
+    }
+
+    pub fn label(self, index: usize, key: &str, value: &str) -> Self {
+        self.node(index, |node| {
+            node.labels.retain(|(known, _)| *known != key);
+            node.labels.push((key.into(), value.into()));
+            node.labels.sort();
+        })
+    }
+
+    pub fn holds(self, index: usize, kind: &str, reason: &str) -> Self {
+        self.node(index, |node| node.conditions.insert(0, condition(kind, "True", reason, 60)))
+    }
+
+    pub fn cordon(self, index: usize, reason: Option<&str>) -> Self {
+        self.node(index, |node| (node.cordoned, node.cordon_reason) = (true, reason.map(Text::from)))
+    }
+
+    pub fn pod(mut self, index: usize, pod: Pod) -> Self {
+        self.hosts[index].pods.push(pod.into());
+        self
+    }
+
+    pub fn scene(&self) -> Scene<'_> {
+        Scene {
+            pool: &self.pool,
+            hosts: &self.hosts,
+            events: &self.events,
+            unscheduled: &self.unscheduled,
+            link_faults: &self.link_faults,
+            nodes_known: true,
+            pods_known: self.pods_known,
+            catalog: &self.catalog,
+            now: NOW,
+        }
+    }
+}
+
+fn condition(kind: &str, status: &str, reason: &str, minutes_ago: i64) -> Condition {
+    let since = Some(NOW - minutes_ago * 60);
+    Condition { kind: kind.into(), status: status.into(), reason: reason.into(), since, ..Condition::default() }
+}
+
+pub fn job(name: &str) -> Pod {
+    let requests = Resources { gpus: 8, ..Resources::default() };
+    Pod {
+        namespace: "ml".into(),
+        name: name.into(),
+        owner: "Job/train".into(),
+        running: true,
+        requests,
+        ..Pod::default()
+    }
+}
+
+pub fn seeded() -> ProptestConfig {
+    ProptestConfig {
+        cases: 600,
+        rng_seed: RngSeed::Fixed(7665),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
+/// Maps over few keys, so that independently drawn ones collide, with scalars that YAML likes to misread.
+pub fn documents() -> impl Strategy<Value = Value> {
+    let awkward =
+        ["yes", "n", "1_000", "0777", "1e3", "", " x", "a: b", "#c", "two\nlines\n", "“q”", "é", "<<", "~", "[", "-"];
+    let scalar = prop_oneof![
+        (0..3).prop_map(Value::from),
+        any::<bool>().prop_map(Value::from),
+        prop::sample::select(awkward.to_vec()).prop_map(Value::from),
+    ];
+    let map = |values: BoxedStrategy<Value>| {
+        let key = prop::sample::select(vec!["a", "b", "c", "on", "x.io/y"]);
+        prop::collection::vec((key, values), 1..4).prop_map(|pairs| pairs.into_iter().collect::<Value>())
+    };
+    let value = scalar.prop_recursive(3, 16, 3, move |inner| {
+        prop_oneof![3 => map(inner.clone()), 1 => prop::collection::vec(inner, 0..3).prop_map(Value::from)]
+    });
+    map(value.boxed())
+}
