@@ -1,0 +1,216 @@
+//! Objects, their versions, and the log that watches read.
+
+use super::admission;
+use crate::{
+    api::{items, name},
+    now,
+};
+use axum::{Json, http::StatusCode};
+use pooldeck_shared::{manifest::without_nulls, time::timestamp};
+use serde_json::{Value, json};
+use std::collections::{BTreeMap, VecDeque};
+use tokio::sync::watch;
+
+const LOG_LENGTH: usize = 4000;
+const KINDS: [&str; 8] = ["NodePool", "Node", "Pod", "Event", "Namespace", "ConfigMap", "DaemonSet", "Deployment"];
+
+#[derive(Clone, Debug)]
+pub struct Address {
+    version: String,
+    kind: &'static str,
+    namespace: Option<String>,
+    pub name: Option<String>,
+    status: bool,
+}
+
+impl Address {
+    pub fn parse(path: &str) -> Option<Self> {
+        let parts: Vec<&str> = path.split('/').skip(1).collect();
+        let (version, rest) = match parts.as_slice() {
+            ["api", version, rest @ ..] => ((*version).to_owned(), rest),
+            ["apis", group, version, rest @ ..] => (format!("{group}/{version}"), rest),
+            _ => return None,
+        };
+        let (namespace, rest) = match rest {
+            ["namespaces", namespace, rest @ ..] if !rest.is_empty() => (Some((*namespace).into()), rest),
+            _ => (None, rest),
+        };
+        let kind = KINDS.into_iter().find(|kind| rest.first() == Some(&&*format!("{}s", kind.to_lowercase())))?;
+        Some(Self {
+            version,
+            kind,
+            namespace,
+            name: rest.get(1).map(|name| (*name).into()),
+            status: rest.get(2) == Some(&"status"),
+        })
+    }
+
+    fn key(&self) -> Key {
+        (self.kind, self.namespace.clone(), self.name.clone())
+    }
+
+    fn covers(&self, (kind, namespace, _): &Key) -> bool {
+        self.kind == *kind && (self.namespace.is_none() || self.namespace == *namespace)
+    }
+}
+
+type Key = (&'static str, Option<String>, Option<String>);
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub dry_run: bool,
+    pub strict: bool,
+    pub strategic: bool,
+}
+
+pub struct Refusal {
+    pub code: StatusCode,
+    pub reason: &'static str,
+    pub message: String,
+    pub causes: Vec<Value>,
+}
+
+impl Refusal {
+    pub fn new(code: StatusCode, reason: &'static str, message: String) -> Self {
+        Self { code, reason, message, causes: Vec::new() }
+    }
+
+    pub fn not_found(what: &str) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "NotFound", format!("\"{what}\" not found"))
+    }
+}
+
+#[derive(Default)]
+pub struct Store {
+    objects: BTreeMap<Key, Value>,
+    log: VecDeque<(u64, Key, &'static str, Value)>,
+    version: watch::Sender<u64>,
+    random: Option<fastrand::Rng>,
+}
+
+impl Store {
+    pub fn subscribe(&self) -> watch::Receiver<u64> {
+        self.version.subscribe()
+    }
+
+    pub fn list(&self, address: &Address, wanted: impl Fn(&Value) -> bool) -> Json<Value> {
+        let objects = self.objects.iter().filter(|(key, object)| address.covers(key) && wanted(object));
+        let metadata = json!({ "resourceVersion": self.version.borrow().to_string() });
+        let mut list =
+            json!({ "apiVersion": address.version, "kind": format!("{}List", address.kind), "metadata": metadata });
+        list["items"] = objects.map(|(_, object)| object.clone()).collect();
+        Json(list)
+    }
+
+    /// The watch's lines after `since`, and the version that they reach.
+    pub fn changes(&self, address: &Address, since: u64, wanted: impl Fn(&Value) -> bool) -> (String, u64) {
+        let line = |kind: &str, object: &Value| json!({ "type": kind, "object": object }).to_string() + "\n";
+        if self.log.front().is_some_and(|(oldest, ..)| *oldest > since + 1) {
+            return (line("ERROR", &json!({ "kind": "Status", "code": 410, "reason": "Expired" })), u64::MAX);
+        }
+        let recent = self.log.range(self.log.partition_point(|(version, ..)| *version <= since)..);
+        let lines = recent.filter(|(_, key, _, object)| address.covers(key) && wanted(object));
+        (lines.map(|(_, _, kind, object)| line(kind, object)).collect(), *self.version.borrow())
+    }
+
+    pub fn get(&self, address: &Address) -> Result<Value, Refusal> {
+        self.objects
+            .get(&address.key())
+            .cloned()
+            .ok_or_else(|| Refusal::not_found(address.name.as_deref().unwrap_or_default()))
+    }
+
+    pub fn create(&mut self, mut address: Address, object: Value, options: Options) -> Result<Value, Refusal> {
+        let mut object = without_nulls(&object);
+        address.name = Some(name(&object).into());
+        if address.kind != "Node" {
+            object.as_object_mut().map(|object| object.remove("status"));
+        }
+        admission::admit(address.kind, &mut object, None, options.strict)?;
+        if self.objects.contains_key(&address.key()) {
+            return Err(Refusal::new(
+                StatusCode::CONFLICT,
+                "AlreadyExists",
+                format!("\"{}\" already exists", name(&object)),
+            ));
+        }
+        let random = self.random.get_or_insert_with(|| fastrand::Rng::with_seed(1));
+        let uid = [8, 4, 4, 4, 12].map(|digits| (0..digits).map(|_| random.digit(16)).collect::<String>()).join("-");
+        let metadata = &mut object["metadata"];
+        (metadata["uid"], metadata["generation"]) = (uid.into(), 1.into());
+        // Unlike a real server it takes a creation time as given, so that the demo's fleet can have a past.
+        if metadata["creationTimestamp"].is_null() {
+            metadata["creationTimestamp"] = timestamp(now()).into();
+        }
+        Ok(if options.dry_run { object } else { self.commit(&address, "ADDED", object) })
+    }
+
+    pub fn patch(&mut self, address: &Address, mut patch: Value, options: Options) -> Result<Value, Refusal> {
+        let old = self.get(address)?;
+        check_preconditions(&old, &patch["metadata"])?;
+        if options.strategic && patch["status"]["conditions"].is_array() {
+            patch["status"]["conditions"] =
+                merge_conditions(&old["status"]["conditions"], &patch["status"]["conditions"]);
+        }
+        patch.as_object_mut().into_iter().for_each(|patch| patch.retain(|key, _| (key == "status") == address.status));
+        let mut new = old.clone();
+        json_patch::merge(&mut new, &patch);
+        admission::admit(address.kind, &mut new, Some(&old), options.strict)?;
+        if new["spec"] != old["spec"] {
+            new["metadata"]["generation"] = (old["metadata"]["generation"].as_i64().unwrap_or(0) + 1).into();
+        }
+        let released =
+            new["metadata"]["deletionTimestamp"].is_string() && items(&new["metadata"]["finalizers"]).is_empty();
+        Ok(if options.dry_run || new == old {
+            new
+        } else {
+            self.commit(address, if released { "DELETED" } else { "MODIFIED" }, new)
+        })
+    }
+
+    pub fn delete(&mut self, address: &Address, options: &Value) -> Result<Value, Refusal> {
+        let mut object = self.get(address)?;
+        check_preconditions(&object, &options["preconditions"])?;
+        if items(&object["metadata"]["finalizers"]).is_empty() {
+            return Ok(self.commit(address, "DELETED", object));
+        }
+        object["metadata"]["deletionTimestamp"] = timestamp(now()).into();
+        Ok(self.commit(address, "MODIFIED", object))
+    }
+
+    fn commit(&mut self, address: &Address, change: &'static str, mut object: Value) -> Value {
+        let version = *self.version.borrow() + 1;
+        object["metadata"]["resourceVersion"] = version.to_string().into();
+        match change {
+            "DELETED" => self.objects.remove(&address.key()),
+            _ => self.objects.insert(address.key(), object.clone()),
+        };
+        self.log.push_back((version, address.key(), change, object.clone()));
+        if self.log.len() > LOG_LENGTH {
+            self.log.pop_front();
+        }
+        self.version.send_replace(version);
+        object
+    }
+}
+
+fn check_preconditions(object: &Value, wanted: &Value) -> Result<(), Refusal> {
+    match ["uid", "resourceVersion"]
+        .into_iter()
+        .find(|key| wanted[key].is_string() && wanted[key] != object["metadata"][key])
+    {
+        Some(key) => Err(Refusal::new(StatusCode::CONFLICT, "Conflict", format!("the object's {key} has changed"))),
+        None => Ok(()),
+    }
+}
+
+fn merge_conditions(old: &Value, patch: &Value) -> Value {
+    let mut all = items(old).to_vec();
+    for condition in items(patch) {
+        match all.iter_mut().find(|existing| existing["type"] == condition["type"]) {
+            Some(existing) => json_patch::merge(existing, condition),
+            None => all.push(condition.clone()),
+        }
+    }
+    all.into()
+}

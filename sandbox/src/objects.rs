@@ -1,0 +1,134 @@
+//! Nodes and Pods shaped as on CKS, and their conditions.
+
+use crate::{
+    api::{items, name, text},
+    now,
+    profile::Profile,
+};
+use pooldeck_shared::{
+    catalog::InstanceType,
+    cks::{self, label, state},
+    time::{parse_timestamp, timestamp},
+};
+use serde_json::{Value, json};
+
+pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
+    items(&object["status"]["conditions"]).iter().find(|condition| condition["type"] == kind).unwrap_or(&Value::Null)
+}
+
+pub fn holds(object: &Value, kind: &str) -> bool {
+    condition(object, kind)["status"] == "True"
+}
+
+pub fn reason<'a>(object: &'a Value, kind: &str) -> &'a str {
+    text(&condition(object, kind)["reason"])
+}
+
+pub fn age(object: &Value, kind: &str) -> i64 {
+    now() - parse_timestamp(text(&condition(object, kind)["lastTransitionTime"])).unwrap_or(0)
+}
+
+/// Says whether this was a transition.
+pub fn set_condition(object: &mut Value, kind: &str, holds: bool, reason: &str, message: &str) -> bool {
+    let (old, status) = (condition(object, kind), if holds { "True" } else { "False" });
+    let moved = old["status"] != status || old["reason"] != reason;
+    if moved || text(&old["message"]) != message {
+        let since = if moved { timestamp(now()).into() } else { old["lastTransitionTime"].clone() };
+        let new = json!({ "type": kind, "status": status, "reason": reason, "message": message, "lastTransitionTime": since });
+        let mut all = items(&object["status"]["conditions"]).to_vec();
+        match all.iter_mut().find(|condition| condition["type"] == kind) {
+            Some(slot) => *slot = new,
+            None => all.push(new),
+        }
+        object["status"]["conditions"] = all.into();
+    }
+    moved
+}
+
+pub fn cordon(node: &mut Value, reason: Option<&str>) {
+    node["spec"]["unschedulable"] = reason.map(|_| true).into();
+    node["metadata"]["annotations"][cks::CORDON_REASON] = reason.into();
+}
+
+pub fn cordon_reason(node: &Value) -> &str {
+    text(&node["metadata"]["annotations"][cks::CORDON_REASON])
+}
+
+pub fn own_taint(has_gpus: bool) -> Value {
+    match has_gpus {
+        true => json!({ "key": "is_gpu", "value": "true", "effect": "PreferNoSchedule" }),
+        false => json!({ "key": "is_cpu_compute", "effect": "NoSchedule" }),
+    }
+}
+
+/// A ready Node. `serial` makes its name and address; `place` is its position in the pool.
+pub fn node(pool: &Value, hardware: &InstanceType, profile: &Profile, serial: u32, place: usize) -> Value {
+    // An odd multiplier permutes the serials, so names look random and never repeat.
+    let node_name = format!("g{:06x}", serial.wrapping_mul(0x9e_3779) & 0xff_ffff);
+    let gpu = |value: String| (hardware.gpus > 0).then_some(value);
+    let model = hardware.gpu_model.replace(' ', "_");
+    let rack = format!("{}-{}", &text(&pool["metadata"]["uid"])[..4], place as i64 / cks::NODES_PER_RACK + 1);
+    let resources = json!({
+        "cpu": format!("{}m", hardware.vcpus * 1000 - 40),
+        "memory": format!("{}Gi", hardware.ram_gb * 97 / 100),
+        "pods": "110",
+        cks::GPU: gpu(hardware.gpus.to_string()),
+    });
+    let mut node = json!({
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": { "name": node_name, "labels": {
+            "kubernetes.io/hostname": node_name,
+            label::POOL: name(pool),
+            label::POOL_UID: pool["metadata"]["uid"],
+            label::TYPE: hardware.name,
+            label::KUBERNETES_TYPE: hardware.name,
+            pooldeck_shared::unconfirmed::INSTANCE_TYPE_LABEL: hardware.name,
+            label::ZONE: "SANDBOX-01A",
+            label::RESERVED: "cw0demo",
+            label::VERSION: "1.35.2",
+            label::STATE: state::PRODUCTION,
+            label::PENDING_STATE: state::NONE,
+            label::CPU: if hardware.name.contains("genoa") { "amd-epyc-genoa" } else { "intel-xeon-emerald-rapids" },
+            label::NCORE_TYPE: "ofed-5.8-3.0.7.0",
+            label::GPU_CLASS: gpu(model.clone()),
+            label::GPU_MODEL: gpu(model),
+            label::FABRIC: gpu("fab-01".into()),
+            label::RACK: rack,
+            label::NVLINK_DOMAIN: hardware.rack.then(|| format!("nvl-{rack}")),
+        } },
+        "spec": { "taints": [own_taint(hardware.gpus > 0)] },
+        "status": {
+            "addresses": [{ "type": "InternalIP", "address": format!("10.16.{}.{}", serial / 250 % 250, serial % 250 + 1) }],
+            "nodeInfo": { "kubeletVersion": "v1.35.2" },
+            "capacity": resources,
+            "allocatable": resources,
+        },
+    });
+    profile.install(&mut node);
+    set_condition(&mut node, "Ready", true, "KubeletReady", "kubelet is posting ready status");
+    set_condition(&mut node, "CWRegistered", true, "Registered", "");
+    set_condition(&mut node, "CWActive", false, "Idle", "");
+    set_condition(&mut node, "PhaseState", true, state::PRODUCTION, "");
+    set_condition(&mut node, "PendingPhaseState", false, state::NONE, "");
+    pooldeck_shared::manifest::without_nulls(&node)
+}
+
+/// A running Pod. `owner` is `Kind/name`.
+pub fn pod(namespace: &str, owner: &str, node: &str, limits: Value) -> Value {
+    let (kind, owner) = owner.split_once('/').unwrap_or_default();
+    json!({
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {
+            "name": format!("{owner}-{}", node.get(2..).unwrap_or("queued")),
+            "namespace": namespace,
+            "ownerReferences": [{ "apiVersion": if kind == "Job" { "batch/v1" } else { "apps/v1" }, "kind": kind, "name": owner, "uid": owner, "controller": true }],
+        },
+        "spec": {
+            "nodeName": node,
+            "containers": [{ "name": "main", "image": format!("example.com/{owner}:v3.2.0"), "resources": { "limits": limits, "requests": limits } }],
+        },
+        "status": { "phase": "Running" },
+    })
+}
