@@ -1,0 +1,77 @@
+//! Who is asking, and what they may do.
+
+mod caller;
+mod local;
+pub mod oidc;
+mod proxy;
+mod rate;
+mod reviews;
+mod seal;
+mod sessions;
+
+pub use caller::Caller;
+pub use rate::RateLimit;
+pub use reviews::ReviewCache;
+pub use seal::{digest, random_token};
+
+use crate::{cluster::Cluster, failure::Result, http::Site, settings::Settings};
+use axum::http::{HeaderMap, header};
+use std::{net::IpAddr, sync::Arc};
+use subtle::ConstantTimeEq;
+
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Identity {
+    pub user: String,
+    pub groups: Vec<String>,
+}
+
+/// What a request brought to prove who it is from. A stream keeps it, to be asked again.
+#[derive(Clone)]
+pub struct Credentials {
+    pub headers: HeaderMap,
+    pub peer: IpAddr,
+}
+
+impl Credentials {
+    fn bearer(&self) -> Option<&str> {
+        let (scheme, token) = self.headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+        scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
+    }
+
+    fn cookie(&self, name: &str) -> Option<String> {
+        let lines = self.headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
+        lines
+            .flat_map(cookie::Cookie::split_parse)
+            .flatten()
+            .find(|cookie| cookie.name() == name)
+            .map(|cookie| cookie.value().into())
+    }
+}
+
+pub enum SignIn {
+    Local(local::Local),
+    Proxy(proxy::Proxy),
+    Oidc(Box<oidc::Oidc>),
+}
+
+impl SignIn {
+    pub fn new(settings: &Settings, site: &Site, home: &Arc<Cluster>) -> anyhow::Result<Self> {
+        Ok(match (&settings.oidc, &settings.trusted_proxy) {
+            (Some(oidc), _) => Self::Oidc(oidc::Oidc::new(oidc, settings.namespace.as_deref(), site, home)?.into()),
+            (_, Some(proxy)) => Self::Proxy(proxy::Proxy::new(proxy)?),
+            _ => Self::Local(local::Local::new(site)?),
+        })
+    }
+
+    pub async fn identify(&self, credentials: &Credentials) -> Result<Identity> {
+        match self {
+            Self::Local(local) => local.identify(credentials),
+            Self::Proxy(proxy) => proxy.identify(credentials),
+            Self::Oidc(oidc) => oidc.identify(credentials).await,
+        }
+    }
+}
+
+fn same_secret(given: &[u8], expected: &str) -> bool {
+    given.ct_eq(expected.as_bytes()).into()
+}

@@ -1,0 +1,194 @@
+//! Kubernetes objects, read only as far as Pooldeck shows them. The rest is skipped while parsing.
+
+mod node;
+mod pod;
+
+pub use node::RawNode;
+pub use pod::RawPod;
+
+use super::intern::Interned;
+use pooldeck_shared::{
+    cks,
+    event::Event,
+    fuzzball::{self, Target},
+    manifest,
+    pod::{Resources, quantity},
+    pool::Pool,
+    time::parse_timestamp,
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+pub trait Object: DeserializeOwned + Send + 'static {
+    type Slim: Send;
+    fn version(&self) -> &str;
+    fn slim(self) -> Self::Slim;
+}
+
+type Labels = BTreeMap<Interned, Interned>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Metadata {
+    pub name: String,
+    pub namespace: String,
+    pub resource_version: String,
+    creation_timestamp: Option<String>,
+    labels: Labels,
+    pub annotations: BTreeMap<String, String>,
+    owner_references: Vec<Reference>,
+}
+
+impl Metadata {
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.labels.get(key).map(|value| &*value.0)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Reference {
+    api_version: String,
+    kind: String,
+    name: String,
+    uid: String,
+}
+
+type Quantities = BTreeMap<String, Value>;
+
+fn resources(quantities: &Quantities, gpu_keys: &[&str]) -> Resources {
+    let amount = |key: &str| {
+        quantities.get(key).and_then(|value| value.as_f64().or_else(|| quantity(value.as_str()?))).unwrap_or(0.0)
+    };
+    Resources {
+        milli_cpus: (amount("cpu") * 1000.0).round() as i64,
+        memory: amount("memory") as i64,
+        gpus: gpu_keys.iter().map(|key| amount(key) as i64).max().unwrap_or(0),
+    }
+}
+
+#[derive(PartialEq)]
+pub struct StoredPool {
+    pub pool: Pool,
+    pub manifest: Value,
+}
+
+/// A NodePool.
+impl Object for Value {
+    type Slim = StoredPool;
+
+    fn version(&self) -> &str {
+        self["metadata"]["resourceVersion"].as_str().unwrap_or_default()
+    }
+
+    fn slim(self) -> StoredPool {
+        StoredPool { pool: Pool::of(&self), manifest: manifest::clean(&self) }
+    }
+}
+
+/// Any object, of which only the metadata is read.
+#[derive(Deserialize)]
+pub struct Bare {
+    pub metadata: Metadata,
+}
+
+/// As a Namespace: its name, and whether it is labelled as CoreWeave's control plane.
+impl Object for Bare {
+    type Slim = (String, bool);
+
+    fn version(&self) -> &str {
+        &self.metadata.resource_version
+    }
+
+    fn slim(self) -> Self::Slim {
+        let control_plane = self.metadata.label(cks::label::NAMESPACE_ORG) == Some("control-plane");
+        (self.metadata.name, control_plane)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RawEvent {
+    metadata: Metadata,
+    involved_object: Reference,
+    reason: String,
+    message: String,
+    #[serde(rename = "type")]
+    kind: String,
+    count: Option<i64>,
+    series: Value,
+    last_timestamp: Option<String>,
+    event_time: Option<String>,
+}
+
+pub struct StoredEvent {
+    pub id: String,
+    /// Of the object that it is about: a pool made again under one name does not inherit events.
+    pub uid: String,
+    /// About Karpenter's or another project's NodePool.
+    pub foreign: bool,
+    pub event: Event,
+}
+
+impl Object for RawEvent {
+    type Slim = StoredEvent;
+
+    fn version(&self) -> &str {
+        &self.metadata.resource_version
+    }
+
+    fn slim(self) -> StoredEvent {
+        let times =
+            [self.last_timestamp.as_deref(), self.event_time.as_deref(), self.series["lastObservedTime"].as_str()];
+        let at =
+            times.into_iter().flatten().max().or(self.metadata.creation_timestamp.as_deref()).and_then(parse_timestamp);
+        let about = self.involved_object;
+        StoredEvent {
+            id: format!("{}/{}", self.metadata.namespace, self.metadata.name),
+            uid: about.uid,
+            foreign: about.api_version.contains('/') && !about.api_version.starts_with(cks::GROUP),
+            event: Event {
+                object: about.name,
+                reason: self.reason,
+                message: self.message,
+                warning: self.kind == "Warning",
+                count: self.series["count"].as_i64().or(self.count).unwrap_or(1),
+                at: at.unwrap_or(0),
+            },
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct RawDaemonSet {
+    metadata: Metadata,
+    spec: Value,
+    status: Value,
+}
+
+impl Object for RawDaemonSet {
+    type Slim = Target;
+
+    fn version(&self) -> &str {
+        &self.metadata.resource_version
+    }
+
+    fn slim(self) -> Target {
+        let (pod, number) = (&self.spec["template"]["spec"], |key: &str| self.status[key].as_i64().unwrap_or(0));
+        let image = pod["containers"][0]["image"].as_str().unwrap_or_default();
+        let tag = image.split('@').next().and_then(|image| image.rsplit('/').next()?.split_once(':'));
+        Target {
+            name: self.metadata.name.trim_start_matches(fuzzball::DAEMON_SET_PREFIX).into(),
+            namespace: self.metadata.namespace.clone(),
+            selector: serde_json::from_value(pod["nodeSelector"].clone()).unwrap_or_default(),
+            desired: number("desiredNumberScheduled"),
+            ready: number("numberReady"),
+            up_to_date: number("updatedNumberScheduled"),
+            version: tag.map_or("unknown", |(_, tag)| tag).into(),
+            nodes: None,
+            pools: Vec::new(),
+        }
+    }
+}

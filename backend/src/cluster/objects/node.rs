@@ -1,0 +1,99 @@
+//! A Node as the API server sends it.
+
+use super::{Interned, Metadata, Object, Quantities, resources};
+use crate::cluster::intern;
+use pooldeck_shared::{
+    cks,
+    node::{Condition, Node, Taint},
+    time::parse_timestamp,
+};
+use serde::Deserialize;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct RawNode {
+    metadata: Metadata,
+    spec: Spec,
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    unschedulable: bool,
+    taints: Vec<Taint>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    allocatable: Quantities,
+    conditions: Option<Vec<RawCondition>>,
+    addresses: Vec<Address>,
+    node_info: Info,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct RawCondition {
+    r#type: Interned,
+    status: Interned,
+    reason: Interned,
+    message: Interned,
+    last_transition_time: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Address {
+    r#type: String,
+    address: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Info {
+    kubelet_version: Interned,
+}
+
+impl Object for RawNode {
+    type Slim = Node;
+
+    fn version(&self) -> &str {
+        &self.metadata.resource_version
+    }
+
+    fn slim(self) -> Node {
+        let Self { metadata, spec, status } = self;
+        let condition = |raw: RawCondition| Condition {
+            kind: raw.r#type.0,
+            status: raw.status.0,
+            reason: raw.reason.0,
+            message: raw.message.0,
+            since: raw.last_transition_time.as_deref().and_then(parse_timestamp),
+        };
+        let mut conditions: Vec<Condition> = status.conditions.unwrap_or_default().into_iter().map(condition).collect();
+        conditions.shrink_to_fit();
+        Node {
+            name: intern::text(&metadata.name),
+            ip: status
+                .addresses
+                .iter()
+                .find(|address| address.r#type == "InternalIP")
+                .map_or("", |a| &a.address)
+                .into(),
+            created: metadata.creation_timestamp.as_deref().and_then(parse_timestamp),
+            cordon_reason: metadata
+                .annotations
+                .get(cks::CORDON_REASON)
+                .filter(|r| !r.is_empty())
+                .map(|r| intern::text(r)),
+            labels: metadata.labels.into_iter().map(|(key, value)| (key.0, value.0)).collect(),
+            taints: spec.taints,
+            conditions,
+            cordoned: spec.unschedulable,
+            kubelet: status.node_info.kubelet_version.0,
+            allocatable: resources(&status.allocatable, &[cks::GPU]),
+        }
+    }
+}

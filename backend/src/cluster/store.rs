@@ -1,0 +1,323 @@
+//! What the watches have seen. Each change says whether anything visible differs, and marks the pools concerned.
+
+use super::objects::{StoredEvent, StoredPool};
+use crate::now;
+use pooldeck_shared::{
+    api::{Source, Sources, Trouble, TroubleKind},
+    cks::label,
+    event::Event,
+    fleet::{
+        Host,
+        timeline::{self, Moment, MomentKind},
+    },
+    fuzzball::Target,
+    node::Node,
+    pod::Pod,
+    text::Text,
+    time::span,
+};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    sync::Arc,
+};
+
+const EVENTS_KEPT: usize = 50;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Feed {
+    Pools,
+    Nodes,
+    Pods,
+    PoolEvents,
+    NodeEvents,
+    Namespaces,
+    Substrate,
+}
+
+pub enum Change<T> {
+    Put(T),
+    Delete(T),
+    /// Whatever is not in here is gone.
+    All(Vec<T>),
+}
+
+#[derive(Default)]
+pub struct Dirty {
+    pub everything: bool,
+    /// By name.
+    pub pools: HashSet<String>,
+}
+
+type Events = HashMap<String, Vec<StoredEvent>>;
+
+#[derive(Default)]
+pub struct Store {
+    pub dirty: Dirty,
+    /// The context's namespace, if pools are namespaced.
+    pub home: Option<String>,
+    pub pools: BTreeMap<String, Arc<StoredPool>>,
+    pub nodes: BTreeMap<Text, Arc<Node>>,
+    /// By pool key.
+    pub timelines: HashMap<String, Vec<Moment>>,
+    pub targets: Vec<Target>,
+    pub control_plane: BTreeSet<String>,
+    /// By Node name.
+    placed: HashMap<Text, Vec<Arc<Pod>>>,
+    pub unscheduled: BTreeMap<(Text, Text), Arc<Pod>>,
+    pool_events: Events,
+    node_events: Events,
+    sources: HashMap<Feed, Source>,
+}
+
+pub fn pool_of(node: &Node) -> &str {
+    node.label(label::POOL).unwrap_or_default()
+}
+
+impl Store {
+    pub fn source(&self, feed: Feed) -> Source {
+        self.sources.get(&feed).cloned().unwrap_or_default()
+    }
+
+    pub fn sources(&self) -> Sources {
+        let [pools, nodes, pods, events] =
+            [Feed::Pools, Feed::Nodes, Feed::Pods, Feed::PoolEvents].map(|feed| self.source(feed));
+        Sources { pools, nodes, pods, events, daemon_sets: self.source(Feed::Substrate) }
+    }
+
+    pub fn report(&mut self, feed: Feed, trouble: Option<Trouble>) -> bool {
+        let old = self.source(feed);
+        let new = match (trouble, &old) {
+            (None, _) => Source::Live,
+            (Some(trouble), _) if trouble.kind == TroubleKind::NoCrd => {
+                self.pools(Change::All(Vec::new()));
+                Source::Missing { trouble }
+            }
+            (Some(trouble), Source::Live) => Source::Stale { since: now(), trouble },
+            (Some(trouble), Source::Stale { since, .. }) => Source::Stale { since: *since, trouble },
+            (Some(trouble), _) => Source::Missing { trouble },
+        };
+        if let (Source::Stale { since, .. }, Source::Live, Feed::Pools | Feed::Nodes) = (&old, &new, feed) {
+            let text = format!("{feed:?} were not seen for {}", span(now() - since));
+            self.timelines
+                .values_mut()
+                .for_each(|moments| timeline::record(moments, now(), MomentKind::Gap, text.clone()));
+        }
+        self.dirty.everything |= new != old;
+        self.sources.insert(feed, new.clone());
+        new != old
+    }
+
+    pub fn pools(&mut self, change: Change<StoredPool>) -> bool {
+        match change {
+            Change::Put(new) => {
+                let (key, pool) = (new.pool.key(), &new.pool);
+                let moments = self.timelines.entry(key.clone()).or_default();
+                match self.pools.get(&key).filter(|old| old.pool.uid == pool.uid) {
+                    Some(old) if **old == new => return false,
+                    Some(old) if old.pool.spec.target() != pool.spec.target() => {
+                        let text = format!("Target changed from {} to {}", old.pool.spec.target(), pool.spec.target());
+                        timeline::record(moments, now(), MomentKind::Target, text);
+                    }
+                    Some(_) => {}
+                    None => {
+                        *moments = vec![Moment {
+                            at: now(),
+                            kind: MomentKind::Start,
+                            text: "Pooldeck began watching this pool".into(),
+                        }]
+                    }
+                }
+                self.dirty.pools.insert(pool.name.clone());
+                self.pools.insert(key, new.into());
+            }
+            Change::Delete(old) => {
+                self.pools.remove(&old.pool.key());
+                self.timelines.remove(&old.pool.key());
+                self.dirty.pools.insert(old.pool.name);
+            }
+            Change::All(all) => {
+                let keys: HashSet<String> = all.iter().map(|stored| stored.pool.key()).collect();
+                self.pools.retain(|key, _| keys.contains(key));
+                self.timelines.retain(|key, _| keys.contains(key));
+                all.into_iter().for_each(|pool| _ = self.pools(Change::Put(pool)));
+                self.dirty.everything = true;
+            }
+        }
+        true
+    }
+
+    pub fn nodes(&mut self, change: Change<Node>) -> bool {
+        match change {
+            Change::Put(node) => self.set_node(node.name.clone(), Some(node)),
+            Change::Delete(node) => {
+                // The last word on a Node may come with its deletion.
+                self.nodes.entry(node.name.clone()).and_modify(|last| *last = node.clone().into());
+                self.set_node(node.name, None)
+            }
+            Change::All(all) => {
+                let names: HashSet<&Text> = all.iter().map(|node| &node.name).collect();
+                let gone: Vec<Text> = self.nodes.keys().filter(|name| !names.contains(name)).cloned().collect();
+                gone.into_iter().for_each(|name| _ = self.set_node(name, None));
+                all.into_iter().for_each(|node| _ = self.set_node(node.name.clone(), Some(node)));
+                true
+            }
+        }
+    }
+
+    fn set_node(&mut self, name: Text, new: Option<Node>) -> bool {
+        let old = self.nodes.get(&name).cloned();
+        if old.as_deref() == new.as_ref() {
+            return false;
+        }
+        for node in [old.as_deref(), new.as_ref()].into_iter().flatten() {
+            self.dirty.pools.insert(pool_of(node).into());
+        }
+        // The first list is not news.
+        let moment =
+            timeline::node_moment(old.as_deref(), new.as_ref()).filter(|_| self.source(Feed::Nodes).has_data());
+        if let (Some((kind, text)), Some(node)) = (moment, new.as_ref().or(old.as_deref()))
+            && let Some(moments) =
+                self.owner_of(node).map(|stored| stored.pool.key()).and_then(|key| self.timelines.get_mut(&key))
+        {
+            timeline::record(moments, now(), kind, text);
+        }
+        match new {
+            Some(node) => self.nodes.insert(name, node.into()),
+            None => self.nodes.remove(&name),
+        };
+        true
+    }
+
+    /// Pools in two namespaces can share a name; then the uid decides.
+    pub fn owner_of(&self, node: &Node) -> Option<&Arc<StoredPool>> {
+        let name = pool_of(node);
+        self.pools.get(name).or_else(|| {
+            let mut namesakes = self.pools.range(format!("{name}/")..format!("{name}0")).map(|(_, stored)| stored);
+            namesakes.clone().find(|stored| node.label(label::POOL_UID) == Some(&stored.pool.uid)).or(namesakes.next())
+        })
+    }
+
+    pub fn host(&self, node: &Arc<Node>) -> Host {
+        Host { node: node.clone(), pods: self.placed.get(&node.name).cloned().unwrap_or_default() }
+    }
+
+    pub fn pods(&mut self, change: Change<Pod>) -> bool {
+        let (mut pod, keep) = match change {
+            Change::Put(pod) => (pod, true),
+            Change::Delete(pod) => (pod, false),
+            Change::All(all) => {
+                self.placed.clear();
+                self.unscheduled.clear();
+                all.into_iter().for_each(|pod| _ = self.pods(Change::Put(pod)));
+                self.dirty.everything = true;
+                return true;
+            }
+        };
+        pod.control_plane = self.control_plane.contains(&*pod.namespace);
+        let key = (pod.namespace.clone(), pod.name.clone());
+        let was_waiting = self.unscheduled.remove(&key).is_some();
+        let Some(node) = pod.node.clone() else {
+            self.unscheduled.extend(keep.then(|| (key, pod.into())));
+            return true;
+        };
+        let pods = self.placed.entry(node.clone()).or_default();
+        match (pods.binary_search_by(|other| (&other.namespace, &other.name).cmp(&(&key.0, &key.1))), keep) {
+            (Ok(index), true) if *pods[index] == pod => return false,
+            (Ok(index), true) => pods[index] = pod.into(),
+            (Err(index), true) => pods.insert(index, pod.into()),
+            (Ok(index), false) => _ = pods.remove(index),
+            (Err(_), false) => {}
+        }
+        if pods.is_empty() {
+            self.placed.remove(&node);
+        }
+        self.touch(&node) || was_waiting
+    }
+
+    fn touch(&mut self, node: &str) -> bool {
+        self.nodes.get(node).map(|node| self.dirty.pools.insert(pool_of(node).into())).is_some()
+    }
+
+    pub fn namespaces(&mut self, change: Change<(String, bool)>) -> bool {
+        let before = self.control_plane.clone();
+        match change {
+            Change::Put((name, true)) => _ = self.control_plane.insert(name),
+            Change::Put((name, false)) | Change::Delete((name, _)) => _ = self.control_plane.remove(&name),
+            Change::All(all) => {
+                self.control_plane = all.into_iter().filter(|(_, is)| *is).map(|(name, _)| name).collect()
+            }
+        }
+        if before == self.control_plane {
+            return false;
+        }
+        for pod in self.placed.values_mut().flatten() {
+            if pod.control_plane != self.control_plane.contains(&*pod.namespace) {
+                Arc::make_mut(pod).control_plane ^= true;
+            }
+        }
+        self.dirty.everything = true;
+        true
+    }
+
+    pub fn pod_namespaces(&self) -> BTreeSet<Text> {
+        let pods = self.placed.values().flatten().chain(self.unscheduled.values());
+        pods.map(|pod| &pod.namespace).collect::<HashSet<_>>().into_iter().cloned().collect()
+    }
+
+    pub fn pool_events(&mut self, change: Change<StoredEvent>) -> bool {
+        match file(&mut self.pool_events, change) {
+            Some(pool) => _ = self.dirty.pools.insert(pool),
+            None => self.dirty.everything = true,
+        }
+        true
+    }
+
+    pub fn node_events(&mut self, change: Change<StoredEvent>) -> bool {
+        file(&mut self.node_events, change).is_none_or(|node| self.touch(&node))
+    }
+
+    pub fn events_of_pool(&self, name: &str, uid: &str) -> Vec<Event> {
+        let all = self.pool_events.get(name).into_iter().flatten();
+        all.filter(|stored| stored.uid.is_empty() || stored.uid == uid).map(|stored| stored.event.clone()).collect()
+    }
+
+    pub fn events_of_node(&self, name: &str) -> Vec<Event> {
+        self.node_events.get(name).into_iter().flatten().map(|stored| stored.event.clone()).collect()
+    }
+
+    pub fn substrate(&mut self, change: Change<Target>) -> bool {
+        if let Change::Put(target) | Change::Delete(target) = &change {
+            self.targets.retain(|old| (&old.namespace, &old.name) != (&target.namespace, &target.name));
+        }
+        match change {
+            Change::Put(target) => self.targets.push(target),
+            Change::Delete(_) => {}
+            Change::All(all) => self.targets = all,
+        }
+        true
+    }
+}
+
+/// Files an event under its object, newest first; gives that object's name, or `None` for all.
+fn file(events: &mut Events, change: Change<StoredEvent>) -> Option<String> {
+    let (stored, keep) = match change {
+        Change::Put(stored) => (stored, true),
+        Change::Delete(stored) => (stored, false),
+        Change::All(all) => {
+            events.clear();
+            all.into_iter().for_each(|stored| _ = file(events, Change::Put(stored)));
+            return None;
+        }
+    };
+    let name = stored.event.object.clone();
+    let list = events.entry(name.clone()).or_default();
+    list.retain(|old| old.id != stored.id);
+    if keep && !stored.foreign {
+        list.insert(list.partition_point(|old| old.event.at > stored.event.at), stored);
+        list.truncate(EVENTS_KEPT);
+    }
+    if list.is_empty() {
+        events.remove(&name);
+    }
+    Some(name)
+}

@@ -1,0 +1,280 @@
+//! An unchanging picture of a cluster. The next one shares every pool that did not change.
+
+use super::{
+    objects::StoredPool,
+    sight::Restricted,
+    store::{Store, pool_of},
+};
+use crate::settings::Settings;
+use pooldeck_shared::{
+    api::Sources,
+    catalog::Catalog,
+    diagnosis::{Finding, diagnose},
+    event::Event,
+    fleet::{Host, NodeRow, PoolDetail, PoolRow, Replacement, Scene, Workload, timeline::Moment},
+    fuzzball::Target,
+    manifest,
+    pod::Pod,
+    pool::Pool,
+    rollout::Rollout,
+    text::Text,
+    time::Seconds,
+};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
+
+/// A row, serialised once for all who read it.
+#[derive(Clone)]
+pub struct Item {
+    pub key: Text,
+    pub json: Arc<str>,
+}
+
+impl Item {
+    pub fn new(key: Text, value: &impl serde::Serialize) -> Self {
+        Self { key, json: serde_json::to_string(value).unwrap_or_else(|_| "null".into()).into() }
+    }
+}
+
+/// What every pool of a view is judged by.
+#[derive(Clone)]
+pub struct Context {
+    cluster: String,
+    settings: Arc<Settings>,
+    pub catalog: Arc<Catalog>,
+    pub sources: Sources,
+    pub unscheduled: Vec<Arc<Pod>>,
+    link_faults: BTreeMap<Text, usize>,
+    now: Seconds,
+}
+
+impl Context {
+    pub fn new(cluster: &str, settings: &Arc<Settings>, catalog: &Arc<Catalog>) -> Self {
+        Self {
+            cluster: cluster.into(),
+            settings: settings.clone(),
+            catalog: catalog.clone(),
+            sources: Sources::default(),
+            unscheduled: Vec::new(),
+            link_faults: BTreeMap::new(),
+            now: 0,
+        }
+    }
+
+    pub fn scene<'a>(&'a self, pool: &'a Pool, hosts: &'a [Host], events: &'a [Event]) -> Scene<'a> {
+        Scene {
+            pool,
+            hosts,
+            events,
+            unscheduled: &self.unscheduled,
+            link_faults: &self.link_faults,
+            nodes_known: self.sources.nodes.is_live(),
+            pods_known: self.sources.pods.is_live(),
+            catalog: &self.catalog,
+            now: self.now,
+        }
+    }
+}
+
+pub struct PoolView {
+    pub stored: Arc<StoredPool>,
+    pub hosts: Vec<Host>,
+    pub events: Vec<Event>,
+    pub timeline: Vec<Moment>,
+    pub findings: Vec<Finding>,
+    pub row: PoolRow,
+    item: Item,
+    node_items: OnceLock<Vec<Item>>,
+    pub(super) restricted: Restricted<Self>,
+}
+
+impl PoolView {
+    pub(super) fn new(
+        context: &Context,
+        stored: Arc<StoredPool>,
+        hosts: Vec<Host>,
+        events: Vec<Event>,
+        timeline: Vec<Moment>,
+    ) -> Self {
+        let scene = context.scene(&stored.pool, &hosts, &events);
+        let findings = diagnose(&scene);
+        let mut row = PoolRow::new(&scene, &findings, context.settings.protects(&context.cluster, &stored.pool.name));
+        // The list does without revisions; the pool's own page has them.
+        let revisions = std::mem::take(&mut row.pool.status.revisions);
+        let item = Item::new(stored.pool.key().as_str().into(), &row);
+        row.pool.status.revisions = revisions;
+        Self {
+            stored,
+            hosts,
+            events,
+            timeline,
+            findings,
+            row,
+            item,
+            node_items: OnceLock::new(),
+            restricted: Default::default(),
+        }
+    }
+
+    pub fn pool(&self) -> &Pool {
+        &self.stored.pool
+    }
+
+    pub fn node_items(&self, pods_known: bool) -> &[Item] {
+        self.node_items
+            .get_or_init(|| self.hosts.iter().map(|host| node_item(host, Some(self.pool()), pods_known)).collect())
+    }
+}
+
+fn node_item(host: &Host, pool: Option<&Pool>, pods_known: bool) -> Item {
+    Item::new(host.node.name.clone(), &NodeRow::new(host, pool, pods_known))
+}
+
+pub struct View {
+    pub context: Context,
+    /// Where new pools go, if pools are namespaced.
+    pub home: Option<String>,
+    pub pools: BTreeMap<String, Arc<PoolView>>,
+    /// Nodes of no pool.
+    pub strays: Vec<Host>,
+    pub targets: Vec<Target>,
+    pub(super) pool_items: OnceLock<Arc<[Item]>>,
+    pub(super) restricted: Restricted<Self>,
+}
+
+impl View {
+    pub(super) fn empty(context: Context) -> Self {
+        Self {
+            context,
+            home: None,
+            pools: BTreeMap::new(),
+            strays: Vec::new(),
+            targets: Vec::new(),
+            pool_items: OnceLock::new(),
+            restricted: Default::default(),
+        }
+    }
+
+    pub(super) fn next(&self, store: &mut Store, now: Seconds) -> Self {
+        let dirty = std::mem::take(&mut store.dirty);
+        let mut link_faults = BTreeMap::new();
+        for fabric in store.nodes.values().filter(|node| node.has_link_fault()).filter_map(|node| node.fabric()) {
+            *link_faults.entry(fabric.into()).or_default() += 1;
+        }
+        let unscheduled = store.unscheduled.values().cloned().collect();
+        let context = Context { sources: store.sources(), unscheduled, link_faults, now, ..self.context.clone() };
+        let everything = dirty.everything
+            || (&context.link_faults, &context.unscheduled) != (&self.context.link_faults, &self.context.unscheduled);
+        let is_dirty = |name: &str| everything || dirty.pools.contains(name);
+
+        let mut strays: Vec<Host> = self.strays.iter().filter(|host| !is_dirty(pool_of(&host.node))).cloned().collect();
+        let mut hosts: BTreeMap<&str, Vec<Host>> = BTreeMap::new();
+        for node in store.nodes.values().filter(|node| is_dirty(pool_of(node))) {
+            store
+                .owner_of(node)
+                .map_or(&mut strays, |owner| hosts.entry(&owner.pool.uid).or_default())
+                .push(store.host(node));
+        }
+        let pools = store.pools.iter().map(|(key, stored)| {
+            let Pool { name, uid, .. } = &stored.pool;
+            let view = self.pools.get(key).filter(|_| !is_dirty(name)).cloned().unwrap_or_else(|| {
+                let (hosts, timeline) =
+                    (hosts.remove(uid.as_str()).unwrap_or_default(), store.timelines.get(key).cloned());
+                PoolView::new(
+                    &context,
+                    stored.clone(),
+                    hosts,
+                    store.events_of_pool(name, uid),
+                    timeline.unwrap_or_default(),
+                )
+                .into()
+            });
+            (key.clone(), view)
+        });
+        Self {
+            pools: pools.collect(),
+            home: store.home.clone(),
+            strays,
+            targets: store.targets.clone(),
+            ..Self::empty(context)
+        }
+    }
+
+    pub fn sources(&self) -> &Sources {
+        &self.context.sources
+    }
+
+    pub fn pods_known(&self) -> bool {
+        self.sources().pods.is_live()
+    }
+
+    pub fn scene<'a>(&'a self, pool: &'a PoolView) -> Scene<'a> {
+        self.context.scene(pool.pool(), &pool.hosts, &pool.events)
+    }
+
+    /// The scene of a pool that was just read from the API server, which this view may not have caught up with.
+    pub fn scene_of<'a>(&'a self, live: &'a Pool) -> Scene<'a> {
+        let known = self.pools.get(&live.key());
+        self.context.scene(live, known.map_or(&[], |pool| &pool.hosts), known.map_or(&[], |pool| &pool.events))
+    }
+
+    /// Every Node, with its pool.
+    pub fn hosts(&self) -> impl Iterator<Item = (&Host, Option<&Pool>)> + Clone {
+        let pooled = self.pools.values().flat_map(|pool| pool.hosts.iter().map(|host| (host, Some(pool.pool()))));
+        pooled.chain(self.strays.iter().map(|host| (host, None)))
+    }
+
+    pub fn host(&self, name: &str) -> Option<(&Host, Option<&Pool>)> {
+        self.hosts().find(|(host, _)| host.node.name == name)
+    }
+
+    /// Sorted by key.
+    pub fn pool_items(&self) -> Arc<[Item]> {
+        self.pool_items.get_or_init(|| self.pools.values().map(|pool| pool.item.clone()).collect()).clone()
+    }
+
+    /// Sorted by key. `wanted` is asked about each Node and its pool.
+    pub fn node_items(&self, wanted: impl Fn(&Host, Option<&Pool>) -> bool) -> Arc<[Item]> {
+        let mut items: Vec<Item> = Vec::new();
+        for pool in self.pools.values().filter(|pool| pool.hosts.iter().any(|host| wanted(host, Some(pool.pool())))) {
+            let pairs = pool.hosts.iter().zip(pool.node_items(self.pods_known()));
+            items.extend(pairs.filter(|(host, _)| wanted(host, Some(pool.pool()))).map(|(_, item)| item.clone()));
+        }
+        items.extend(
+            self.strays.iter().filter(|host| wanted(host, None)).map(|host| node_item(host, None, self.pods_known())),
+        );
+        items.sort_by(|a, b| a.key.cmp(&b.key));
+        items.into()
+    }
+
+    pub fn detail(&self, pool: &PoolView) -> PoolDetail {
+        let scene = self.scene(pool);
+        PoolDetail {
+            row: pool.row.clone(),
+            manifest: manifest::write(&pool.stored.manifest),
+            findings: pool.findings.clone(),
+            workloads: Workload::all(&scene),
+            replacements: scene
+                .nodes()
+                .filter_map(|node| Replacement::of(node, pool.pool().spec.prefill_timeout))
+                .collect(),
+            rollout: Rollout::of(&scene),
+            events: pool.events.clone(),
+            timeline: pool.timeline.clone(),
+        }
+    }
+
+    /// Fuzzball's targets, each with the Nodes that it should be on.
+    pub fn targets(&self) -> impl Iterator<Item = Target> {
+        self.targets.iter().map(|target| {
+            let selected = self
+                .hosts()
+                .filter(|(host, _)| target.selector.iter().all(|(key, value)| host.node.label(key) == Some(value)));
+            let mut pools: Vec<String> = selected.clone().filter_map(|(_, pool)| Some(pool?.name.clone())).collect();
+            pools.dedup();
+            Target { nodes: self.sources().nodes.has_data().then(|| selected.count()), pools, ..target.clone() }
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! What every request passes through, from the outside in: `enter`, `audit`, `same_site`, `authenticate`.
+
+use crate::{
+    app::App,
+    auth::{Credentials, SignIn},
+    failure::{Failure, Result},
+    write::audit::Audit,
+};
+use axum::{
+    extract::{ConnectInfo, Request, State},
+    http::{HeaderValue, header},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use std::{net::SocketAddr, sync::Arc};
+
+/// Takes off the sub-path, if the proxy has not, and sets the headers that every answer has.
+pub async fn enter(
+    State(app): State<Arc<App>>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let authority = request.uri().authority().and_then(|authority| HeaderValue::from_str(authority.as_str()).ok());
+    // HTTP/2 has no Host header.
+    request.headers_mut().extend(authority.map(|authority| (header::HOST, authority)));
+    let inner = request.uri().path_and_query().and_then(|path| path.as_str().strip_prefix(&app.site.prefix));
+    let inner = inner.filter(|rest| rest.is_empty() || rest.starts_with(['/', '?']));
+    if let Some(uri) = inner.and_then(|rest| format!("/{}", rest.trim_start_matches('/')).parse().ok()) {
+        *request.uri_mut() = uri;
+    }
+    let credentials = Credentials { headers: request.headers().clone(), peer: peer.ip() };
+    request.extensions_mut().insert(credentials);
+    let mut response = next.run(request).await;
+    let fixed = [
+        (header::CONTENT_SECURITY_POLICY, "default-src 'none'; frame-ancestors 'none'"),
+        (header::CACHE_CONTROL, "no-store"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "same-origin"),
+    ];
+    let secure = app.site.is_secure().then_some((header::STRICT_TRANSPORT_SECURITY, "max-age=31536000"));
+    for (name, value) in fixed.into_iter().chain(secure) {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+    }
+    response
+}
+
+pub async fn audit(State(app): State<Arc<App>>, mut request: Request, next: Next) -> Response {
+    let audit = Audit::default();
+    request.extensions_mut().insert(audit.clone());
+    if request.method().is_safe() || !request.uri().path().starts_with("/api/") {
+        return next.run(request).await;
+    }
+    let line = format!("{} {}", request.method(), request.uri().path());
+    // In its own task, a write is finished and logged even if the client goes away.
+    let task = tokio::spawn(async move {
+        let response = next.run(request).await;
+        audit.finish(&app, &line, response.status().as_u16(), response.extensions().get());
+        response
+    });
+    task.await.unwrap_or_else(|_| Failure::OutcomeUnknown.into_response())
+}
+
+pub async fn same_site(State(app): State<Arc<App>>, request: Request, next: Next) -> Result<Response> {
+    let headers = request.headers();
+    let text = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+    let host = text("host").unwrap_or_default();
+    if !app.site.answers_to(host) {
+        return Err(Failure::Forbidden(
+            "Pooldeck does not answer to this host name. Use localhost, or set publicUrl.".into(),
+        ));
+    }
+    let foreign = text("sec-fetch-site").is_some_and(|site| site.ends_with("-site")) && !request.method().is_safe();
+    if foreign || text("origin").is_some_and(|origin| !app.site.is_own_origin(origin, host)) {
+        return Err(Failure::Forbidden("This request came from another site. Behind a proxy, check publicUrl.".into()));
+    }
+    Ok(next.run(request).await)
+}
+
+pub async fn authenticate(
+    State(app): State<Arc<App>>,
+    axum::Extension(credentials): axum::Extension<Credentials>,
+    axum::Extension(audit): axum::Extension<Audit>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response> {
+    let identity = app.sign_in.identify(&credentials).await?;
+    audit.note(|entry| entry.user = Some(identity.user.clone()));
+    request.extensions_mut().insert(identity);
+    Ok(next.run(request).await)
+}
+
+/// Counts a write against its user's limit. Whoever runs Pooldeck for themselves has none.
+pub fn throttle(app: &App, user: &str) -> Result<()> {
+    if matches!(app.sign_in, SignIn::Local(_)) { Ok(()) } else { app.writes.take(user) }
+}

@@ -1,0 +1,120 @@
+//! The HTTP server: named operations only. No path chosen by a browser is ever forwarded.
+
+mod assets;
+mod extract;
+mod guard;
+mod metrics;
+mod nodes;
+mod pools;
+mod session;
+mod site;
+mod stream;
+mod topics;
+mod workloads;
+
+pub use assets::Assets;
+pub use metrics::{Metrics, metrics_router};
+pub use site::Site;
+
+use crate::{app::App, failure::Failure};
+use axum::{
+    Json, Router,
+    extract::{DefaultBodyLimit, State},
+    http::StatusCode,
+    middleware::from_fn_with_state,
+    routing::{any, get, post},
+};
+use pooldeck_shared::api::{Problem, Source};
+use std::sync::Arc;
+use tower_http::{CompressionLevel, compression::CompressionLayer};
+use utoipa::{
+    OpenApi,
+    openapi::{
+        ContentBuilder, Ref, ResponseBuilder,
+        security::{Http, HttpAuthScheme, SecurityScheme},
+    },
+};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+/// Room for a manifest of 1 MiB, its base, and JSON's escapes.
+const MAX_BODY: usize = 4 << 20;
+
+#[derive(OpenApi)]
+#[openapi(info(title = "Pooldeck"), components(schemas(Problem)), security(("bearer" = [])))]
+struct Description;
+
+/// Every route here is in the OpenAPI document, and behind sign-in.
+fn api() -> (Router<Arc<App>>, utoipa::openapi::OpenApi) {
+    let (router, mut document) = OpenApiRouter::with_openapi(Description::openapi())
+        .routes(routes!(session::session))
+        .routes(routes!(session::cluster))
+        .routes(routes!(stream::stream))
+        .routes(routes!(pools::list, pools::create))
+        .routes(routes!(pools::detail, pools::delete))
+        .routes(routes!(pools::manifest, pools::edit))
+        .routes(routes!(pools::plan))
+        .routes(routes!(pools::plan_file))
+        .routes(routes!(pools::deletion))
+        .routes(routes!(pools::diagnosis))
+        .routes(routes!(pools::ticket))
+        .routes(routes!(pools::cwic))
+        .routes(routes!(pools::schema))
+        .routes(routes!(pools::history))
+        .routes(routes!(nodes::list))
+        .routes(routes!(nodes::detail))
+        .routes(routes!(nodes::act))
+        .routes(routes!(workloads::choices, workloads::place))
+        .routes(routes!(workloads::components))
+        .split_for_parts();
+    document
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("bearer", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    let problem = ContentBuilder::new().schema(Some(Ref::from_schema_name("Problem"))).build();
+    let problem = ResponseBuilder::new()
+        .description("A problem, as in RFC 9457")
+        .content("application/problem+json", problem)
+        .build();
+    for item in document.paths.paths.values_mut() {
+        for operation in [&mut item.get, &mut item.post, &mut item.put, &mut item.delete].into_iter().flatten() {
+            operation.responses.responses.insert("default".into(), problem.clone().into());
+        }
+    }
+    (router, document)
+}
+
+pub fn router(app: Arc<App>) -> Router {
+    let (api, document) = api();
+    let api = api
+        .route("/api/v1/openapi.json", get(Json(document)))
+        .route(
+            "/api/{*rest}",
+            any(async || Failure::NotFound("There is no such route. See /api/v1/openapi.json.".into())),
+        )
+        .method_not_allowed_fallback(async || Failure::WrongMethod)
+        .layer(from_fn_with_state(app.clone(), guard::authenticate))
+        .layer(DefaultBodyLimit::max(MAX_BODY))
+        .layer(CompressionLayer::new().quality(CompressionLevel::Fastest));
+    let site = api
+        .route("/auth/login", get(session::login))
+        .route("/auth/callback", get(session::callback))
+        .route("/auth/logout", post(session::logout))
+        .fallback(get(assets::serve))
+        .layer(from_fn_with_state(app.clone(), guard::same_site))
+        .layer(from_fn_with_state(app.clone(), guard::audit))
+        // Probes come with the Pod's address as their Host.
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", get(ready))
+        .with_state(app.clone());
+    Router::new().fallback_service(site).layer(from_fn_with_state(app, guard::enter))
+}
+
+/// Ready once any cluster has answered or failed: a console that can say why a cluster is down is worth reaching.
+async fn ready(State(app): State<Arc<App>>) -> (StatusCode, &'static str) {
+    let started = app.clusters.iter().any(|cluster| cluster.view().sources().pools != Source::Loading);
+    if started && !app.stopping.is_cancelled() {
+        (StatusCode::OK, "ok\n")
+    } else {
+        (StatusCode::SERVICE_UNAVAILABLE, "not ready\n")
+    }
+}

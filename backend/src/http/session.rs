@@ -1,0 +1,133 @@
+//! Signing in and out, and what the page needs to know about its user.
+
+use super::extract::{InCluster, Namespaced, Params, loaded};
+use crate::{
+    app::App,
+    auth::{Caller, Credentials, Identity, SignIn, oidc::Oidc},
+    cluster::{Cluster, path_segment},
+    failure::{Failure, Result},
+};
+use axum::{
+    Extension, Json,
+    extract::State,
+    http::{StatusCode, header::SET_COOKIE},
+    response::{AppendHeaders, IntoResponse, Redirect, Response},
+};
+use pooldeck_shared::api::{ClusterInfo, Problem, Session};
+use serde::Deserialize;
+use std::{sync::Arc, time::Duration};
+
+/// Who you are, and the clusters that you may see.
+#[utoipa::path(get, path = "/api/v1/session", responses((status = 200, body = Session)))]
+pub async fn session(State(app): State<Arc<App>>, Extension(identity): Extension<Identity>) -> Json<Session> {
+    let verdict = async |cluster: &Arc<Cluster>| {
+        // A cluster that is down or slow cannot review access, and must not hold up the others.
+        let patience = Duration::from_millis(if cluster.view().sources().pools.is_live() { 1500 } else { 100 });
+        match tokio::time::timeout(patience, Caller::admit(&app, identity.clone(), cluster.name())).await {
+            Ok(Ok(_)) => Some(true),
+            Ok(Err(Failure::Forbidden(_))) => Some(false),
+            _ => None,
+        }
+    };
+    let verdicts = futures::future::join_all(app.clusters.iter().map(|cluster| verdict(cluster))).await;
+    // Its name alone is then shown, to those who are evidently of the team.
+    let in_a_group =
+        app.settings.rbac.iter().flat_map(|rbac| &rbac.groups).any(|group| identity.groups.contains(group));
+    let of_the_team = in_a_group || verdicts.contains(&Some(true));
+    let visible = app.clusters.iter().zip(verdicts).filter(|(_, verdict)| verdict.unwrap_or(of_the_team));
+    Json(Session {
+        clusters: visible.map(|(cluster, _)| cluster.name().into()).collect(),
+        user: identity.user,
+        can_sign_out: matches!(app.sign_in, SignIn::Oidc(_)),
+        demo: app.demo,
+        catalog: (*app.catalog).clone(),
+    })
+}
+
+/// What you may not do in this cluster, and why.
+#[utoipa::path(get, path = "/api/v1/clusters/{cluster}", params(InCluster, Namespaced), responses((status = 200, body = ClusterInfo)))]
+pub async fn cluster(caller: Caller, Params(Namespaced { namespace }): Params<Namespaced>) -> Json<ClusterInfo> {
+    let view = loaded(&caller, |sources| sources.pools.clone()).await.unwrap_or_else(|_| caller.view());
+    let has_pools =
+        |namespace: &String| view.pools.values().any(|pool| pool.pool().namespace.as_ref() == Some(namespace));
+    let usual = view
+        .home
+        .clone()
+        .filter(has_pools)
+        .or_else(|| view.pools.values().find_map(|pool| pool.pool().namespace.clone()));
+    let namespace = view.home.clone().map(|home| namespace.or(usual).unwrap_or(home));
+    Json(ClusterInfo {
+        denials: caller.denials(namespace.as_deref()).await,
+        namespace,
+        runs_cwic: caller.runs_cwic(),
+        keeps_history: caller.app.history.is_some(),
+    })
+}
+
+fn oidc(app: &App) -> Result<&Oidc> {
+    if let SignIn::Oidc(oidc) = &app.sign_in {
+        Ok(oidc)
+    } else {
+        Err(Failure::NotFound("This Pooldeck does not use OpenID Connect.".into()))
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Login {
+    /// A path inside the console.
+    #[serde(default)]
+    to: String,
+}
+
+pub async fn login(
+    State(app): State<Arc<App>>,
+    Extension(credentials): Extension<Credentials>,
+    Params(login): Params<Login>,
+) -> Result<Response> {
+    app.sign_ins.take(&credentials.peer.to_string())?;
+    let inside =
+        login.to.starts_with('/') && login.to.len() < 1500 && login.to.bytes().all(|byte| byte.is_ascii_graphic());
+    let (url, cookie) = oidc(&app)?.begin(if inside { login.to } else { "/".into() }, &app.site).await?;
+    Ok(([(SET_COOKIE, cookie.to_string())], Redirect::to(&url)).into_response())
+}
+
+#[derive(Deserialize)]
+pub struct Callback {
+    code: Option<String>,
+    #[serde(default)]
+    state: String,
+}
+
+pub async fn callback(
+    State(app): State<Arc<App>>,
+    Extension(credentials): Extension<Credentials>,
+    Params(answer): Params<Callback>,
+) -> Result<Response> {
+    app.sign_ins.take(&credentials.peer.to_string())?;
+    let finished = match answer.code {
+        Some(code) => oidc(&app)?.finish(code, &answer.state, &credentials, &app.site).await,
+        None => Err(Failure::SignIn("The identity provider did not sign you in.".into())),
+    };
+    Ok(match finished {
+        Ok((back_to, cookies)) => {
+            let sweeper = app.clone();
+            tokio::spawn(async move { Some(oidc(&sweeper).ok()?.delete_expired().await) });
+            // The whole URL, so that no path can lead to another site.
+            (
+                AppendHeaders(cookies.map(|cookie| (SET_COOKIE, cookie.to_string()))),
+                Redirect::to(&app.site.url(&back_to)),
+            )
+                .into_response()
+        }
+        Err(failure) => {
+            let why = Problem::from(failure).detail;
+            tracing::warn!("a sign-in failed: {why}");
+            Redirect::to(&app.site.url(&format!("/signed-out?why={}", path_segment(&why)))).into_response()
+        }
+    })
+}
+
+pub async fn logout(State(app): State<Arc<App>>, Extension(credentials): Extension<Credentials>) -> Result<Response> {
+    let cookie = oidc(&app)?.sign_out(&credentials, &app.site).await?;
+    Ok((StatusCode::NO_CONTENT, [(SET_COOKIE, cookie.to_string())]).into_response())
+}

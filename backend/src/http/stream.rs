@@ -1,0 +1,192 @@
+//! Live updates: a snapshot, then only what changed.
+//!
+//! Each reader is compared with the latest view when it is ready for more, so a slow one holds no queue and delays nobody.
+//! Pages use a WebSocket, because a browser gives all its tabs only six HTTP/1.1 connections to a host.
+
+use super::{
+    extract::{InCluster, Params},
+    metrics::OpenStream,
+    topics::{NodeFilter, Topic},
+};
+use crate::{
+    auth::{Caller, Credentials},
+    cluster::{Item, View},
+    failure::Result,
+    now,
+};
+use axum::{
+    Extension,
+    extract::ws::{Message, WebSocket, WebSocketUpgrade, rejection::WebSocketUpgradeRejection},
+    response::{IntoResponse, Response, Sse, sse},
+};
+use flate2::{Compression, write::GzEncoder};
+use futures::{Stream, StreamExt};
+use pooldeck_shared::api::{Frame, HEARTBEAT, Sources};
+use serde_json::value::RawValue;
+use std::{collections::VecDeque, convert::Infallible, io::Write, sync::Arc, time::Duration};
+use tokio::{sync::watch, time::Instant};
+
+/// Small enough that reading one frame never blocks a page noticeably.
+const ROWS_PER_FRAME: usize = 250;
+const COMPRESS_ABOVE: usize = 2048;
+const STUCK: Duration = Duration::from_secs(30);
+
+/// A topic's rows and then their changes, as server-sent events or over a WebSocket.
+#[utoipa::path(get, path = "/api/v1/clusters/{cluster}/stream", params(InCluster, Topic, NodeFilter), responses((status = 200, content_type = "text/event-stream")))]
+pub async fn stream(
+    caller: Caller,
+    Extension(credentials): Extension<Credentials>,
+    Params(topic): Params<Topic>,
+    Params(filter): Params<NodeFilter>,
+    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+) -> Result<Response> {
+    let stopping = caller.app.stopping.clone().cancelled_owned();
+    let mut reader = Reader {
+        views: caller.cluster.views.subscribe(),
+        _open: caller.app.metrics.open_stream(),
+        beat: Instant::now() + Duration::from_secs(HEARTBEAT as u64),
+        sent: None,
+        outbox: VecDeque::new(),
+        caller,
+        credentials,
+        topic,
+        filter,
+    };
+    reader.compare(false)?;
+    let frames =
+        futures::stream::unfold(reader, async |mut reader| Some((reader.next().await?, reader))).take_until(stopping);
+    Ok(match upgrade {
+        Ok(upgrade) => upgrade.read_buffer_size(1024).max_message_size(1024).on_upgrade(|socket| pump(socket, frames)),
+        Err(_) => {
+            let events = frames.map(|frame| Ok::<_, Infallible>(sse::Event::default().data(frame)));
+            ([("x-accel-buffering", "no")], Sse::new(events)).into_response()
+        }
+    })
+}
+
+async fn pump(mut socket: WebSocket, frames: impl Stream<Item = String>) {
+    let mut frames = std::pin::pin!(frames);
+    loop {
+        tokio::select! {
+            frame = frames.next() => {
+                let Some(message) = frame.and_then(message) else { break };
+                if !matches!(tokio::time::timeout(STUCK, socket.send(message)).await, Ok(Ok(()))) {
+                    return;
+                }
+            }
+            received = socket.recv() => if !matches!(received, Some(Ok(_))) { return },
+        }
+    }
+    let _ = tokio::time::timeout(STUCK, socket.send(Message::Close(None))).await;
+}
+
+/// Large frames go as gzip, in a binary message.
+fn message(frame: String) -> Option<Message> {
+    if frame.len() <= COMPRESS_ABOVE {
+        return Some(frame.into());
+    }
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::new(2));
+    gzip.write_all(frame.as_bytes()).ok()?;
+    Some(gzip.finish().ok()?.into())
+}
+
+struct Reader {
+    caller: Caller,
+    credentials: Credentials,
+    topic: Topic,
+    filter: NodeFilter,
+    views: watch::Receiver<Arc<View>>,
+    sent: Option<(Arc<[Item]>, Sources, Instant)>,
+    outbox: VecDeque<String>,
+    beat: Instant,
+    _open: OpenStream,
+}
+
+impl Reader {
+    /// `None` once the user's session or access has ended.
+    async fn next(&mut self) -> Option<String> {
+        while self.outbox.is_empty() {
+            tokio::select! {
+                biased;
+                () = tokio::time::sleep_until(self.beat) => {}
+                changed = self.views.changed() => {
+                    changed.ok()?;
+                    let due = self.sent.as_ref().map(|(.., at)| *at + self.topic.pace()).filter(|due| *due > Instant::now());
+                    futures::future::OptionFuture::from(due.map(tokio::time::sleep_until)).await;
+                }
+            }
+            let is_beat = self.beat <= Instant::now();
+            if is_beat {
+                let app = &self.caller.app;
+                let identity = app.sign_in.identify(&self.credentials).await.ok()?;
+                self.caller = Caller::admit(app, identity, self.caller.cluster.name()).await.ok()?;
+                self.beat = Instant::now() + Duration::from_secs(HEARTBEAT as u64);
+            }
+            self.compare(is_beat).ok()?;
+        }
+        self.outbox.pop_front()
+    }
+
+    /// Queues what differs from what was last sent; with `always`, an empty frame if nothing does.
+    fn compare(&mut self, always: bool) -> Result<()> {
+        self.views.mark_unchanged();
+        let (items, sources) = self.topic.read(&self.filter, &self.caller)?;
+        let (put, mut remove) = difference(self.sent.as_ref().map_or(&[], |(items, ..)| items), &items);
+        let mut build = self.sent.is_none().then(|| self.caller.app.assets.build());
+        let mut news =
+            Some(sources.clone()).filter(|sources| self.sent.as_ref().is_none_or(|(_, sent, _)| sent != sources));
+        let wanted = always || news.is_some() || !remove.is_empty();
+        let frames = put.len().div_ceil(ROWS_PER_FRAME).max(wanted.into());
+        for index in 0..frames {
+            let rows = put
+                .iter()
+                .skip(index * ROWS_PER_FRAME)
+                .take(ROWS_PER_FRAME)
+                .filter_map(|item| serde_json::from_str(&item.json).ok());
+            let frame: Frame<&RawValue> = Frame {
+                now: now(),
+                build: build.take(),
+                sources: news.take(),
+                put: rows.collect(),
+                remove: std::mem::take(&mut remove),
+                more: index + 1 < frames,
+            };
+            self.outbox.extend(serde_json::to_string(&frame));
+        }
+        self.sent = Some((items.clone(), sources, Instant::now()));
+        Ok(())
+    }
+}
+
+/// The rows that are new or changed, and the keys that are gone. Both lists are sorted by key.
+fn difference<'a>(old: &[Item], new: &'a [Item]) -> (Vec<&'a Item>, Vec<String>) {
+    let (mut put, mut remove, mut old) = (Vec::new(), Vec::new(), old.iter().peekable());
+    for item in new {
+        if old.next_if(|was| Arc::ptr_eq(&was.json, &item.json)).is_some() {
+            continue;
+        }
+        remove.extend(std::iter::from_fn(|| old.next_if(|was| was.key < item.key)).map(|was| was.key.to_string()));
+        if old.next_if(|was| was.key == item.key).is_none_or(|was| was.json != item.json) {
+            put.push(item);
+        }
+    }
+    remove.extend(old.map(|was| was.key.to_string()));
+    (put, remove)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_differs_is_sent() {
+        let items =
+            |rows: &[(&str, u8)]| rows.iter().map(|(key, value)| Item::new((*key).into(), value)).collect::<Vec<_>>();
+        let new = items(&[("b", 1), ("c", 2), ("d", 1)]);
+        let (put, remove) = difference(&items(&[("a", 1), ("b", 1), ("c", 1), ("e", 1)]), &new);
+        assert_eq!(
+            (put.iter().map(|item| &*item.key).collect::<Vec<_>>(), remove),
+            (vec!["c", "d"], vec!["a".into(), "e".into()])
+        );
+    }
+}

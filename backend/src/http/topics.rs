@@ -1,0 +1,114 @@
+//! What can be listed or streamed: each topic is a sorted list of keyed rows, taken from a view.
+
+use crate::{
+    auth::Caller,
+    cluster::{Item, View},
+    failure::{Failure, Result},
+};
+use axum::{
+    http::header::CONTENT_TYPE,
+    response::{IntoResponse, Response},
+};
+use pooldeck_shared::{
+    api::Sources,
+    fleet::{NodeDetail, NodeRow, Selector},
+    pool::pool_key,
+};
+use serde::Deserialize;
+use std::{sync::Arc, time::Duration};
+use utoipa::{IntoParams, ToSchema};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct NodeFilter {
+    /// Only this pool.
+    pool: Option<String>,
+    namespace: Option<String>,
+    /// A label selector, as `kubectl -l` takes it.
+    selector: Option<String>,
+}
+
+impl NodeFilter {
+    pub fn items(&self, view: &View) -> Result<Arc<[Item]>> {
+        let selector = Selector::parse(self.selector.as_deref().unwrap_or_default()).map_err(Failure::BadRequest)?;
+        let namespace = self.namespace.as_ref().filter(|_| view.home.is_some());
+        Ok(view.node_items(|host, pool| {
+            self.pool.as_ref().is_none_or(|name| pool.is_some_and(|pool| pool.name == *name))
+                && namespace.is_none_or(|namespace| pool.is_some_and(|pool| pool.namespace.as_ref() == Some(namespace)))
+                && selector.matches(|key| host.node.label(key))
+        }))
+    }
+}
+
+#[derive(Clone, Copy, Default, Deserialize, PartialEq, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Kind {
+    #[default]
+    Pools,
+    Pool,
+    Nodes,
+    Node,
+    Fuzzball,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Topic {
+    #[serde(default)]
+    #[param(inline)]
+    topic: Kind,
+    /// For the topic `node`.
+    node: Option<String>,
+}
+
+impl Topic {
+    /// How long changes are gathered between frames.
+    pub fn pace(&self) -> Duration {
+        Duration::from_millis(if self.topic == Kind::Pools { 20 } else { 200 })
+    }
+
+    pub fn read(&self, filter: &NodeFilter, caller: &Caller) -> Result<(Arc<[Item]>, Sources)> {
+        let view = caller.view();
+        let items = match self.topic {
+            Kind::Pools => view.pool_items(),
+            Kind::Nodes => filter.items(&view)?,
+            Kind::Pool => {
+                let name = filter.pool.as_deref().unwrap_or_default();
+                let namesake =
+                    || view.pools.values().find(|pool| pool.pool().name == name && filter.namespace.is_none());
+                let pool = view.pools.get(&pool_key(filter.namespace.as_deref(), name)).or_else(namesake);
+                pool.iter().map(|pool| Item::new(pool.pool().key().as_str().into(), &view.detail(pool))).collect()
+            }
+            Kind::Node => {
+                let name = self.node.as_deref().unwrap_or_default();
+                node_detail(caller, &view, name).iter().map(|detail| Item::new(name.into(), detail)).collect()
+            }
+            Kind::Fuzzball => {
+                let mut items: Vec<Item> =
+                    view.targets().map(|target| Item::new(target.key().as_str().into(), &target)).collect();
+                items.sort_by(|a, b| a.key.cmp(&b.key));
+                items.into()
+            }
+        };
+        Ok((items, view.sources().clone()))
+    }
+}
+
+pub fn node_detail(caller: &Caller, view: &View, name: &str) -> Option<NodeDetail> {
+    let (host, pool) = view.host(name)?;
+    Some(NodeDetail::new(
+        NodeRow::new(host, pool, view.pods_known()),
+        host,
+        caller.cluster.node_events(name, &caller.sight),
+    ))
+}
+
+/// The rows are serialised already, so a list costs little more than copying them.
+pub fn list_response<'a>(field: &str, items: impl Iterator<Item = &'a Item>, sources: &Sources) -> Response {
+    let rows = items.map(|item| &*item.json).collect::<Vec<_>>().join(",");
+    (
+        [(CONTENT_TYPE, "application/json")],
+        format!(r#"{{"{field}":[{rows}],"sources":{}}}"#, serde_json::json!(sources)),
+    )
+        .into_response()
+}

@@ -1,0 +1,256 @@
+//! The settings file. `docs/settings.md` describes each field.
+
+use crate::cli::{Format, Listening, Serve};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use pooldeck_shared::{access::Role, catalog::Catalog, manifest, time::Seconds};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+const VERSION: u32 = 1;
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Settings {
+    version: u32,
+    pub listen: String,
+    pub no_open: bool,
+    pub public_url: Option<String>,
+    pub tls: Option<Tls>,
+    pub metrics_listen: Option<String>,
+    pub log_format: Format,
+    pub clusters: Vec<ClusterEntry>,
+    pub namespace: Option<String>,
+    pub read_only: bool,
+    pub protected_pools: Vec<String>,
+    pub cwic: Option<PathBuf>,
+    pub cwic_timeout_seconds: u64,
+    pub watch_seconds: u64,
+    pub writes_per_minute: u32,
+    pub sign_ins_per_minute: u32,
+    instance_types: BTreeMap<String, Map<String, Value>>,
+    pub oidc: Option<Oidc>,
+    pub trusted_proxy: Option<TrustedProxy>,
+    pub roles: Vec<RoleRule>,
+    pub rbac: Option<Rbac>,
+    #[serde(skip)]
+    pub frontend_dir: Option<PathBuf>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            version: VERSION,
+            listen: "127.0.0.1:7665".into(),
+            no_open: false,
+            public_url: None,
+            tls: None,
+            metrics_listen: None,
+            log_format: Format::Text,
+            clusters: Vec::new(),
+            namespace: None,
+            read_only: false,
+            protected_pools: Vec::new(),
+            cwic: None,
+            cwic_timeout_seconds: 60,
+            watch_seconds: 20,
+            writes_per_minute: 120,
+            sign_ins_per_minute: 300,
+            instance_types: BTreeMap::new(),
+            oidc: None,
+            trusted_proxy: None,
+            roles: Vec::new(),
+            rbac: None,
+            frontend_dir: None,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Tls {
+    pub cert_file: PathBuf,
+    pub key_file: PathBuf,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct ClusterEntry {
+    pub name: Option<String>,
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    pub in_cluster: bool,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Oidc {
+    pub issuer: String,
+    pub client_id: String,
+    pub client_secret_file: Option<PathBuf>,
+    pub session_key_file: Option<PathBuf>,
+    pub ca_file: Option<PathBuf>,
+    pub scopes: Vec<String>,
+    pub user_claim: String,
+    pub groups_claim: String,
+    pub audience: Option<String>,
+    pub session_seconds: Seconds,
+    pub recheck_seconds: Seconds,
+    pub without_refresh_seconds: Seconds,
+}
+
+impl Default for Oidc {
+    fn default() -> Self {
+        Self {
+            issuer: String::new(),
+            client_id: String::new(),
+            client_secret_file: None,
+            session_key_file: None,
+            ca_file: None,
+            scopes: ["email", "profile", "groups", "offline_access"].map(String::from).into(),
+            user_claim: "email".into(),
+            groups_claim: "groups".into(),
+            audience: None,
+            session_seconds: 12 * 3600,
+            recheck_seconds: 300,
+            without_refresh_seconds: 3600,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct TrustedProxy {
+    pub user_header: String,
+    pub groups_header: Option<String>,
+    pub secret_file: Option<PathBuf>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RoleRule {
+    pub role: Role,
+    #[serde(default)]
+    pub groups: Vec<String>,
+    #[serde(default)]
+    pub users: Vec<String>,
+    /// Every cluster when absent.
+    pub clusters: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rbac {
+    pub prefix: String,
+    /// The only groups that are ever sent, named without the prefix.
+    #[serde(default)]
+    pub groups: Vec<String>,
+}
+
+impl Settings {
+    pub fn load(path: Option<&Path>) -> Result<Self> {
+        let Some(path) = path else { return Ok(Self::default()) };
+        let parse = || -> Result<Self> {
+            let at_line = |remark: Box<manifest::Remark>| anyhow!("line {}: {}", remark.place.line, remark.message);
+            let text = manifest::decode(&std::fs::read(path)?).map_err(at_line)?;
+            let document = manifest::without_nulls(&manifest::read_one(&text).map_err(at_line)?.value());
+            let settings: Self = serde_path_to_error::deserialize(document)?;
+            ensure!(
+                settings.version == VERSION,
+                "version {} is not known to this Pooldeck. Upgrade it",
+                settings.version
+            );
+            ensure!(settings.watch_seconds > 0, "watchSeconds must be 1 or more");
+            settings.catalog()?;
+            Ok(settings)
+        };
+        parse().with_context(|| format!("in the settings file {}", path.display()))
+    }
+
+    pub fn with_listening(mut self, flags: Listening) -> Self {
+        self.listen = flags.listen.unwrap_or(self.listen);
+        self.no_open |= flags.no_open;
+        self.read_only |= flags.read_only;
+        self.frontend_dir = flags.frontend_dir;
+        self
+    }
+
+    pub fn with_flags(mut self, flags: Serve) -> Self {
+        if !flags.context.is_empty() {
+            self.clusters = flags
+                .context
+                .into_iter()
+                .map(|name| ClusterEntry { context: Some(name), ..Default::default() })
+                .collect();
+        } else if self.clusters.is_empty() {
+            self.clusters.push(ClusterEntry::default());
+        }
+        for cluster in &mut self.clusters {
+            cluster.kubeconfig = cluster.kubeconfig.take().or(flags.kubeconfig.clone());
+        }
+        self.public_url = flags.public_url.or(self.public_url);
+        self.namespace = flags.namespace.or(self.namespace);
+        self.cwic = flags.cwic.or(self.cwic);
+        self.metrics_listen = flags.metrics_listen.or(self.metrics_listen);
+        self.log_format = flags.log_format.unwrap_or(self.log_format);
+        self.protected_pools.extend(flags.protect);
+        self.with_listening(flags.listening)
+    }
+
+    /// Fails closed: whoever can reach a hosted Pooldeck must be known, and must match a rule.
+    pub fn check_access(&self, on_loopback: bool, clusters: &[&str]) -> Result<()> {
+        match (self.oidc.is_some(), self.trusted_proxy.is_some(), !self.roles.is_empty(), self.rbac.is_some()) {
+            (true, true, ..) => bail!("set oidc or trustedProxy, not both"),
+            (.., true, true) => bail!("set roles or rbac, not both"),
+            (false, false, false, false) if on_loopback => return Ok(()),
+            (false, false, false, false) => bail!(
+                "refusing to listen on {} without sign-in. Listen on 127.0.0.1, or set oidc or trustedProxy, and roles or \
+                 rbac, in a settings file",
+                self.listen
+            ),
+            (false, false, ..) => bail!("roles and rbac need sign-in. Set oidc or trustedProxy"),
+            (.., false, false) => bail!("sign-in is set, but no rule says who may do what. Set roles or rbac"),
+            _ => ensure!(self.public_url.is_some(), "sign-in needs publicUrl, the address that browsers use"),
+        }
+        if let Some(Rbac { prefix, .. }) = &self.rbac {
+            let could_be_system = prefix.starts_with("system:") || "system:".starts_with(prefix.as_str());
+            ensure!(!could_be_system, "rbac.prefix must not be empty or lead to a system: name. Use \"pooldeck:\"");
+        }
+        for (index, rule) in self.roles.iter().enumerate() {
+            ensure!(!rule.groups.is_empty() || !rule.users.is_empty(), "roles[{index}] names no groups and no users");
+            if let Some(unknown) = rule.clusters.iter().flatten().find(|name| !clusters.contains(&name.as_str())) {
+                bail!("roles[{index}] names the cluster {unknown}, but there are only: {}", clusters.join(", "));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn catalog(&self) -> Result<Catalog> {
+        let mut catalog = Catalog::default();
+        for (name, fields) in &self.instance_types {
+            let entry = catalog.entry(name);
+            let mut merged = serde_json::to_value(&*entry)?;
+            for (key, value) in fields {
+                ensure!(key != "name" && merged.get(key).is_some(), "instanceTypes.{name}: unknown field `{key}`");
+                merged[key] = value.clone();
+            }
+            *entry = serde_path_to_error::deserialize(merged).with_context(|| format!("instanceTypes.{name}"))?;
+            ensure!(entry.price.is_none_or(|price| price >= 0.0), "instanceTypes.{name}.price cannot be negative");
+        }
+        Ok(catalog)
+    }
+
+    pub fn protects(&self, cluster: &str, pool: &str) -> bool {
+        self.protected_pools.iter().any(|entry| entry == pool || entry.rsplit_once('/') == Some((cluster, pool)))
+    }
+}
+
+pub fn read_secret(path: &Path, least: usize) -> Result<String> {
+    let secret =
+        std::fs::read_to_string(path).with_context(|| format!("cannot read the secret file {}", path.display()))?;
+    ensure!(secret.trim().len() >= least, "{} must hold at least {least} characters", path.display());
+    Ok(secret.trim().into())
+}
