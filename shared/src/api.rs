@@ -1,7 +1,7 @@
 //! The bodies of the HTTP API that belong to no single rule.
 
 use crate::{
-    access::Denial,
+    access::{Ability, Denial},
     catalog::Catalog,
     diagnosis::Finding,
     fleet::{NodeRow, PoolRow},
@@ -48,6 +48,13 @@ pub struct ClusterInfo {
     /// Whether Pooldeck runs `cwic` itself, rather than showing the command.
     pub runs_cwic: bool,
     pub keeps_history: bool,
+}
+
+impl ClusterInfo {
+    /// Why the user may not do this.
+    pub fn denial(&self, ability: Ability) -> Option<String> {
+        self.denials.iter().find(|denial| denial.ability == ability).map(|denial| denial.reason.clone())
+    }
 }
 
 #[apply(wire!)]

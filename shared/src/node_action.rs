@@ -63,6 +63,9 @@ pub struct NodeActionAnswer {
 }
 
 impl NodeAction {
+    pub const ALL: [Self; 5] =
+        [Self::SafeReboot, Self::ImmediateReboot, Self::CancelReboot, Self::Cordon, Self::Uncordon];
+
     pub fn ability(self) -> Ability {
         if self == Self::ImmediateReboot { Ability::RebootNow } else { Ability::TendNodes }
     }
@@ -77,7 +80,7 @@ impl NodeAction {
         }
     }
 
-    fn reboots(self) -> bool {
+    pub fn reboots(self) -> bool {
         matches!(self, Self::SafeReboot | Self::ImmediateReboot)
     }
 

@@ -66,9 +66,19 @@ impl Editor<'_> {
     fn change_map(&mut self, tree: &Tree, entries: &[Entry], wanted: &Map<String, Value>) -> Option<()> {
         let own = |entry: &&Entry| tree.span.contains(&entry.key_span.start);
         let indent = self.line_prefix(entries.iter().find(own)?.key_span.start).chars().count();
+        // One key retyped, and nothing else, keeps its line.
+        let mut differing =
+            entries.iter().zip(wanted).filter(|(old, (key, value))| old.key != **key || old.value.value() != **value);
+        let only =
+            differing.next().filter(|(old, (_, value))| differing.next().is_none() && old.value.value() == **value);
+        let renamed = only.map(|(_, (key, _))| key);
         for entry in entries.iter().filter(own) {
             let end = if entry.value.span.is_empty() { entry.key_span.end } else { entry.value.span.end };
             let Some(value) = wanted.get(&entry.key) else {
+                if let Some(name) = renamed.filter(|_| wanted.len() == entries.len()) {
+                    self.splices.push((entry.key_span.clone(), inline(&json!(name))));
+                    return Some(());
+                }
                 self.line_prefix(entry.key_span.start).trim().is_empty().then_some(())?;
                 self.remove_lines(entry.key_span.start..end);
                 continue;

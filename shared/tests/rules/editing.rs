@@ -39,6 +39,11 @@ fn an_edit_touches_only_its_own_field() {
 }
 
 #[test]
+fn a_retyped_key_keeps_its_line() {
+    assert_eq!(reshape("a: 1 # one\nb: 2\n", &json!({ "c": 1, "b": 2 })), "c: 1 # one\nb: 2\n");
+}
+
+#[test]
 fn an_edit_under_an_anchor_leaves_its_aliases_as_they_were() {
     let edited = set("a: &x\n  k: 1\nb: *x\n", "a.k", Some(json!(2)));
     assert_eq!(read_one(&edited).unwrap().value(), json!({ "a": { "k": 2 }, "b": { "k": 1 } }));

@@ -1,0 +1,46 @@
+SHELL := bash
+ENV := . scripts/env &&
+FRONTEND_SOURCES := $(shell find frontend shared/src style -type f) Cargo.lock package-lock.json Trunk.toml
+
+.PHONY: demo build test lint bench dev dist crates test-install screenshot setup setup-test
+
+demo: backend/dist/index.html
+	$(ENV) cargo run --locked --bin pooldeck -- demo
+
+build: backend/dist/index.html
+	$(ENV) cargo build --locked --release --bin pooldeck
+
+test: lint
+	$(ENV) cargo test --locked
+	$(ENV) cargo build --locked
+	$(ENV) playwright test --config e2e
+
+lint: setup-test backend/dist/index.html
+	scripts/lint
+
+bench: setup-test build
+	$(ENV) tsx e2e/bench/main.ts
+
+dev: setup
+	scripts/dev
+
+dist: build
+	scripts/dist
+
+crates: backend/dist/index.html
+	$(ENV) cargo package --locked --allow-dirty --no-verify -p pooldeck-shared -p pooldeck-sandbox -p pooldeck
+
+test-install: setup-test dist crates
+	scripts/test-install
+
+screenshot: setup-test backend/dist/index.html
+	$(ENV) cargo build --locked && tsx e2e/screenshot.ts
+
+backend/dist/index.html: $(FRONTEND_SOURCES) | setup
+	scripts/build-frontend
+
+setup:
+	@scripts/setup
+
+setup-test: setup
+	@scripts/setup test

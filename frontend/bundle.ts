@@ -1,0 +1,51 @@
+// Trunk's last step: bundles the glue and the styles, names every file by its hash, and compresses it.
+
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { brotliCompressSync, gzipSync } from "node:zlib";
+import { build } from "esbuild";
+
+const staging = resolve(process.env.TRUNK_STAGING_DIR ?? "");
+const assets = join(staging, "assets");
+
+function find(folder: string, pattern: RegExp): string {
+  const name = readdirSync(folder).find((candidate) => pattern.test(candidate));
+  if (!name) throw new Error(`nothing in ${folder} matches ${pattern}`);
+  return name;
+}
+
+const [loader, wasm] = [find(staging, /\.js$/), find(staging, /\.wasm$/)];
+mkdirSync(assets, { recursive: true });
+renameSync(join(staging, wasm), join(assets, wasm));
+await build({
+  entryPoints: ["frontend/glue/boot.ts", "style/index.css", "frontend/icon.svg"],
+  alias: { "pooldeck-wasm": join(staging, loader) },
+  define: { WASM_URL: JSON.stringify(`assets/${wasm}`) },
+  loader: { ".svg": "copy" },
+  entryNames: "[name]-[hash]",
+  outdir: assets,
+  format: "esm",
+  bundle: true,
+  splitting: true,
+  minify: true,
+});
+rmSync(join(staging, loader));
+
+const tags = [
+  `<link rel="preload" href="assets/${wasm}" as="fetch" crossorigin />`,
+  `<link rel="stylesheet" href="assets/${find(assets, /^index-.*\.css$/)}" />`,
+  `<link rel="icon" href="assets/${find(assets, /^icon-/)}" />`,
+  `<script type="module" src="assets/${find(assets, /^boot-/)}"></script>`,
+];
+const index = join(staging, "index.html");
+writeFileSync(index, readFileSync(index, "utf8").replace(/<meta name="assets" ?\/?>/, tags.join("\n")));
+
+if (process.env.TRUNK_PROFILE === "release") {
+  for (const file of readdirSync(assets).map((name) => join(assets, name))) {
+    const bytes = readFileSync(file);
+    const brotli = brotliCompressSync(bytes);
+    writeFileSync(`${file}.br`, brotli);
+    writeFileSync(`${file}.gz`, gzipSync(bytes, { level: 9 }));
+    console.log(`${basename(file)}: ${Math.round(brotli.length / 1000)} KB with Brotli`);
+  }
+}

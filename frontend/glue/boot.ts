@@ -1,0 +1,17 @@
+// Gives the Rust app the few things that are simpler in TypeScript (see src/glue.rs), and starts it.
+
+import start from "pooldeck-wasm";
+import type { Editor, Hooks } from "./editor";
+import { applyTheme, copy, crashed, download, nearViewport, showHint, watchArrowKeys } from "./page";
+import { openStream } from "./stream";
+
+async function createEditor(parent: HTMLElement, label: string, hooks: Hooks): Promise<Editor> {
+  return new (await import("./editor")).Editor(parent, label, hooks);
+}
+
+Object.assign(window, {
+  pooldeck: { applyTheme, copy, crashed, createEditor, download, nearViewport, openStream, showHint },
+});
+applyTheme();
+watchArrowKeys();
+start({ module_or_path: WASM_URL }).catch(crashed);

@@ -1,0 +1,5 @@
+declare module "pooldeck-wasm" {
+  export default function start(options: { module_or_path: string }): Promise<unknown>;
+}
+
+declare const WASM_URL: string;

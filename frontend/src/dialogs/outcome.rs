@@ -1,0 +1,66 @@
+//! Follows a write until CKS has answered it.
+
+use crate::{
+    state::{Cluster, PoolId},
+    ui::{Notice, Tone, icon, icons},
+};
+use leptos::prelude::*;
+use pooldeck_shared::{
+    api::Written,
+    outcome::{Stage, Verdict, follow},
+};
+use std::sync::Arc;
+
+const SHOWN: usize = 2;
+
+#[component]
+pub fn Outcomes() -> impl IntoView {
+    let following = Cluster::get().following;
+    let latest = move || following.get().into_iter().rev().take(SHOWN).rev().collect::<Vec<_>>();
+    view! { <For each=latest key=|written| Arc::as_ptr(written) as usize children=|written| view! { <Outcome written /> } /> }
+}
+
+#[component]
+fn Outcome(written: Arc<Written>) -> impl IntoView {
+    let (cluster, pool) = (Cluster::get(), PoolId { name: written.name.clone(), namespace: written.namespace.clone() });
+    let (detail, uid) = (cluster.watch_pool(&pool).only(), written.receipt.uid.clone());
+    let dismiss = Callback::new(move |()| cluster.following.update(|all| all.retain(|other| other.receipt.uid != uid)));
+    Effect::new(move |existed: Option<bool>| {
+        let exists = detail.read().as_ref().is_some_and(|detail| !detail.row.pool.deleting);
+        if existed == Some(true) && !exists {
+            dismiss.run(());
+        }
+        exists
+    });
+    let stage = |Stage { name, verdict, note }| {
+        let tone = match verdict {
+            Verdict::Passed => Tone::Good,
+            Verdict::NoObjection => Tone::Unknown,
+            Verdict::Waiting => Tone::Waiting,
+            Verdict::Refused => Tone::Danger,
+        };
+        view! { <li class=tone.class()>{tone.icon()} <strong>{name}</strong> <span>{note}</span></li> }
+    };
+    let stages = move || {
+        if !written.changed {
+            return view! { <Notice tone=Tone::Info title="No change: the pool was already so" /> }.into_any();
+        }
+        let stages =
+            detail.get().map(|detail| follow(&written.receipt, &detail.row.pool, &detail.events)).unwrap_or_default();
+        let refused = stages.iter().any(|stage| stage.verdict == Verdict::Refused);
+        view! {
+            {refused.then(|| view! { <Notice tone=Tone::Danger title="Saved, but CKS has rejected it" /> })}
+            <ol>{stages.into_iter().map(stage).collect_view()}</ol>
+        }
+        .into_any()
+    };
+    view! {
+        <section class="outcome" aria-label=format!("Outcome for {}", pool.name) aria-live="polite">
+            <div class="dialog-title">
+                <a href=cluster.pool_link(&pool, "")>{pool.name.clone()}</a>
+                <button class="quiet" aria-label="Dismiss" on:click=move |_| dismiss.run(())>{icon(icons::LuX)}</button>
+            </div>
+            {stages}
+        </section>
+    }
+}

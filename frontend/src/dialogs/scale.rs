@@ -1,0 +1,56 @@
+//! Asks for a new target, and hands it to the review.
+
+use super::{Buttons, Framed, Proposal};
+use crate::{
+    state::{Cluster, PoolId},
+    ui::{Action, Notice, TextField, Tone},
+};
+use leptos::{ev::KeyboardEvent, prelude::*};
+use pooldeck_shared::{cks::NODES_PER_RACK, fleet::PoolRow, text::count};
+use std::sync::Arc;
+
+#[component]
+pub fn Scale(row: Arc<PoolRow>) -> impl IntoView {
+    let (cluster, pool) = (Cluster::get(), row.pool.clone());
+    let (spec, id) = (pool.spec.clone(), PoolId::of(&pool));
+    let typed = RwSignal::new(spec.target_racks.unwrap_or(spec.target()).to_string());
+    let wanted = move || typed.read().trim().parse::<u32>().ok();
+    let (field, title, edit) = (spec.target_field(), format!("Scale {}", pool.name), cluster.pool_link(&id, "/edit"));
+    let idle = row.usage.idle_nodes.map_or("how many are idle is unknown".into(), |idle| format!("{idle} idle"));
+    let racks =
+        if spec.target_racks.is_some() { format!(" A rack has {NODES_PER_RACK} Nodes.") } else { String::new() };
+    let now = format!("It has {} now, {idle}.{racks}", count(pool.status.current, "Node"));
+    let review = Callback::new(move |()| {
+        if let Some(value) = wanted() {
+            cluster
+                .show(Proposal::Set { pool: id.clone(), uid: pool.uid.clone(), field, value: value.into() }.review());
+        }
+    });
+    let enter = move |event: KeyboardEvent| {
+        if event.key() == "Enter" {
+            event.prevent_default();
+            review.run(());
+        }
+    };
+    let autoscaled = spec.autoscaling.then(|| {
+        view! {
+            <Notice tone=Tone::Info title="The Cluster Autoscaler owns this number">
+                <p>
+                    {format!("It keeps it between {} and {}, and may change yours within minutes. ", spec.min_nodes, spec.max_nodes)}
+                    "For a lasting change, " <a href=edit on:click=move |_| cluster.close()>"edit the range"</a> "."
+                </p>
+            </Notice>
+        }
+    });
+    let label = if spec.target_racks.is_some() { "Target racks" } else { "Target Nodes" };
+    view! {
+        <Framed title>
+            <p>{now}</p>
+            {autoscaled}
+            <div on:keydown=enter><TextField label number=true autofocus=true value=typed set=move |text| typed.set(text) /></div>
+            <Buttons>
+                <Action label="Review" class="primary" run=review denial=Signal::derive(move || wanted().is_none().then(|| "Enter a whole number, 0 or more.".to_owned())) />
+            </Buttons>
+        </Framed>
+    }
+}

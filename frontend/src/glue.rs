@@ -1,0 +1,78 @@
+//! The typed binding to `frontend/glue`, and the browser's own small services.
+
+use leptos::prelude::{document, window};
+use wasm_bindgen::prelude::*;
+
+pub type Hooks = Closure<dyn Fn(String, String) -> String>;
+
+#[wasm_bindgen(js_namespace = pooldeck)]
+extern "C" {
+    #[wasm_bindgen(js_name = applyTheme)]
+    pub fn apply_theme();
+    #[wasm_bindgen(catch)]
+    pub async fn copy(text: &str) -> Result<(), JsValue>;
+    pub fn crashed(message: &str);
+    pub fn download(name: &str, text: &str);
+    #[wasm_bindgen(js_name = showHint)]
+    pub fn show_hint(button: &JsValue, show: bool);
+    /// Gives the function that stops it.
+    #[wasm_bindgen(js_name = nearViewport)]
+    pub fn near_viewport(element: &JsValue, callback: &Closure<dyn Fn()>) -> js_sys::Function;
+    /// Gives the function that closes it.
+    #[wasm_bindgen(js_name = openStream)]
+    pub fn open_stream(path: &str, listener: &Closure<dyn FnMut(String, String)>) -> js_sys::Function;
+    #[wasm_bindgen(catch, js_name = createEditor)]
+    pub async fn create_editor(parent: &JsValue, label: &str, hooks: &Hooks) -> Result<JsValue, JsValue>;
+}
+
+#[wasm_bindgen]
+extern "C" {
+    #[derive(Clone)]
+    pub type Editor;
+    #[wasm_bindgen(method)]
+    pub fn show(this: &Editor, text: &str, remarks: &str);
+    #[wasm_bindgen(method)]
+    pub fn visit(this: &Editor, remark: &str, apply_fix: bool);
+    #[wasm_bindgen(method)]
+    pub fn destroy(this: &Editor);
+}
+
+/// Calls `stop` when it is dropped, and keeps the callback alive until then.
+pub struct Subscription<T> {
+    pub stop: js_sys::Function,
+    pub _callback: T,
+}
+
+impl<T> Drop for Subscription<T> {
+    fn drop(&mut self) {
+        let _ = self.stop.call0(&JsValue::NULL);
+    }
+}
+
+pub fn stored(key: &str) -> Option<String> {
+    window().local_storage().ok()??.get_item(key).ok()?
+}
+
+/// Says whether the browser kept it.
+pub fn store(key: &str, value: Option<&str>) -> bool {
+    let Ok(Some(storage)) = window().local_storage() else { return false };
+    value.map_or_else(|| storage.remove_item(key), |value| storage.set_item(key, value)).is_ok()
+}
+
+pub fn encode(text: &str) -> String {
+    js_sys::encode_uri_component(text).into()
+}
+
+/// The sub-path that Pooldeck is hosted under, without a trailing slash.
+pub fn base() -> String {
+    let base = document().query_selector("base").ok().flatten().and_then(|base| base.get_attribute("href"));
+    base.unwrap_or_default().trim_end_matches('/').into()
+}
+
+pub fn build() -> Option<String> {
+    document().document_element()?.get_attribute("data-build")
+}
+
+pub fn clock() -> i64 {
+    (js_sys::Date::now() / 1000.0) as i64
+}

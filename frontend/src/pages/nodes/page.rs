@@ -1,0 +1,102 @@
+//! The page of one Node.
+
+use super::{action_buttons, tone};
+use crate::{
+    api::with_query,
+    pages::pool::{conditions_table, events_table},
+    shell::{gate, source_notice},
+    state::{Cluster, Live, PoolId},
+    ui::{Badge, CodeBlock, Empty, Notice, PageTitle, Section, Tone, evidence, facts, table},
+};
+use leptos::prelude::*;
+use pooldeck_shared::{
+    api::Sources,
+    command,
+    diagnosis::CordonStory,
+    fleet::{COLUMNS, NodeDetail, PodRow},
+    pod::Blocking,
+};
+
+#[component]
+pub fn NodePage(name: String) -> impl IntoView {
+    let cluster = Cluster::get();
+    let path = with_query(cluster.api("/stream"), &[("topic", "node"), ("node", &name)]);
+    let live = Live::<NodeDetail>::open(move || path.clone());
+    let (detail, own) = (live.only(), vec![name.clone()]);
+    let gone = || view! { <Empty title="This Node is not in the cluster"><p>"A replacement has a new name. Its pool's timeline says when it left, and why."</p></Empty> };
+    let content = move || {
+        move || detail.get().map_or_else(|| gone().into_any(), |detail| body(cluster, &detail, &live.sources.read()))
+    };
+    view! {
+        <PageTitle title=name>
+            {move || detail.get().map(|detail| view! { <Badge tone=tone(detail.row.status) text=detail.row.status.word() /> })}
+            <div class="buttons" hidden=move || detail.read().is_none()>{action_buttons(own.into())}</div>
+        </PageTitle>
+        {gate(live, "Nodes", |sources| &sources.nodes, content)}
+    }
+}
+
+fn body(cluster: Cluster, detail: &NodeDetail, sources: &Sources) -> AnyView {
+    let NodeDetail { row, node, cordon, pods, events } = detail;
+    let cordon = cordon.clone().map(|CordonStory { reason, owner, next }| {
+        view! { <Notice tone=Tone::Warning title=format!("Cordoned: {reason}")><span class="tag">{owner.word()}</span><p>{next}</p></Notice> }
+    });
+    let pool = PoolId { name: row.pool.clone(), namespace: row.namespace.clone() };
+    let pool = (!pool.name.is_empty())
+        .then(|| view! { <p>"In the pool " <a href=cluster.pool_link(&pool, "")>{pool.name.clone()}</a></p> });
+    let figures = facts(
+        COLUMNS[3..]
+            .iter()
+            .map(|column| (column.title, (column.text)(row).into_owned()))
+            .filter(|(_, text)| !text.is_empty())
+            .collect(),
+    );
+    let pods = view! { {source_notice("Pods", &sources.pods)} {sources.pods.has_data().then(|| pods_table(pods))} };
+    let (conditions, events) = (conditions_table(&node.conditions), events_table(events, &sources.events));
+    let labels = evidence(node.labels.iter().map(|(key, value)| format!("{key}={value}")).collect());
+    let taints = evidence(if node.taints.is_empty() {
+        vec!["none".into()]
+    } else {
+        node.taints.iter().map(ToString::to_string).collect()
+    });
+    let shell = command::shell(["cwic", "node", "shell", &node.name]);
+    view! {
+        {cordon}
+        <div class="columns">
+            <div class="stack"><Section title="Pods">{pods}</Section><Section title="Conditions">{conditions}</Section><Section title="Events">{events}</Section></div>
+            <div class="stack">
+                <Section title="Node"><div class="card stack">{pool} {figures}</div><CodeBlock label="Open a shell on it" text=shell /></Section>
+                <Section title="Taints">{taints}</Section>
+                <Section title="Labels">{labels}</Section>
+            </div>
+        </div>
+    }
+    .into_any()
+}
+
+fn pods_table(pods: &[PodRow]) -> AnyView {
+    let row = |pod: &PodRow| {
+        let blocks = match pod.blocks_reboot {
+            Blocking::Yes => "Yes",
+            Blocking::GracePeriod => "For its grace period",
+            Blocking::No => "No",
+        };
+        let name =
+            view! { <code>{format!("{}/{}", pod.namespace, pod.name)}</code> <small>{pod.owner.clone()}</small> };
+        vec![
+            name.into_any(),
+            pod.phase.clone().into_any(),
+            if pod.keeps_active { "Yes" } else { "No" }.into_any(),
+            blocks.into_any(),
+            pod.gpus.into_any(),
+        ]
+    };
+    match pods {
+        [] => view! { <Empty title="No Pods run here" /> }.into_any(),
+        _ => table(
+            "Pods on this Node",
+            &["Pod", "Phase", "Keeps it active", "Blocks a reboot", "#GPUs"],
+            pods.iter().map(row),
+        ),
+    }
+}

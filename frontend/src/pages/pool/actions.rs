@@ -1,0 +1,111 @@
+//! What can be done to a pool, for menus, buttons and the palette alike.
+
+use crate::{
+    api,
+    dialogs::Modal,
+    glue,
+    state::{Cluster, PoolId, go},
+    ui::{Action, Menu, icon, icons},
+};
+use leptos::{prelude::*, task::spawn_local};
+use pooldeck_shared::{
+    access::{Ability, protection_notice},
+    api::Manifest,
+    fleet::PoolRow,
+};
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub enum Deed {
+    Go(String),
+    Show(Modal),
+    Download(PoolId),
+}
+
+impl Deed {
+    pub fn carry_out(self, cluster: Option<Cluster>, go: Callback<String>) {
+        match (self, cluster) {
+            (Self::Go(path), _) => go.run(path),
+            (Self::Show(modal), Some(cluster)) => cluster.show(modal),
+            (Self::Download(pool), Some(cluster)) => download_manifest(cluster, pool),
+            (_, None) => {}
+        }
+    }
+}
+
+pub fn download_manifest(cluster: Cluster, pool: PoolId) {
+    spawn_local(async move {
+        match api::get::<Manifest>(&cluster.pool_api(&pool, "/manifest")).await {
+            Ok(manifest) => glue::download(&format!("{}.yaml", pool.name), &manifest.yaml),
+            Err(problem) => cluster.show(Modal::Problem(problem)),
+        }
+    });
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum PoolAction {
+    Edit,
+    Scale,
+    Duplicate,
+    Download,
+    Run,
+    Delete,
+}
+
+impl PoolAction {
+    pub const ALL: [Self; 6] = [Self::Edit, Self::Scale, Self::Duplicate, Self::Download, Self::Run, Self::Delete];
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Edit => "Edit",
+            Self::Scale => "Scale",
+            Self::Duplicate => "Duplicate",
+            Self::Download => "Download YAML",
+            Self::Run => "Run on this pool",
+            Self::Delete => "Delete",
+        }
+    }
+
+    pub fn denial(self, cluster: Cluster, row: &PoolRow) -> Option<String> {
+        let ability = match self {
+            Self::Download | Self::Run => return None,
+            Self::Duplicate => Ability::Create,
+            _ if row.pool.deleting => return Some("It is being deleted.".into()),
+            Self::Delete if row.protected => return Some(protection_notice(&row.pool.name)),
+            Self::Delete => Ability::Delete,
+            Self::Edit | Self::Scale => Ability::Edit,
+        };
+        cluster.info.read().denial(ability)
+    }
+
+    pub fn deed(self, cluster: Cluster, row: &Arc<PoolRow>) -> Deed {
+        let pool = PoolId::of(&row.pool);
+        match self {
+            Self::Edit => Deed::Go(cluster.pool_link(&pool, "/edit")),
+            Self::Scale => Deed::Show(Modal::Scale(row.clone())),
+            Self::Duplicate => Deed::Go(pool.within(api::with_query(cluster.link("/new"), &[("from", &pool.name)]))),
+            Self::Download => Deed::Download(pool),
+            Self::Run => Deed::Go(api::with_query(cluster.link("/run"), &[("value", &pool.name)])),
+            Self::Delete => Deed::Show(Modal::Delete(row.clone())),
+        }
+    }
+
+    pub fn button(self, row: Memo<Arc<PoolRow>>, role: Option<&'static str>) -> AnyView {
+        let (cluster, go) = (Cluster::get(), go());
+        let run = move |()| self.deed(cluster, &row.get()).carry_out(Some(cluster), go);
+        let (denial, class) = (
+            Signal::derive(move || self.denial(cluster, &row.read())),
+            if self == Self::Delete { "danger" } else { "" },
+        );
+        view! { <Action label=self.label() nostrip:role=role class run denial /> }.into_any()
+    }
+}
+
+#[component]
+pub fn PoolMenu(row: Memo<Arc<PoolRow>>) -> impl IntoView {
+    view! {
+        <Menu label=format!("Actions for {}", row.read_untracked().pool.name) face=icon(icons::LuEllipsisVertical)>
+            {PoolAction::ALL.map(|action| action.button(row, Some("menuitem"))).into_iter().collect_view()}
+        </Menu>
+    }
+}

@@ -1,0 +1,155 @@
+//! Drivers and images: what is active, what is pending, and the way back.
+
+use super::{Detail, rollout::RolloutPanel};
+use crate::{
+    dialogs::{Modal, Proposal, Review},
+    state::{Cluster, PoolId},
+    ui::{Action, Ago, Badge, Notice, Section, TextField, Tone, evidence, facts, table},
+};
+use leptos::prelude::*;
+use pooldeck_shared::{
+    access::Ability,
+    command::Cwic,
+    fleet::PoolRow,
+    pool::Revision,
+    rollout::{forgotten_next, strategy_in_words},
+};
+use std::sync::Arc;
+
+type Row = Memo<Arc<PoolRow>>;
+
+#[component]
+pub fn Configuration(detail: Detail, row: Row) -> impl IntoView {
+    let active = move || {
+        let (pool, strategy) = (&row.read().pool, row.read().pool.spec.update_strategy.clone());
+        let summary = pool.status.active_revision().map(|revision| revision.changes_from(None).join(" · "));
+        facts(vec![
+            ("Versions", crate::pages::or_unknown(summary)),
+            ("Profile", crate::pages::or_unknown(pool.status.profile.clone())),
+            ("Update strategy", format!("{strategy}. {}", strategy_in_words(&strategy))),
+        ])
+    };
+    view! {
+        <div class="columns">
+            <div class="stack"><Pending row /><RolloutPanel detail row /><Revisions row /></div>
+            <div class="stack"><Section title="Active configuration"><div class="card">{active}</div></Section><Changes row /></div>
+        </div>
+    }
+}
+
+#[component]
+fn Pending(row: Row) -> impl IntoView {
+    let cluster = Cluster::get();
+    let pending = Memo::new(move |_| {
+        let status = &row.read().pool.status;
+        status.pending.as_ref().map(|pending| (pending.profile.clone(), pending.changes_from(status.active_revision())))
+    });
+    move || {
+        let (profile, changes) = pending.get()?;
+        let run = move |()| cluster.show(Modal::Cwic(row.get(), Cwic::Stage { profile: profile.clone() }));
+        Some(view! {
+            <Section title="Pending configuration">
+                <Notice tone=Tone::Waiting title="An update is waiting to be staged">
+                    {evidence(changes)} <Action label="Stage it" class="primary" run denial=cluster.denial(Ability::Edit) />
+                </Notice>
+            </Section>
+        })
+    }
+}
+
+/// Unless the strategy is Manual already, that is set first, as a reviewed edit.
+fn roll_back(cluster: Cluster, row: Arc<PoolRow>, profile: String, then: Callback<String>) {
+    if row.pool.spec.update_strategy == "Manual" {
+        return then.run(profile);
+    }
+    let (pool, uid) = (PoolId::of(&row.pool), row.pool.uid.clone());
+    let proposal =
+        Proposal::Set { pool, uid, field: "spec.nodeConfigurationUpdateStrategy.type", value: "Manual".into() };
+    cluster.show(Modal::Review(
+        Review { proposal, on_refusal: None, on_done: Some(Arc::new(move |_| _ = then.try_run(profile.clone()))) }
+            .into(),
+    ));
+}
+
+#[component]
+fn Revisions(row: Row) -> impl IntoView {
+    let cluster = Cluster::get();
+    let run_cwic =
+        Callback::new(move |profile| cluster.show(Modal::Cwic(row.get_untracked(), Cwic::Rollback { profile })));
+    let list = move || {
+        let status = &row.read().pool.status;
+        let line = |revision: &Revision| {
+            let (profile, is_active) = (revision.profile.clone(), status.active_revision() == Some(revision));
+            let marks = [
+                (is_active, Tone::Good, "Active"),
+                (revision.disabled, Tone::Danger, "Disabled"),
+                (forgotten_next(status) == Some(revision), Tone::Warning, "Forgotten next"),
+            ];
+            let marks = marks
+                .into_iter()
+                .filter(|(shown, ..)| *shown)
+                .map(|(_, tone, text)| view! { <Badge tone text /> })
+                .collect_view();
+            let run = move |()| roll_back(cluster, row.get(), profile.clone(), run_cwic);
+            let back = (!is_active && !revision.disabled)
+                .then(|| view! { <Action label="Roll back" run denial=cluster.denial(Ability::Edit) /> });
+            let versions = view! { {revision.changes_from(None).join(" · ")} <small class="id">{revision.profile.clone()}</small> };
+            vec![
+                versions.into_any(),
+                revision.active_nodes.into_any(),
+                view! { <Ago at=revision.created /> }.into_any(),
+                view! { {marks} {back} }.into_any(),
+            ]
+        };
+        table(
+            "Revisions, newest first",
+            &["Versions", "#Nodes", "#Created", "#State"],
+            status.revisions.iter().rev().map(line),
+        )
+    };
+    view! {
+        <Section title="Revisions">
+            {list} <p class="note">"A rollback first sets the update strategy to Manual, so that CKS does not stage the newer one again. Five inactive revisions are kept."</p>
+        </Section>
+    }
+}
+
+#[component]
+fn Changes(row: Row) -> impl IntoView {
+    let (cluster, pool) = (Cluster::get(), row.get_untracked().pool.clone());
+    let (id, uid) = (StoredValue::new(PoolId::of(&pool)), pool.uid.clone());
+    let (driver, image) = (RwSignal::new(pool.spec.driver.unwrap_or_default()), RwSignal::new(String::new()));
+    let review = move |()| {
+        cluster.show(
+            Proposal::Set {
+                pool: id.get_value(),
+                uid: uid.clone(),
+                field: "spec.gpu.version",
+                value: driver.get().into(),
+            }
+            .review(),
+        )
+    };
+    let needs = move |text: RwSignal<String>| text.read().is_empty().then(|| "Enter a version first.".to_owned());
+    let denial = cluster.denial(Ability::Edit);
+    let change_driver = (row.read_untracked().gpus_per_node != Some(0)).then(|| {
+        view! {
+            <Section title="Change the driver">
+                <div class="card row">
+                    <TextField label="Major version" placeholder="580" value=driver set=move |text| driver.set(text) />
+                    <Action label="Review" run=review denial=Signal::derive(move || denial.get().or(needs(driver))) />
+                </div>
+            </Section>
+        }
+    });
+    view! {
+        {change_driver}
+        <Section title="Ask Support for an image">
+            <div class="card row">
+                <p class="note">"For clusters without automated updates, and for 50 or more Nodes at once."</p>
+                <TextField label="ncore image" placeholder="2.27.0" value=image set=move |text| image.set(text) />
+                <Action label="Prepare the request" run=move |()| cluster.show(Modal::Ticket(id.get_value(), "image", image.get())) denial=Signal::derive(move || needs(image)) />
+            </div>
+        </Section>
+    }
+}

@@ -1,0 +1,132 @@
+//! A pool's status, size and marks.
+
+use crate::{
+    dialogs::level_tone,
+    ui::{Ago, Badge, Hint, Tone, table},
+};
+use leptos::prelude::*;
+use pooldeck_shared::{
+    cks::NODES_PER_RACK,
+    fleet::{Health, PoolRow},
+    node::Condition,
+    pool::Reporting,
+    text::count,
+};
+use std::sync::Arc;
+
+fn tone(health: Health) -> Tone {
+    match health {
+        Health::Failing => Tone::Danger,
+        Health::Attention => Tone::Warning,
+        Health::Unknown => Tone::Unknown,
+        Health::Deleting | Health::Scaling => Tone::Busy,
+        Health::Waiting | Health::Pending => Tone::Waiting,
+        Health::Healthy => Tone::Good,
+    }
+}
+
+#[component]
+pub fn StatusCard(row: Memo<Arc<PoolRow>>) -> impl IntoView {
+    let health = Memo::new(move |_| row.read().health);
+    let card = move || {
+        let row = row.read();
+        let (status, findings) = (&row.pool.status, row.findings.iter().cloned());
+        let findings = findings.map(|finding| view! { <p class=level_tone(finding.level).class()>{level_tone(finding.level).icon()} " " {finding.title} <small>{finding.owner.word()}</small></p> });
+        let counts = (status.reporting == Reporting::Reported).then(|| {
+            format!(
+                "Target {} · queued {} · in progress {} · current {} · prefill {}",
+                row.pool.spec.target(),
+                status.queued,
+                status.booting,
+                status.current,
+                status.prefill
+            )
+        });
+        let condition = |condition: &Condition| {
+            let Condition { kind, reason, message, since, .. } = condition.clone();
+            view! { <div><dt>{kind.to_string()}</dt><dd>{reason.to_string()} <small><Ago at=since /></small> <p>{message.to_string()}</p></dd></div> }
+        };
+        view! {
+            {findings.collect_view()}
+            <dl>{status.conditions.iter().map(condition).collect_view()}</dl>
+            <p class="note">{counts.unwrap_or("CKS has not reported a status that can be read.".into())}</p>
+        }
+    };
+    view! { <Hint face=(move || view! { <Badge tone=tone(health.get()) text=health.get().word() /> }).into_any()>{card}</Hint> }
+}
+
+pub fn conditions_table(conditions: &[Condition]) -> AnyView {
+    let row = |condition: &Condition| {
+        let texts = [&condition.kind, &condition.status, &condition.reason, &condition.message]
+            .map(|text| text.to_string().into_any());
+        texts.into_iter().chain([view! { <Ago at=condition.since /> }.into_any()]).collect()
+    };
+    table("Conditions", &["Type", "Status", "Reason", "Message", "#Changed"], conditions.iter().map(row))
+}
+
+pub fn marks(row: &PoolRow) -> AnyView {
+    let (pool, status) = (&row.pool, &row.pool.status);
+    let outdated = row.usage.outdated_nodes.filter(|nodes| *nodes > 0);
+    let all = [
+        pool.namespace.clone(),
+        pool.is_control_plane().then(|| "CoreWeave's control plane".into()),
+        pool.spec.spot.then(|| "Spot".into()),
+        (status.prefill > 0).then(|| format!("Prefilling {}", status.prefill)),
+        status.pending.is_some().then(|| "Update pending".into()),
+        outdated.map(|nodes| format!("{nodes} to reconfigure")),
+        pool.manager.clone(),
+        row.substrate.then(|| "Fuzzball".into()),
+        row.protected.then(|| "Protected".into()),
+    ];
+    all.into_iter().flatten().map(|mark| view! { <span class="tag">{mark}</span> }).collect_view().into_any()
+}
+
+fn size_in_words(row: &PoolRow) -> (String, String) {
+    let (spec, status) = (&row.pool.spec, &row.pool.status);
+    let main = match (status.reporting, spec.target_racks) {
+        (Reporting::Unreadable, _) => return (format!("unknown / {}", spec.target()), String::new()),
+        _ if row.pool.deleting => return (format!("{} leaving", count(status.current, "Node")), String::new()),
+        (Reporting::Silent, _) => format!("no status / {}", spec.target()),
+        (_, Some(racks)) => format!(
+            "{} / {}",
+            status.racks.map_or(status.current / NODES_PER_RACK, |racks| racks.current),
+            count(racks, "rack")
+        ),
+        _ => format!("{} / {}", status.current, spec.target()),
+    };
+    let notes = [
+        spec.target_racks.map(|_| count(status.current, "Node")),
+        (status.booting > 0).then(|| format!("{} booting", status.booting)),
+        (status.queued > 0).then(|| format!("{} queued", status.queued)),
+        spec.autoscaling.then(|| format!("auto {}–{}", spec.min_nodes, spec.max_nodes)),
+    ];
+    (main, notes.into_iter().flatten().collect::<Vec<_>>().join(" · "))
+}
+
+/// Current, booting and queued against the target; on an autoscaled pool, within its range.
+#[component]
+pub fn SizeBar(row: Memo<Arc<PoolRow>>) -> impl IntoView {
+    let words = Memo::new(move |_| size_in_words(&row.read()));
+    let share = move |of: fn(&PoolRow) -> i64| {
+        move || {
+            let (row, pool) = (row.read(), &row.read().pool);
+            let range = if pool.spec.autoscaling { pool.spec.max_nodes } else { 0 };
+            let scale = (pool.status.current + pool.status.booting + pool.status.queued)
+                .max(pool.spec.target())
+                .max(range)
+                .max(1);
+            format!("{}%", of(&row) * 100 / scale)
+        }
+    };
+    view! {
+        <div class="size">
+            <div><span>{move || words.get().0}</span> <small>{move || words.get().1}</small></div>
+            <div class="meter" aria-hidden="true">
+                <i class="current" style:width=share(|row| row.pool.status.current)></i>
+                <i class="booting" style:width=share(|row| row.pool.status.booting)></i>
+                <i class="queued" style:width=share(|row| row.pool.status.queued)></i>
+                <b style:left=share(|row| row.pool.spec.target())></b>
+            </div>
+        </div>
+    }
+}

@@ -1,0 +1,151 @@
+//! The bar at the top: cluster, navigation, liveness, theme and user.
+
+use super::shortcuts::{Overlay, Shortcuts};
+use crate::{
+    api, glue,
+    state::{Cluster, Link, cluster_link, session},
+    ui::{Action, Badge, Menu, Tone, icon, icons},
+};
+use gloo_net::http::Method;
+use leptos::{prelude::*, task::spawn_local};
+use leptos_router::hooks::use_location;
+use pooldeck_shared::{access::Ability, api::Source};
+
+pub const PAGES: [(&str, &str); 7] = [
+    ("Node Pools", ""),
+    ("Nodes", "/nodes"),
+    ("Updates", "/updates"),
+    ("Run a workload", "/run"),
+    ("Who owns what", "/owners"),
+    ("History", "/history"),
+    ("Fuzzball", "/fuzzball"),
+];
+
+#[component]
+pub fn Header(cluster: Option<Cluster>) -> impl IntoView {
+    let overlay = RwSignal::new(None);
+    let skip = |event: leptos::ev::MouseEvent| {
+        event.prevent_default();
+        let main =
+            document().get_element_by_id("content").map(wasm_bindgen::JsCast::unchecked_into::<web_sys::HtmlElement>);
+        main.into_iter().for_each(|main| _ = main.focus());
+    };
+    view! {
+        <header>
+            <button class="skip" on:click=skip>"Skip to content"</button>
+            {session().demo.then(|| view! { <p class="demo">{icon(icons::LuFlaskConical)} "Simulated cluster: nothing here is real, and nothing costs money."</p> })}
+            <div class="bar">
+                <a class="brand" href=glue::base() + "/">{icon(icons::LuLayers)} <span>"Pooldeck"</span></a>
+                {cluster.map(|cluster| view! { <Switcher cluster /><Navigation cluster /> })}
+                <div class="tools">
+                    {cluster.map(|cluster| view! { <Liveness cluster /> })}
+                    <button class="quiet" aria-label="Find anything" title="Find anything (Ctrl or ⌘ K)" on:click=move |_| overlay.set(Some(Overlay::Palette))>
+                        {icon(icons::LuSearch)}
+                    </button>
+                    <Themes />
+                    <Account />
+                </div>
+            </div>
+        </header>
+        <Shortcuts cluster overlay />
+    }
+}
+
+#[component]
+fn Switcher(cluster: Cluster) -> impl IntoView {
+    let clusters = session().clusters.clone();
+    if clusters.len() < 2 {
+        return view! { <span class="cluster" title="Cluster">{cluster.name()}</span> }.into_any();
+    }
+    let face = view! { <span class="cluster">{cluster.name()}</span> {icon(icons::LuChevronDown)} }.into_any();
+    view! {
+        <Menu label=format!("Cluster: {}", cluster.name()) face>
+            <a role="menuitem" href=glue::base() + "/">"All clusters"</a>
+            {clusters.iter().map(|name| view! { <a role="menuitem" href=cluster_link(name, "")>{name.clone()}</a> }).collect_view()}
+        </Menu>
+    }
+    .into_any()
+}
+
+#[component]
+fn Navigation(cluster: Cluster) -> impl IntoView {
+    let path = use_location().pathname;
+    let fuzzball = Memo::new(move |_| cluster.pools.rows.read().values().any(|row| row.substrate));
+    let link = move |(title, page): (&'static str, &'static str)| {
+        let here = Memo::new(move |_| {
+            let path = path.get();
+            let section = path
+                .strip_prefix(&glue::base())
+                .unwrap_or_default()
+                .split('/')
+                .nth(3)
+                .filter(|section| !["pools", "new"].contains(section));
+            section.unwrap_or_default() == page.trim_start_matches('/')
+        });
+        let hidden = move || match page {
+            "/fuzzball" => !fuzzball.get() && !here.get(),
+            "/history" => !cluster.info.read().keeps_history,
+            _ => false,
+        };
+        view! { <a href=cluster.link(page) hidden=hidden aria-current=move || here.get().then_some("page")>{title}</a> }
+    };
+    view! { <nav aria-label="Main">{PAGES.map(link).into_iter().collect_view()}</nav> }
+}
+
+#[component]
+fn Liveness(cluster: Cluster) -> impl IntoView {
+    let state = move || {
+        let sources = cluster.pools.sources.read();
+        let any_stale =
+            [&sources.pools, &sources.nodes, &sources.pods].iter().any(|source| matches!(source, Source::Stale { .. }));
+        let (tone, text) = match (cluster.pools.link.get(), &sources.pools) {
+            (Link::Lost(_), _) => (Tone::Warning, "Stale"),
+            (_, Source::Loading) => (Tone::Waiting, "Connecting"),
+            (_, Source::Missing { .. }) => (Tone::Danger, "No data"),
+            _ if any_stale => (Tone::Warning, "Stale"),
+            _ => (Tone::Good, "Live"),
+        };
+        view! { <Badge tone text /> }
+    };
+    let view_only = |reason| view! { <span class="tag" title=reason>{icon(icons::LuLock)} "View only"</span> };
+    let denial = cluster.denial(Ability::Edit);
+    view! { {move || denial.get().map(view_only)} <span class="liveness">{state}</span> }
+}
+
+#[component]
+fn Themes() -> impl IntoView {
+    let choice = |(label, theme): (&'static str, Option<&'static str>)| {
+        let run = move |()| {
+            glue::store("pooldeck:theme", theme);
+            glue::apply_theme();
+        };
+        view! { <Action role="menuitem" label run /> }
+    };
+    view! {
+        <Menu label="Theme" face=icon(icons::LuSunMoon)>
+            {[("Follow the system", None), ("Light", Some("light")), ("Dark", Some("dark"))].map(choice).into_iter().collect_view()}
+        </Menu>
+    }
+}
+
+#[component]
+fn Account() -> impl IntoView {
+    let session = session();
+    let sign_out = |()| {
+        spawn_local(async {
+            let why = api::call(Method::POST, "auth/logout", None)
+                .await
+                .err()
+                .map(|problem| format!("Signing out failed. {}", problem.detail));
+            let _ = window()
+                .location()
+                .assign(&api::with_query(glue::base() + "/signed-out", &[("why", &why.unwrap_or_default())]));
+        });
+    };
+    let face = view! { {icon(icons::LuUser)} <span class="user">{session.user.clone()}</span> }.into_any();
+    match (session.can_sign_out, session.user.as_str()) {
+        (true, user) => view! { <Menu label=format!("Account: {user}") face><Action role="menuitem" label="Sign out" run=sign_out /></Menu> }.into_any(),
+        (_, "local") => ().into_any(),
+        _ => view! { <span class="tag">{face}</span> }.into_any(),
+    }
+}

@@ -1,0 +1,123 @@
+//! The frame around every page, and the routes.
+
+mod freshness;
+mod header;
+mod palette;
+mod shortcuts;
+
+pub use freshness::{Freshness, gate, source_notice};
+
+use crate::{
+    api,
+    dialogs::{Dialogs, Outcomes},
+    glue,
+    pages::*,
+    state::{Clock, Cluster},
+    ui::{Empty, Loading, PageTitle, Tone, problem_notice},
+};
+use header::Header;
+use leptos::prelude::*;
+use leptos_router::{
+    components::{Outlet, ParentRoute, Route, Router, Routes},
+    hooks::use_params_map,
+    params::ParamsMap,
+    path,
+};
+use pooldeck_shared::api::Session;
+use std::sync::Arc;
+
+#[component]
+pub fn App() -> impl IntoView {
+    Clock::start();
+    let location = window().location();
+    if location.pathname().is_ok_and(|path| path == format!("{}/signed-out", glue::base())) {
+        return SignedOut().into_any();
+    }
+    let session = api::fetched_from::<Session>(|| "api/v1/session".into());
+    let render = move || match session.get() {
+        None => view! { <main><Loading /></main> }.into_any(),
+        Some(Err(problem)) => {
+            view! { <main class="narrow"><PageTitle title="Pooldeck" /> {problem_notice(&problem)}</main> }.into_any()
+        }
+        Some(Ok(session)) => {
+            glue::store("pooldeck:sign-in", None);
+            provide_context(Arc::new(session));
+            Pages().into_any()
+        }
+    };
+    render.into_any()
+}
+
+#[component]
+fn SignedOut() -> impl IntoView {
+    let query =
+        window().location().search().ok().and_then(|search| web_sys::UrlSearchParams::new_with_str(&search).ok());
+    let why =
+        query.and_then(|query| query.get("why")).map(|why| view! { <crate::ui::Notice tone=Tone::Danger title=why /> });
+    view! { <main class="narrow"><PageTitle title="You are signed out" /> {why} <p><a class="button primary" href=api::sign_in_url()>"Sign in"</a></p></main> }
+}
+
+#[component]
+fn Pages() -> impl IntoView {
+    let missing = || view! { <main><PageTitle title="Not found" /><Empty title="There is no such page"><a href=glue::base() + "/">"Go to the dashboard"</a></Empty></main> };
+    view! {
+        <Router base=glue::base()>
+            <Routes fallback=missing>
+                <Route path=path!("") view=|| view! { <Header cluster=None /><main id="content" tabindex="-1"><Clusters /></main> } />
+                <ParentRoute path=path!("c/:cluster") view=|| per_param("cluster", |name| view! { <InCluster name /> })>
+                    <Route path=path!("") view=Dashboard />
+                    <Route path=path!("new") view=|| editor_page(None) />
+                    <Route path=path!("pools/:name/edit") view=|| per_pool(|pool| editor_page(Some(pool))) />
+                    <Route path=path!("pools/:name/:tab?") view=|| per_pool(|pool| view! { <PoolPage pool /> }) />
+                    <Route path=path!("nodes") view=|| view! { <PageTitle title="Nodes" /><Nodes pool=None /> } />
+                    <Route path=path!("nodes/:name") view=|| per_param("name", |name| view! { <NodePage name /> }) />
+                    <Route path=path!("updates") view=Updates />
+                    <Route path=path!("run") view=Run />
+                    <Route path=path!("fuzzball") view=Fuzzball />
+                    <Route path=path!("owners") view=Owners />
+                    <Route path=path!("history") view=|| view! { <PageTitle title="History" /><History pool=None /> } />
+                </ParentRoute>
+            </Routes>
+        </Router>
+    }
+}
+
+/// Builds `page` anew for each value of `key`, so that nothing of one pool or cluster is left on another's page.
+fn per_value<K, V>(key: impl Fn(&ParamsMap) -> Option<K> + Send + Sync + 'static, page: fn(K) -> V) -> AnyView
+where
+    K: Clone + Eq + std::hash::Hash + Send + Sync + 'static,
+    V: IntoView + 'static,
+{
+    let params = use_params_map();
+    let value = Memo::new(move |last: Option<&Option<K>>| key(&params.read()).or(last.cloned().flatten()));
+    view! { <For each=move || value.get() key=K::clone children=page /> }.into_any()
+}
+
+fn per_param<V: IntoView + 'static>(name: &'static str, page: fn(String) -> V) -> AnyView {
+    per_value(move |params| params.get(name), page)
+}
+
+fn per_pool<V: IntoView + 'static>(page: fn(crate::state::PoolId) -> V) -> AnyView {
+    let namespace = crate::state::Query::new("namespace");
+    per_value(
+        move |params| {
+            Some(crate::state::PoolId {
+                name: params.get("name")?,
+                namespace: Some(namespace.get()).filter(|n| !n.is_empty()),
+            })
+        },
+        page,
+    )
+}
+
+#[component]
+fn InCluster(name: String) -> impl IntoView {
+    let cluster = Cluster::open(name);
+    provide_context(cluster);
+    view! {
+        <Header cluster=Some(cluster) />
+        <main id="content" tabindex="-1"><Outlet /></main>
+        <aside class="dock" aria-label="Live status"><Outcomes /><Freshness /></aside>
+        <Dialogs />
+    }
+}

@@ -1,0 +1,122 @@
+//! Buttons and fields.
+
+use super::{icon, icons};
+use crate::{api, state::Query};
+use leptos::{prelude::*, task::spawn_local};
+use pooldeck_shared::manifest;
+use wasm_bindgen_futures::JsFuture;
+
+/// A button that, when denied, stays focusable and says why.
+#[component]
+pub fn Action(
+    #[prop(into)] label: Signal<String>,
+    #[prop(into)] run: Callback<()>,
+    #[prop(optional)] class: &'static str,
+    #[prop(optional)] role: Option<&'static str>,
+    #[prop(optional, into)] denial: Signal<Option<String>>,
+) -> impl IntoView {
+    let allowed = move || denial.read().is_none();
+    view! {
+        <button class=class role=role aria-disabled=move || (!allowed()).then_some("true") title=denial on:click=move |_| if allowed() { run.run(()) }>
+            {label}
+            {move || denial.get().filter(|_| role.is_some()).map(|reason| view! { <small>{reason}</small> })}
+        </button>
+    }
+}
+
+#[component]
+pub fn TextField(
+    #[prop(into)] label: String,
+    #[prop(into)] value: Signal<String>,
+    #[prop(into)] set: Callback<String>,
+    #[prop(optional)] placeholder: &'static str,
+    #[prop(optional)] number: bool,
+    #[prop(optional)] autofocus: bool,
+    #[prop(optional, into)] disabled: Signal<bool>,
+) -> impl IntoView {
+    view! {
+        <label class="field">
+            <span>{label}</span>
+            <input
+                type=if number { "number" } else { "text" }
+                min=number.then_some(0)
+                autocomplete="off"
+                spellcheck="false"
+                autofocus=autofocus
+                placeholder=placeholder
+                disabled=disabled
+                prop:value=value
+                on:input=move |event| set.run(event_target_value(&event))
+            />
+        </label>
+    }
+}
+
+/// `options` are values with their captions. A value that is not among them is shown as it is.
+#[component]
+pub fn Select(
+    label: &'static str,
+    #[prop(into)] options: Signal<Vec<(String, String)>>,
+    #[prop(into)] value: Signal<String>,
+    #[prop(into)] set: Callback<String>,
+    #[prop(optional, into)] disabled: Signal<bool>,
+) -> impl IntoView {
+    let all = Memo::new(move |_| {
+        let (mut options, value) = (options.get(), value.get());
+        if !options.iter().any(|(known, _)| *known == value) {
+            options.push((value.clone(), value));
+        }
+        options
+    });
+    let option = move |(own, caption): (String, String)| view! { <option value=own.clone() prop:selected=move || *value.read() == own>{caption}</option> };
+    view! {
+        <label class="field">
+            <span>{label}</span>
+            <select aria-label=label disabled=disabled on:change=move |event| set.run(event_target_value(&event))>
+                {move || all.get().into_iter().map(option).collect_view()}
+            </select>
+        </label>
+    }
+}
+
+#[component]
+pub fn Check(
+    #[prop(into)] label: String,
+    #[prop(into)] value: Signal<bool>,
+    #[prop(into)] set: Callback<bool>,
+) -> impl IntoView {
+    view! { <label class="check"><input type="checkbox" prop:checked=value on:change=move |event| set.run(event_target_checked(&event)) /> {label}</label> }
+}
+
+#[component]
+pub fn Search(label: &'static str, query: Query) -> impl IntoView {
+    view! {
+        <label class="search">
+            {icon(icons::LuSearch)}
+            <input type="search" aria-label=label placeholder=label prop:value=query.signal() on:input=move |event| query.amend(event_target_value(&event)) />
+        </label>
+    }
+}
+
+#[component]
+pub fn OpenFile(label: &'static str, #[prop(into)] opened: Callback<api::Answer<String>>) -> impl IntoView {
+    let choose = move |event| {
+        let input: web_sys::HtmlInputElement = event_target(&event);
+        read_file(input.files(), opened);
+        input.set_value("");
+    };
+    view! { <label class="button">{icon(icons::LuFolderOpen)} {label} <input type="file" class="unseen" accept=".yaml,.yml,.json" on:change=choose /></label> }
+}
+
+pub fn read_file(files: Option<web_sys::FileList>, opened: Callback<api::Answer<String>>) {
+    let Some(file) = files.and_then(|files| files.get(0)) else { return };
+    spawn_local(async move {
+        // One byte past the limit is enough to refuse it.
+        let start = file.slice_with_i32_and_i32(0, manifest::MAX_BYTES as i32 + 1).map(|blob| blob.array_buffer());
+        let text = match JsFuture::from(start.unwrap_or_else(|_| file.array_buffer())).await {
+            Ok(buffer) => manifest::decode(&js_sys::Uint8Array::new(&buffer).to_vec()).map_err(|remark| remark.message),
+            Err(_) => Err("The browser could not read it. Choose it again.".into()),
+        };
+        opened.try_run(text.map_err(|why| api::problem(&format!("{} was not opened", file.name()), &why)));
+    });
+}

@@ -1,0 +1,32 @@
+//! The platform's modal dialog.
+
+use super::{TextField, icon, icons};
+use leptos::{html, prelude::*};
+
+/// Open for as long as it is rendered. `context` says where the action will happen.
+#[component]
+pub fn Dialog(
+    #[prop(into)] title: String,
+    #[prop(optional, into)] context: String,
+    #[prop(into)] close: Callback<()>,
+    children: Children,
+) -> impl IntoView {
+    let element = NodeRef::<html::Dialog>::new();
+    Effect::new(move || _ = element.get().map(|dialog| dialog.show_modal()));
+    // Closing before removal gives the focus back to where it was.
+    on_cleanup(move || element.try_get_untracked().flatten().into_iter().for_each(|dialog| dialog.close()));
+    view! {
+        <dialog node_ref=element aria-label=title.clone() on:close=move |_| _ = close.try_run(())>
+            <div class="dialog-title">
+                <div><h2>{title.clone()}</h2><p>{context}</p></div>
+                <button class="quiet" aria-label="Close" on:click=move |_| close.run(())>{icon(icons::LuX)}</button>
+            </div>
+            {children()}
+        </dialog>
+    }
+}
+
+#[component]
+pub fn TypedConfirmation(word: String, typed: RwSignal<String>) -> impl IntoView {
+    view! { <TextField label=format!("Type {word} to confirm") value=typed set=move |text| typed.set(text) /> }
+}

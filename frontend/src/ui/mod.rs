@@ -1,0 +1,18 @@
+//! The kit that pages are made of. Nothing here knows what a Node Pool is.
+
+mod controls;
+mod dialog;
+mod editor;
+mod list;
+mod popover;
+mod status;
+mod text;
+
+pub use controls::{Action, Check, OpenFile, Search, Select, TextField, read_file};
+pub use dialog::{Dialog, TypedConfirmation};
+pub use editor::CodeEditor;
+pub use icondata_lu as icons;
+pub use list::{More, SortHeader, holding, table};
+pub use popover::{Hint, Menu};
+pub use status::{Badge, Empty, Loading, Notice, Tone, icon, loaded, problem_notice};
+pub use text::{Ago, CodeBlock, Command, Diff, PageTitle, Section, evidence, facts};
