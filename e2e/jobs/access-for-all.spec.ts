@@ -1,0 +1,90 @@
+import AxeBuilder from "@axe-core/playwright";
+import { PAUSED, POOLS, pool } from "../support/cluster";
+import { button, dialog, expect, test } from "../support/fixtures";
+import { TOUR, visit } from "../support/tour";
+
+const violations = async (page) => {
+  const results = await new AxeBuilder({ page }).setLegacyMode().withTags(["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]).analyze();
+  return results.violations.flatMap(({ id, nodes }) => nodes.slice(0, 2).map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`));
+};
+
+for (const colorScheme of ["light", "dark"]) {
+  test(`no page or dialog has an axe violation or overflows 390 px in the ${colorScheme} theme`, async ({ demo, page }) => {
+    test.setTimeout(300_000);
+    await page.emulateMedia({ colorScheme });
+    await demo.signIn(page);
+    for (const stop of TOUR) {
+      await page.setViewportSize({ width: 1440, height: 900 });
+      await visit(page, demo, stop);
+      expect.soft(await violations(page), stop[0]).toEqual([]);
+      await page.setViewportSize({ width: 390, height: 800 });
+      expect.soft(await page.evaluate(() => document.documentElement.scrollWidth), stop[0]).toBeLessThanOrEqual(390);
+    }
+  });
+}
+
+async function tabTo(page, target) {
+  await target.waitFor();
+  for (let presses = 0; presses < 80 && !(await target.evaluate((element) => element === document.activeElement)); presses++) await page.keyboard.press("Tab");
+  await expect(target).toBeFocused();
+}
+
+async function palette(page, words) {
+  await page.keyboard.press("Control+k");
+  await page.keyboard.type(words);
+  await expect(page.getByRole("listbox").getByRole("option").first()).toContainText(new RegExp(words, "i"));
+  await page.keyboard.press("Enter");
+}
+
+test("a pool is created, scaled and deleted, and a Node cordoned, by keyboard alone", async ({ cluster, deck, page }) => {
+  const activate = async (target) => {
+    await tabTo(page, target);
+    await page.keyboard.press("Enter");
+  };
+  await deck.open(page);
+  await expect(page.getByText("No Node Pools yet")).toBeVisible();
+  await palette(page, "new node pool");
+  await tabTo(page, page.getByLabel("Name", { exact: true }));
+  await page.keyboard.type("keys");
+  await activate(button(page, "Review"));
+  await activate(button(page, "Submit"));
+  await expect(page.getByRole("region", { name: "Outcome for keys" })).toContainText("1 of 1 Nodes");
+
+  const [node] = await cluster.nodes("keys");
+  await palette(page, `cordon ${node}`);
+  await tabTo(page, page.getByLabel("Reason"));
+  await page.keyboard.type("by keyboard");
+  await activate(button(page, "Cordon: 1 Node"));
+  await activate(button(page, "Done"));
+  await expect.poll(async () => (await cluster.get("node", node)).spec.unschedulable).toBe(true);
+
+  await palette(page, "scale keys");
+  await expect(page.getByLabel("Target Nodes")).toBeFocused();
+  await page.keyboard.press("ArrowUp");
+  await page.keyboard.press("Enter");
+  await activate(button(page, "Submit"));
+  await expect(dialog(page)).toBeHidden();
+  expect((await cluster.pool("keys")).spec.targetNodes).toBe(2);
+
+  await activate(button(page, "Actions for keys"));
+  for (const key of ["End", "Enter"]) await page.keyboard.press(key);
+  await tabTo(page, page.getByLabel("Type keys to confirm"));
+  await page.keyboard.type("keys");
+  await activate(button(dialog(page), /^Delete/));
+  await expect.poll(() => cluster.pool("keys")).toBeUndefined();
+});
+
+test("slash searches, a dialog gives the focus back, and the theme is remembered", async ({ cluster, deck, page }) => {
+  await cluster.write("POST", POOLS, pool("p", {}, PAUSED));
+  await deck.open(page);
+  await button(page, "Actions for p").click();
+  await page.getByRole("menuitem", { name: "Scale" }).click();
+  await button(page, "Cancel").click();
+  await expect(button(page, "Actions for p")).toBeFocused();
+  await page.keyboard.press("/");
+  await expect(page.getByLabel("Search pools")).toBeFocused();
+  await button(page, "Theme").click();
+  await page.getByRole("menuitem", { name: "Dark" }).click();
+  await page.reload();
+  await expect(page.locator("body")).toHaveCSS("background-color", "rgb(16, 17, 20)");
+});

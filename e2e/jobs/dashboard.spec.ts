@@ -1,0 +1,77 @@
+import { PAUSED, POOLS, pool } from "../support/cluster";
+import { button, choose, dialog, expect, row, submit, test } from "../support/fixtures";
+
+const names = (page) => page.locator('td[data-column="name"] > a');
+
+test("the demo opens on a fleet that tells its stories", async ({ demo, page }) => {
+  await demo.open(page);
+  await expect(page.getByText("Simulated cluster")).toBeVisible();
+  await expect(names(page)).toHaveCount(12);
+  await expect(page.locator(".tiles")).toContainText(/144.GB200.*14 Nodes have no known price/);
+  await expect(row(page, "gb200-frontier")).toContainText("2 / 2 racks");
+  await expect(row(page, "l40s-inference")).toContainText("auto 4–24");
+  await expect(row(page, "h100-training")).toContainText("Prefilling 1Update pending");
+  for (const finding of ["CKS rejected this pool", "4 Nodes over quota", "4 Nodes cut by quota", "stalls the scale-down"]) {
+    await expect(page.getByRole("region", { name: "Needs attention" })).toContainText(finding);
+  }
+  await button(row(page, "h200-finetune"), "Waiting").hover();
+  await expect(page.getByRole("tooltip")).toContainText(/CapacityQueuedAwaitingCapacity\d+s agoWaiting for Nodes in this zone/);
+  await page.mouse.move(0, 0);
+  await button(row(page, "b300-pilot"), "Failing").focus();
+  await expect(page.getByRole("tooltip")).toContainText("not offered in this zone");
+});
+
+test("search, filter and sort live in the URL", async ({ demo, page }) => {
+  await demo.open(page);
+  await page.getByLabel("Show").selectOption("gpu");
+  await page.getByLabel("Search pools").pressSequentially("H100");
+  await button(page, "Name").click();
+  await page.reload();
+  await expect(names(page)).toHaveText(["h100-training", "h100-slurm"]);
+  await page.goBack();
+  await expect(names(page)).toHaveText(["h100-slurm", "h100-training"]);
+  await page.getByLabel("Search pools").fill("100% & more");
+  await expect(page.getByText("No pool matches")).toBeVisible();
+  await page.reload();
+  await expect(page.getByLabel("Search pools")).toHaveValue("100% & more");
+});
+
+test("a live update neither closes a menu nor moves its row", async ({ cluster, deck, page }) => {
+  await cluster.write("POST", POOLS, pool("m", {}, PAUSED));
+  await deck.open(page);
+  await button(page, "Actions for m").click();
+  await page.keyboard.press("ArrowDown");
+  await cluster.write("POST", POOLS, pool("a", {}, PAUSED));
+  await cluster.patchPool("m", { spec: { targetNodes: 9 } });
+  await expect(row(page, "m")).toContainText("/ 9");
+  await expect(page.getByRole("menuitem", { name: "Edit" })).toBeFocused();
+  await expect(names(page)).toHaveText(["m", "a"]);
+  await page.getByRole("heading", { name: "Node Pools" }).click();
+  await expect(names(page)).toHaveText(["a", "m"]);
+});
+
+test("a long list is rendered as it is scrolled", async ({ cluster, deck, page }) => {
+  for (let index = 10; index < 60; index++) await cluster.write("POST", POOLS, pool(`p${index}`, {}, PAUSED));
+  await deck.open(page);
+  await expect(async () => {
+    await page.mouse.wheel(0, 5000);
+    await expect(row(page, "p59")).toBeVisible({ timeout: 500 });
+  }).toPass();
+});
+
+test("under a tight quota, Nodes move by shrinking the source first", async ({ demo, page }) => {
+  await demo.open(page);
+  const scale = async (name, nodes) => {
+    await choose(page, name, "Scale");
+    await page.getByLabel("Target Nodes").fill(nodes);
+  };
+  await scale("h100-slurm", "32");
+  await submit(page);
+  await expect(page.getByRole("region", { name: "Outcome for h100-slurm" })).toContainText(/CKS has rejected it.*QuotaOver/);
+  await button(page, "Dismiss").click();
+  await scale("h100-training", "56");
+  await button(page, "Review").click();
+  await expect(dialog(page)).toContainText(/8 Nodes to be removed.*\d+ Nodes are idle/);
+  await button(page, /^Submit/).click();
+  await expect(row(page, "h100-slurm")).toContainText(/Healthy.*32 \/ 32/);
+});

@@ -1,0 +1,71 @@
+import { LIMITED_TOKEN } from "../support/cluster";
+import { Console } from "../support/console";
+import { button, choose, dialog, downloaded, expect, row, test } from "../support/fixtures";
+
+async function reviewScale(page, nodes) {
+  await choose(page, "p", "Scale");
+  await page.getByLabel("Target Nodes").fill(nodes);
+  await button(page, "Review").click();
+}
+
+test("a stall is foretold and then diagnosed, and forcing it needs the typed name", async ({ cluster, deck, page }) => {
+  const nodes = await cluster.filledPool("p");
+  await cluster.runPod(nodes[0], "job-0");
+  await deck.open(page);
+  await expect(row(page, "p")).toContainText("8 / 16");
+  await reviewScale(page, "0");
+  await expect(dialog(page)).toContainText(/1 Node is idle.*It will stall 1 Node above the target.*default\/job-0 \(Job\/train\)/);
+  await button(page, /^Submit/).click();
+  await page.getByRole("region", { name: "Needs attention" }).getByText("The scale-down has stalled").click();
+  await expect(page.getByRole("article")).toContainText(/Yours to fix.*\$18\.00 an hour.*default\/job-0/);
+
+  await button(page, "Dismiss").click();
+  await button(page, "Edit").click();
+  await page.getByLabel("Scale-down strategy").selectOption("PreferIdle");
+  await button(page, "Review").click();
+  await expect(dialog(page)).toContainText(/1 busy Node must go.*Job\/train in default: 1 Pod, 8 GPUs/);
+  await expect(button(page, /^Submit/)).toBeDisabled();
+  await page.getByLabel("Type p to confirm").fill("p");
+  await button(page, /^Submit/).dblclick();
+  await expect.poll(() => cluster.nodes("p")).toEqual([]);
+  expect(deck.audit().map(({ outcome }) => outcome)).toEqual(["done", "done"]);
+});
+
+test("consequences that grew since the review are shown again", async ({ cluster, deck, page, expectedErrors }) => {
+  expectedErrors.push(/status of 428/);
+  const [node] = await cluster.filledPool("p", { targetNodes: 1, lifecycle: { scaleDownStrategy: "PreferIdle" } });
+  await deck.open(page);
+  await reviewScale(page, "0");
+  await expect(dialog(page)).toContainText("1 Node is idle");
+  await cluster.runPod(node, "late");
+  await button(page, /^Submit/).click();
+  await expect(dialog(page)).toContainText(/1 busy Node must go.*have grown since you reviewed/);
+  expect((await cluster.pool("p")).spec.targetNodes).toBe(1);
+});
+
+test("a managed pool offers the patch to commit, at the price from the settings", async ({ cluster, own, page }) => {
+  await cluster.filledPool("p", { targetNodes: 1 }, { labels: { "kustomize.toolkit.fluxcd.io/name": "infra" } });
+  const deck = await own(Console.start({ kubeconfig: cluster.admin, settings: { instanceTypes: { "gd-8xl40s-i128": { price: 10, reserved: true } } } }));
+  await deck.open(page);
+  await reviewScale(page, "3");
+  await expect(dialog(page)).toContainText(/Per hour\+\$20\.00.*Flux manages this pool.*This capacity is reserved/);
+  await page.getByText("Commit this instead").click();
+  expect(await downloaded(page, () => button(page.getByRole("group", { name: "Patch" }), "Download").click())).toContain("-  targetNodes: 1\n+  targetNodes: 3\n");
+});
+
+test("without Pods and events the rest works, and unknown is not none", async ({ cluster, own, page }) => {
+  await cluster.filledPool("p");
+  await cluster.grant("limited", [["nodepools nodes", "get list watch patch"]]);
+  const deck = await own(Console.start({ kubeconfig: cluster.kubeconfig({ user: { token: LIMITED_TOKEN } }) }));
+  await deck.open(page);
+  await expect(row(page, "p")).toContainText("unknown / 16");
+  await reviewScale(page, "1");
+  await expect(dialog(page)).toContainText("What runs on 1 Node is unknown");
+  await expect(page.getByLabel("Type p to confirm")).toBeVisible();
+  await page.goto(deck.link("/pools/p/workloads"));
+  await expect(page.getByRole("main")).toContainText("Pods are unknown");
+  await page.getByRole("link", { name: "Events" }).click();
+  await expect(page.getByRole("main")).toContainText("Events are unknown");
+  await button(page, "Actions for p").click();
+  await expect(page.getByRole("menuitem", { name: "Delete" })).toContainText("Kubernetes does not allow you to delete nodepools");
+});

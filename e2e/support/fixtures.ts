@@ -1,0 +1,95 @@
+import { test as base, expect } from "@playwright/test";
+import { Cluster } from "./cluster";
+import { Console } from "./console";
+import { binary, file } from "./processes";
+
+export { expect };
+
+export const standInCwic = () => file("cwic", `#!/bin/sh\nexec '${binary("pooldeck-sandbox")}' cwic "$@"\n`, 0o700);
+
+export const test = base.extend({
+  /** One API server for each worker, with the simulated controller. */
+  sharedCluster: [
+    async ({ browserName: _ }, use) => {
+      const cluster = await Cluster.start();
+      await cluster.namespace("pooldeck");
+      await use(cluster);
+      await cluster.stop();
+    },
+    { scope: "worker", timeout: 120_000 },
+  ],
+
+  cluster: async ({ sharedCluster }, use) => {
+    await use(sharedCluster);
+    await sharedCluster.clear();
+  },
+
+  /** Registers something with a `stop`, to be stopped after the test. */
+  own: async ({ browserName: _ }, use) => {
+    const owned = [];
+    await use(async (starting) => owned[owned.push(await starting) - 1]);
+    for (const thing of owned.reverse()) await thing.stop();
+  },
+
+  deck: async ({ cluster, own }, use) => {
+    await use(await own(Console.start({ kubeconfig: cluster.admin, args: ["--namespace", "pooldeck", "--cwic", standInCwic()] })));
+  },
+
+  demo: async ({ own }, use) => {
+    await use(await own(Console.start({ command: "demo" })));
+  },
+
+  /** A browser logs each refused request. A test that provokes one names it here; anything else fails the test. */
+  expectedErrors: async ({ browserName: _ }, use) => {
+    await use([]);
+  },
+
+  // It depends on `own` so that pages close before their servers do.
+  context: async ({ context, expectedErrors, own: _ }, use) => {
+    const errors = [];
+    context.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+    context.on("weberror", (error) => errors.push(String(error.error().stack)));
+    await use(context);
+    await Promise.all(context.pages().map((page) => page.close()));
+    expect(errors.filter((error) => !expectedErrors.some((pattern) => pattern.test(error)))).toEqual([]);
+  },
+});
+
+export const CONNECTION_ERRORS = /WebSocket connection|net::ERR_/;
+
+export const row = (page, name) => page.getByRole("row").filter({ has: page.getByRole("link", { name, exact: true }) });
+export const button = (scope, name) => scope.getByRole("button", { name, exact: typeof name === "string" });
+export const dialog = (page) => page.getByRole("dialog");
+export const editor = (page, name = "Manifest") => page.getByRole("textbox", { name, exact: true });
+
+export async function choose(page, pool, action) {
+  await button(page, `Actions for ${pool}`).click();
+  await page.getByRole("menuitem", { name: action }).click();
+}
+
+export async function editorText(page, name = "Manifest") {
+  await expect(editor(page, name)).toContainText(":");
+  return (await editor(page, name).locator(".cm-line").allTextContents()).join("\n");
+}
+
+export async function setText(page, text, name = "Manifest") {
+  await editor(page, name).click();
+  await page.keyboard.press("ControlOrMeta+a");
+  await page.keyboard.insertText(text);
+}
+
+export async function replaceText(page, from, to, name = "Manifest") {
+  await expect(editor(page, name)).toContainText(from.trim());
+  await setText(page, (await editorText(page, name)).replace(from, to), name);
+}
+
+export async function submit(page) {
+  await button(page, "Review").click();
+  await button(dialog(page), /^Submit/).click();
+  await expect(dialog(page)).toBeHidden();
+}
+
+export async function downloaded(page, trigger) {
+  const [download] = await Promise.all([page.waitForEvent("download"), trigger()]);
+  return Buffer.concat(await (await download.createReadStream()).toArray()).toString();
+}

@@ -1,0 +1,91 @@
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+
+export { sleep };
+export const root = resolve(import.meta.dirname, "../..");
+export const binary = (name) => join(root, "target/debug", name);
+
+const scratch = mkdtempSync(join(tmpdir(), "pooldeck-"));
+const children = new Set();
+process.on("exit", () => {
+  for (const child of children) child.kill("SIGKILL");
+  rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+});
+
+export const folder = () => mkdtempSync(join(scratch, "t-"));
+
+export function file(name, content, mode = 0o600) {
+  const path = join(folder(), name);
+  writeFileSync(path, typeof content === "string" || Buffer.isBuffer(content) ? content : JSON.stringify(content), { mode });
+  return path;
+}
+
+// Each worker has its own range, below the ports that the system hands out.
+let nextPort = 20_000 + Number(process.env.TEST_PARALLEL_INDEX ?? 9) * 1000;
+export async function freePort() {
+  for (;;) {
+    const server = createServer().listen(++nextPort, "127.0.0.1");
+    if (await once(server, "listening").catch(() => false)) {
+      await new Promise((closed) => server.close(closed));
+      return nextPort;
+    }
+  }
+}
+
+export function start(command, args, env = {}) {
+  const child = spawn(command, args, { env: { ...process.env, ...env } });
+  const running = {
+    pid: child.pid,
+    stdout: "",
+    stderr: "",
+    exited: once(child, "exit").finally(() => children.delete(child)),
+    stop(signal = "SIGKILL") {
+      child.kill(signal);
+      return running.exited;
+    },
+  };
+  children.add(child);
+  for (const stream of ["stdout", "stderr"]) {
+    child[stream].on("data", (data) => {
+      running[stream] += data;
+    });
+  }
+  return running;
+}
+
+export function run(command, args, { input = "", env = {}, cwd = root } = {}) {
+  return new Promise((done) => {
+    const options = { env: { ...process.env, ...env }, cwd, maxBuffer: 1 << 28 };
+    const child = execFile(command, args, options, (error, stdout, stderr) => done({ code: error?.code ?? 0, stdout, stderr }));
+    child.stdin.on("error", () => {}).end(input);
+  });
+}
+
+export async function must(command, args, options = {}) {
+  const { code, stdout, stderr } = await run(command, args, options);
+  if (code !== 0) throw new Error(`${command} ${args.join(" ")}: ${code}\n${stderr}${stdout}`);
+  return stdout;
+}
+
+export async function until(what, test, seconds = 60) {
+  for (const end = Date.now() + seconds * 1000; Date.now() < end; await sleep(100)) {
+    const result = await Promise.resolve().then(test).catch(() => false);
+    if (result) return result;
+  }
+  throw new Error(`gave up waiting for ${typeof what === "function" ? what() : what}`);
+}
+
+/** A certificate for 127.0.0.1 and the private CA that signed it. */
+export async function certificates() {
+  const cwd = folder();
+  const request = (name, rest) =>
+    must("openssl", `req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=${name} -keyout ${name}.key -out ${name}.crt ${rest}`.trim().split(" "), { cwd });
+  await request("ca", "");
+  await request("leaf", "-CA ca.crt -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE");
+  return { ca: join(cwd, "ca.crt"), cert: join(cwd, "leaf.crt"), key: join(cwd, "leaf.key") };
+}

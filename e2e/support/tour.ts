@@ -1,0 +1,55 @@
+// Every page and dialog of the demo, each with the steps that lead to it.
+
+import { expect } from "@playwright/test";
+
+const click = (page, name) => page.getByRole("button", { name, exact: true }).first().click();
+const menu = (pool, item) => async (page) => {
+  await click(page, `Actions for ${pool}`);
+  if (item) await page.getByRole("menuitem", { name: item }).click();
+};
+const then = (...steps) => async (page) => {
+  for (const step of steps) await (typeof step === "string" ? click(page, step) : step(page));
+};
+const fill = (label, text) => (page) => page.getByLabel(label, { exact: true }).fill(text);
+const press = (key) => async (page) => {
+  await page.getByRole("table").waitFor();
+  await page.keyboard.press(key);
+};
+
+/** Name, path, text that shows it has loaded, and steps. */
+export const TOUR = [
+  ["dashboard", "", "h100-training"],
+  ["status", "", "Target 8", then((page) => page.getByRole("button", { name: "Attention" }).first().focus())],
+  ["menu", "", "Download YAML", menu("b200-eval")],
+  ["scale", "", "owns this number", menu("l40s-inference", "Scale")],
+  ["review", "", "interruptible Pods on idle", then(menu("a100-spot", "Scale"), fill("Target Nodes", "2"), "Review")],
+  ["delete", "", "These Nodes go first", menu("h100-slurm", "Delete")],
+  ["palette", "", "Find anything", press("Control+k")],
+  ["keys", "", "Show these keys", press("?")],
+  ["create", "/new", "apiVersion"],
+  ["edit", "/pools/gb200-frontier/edit", "Error at", fill("Timeout, up to 24h", "2d")],
+  ["pool", "/pools/h100-training", "Drain starts in"],
+  ["stalled", "/pools/rtx-render", "crash-looping"],
+  ["ticket", "/pools/h100-training", "Zone:", then("Prepare a ticket")],
+  ["workloads", "/pools/rtx-render/workloads", "render-farm"],
+  ["events", "/pools/b200-eval/events", "CWOverQuota"],
+  ["configuration", "/pools/h100-slurm/configuration", "Start the next batch"],
+  ["cwic", "/pools/h100-training/configuration", "Pooldeck will run", then("Stage it")],
+  ["manifest", "/pools/h100-slurm/manifest", "apiVersion"],
+  ["nodes", "/nodes", "production"],
+  ["map", "/nodes?view=map", "rack"],
+  ["node", "/nodes/g9e3779", "cwic node shell"],
+  ["reboot", "/nodes/g9e3779", "to confirm", then("Immediate reboot")],
+  ["updates", "/updates", "h100-slurm"],
+  ["run", "/run?value=h100-training", "with room now"],
+  ["fuzzball", "/fuzzball", "definitionId", then((page) => page.getByLabel("gh200-fuzzball").check(), "Add to the files")],
+  ["owners", "/owners?layer=fabric", "cks-kueue"],
+  ["history", "/history", "No changes yet"],
+  ["gone", "/pools/absent", "does not exist"],
+];
+
+export async function visit(page, demo, [, path, text, steps]) {
+  await page.goto(demo.link(path));
+  await steps?.(page);
+  await expect(page.locator("body")).toContainText(new RegExp(text), { timeout: 20_000 });
+}
