@@ -2,7 +2,7 @@ SHELL := bash
 ENV := . scripts/env &&
 FRONTEND_SOURCES := $(shell find frontend shared/src style -type f) Cargo.lock package-lock.json Trunk.toml
 
-.PHONY: demo build test lint bench dev dist crates test-install screenshot setup setup-test
+.PHONY: demo build test lint bench dev fuzz dist crates test-install screenshot setup setup-test
 
 demo: backend/dist/index.html
 	$(ENV) cargo run --locked --bin pooldeck -- demo
@@ -21,8 +21,11 @@ lint: setup-test backend/dist/index.html
 bench: setup-test build
 	$(ENV) tsx e2e/bench/main.ts
 
-dev: setup
+dev: backend/dist/index.html
 	scripts/dev
+
+fuzz: setup
+	scripts/fuzz
 
 dist: build
 	scripts/dist

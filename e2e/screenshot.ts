@@ -9,13 +9,20 @@ import { TOUR, visit } from "./support/tour";
 
 const [folder, ...only] = process.argv.slice(2);
 const [demo, browser] = [await Console.start({ command: "demo" }), await chromium.launch(launchOptions)];
-const looks = [["light", 1440, 1000], ["dark", 1440, 1000], ["light", 390, 1000], ["dark", 390, 1000]];
+const looks = [
+  ["light", 1440, 1000],
+  ["dark", 1440, 1000],
+  ["light", 390, 1000],
+  ["dark", 390, 1000],
+];
 for (const [colorScheme, width, height] of folder ? looks : [["light", 1440, 1120]]) {
   const page = await browser.newPage({ colorScheme, viewport: { width, height } });
   await demo.signIn(page);
   for (const stop of folder ? TOUR.filter(([name]) => only.length === 0 || only.includes(name)) : [TOUR[0]]) {
     await visit(page, demo, stop);
-    await page.screenshot({ path: folder ? join(folder, `${stop[0]}-${colorScheme}-${width}.png`) : join(root, "docs/dashboard.png") });
+    await page.screenshot({
+      path: folder ? join(folder, `${stop[0]}-${colorScheme}-${width}.png`) : join(root, "docs/dashboard.png"),
+    });
   }
   await page.close();
 }

@@ -7,7 +7,8 @@ import { program } from "../support/console";
 import { expect, test } from "../support/fixtures";
 import { file, run } from "../support/processes";
 
-const head = "apiVersion: compute.coreweave.com/v1alpha1\nkind: NodePool\nmetadata:\n  name: p\nspec:\n  instanceType: b200-8x\n";
+const head =
+  "apiVersion: compute.coreweave.com/v1alpha1\nkind: NodePool\nmetadata:\n  name: p\nspec:\n  instanceType: b200-8x\n";
 const plain = `${head}  targetNodes: 2\n`;
 const extras = (yaml) => `${plain}  sandboxExtras:\n    ${yaml.replaceAll("\n", "\n    ")}\n`;
 const utf16 = (text) => Buffer.from(`\ufeff${text}`, "utf16le");
@@ -23,7 +24,7 @@ const samples = {
   anchors: `${plain}  nodeLabels: &l {a: x, b: z}\n  nodeAnnotations:\n    <<: *l\n    b: own\n`,
   mergeAfterKey: extras("a: &a {k: 1}\nb: {k: 2, <<: *a}"),
   mergeList: extras("a: &a {k: 1}\nb: &b {k: 2, j: 2}\nc: {<<: [*a, *b]}"),
-  json: JSON.stringify(pool("p", { nodeAnnotations: { note: "é\n\"/" } }), null, "\t"),
+  json: JSON.stringify(pool("p", { nodeAnnotations: { note: 'é\n"/' } }), null, "\t"),
   jsonSurrogates: JSON.stringify(pool("p", { nodeAnnotations: { note: "X" } })).replace("X", "\\ud83d\\ude00"),
   list: JSON.stringify({ apiVersion: "v1", kind: "List", items: [pool("p")] }),
   yesNo: `${plain}  autoscaling: no\n  prefill: {enabled: Yes}\n`,
@@ -35,7 +36,9 @@ const samples = {
   wholeFloat: `${head}  targetNodes: 2.0\n`,
   fraction: `${head}  targetNodes: 2.5\n`,
   empties: `${plain}  gpu:\n  nodeTaints:\n  minNodes: ~\n  nodeLabels: {a: "", b: }\n`,
-  scalars: extras("v: [0x1F, 0o17, 0b11, 1_000, 1e3, .5, +1, 09, 1:30, 2026-01-02, y, Off, nULL, 1.2.3, !!str 5, -0, '=']"),
+  scalars: extras(
+    "v: [0x1F, 0o17, 0b11, 1_000, 1e3, .5, +1, 09, 1:30, 2026-01-02, y, Off, nULL, 1.2.3, !!str 5, -0, '=']",
+  ),
   keys: extras("{on: a, 1: b, 0x10: c, 'yes': d}"),
   folded: extras("a: >-\n  one\n  two\nb: 'it''s'\nc: plain\n  continued"),
   infinity: extras("a: .inf"),
@@ -47,7 +50,16 @@ const samples = {
 test("each sample means the same as under kubectl apply --dry-run=server", async ({ cluster, deck, page }) => {
   await deck.open(page, "/new");
   const kubectl = async (content) => {
-    const { code, stdout } = await run("kubectl", ["--kubeconfig", cluster.admin, "apply", "--dry-run=server", "-o", "json", "-f", file("p.yaml", content)]);
+    const { code, stdout } = await run("kubectl", [
+      "--kubeconfig",
+      cluster.admin,
+      "apply",
+      "--dry-run=server",
+      "-o",
+      "json",
+      "-f",
+      file("p.yaml", content),
+    ]);
     return code === 0 ? JSON.parse(stdout).spec : "refused";
   };
   for (const [name, content] of Object.entries(samples)) {
@@ -70,22 +82,42 @@ async function throughPage(page, buffer) {
 test("the output of kubectl get is no change", async ({ cluster, deck }) => {
   await cluster.write("POST", POOLS, pool("p", {}, PAUSED));
   await cluster.patchPool("p", { status: { currentNodes: 2 } });
-  const { body } = await deck.api("POST", "/plans", { yaml: await cluster.kubectl("get", RESOURCE, "-o", "yaml", "--show-managed-fields") });
+  const { body } = await deck.api("POST", "/plans", {
+    yaml: await cluster.kubectl("get", RESOURCE, "-o", "yaml", "--show-managed-fields"),
+  });
   expect(body.pools).toMatchObject([{ name: "p", plan: { diff: "", findings: [] } }]);
 });
 
 test("pooldeck check reads folders, passes over other kinds, and exits 0, 1 or 2", async () => {
   const repository = dirname(file("good.yaml", utf16(plain)));
   writeFileSync(join(repository, "karpenter.yml"), "apiVersion: karpenter.sh/v1\nkind: NodePool\nspec: {}\n");
-  expect(await run(program, ["check", repository])).toMatchObject({ code: 0, stdout: "Checked 1 pool: 0 errors, 0 warnings.\n" });
+  expect(await run(program, ["check", repository])).toMatchObject({
+    code: 0,
+    stdout: "Checked 1 pool: 0 errors, 0 warnings.\n",
+  });
 
   mkdirSync(join(repository, "fuzzball"));
-  writeFileSync(join(repository, "fuzzball/a.yaml"), "definitions:\n- {id: a, provisioner: static, provisionerSpec: {condition: 'true', costPerHour: 1}}\n");
-  writeFileSync(join(repository, "fuzzball/b.yaml"), "imageTag: v1\ntargets:\n- {name: t, definitionId: zz9, nodeSelector: {compute.coreweave.com/node-pool: q}}\n");
+  writeFileSync(
+    join(repository, "fuzzball/a.yaml"),
+    "definitions:\n- {id: a, provisioner: static, provisionerSpec: {condition: 'true', costPerHour: 1}}\n",
+  );
+  writeFileSync(
+    join(repository, "fuzzball/b.yaml"),
+    "imageTag: v1\ntargets:\n- {name: t, definitionId: zz9, nodeSelector: {compute.coreweave.com/node-pool: q}}\n",
+  );
   const report = await run(program, ["check", "--format", "json", repository]);
-  expect([report.code, JSON.parse(report.stdout).findings.map(({ code }) => code)]).toEqual([1, ["fuzzball-definition", "fuzzball-no-pool"]]);
+  expect([report.code, JSON.parse(report.stdout).findings.map(({ code }) => code)]).toEqual([
+    1,
+    ["fuzzball-definition", "fuzzball-no-pool"],
+  ]);
 
   const piped = await run(program, ["check", "-"], { input: `${head}  targetNode: 2\n` });
-  expect([piped.code, piped.stdout.split("\n")[0]]).toEqual([1, "<stdin>:7:3: error: There is no field targetNode. Did you mean targetNodes? [unknown-field]"]);
-  expect(await run(program, ["check", join(repository, "absent")])).toMatchObject({ code: 2, stderr: expect.stringContaining("cannot read") });
+  expect([piped.code, piped.stdout.split("\n")[0]]).toEqual([
+    1,
+    "<stdin>:7:3: error: There is no field targetNode. Did you mean targetNodes? [unknown-field]",
+  ]);
+  expect(await run(program, ["check", join(repository, "absent")])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("cannot read"),
+  });
 });

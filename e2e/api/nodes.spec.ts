@@ -8,16 +8,27 @@ const condition = (type, reason, message = "") => ({ type, status: "True", reaso
 async function stillNodes(cluster, deck, nodes) {
   await cluster.write("POST", POOLS, pool("p", {}, PAUSED));
   for (const [name, conditions = [], labels = {}] of nodes) {
-    const usual = [condition("Ready", "KubeletReady"), condition("PhaseState", "production"), condition("Novel", "x")].filter(({ type }) => !conditions.some((own) => own.type === type));
-    await cluster.write("POST", "/api/v1/nodes", { metadata: { name, labels: { "compute.coreweave.com/node-pool": "p", ...labels } }, status: { conditions: [...usual, ...conditions] } });
+    const usual = [
+      condition("Ready", "KubeletReady"),
+      condition("PhaseState", "production"),
+      condition("Novel", "x"),
+    ].filter(({ type }) => !conditions.some((own) => own.type === type));
+    await cluster.write("POST", "/api/v1/nodes", {
+      metadata: { name, labels: { "compute.coreweave.com/node-pool": "p", ...labels } },
+      status: { conditions: [...usual, ...conditions] },
+    });
   }
   await deck.sees("p", ({ rollout }) => rollout.nodes.length === nodes.length);
-  return (action, names, more = {}) => deck.api("POST", "/node-actions", { action, nodes: names, reason: "testing", ...more });
+  return (action, names, more = {}) =>
+    deck.api("POST", "/node-actions", { action, nodes: names, reason: "testing", ...more });
 }
 
 test("each action writes its documented condition, and every other one survives", async ({ cluster, deck }) => {
   const act = await stillNodes(cluster, deck, [["n"]]);
-  const conditions = async () => Object.fromEntries((await cluster.get("node", "n")).status.conditions.map((c) => [c.type, `${c.status} ${c.reason}`]));
+  const conditions = async () =>
+    Object.fromEntries(
+      (await cluster.get("node", "n")).status.conditions.map((c) => [c.type, `${c.status} ${c.reason}`]),
+    );
   let expected = await conditions();
   for (const [action, change] of [
     ["safeReboot", { PendingPhaseState: "True production-powerreset" }],
@@ -35,28 +46,53 @@ test("each action writes its documented condition, and every other one survives"
 });
 
 test("each Node gets its own result, and what may be CoreWeave's is left alone", async ({ cluster, deck }) => {
-  const act = await stillNodes(cluster, deck, [["fine"], ["theirs", [condition("PendingPhaseState", "production-triage", "by CKS")]], ["triage", [condition("PhaseState", "triage")]]]);
+  const act = await stillNodes(cluster, deck, [
+    ["fine"],
+    ["theirs", [condition("PendingPhaseState", "production-triage", "by CKS")]],
+    ["triage", [condition("PhaseState", "triage")]],
+  ]);
   const before = await cluster.get("node", "theirs");
   const { body } = await act("safeReboot", ["fine", "gone", "theirs", "triage"]);
-  expect(body.nodes.map(({ refusal }) => refusal)).toEqual([null, "There is no such Node.", expect.stringContaining("may be CoreWeave's"), "Its state is triage, not production."]);
+  expect(body.nodes.map(({ refusal }) => refusal)).toEqual([
+    null,
+    "There is no such Node.",
+    expect.stringContaining("may be CoreWeave's"),
+    "Its state is triage, not production.",
+  ]);
   await act("cancelReboot", ["theirs"]);
   expect(await cluster.get("node", "theirs")).toEqual(before);
 });
 
 test("fifty reboots are refused, also when two requests race", async ({ cluster, deck }) => {
   const names = Array.from({ length: 50 }, (_, index) => `n${index}`);
-  const act = await stillNodes(cluster, deck, names.map((name) => [name]));
+  const act = await stillNodes(
+    cluster,
+    deck,
+    names.map((name) => [name]),
+  );
   const answers = await Promise.all([act("safeReboot", names.slice(0, 25)), act("safeReboot", names.slice(25))]);
   expect(answers.map(({ status }) => status).sort()).toEqual([200, 409]);
   expect((await cluster.kubectl("get", "nodes", "-o", "json")).match(/"type": "PendingPhaseState"/g)).toHaveLength(25);
 });
 
 test("the third Node out of a rack needs typed confirmation", async ({ cluster, deck }) => {
-  const act = await stillNodes(cluster, deck, ["a", "b", "c"].map((name) => [name, [], { "ds.coreweave.com/nvlink.domain": "r1" }]));
-  expect([(await act("cordon", ["a", "b"])).status, (await act("cordon", ["c"])).status, (await act("cordon", ["c"], { confirm: "c" })).status]).toEqual([200, 428, 200]);
+  const act = await stillNodes(
+    cluster,
+    deck,
+    ["a", "b", "c"].map((name) => [name, [], { "ds.coreweave.com/nvlink.domain": "r1" }]),
+  );
+  expect([
+    (await act("cordon", ["a", "b"])).status,
+    (await act("cordon", ["c"])).status,
+    (await act("cordon", ["c"], { confirm: "c" })).status,
+  ]).toEqual([200, 428, 200]);
 });
 
-test("the real scheduler puts each generated spec on the intended pool and on no other", async ({ cluster, deck, own }) => {
+test("the real scheduler puts each generated spec on the intended pool and on no other", async ({
+  cluster,
+  deck,
+  own,
+}) => {
   test.setTimeout(180_000);
   const nodeTaints = [{ key: "team", value: "a", effect: "NoSchedule" }];
   const specs = {
@@ -66,7 +102,14 @@ test("the real scheduler puts each generated spec on the intended pool and on no
     rtx: { instanceType: "rtxp6000-8x" },
     cpu: { instanceType: "cd-gp-i64-erapids" },
   };
-  const nodes = Object.fromEntries(await Promise.all(Object.entries(specs).map(async ([name, spec]) => [name, (await cluster.filledPool(name, { ...spec, targetNodes: 1 }))[0]])));
+  const nodes = Object.fromEntries(
+    await Promise.all(
+      Object.entries(specs).map(async ([name, spec]) => [
+        name,
+        (await cluster.filledPool(name, { ...spec, targetNodes: 1 }))[0],
+      ]),
+    ),
+  );
   await deck.sees("cpu", ({ row }) => row.usage.idleNodes === 1);
   await own(start("kube-scheduler", [`--kubeconfig=${cluster.admin}`, "--leader-elect=false", "--secure-port=0"]));
   for (const [wish, intended, contains] of [
@@ -76,15 +119,23 @@ test("the real scheduler puts each generated spec on the intended pool and on no
     [{ by: "gpuClass", value: "L40S", driver: "570.172.08-0ubuntu1" }, "wanted", "driver-version"],
     [{ by: "cpuType", value: "intel-xeon-emerald-rapids" }, "cpu", "is_cpu_compute"],
   ]) {
-    const place = async () => (await deck.api("POST", "/placement", { job: false, name: "first", image: "x", ...wish })).body;
+    const place = async () =>
+      (await deck.api("POST", "/placement", { job: false, name: "first", image: "x", ...wish })).body;
     await expect.poll(place).toMatchObject({ matching: 1, withRoom: 1, yaml: expect.stringContaining(contains) });
     const { yaml } = await place();
     if (intended === "cpu") expect(yaml).not.toMatch(/gpu/);
     // No Job controller runs here, so the Job is checked by a dry run and its template is scheduled.
-    const object = JSON.parse(await cluster.kubectl("create", "--dry-run=server", "-o", "json", "-f", file("w.yaml", yaml)));
+    const object = JSON.parse(
+      await cluster.kubectl("create", "--dry-run=server", "-o", "json", "-f", file("w.yaml", yaml)),
+    );
     const scheduled = async (name) => {
-      await cluster.write("POST", "/api/v1/namespaces/default/pods", { metadata: { name }, spec: object.spec.template?.spec ?? object.spec });
-      const pod = await until("the scheduler", () => cluster.write("GET", `/api/v1/namespaces/default/pods/${name}`).then((pod) => pod.status.conditions && pod));
+      await cluster.write("POST", "/api/v1/namespaces/default/pods", {
+        metadata: { name },
+        spec: object.spec.template?.spec ?? object.spec,
+      });
+      const pod = await until("the scheduler", () =>
+        cluster.write("GET", `/api/v1/namespaces/default/pods/${name}`).then((pod) => pod.status.conditions && pod),
+      );
       return pod.spec.nodeName;
     };
     // With its one Node full, a second copy must wait rather than go elsewhere.
@@ -98,7 +149,13 @@ test("Node heartbeats send nothing to an open stream", async ({ cluster, deck })
   await stillNodes(cluster, deck, [["n"]]);
   const reader = (await deck.api("GET", "/stream?topic=nodes")).stream.pipeThrough(new TextDecoderStream()).getReader();
   await reader.read();
-  const beat = (more) => cluster.write("PATCH", "/api/v1/nodes/n/status", { status: { conditions: [{ type: "Ready", ...more }] } }, "strategic-merge-patch");
+  const beat = (more) =>
+    cluster.write(
+      "PATCH",
+      "/api/v1/nodes/n/status",
+      { status: { conditions: [{ type: "Ready", ...more }] } },
+      "strategic-merge-patch",
+    );
   for (let second = 10; second < 30; second++) await beat({ lastHeartbeatTime: `2030-01-01T00:00:${second}Z` });
   await beat({ status: "False" });
   let text = "";

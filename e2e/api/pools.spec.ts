@@ -5,7 +5,10 @@ import { expect, test } from "../support/fixtures";
 import { must, until } from "../support/processes";
 
 for (const namespace of [undefined, "tenant-a"]) {
-  test(`the fixed routes work with curl when pools are ${namespace ? "namespaced" : "cluster-scoped"}`, async ({ own, cluster: shared }) => {
+  test(`the fixed routes work with curl when pools are ${namespace ? "namespaced" : "cluster-scoped"}`, async ({
+    own,
+    cluster: shared,
+  }) => {
     const cluster = namespace ? await own(Cluster.start({ namespaced: true })) : shared;
     if (namespace) await cluster.namespace(namespace);
     const name = "org/prod:1";
@@ -13,7 +16,19 @@ for (const namespace of [undefined, "tenant-a"]) {
     const curl = async (method, path, body = undefined) => {
       const url = `${deck.url}/api/v1/clusters/${deck.cluster}${path}${namespace ? `${path.includes("?") ? "&" : "?"}namespace=${namespace}` : ""}`;
       const data = body ? ["--data", JSON.stringify(body)] : [];
-      const [text, status] = (await must("curl", ["-s", "-X", method, "-H", `Authorization: Bearer ${TOKEN}`, "-w", "\n%{http_code}", ...data, url])).split("\n");
+      const [text, status] = (
+        await must("curl", [
+          "-s",
+          "-X",
+          method,
+          "-H",
+          `Authorization: Bearer ${TOKEN}`,
+          "-w",
+          "\n%{http_code}",
+          ...data,
+          url,
+        ])
+      ).split("\n");
       return { status: Number(status), body: text && JSON.parse(text) };
     };
     const live = () => cluster.get(RESOURCE, "p", ...(namespace ? ["-n", namespace] : []));
@@ -29,11 +44,17 @@ for (const namespace of [undefined, "tenant-a"]) {
     expect(base).not.toMatch(/status|resourceVersion|managedFields|finalizers/);
     const yaml = base.replace("targetNodes: 2", "targetNodes: 3");
     expect((await curl("PUT", "/pools/p/manifest", { base, yaml, uid: "other" })).status).toBe(409);
-    expect((await curl("PUT", "/pools/p/manifest", { base, yaml: base.replace("gd-8xl40s-i128", "b200-8x"), uid })).status).toBe(422);
+    expect(
+      (await curl("PUT", "/pools/p/manifest", { base, yaml: base.replace("gd-8xl40s-i128", "b200-8x"), uid })).status,
+    ).toBe(422);
     expect((await curl("PUT", "/pools/p/manifest", { base, yaml, uid })).status).toBe(200);
     expect((await live()).spec.targetNodes).toBe(3);
 
-    for (const [query, status] of [[`confirm=q&uid=${uid}`, 428], ["confirm=p&uid=other", 409], ["confirm=p", 400]]) {
+    for (const [query, status] of [
+      [`confirm=q&uid=${uid}`, 428],
+      ["confirm=p&uid=other", 409],
+      ["confirm=p", 400],
+    ]) {
       expect((await curl("DELETE", `/pools/p?${query}`)).status).toBe(status);
     }
     expect((await live()).metadata.deletionTimestamp).toBeUndefined();
@@ -43,7 +64,9 @@ for (const namespace of [undefined, "tenant-a"]) {
     if (!namespace) return;
     await curl("POST", "/pools", { yaml: stringify(pool("mine")) });
     await cluster.grant("tenant", [["nodepools", "get list watch"]], { namespace });
-    const tenant = await own(Console.start({ kubeconfig: cluster.kubeconfig({ user: { token: LIMITED_TOKEN }, namespace }) }));
+    const tenant = await own(
+      Console.start({ kubeconfig: cluster.kubeconfig({ user: { token: LIMITED_TOKEN }, namespace }) }),
+    );
     expect((await tenant.api("GET", "/pools")).body.pools).toMatchObject([{ name: "mine", namespace }]);
   });
 }
@@ -59,7 +82,10 @@ test("an edit keeps what it did not touch, and is written once", async ({ cluste
   expect(answers.map(({ body }) => body.changed).sort()).toEqual([false, true]);
   const { spec, metadata } = await cluster.pool("p");
   expect(spec).toMatchObject({ targetNodes: 4, nodeLabels: { ready: "yes" }, sandboxExtras: { unheardOf: [1] } });
-  expect([metadata.generation, Object.keys(metadata.annotations)]).toEqual([3, ["kubectl.kubernetes.io/last-applied-configuration"]]);
+  expect([metadata.generation, Object.keys(metadata.annotations)]).toEqual([
+    3,
+    ["kubectl.kubernetes.io/last-applied-configuration"],
+  ]);
 });
 
 test("a change that can end work needs the name, and a review that still holds", async ({ cluster, deck }) => {
@@ -72,9 +98,15 @@ test("a change that can end work needs the name, and a review that still holds",
 
   await cluster.runPod(nodes[2], "job-2");
   await deck.sees("p", ({ row }) => row.usage.gpusInUse === 24);
-  const outgrown = await deck.api("PUT", "/pools/p/manifest", { ...edit, confirm: "p", reviewed: unconfirmed.body.impact });
+  const outgrown = await deck.api("PUT", "/pools/p/manifest", {
+    ...edit,
+    confirm: "p",
+    reviewed: unconfirmed.body.impact,
+  });
   expect([outgrown.status, (await cluster.pool("p")).spec.targetNodes]).toEqual([428, 3]);
-  expect((await deck.api("PUT", "/pools/p/manifest", { ...edit, confirm: "p", reviewed: outgrown.body.impact })).status).toBe(200);
+  expect(
+    (await deck.api("PUT", "/pools/p/manifest", { ...edit, confirm: "p", reviewed: outgrown.body.impact })).status,
+  ).toBe(200);
   expect((await cluster.pool("p")).spec.targetNodes).toBe(1);
 });
 
@@ -84,16 +116,30 @@ test("twenty writers and an autoscaler lose no accepted change and invent none",
   const replicas = [deck, await own(Console.start({ kubeconfig: cluster.admin }))];
   const [accepted, refused] = [{}, []];
   let [target, writing] = [2, true];
-  const autoscaler = until("the writers", async () => {
-    // The target must still be what the autoscaler last set: nobody else may write it.
-    await cluster.write("PATCH", `${POOLS}/p`, [{ op: "test", path: "/spec/targetNodes", value: target }, { op: "replace", path: "/spec/targetNodes", value: target + 1 }], "json-patch");
-    target++;
-    return !writing;
-  }, 280);
+  const autoscaler = until(
+    "the writers",
+    async () => {
+      // The target must still be what the autoscaler last set: nobody else may write it.
+      await cluster.write(
+        "PATCH",
+        `${POOLS}/p`,
+        [
+          { op: "test", path: "/spec/targetNodes", value: target },
+          { op: "replace", path: "/spec/targetNodes", value: target + 1 },
+        ],
+        "json-patch",
+      );
+      target++;
+      return !writing;
+    },
+    280,
+  );
   const writer = async (_, id) => {
     for (let turn = 0; turn < 50; turn++) {
       const [replica, key] = [replicas[id % 2], `w${id}-${turn % 3}`];
-      const edit = await replica.draft("p", (spec) => Object.assign(spec, { nodeLabels: { ...spec.nodeLabels, [key]: `v${turn}` } }));
+      const edit = await replica.draft("p", (spec) =>
+        Object.assign(spec, { nodeLabels: { ...spec.nodeLabels, [key]: `v${turn}` } }),
+      );
       const { status, body } = await replica.api("PUT", "/pools/p/manifest", edit);
       if (status === 200) accepted[key] = `v${turn}`;
       else refused.push(body.type);

@@ -4,12 +4,20 @@ import { button, dialog, expect, test } from "../support/fixtures";
 import { TOUR, visit } from "../support/tour";
 
 const violations = async (page) => {
-  const results = await new AxeBuilder({ page }).setLegacyMode().withTags(["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]).analyze();
-  return results.violations.flatMap(({ id, nodes }) => nodes.slice(0, 2).map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`));
+  const results = await new AxeBuilder({ page })
+    .setLegacyMode()
+    .withTags(["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"])
+    .analyze();
+  return results.violations.flatMap(({ id, nodes }) =>
+    nodes.slice(0, 2).map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`),
+  );
 };
 
 for (const colorScheme of ["light", "dark"]) {
-  test(`no page or dialog has an axe violation or overflows 390 px in the ${colorScheme} theme`, async ({ demo, page }) => {
+  test(`no page or dialog has an axe violation or overflows 390 px in the ${colorScheme} theme`, async ({
+    demo,
+    page,
+  }) => {
     test.setTimeout(300_000);
     await page.emulateMedia({ colorScheme });
     await demo.signIn(page);
@@ -25,7 +33,12 @@ for (const colorScheme of ["light", "dark"]) {
 
 async function tabTo(page, target) {
   await target.waitFor();
-  for (let presses = 0; presses < 80 && !(await target.evaluate((element) => element === document.activeElement)); presses++) await page.keyboard.press("Tab");
+  for (
+    let presses = 0;
+    presses < 80 && !(await target.evaluate((element) => element === document.activeElement));
+    presses++
+  )
+    await page.keyboard.press("Tab");
   await expect(target).toBeFocused();
 }
 
@@ -36,7 +49,11 @@ async function palette(page, words) {
   await page.keyboard.press("Enter");
 }
 
-test("a pool is created, scaled and deleted, and a Node cordoned, by keyboard alone", async ({ cluster, deck, page }) => {
+test("a pool is created, scaled and deleted, and a Node cordoned, by keyboard alone", async ({
+  cluster,
+  deck,
+  page,
+}) => {
   const activate = async (target) => {
     await tabTo(page, target);
     await page.keyboard.press("Enter");

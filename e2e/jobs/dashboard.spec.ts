@@ -3,7 +3,7 @@ import { button, choose, dialog, expect, row, submit, test } from "../support/fi
 
 const names = (page) => page.locator('td[data-column="name"] > a');
 
-test("the demo opens on a fleet that tells its stories", async ({ demo, page }) => {
+test("the demo opens on a fleet that tells its stories @installed", async ({ demo, page }) => {
   await demo.open(page);
   await expect(page.getByText("Simulated cluster")).toBeVisible();
   await expect(names(page)).toHaveCount(12);
@@ -11,11 +11,18 @@ test("the demo opens on a fleet that tells its stories", async ({ demo, page }) 
   await expect(row(page, "gb200-frontier")).toContainText("2 / 2 racks");
   await expect(row(page, "l40s-inference")).toContainText("auto 4–24");
   await expect(row(page, "h100-training")).toContainText("Prefilling 1Update pending");
-  for (const finding of ["CKS rejected this pool", "4 Nodes over quota", "4 Nodes cut by quota", "stalls the scale-down"]) {
+  for (const finding of [
+    "CKS rejected this pool",
+    "4 Nodes over quota",
+    "4 Nodes cut by quota",
+    "stalls the scale-down",
+  ]) {
     await expect(page.getByRole("region", { name: "Needs attention" })).toContainText(finding);
   }
   await button(row(page, "h200-finetune"), "Waiting").hover();
-  await expect(page.getByRole("tooltip")).toContainText(/CapacityQueuedAwaitingCapacity\d+s agoWaiting for Nodes in this zone/);
+  await expect(page.getByRole("tooltip")).toContainText(
+    /CapacityQueuedAwaitingCapacity\d+s agoWaiting for Nodes in this zone/,
+  );
   await page.mouse.move(0, 0);
   await button(row(page, "b300-pilot"), "Failing").focus();
   await expect(page.getByRole("tooltip")).toContainText("not offered in this zone");
@@ -67,7 +74,9 @@ test("under a tight quota, Nodes move by shrinking the source first", async ({ d
   };
   await scale("h100-slurm", "32");
   await submit(page);
-  await expect(page.getByRole("region", { name: "Outcome for h100-slurm" })).toContainText(/CKS has rejected it.*QuotaOver/);
+  await expect(page.getByRole("region", { name: "Outcome for h100-slurm" })).toContainText(
+    /CKS has rejected it.*QuotaOver/,
+  );
   await button(page, "Dismiss").click();
   await scale("h100-training", "56");
   await button(page, "Review").click();

@@ -1,6 +1,17 @@
 import { stringify } from "yaml";
 import { PAUSED, POOLS, pool } from "../support/cluster";
-import { button, CONNECTION_ERRORS, dialog, editor, editorText, expect, replaceText, setText, submit, test } from "../support/fixtures";
+import {
+  button,
+  CONNECTION_ERRORS,
+  dialog,
+  editor,
+  editorText,
+  expect,
+  replaceText,
+  setText,
+  submit,
+  test,
+} from "../support/fixtures";
 
 const findings = (page) => page.getByRole("list", { name: "Findings" });
 const specOf = async (cluster) => (await cluster.pool("p")).spec;
@@ -30,18 +41,29 @@ test("the autoscaler's change leaves draft and cursor alone, is noted, and stays
   expect(await specOf(cluster)).toMatchObject({ targetNodes: 40, nodeLabels: { team: "abc" } });
 });
 
-test("the same field changed by two people is put to the second, and other fields are kept", async ({ cluster, page, expectedErrors }) => {
+test("the same field changed by two people is put to the second, and other fields are kept", async ({
+  cluster,
+  page,
+  expectedErrors,
+}) => {
   expectedErrors.push(/status of 409/);
   await page.getByLabel("Target Nodes").fill("3");
   await page.getByLabel("Value of label 1").fill("mine");
   await cluster.patchPool("p", { spec: { targetNodes: 5, gpu: { version: "580" }, nodeLabels: { team: "theirs" } } });
   await button(page, "Review").click();
-  await expect(page.getByRole("row", { name: /spec.targetNodes/ }).getByRole("cell")).toHaveText(["spec.targetNodes", "2", "3", "5"]);
+  await expect(page.getByRole("row", { name: /spec.targetNodes/ }).getByRole("cell")).toHaveText([
+    "spec.targetNodes",
+    "2",
+    "3",
+    "5",
+  ]);
   await page.getByLabel("Theirs for spec.targetNodes").check();
   await page.getByLabel("Mine for spec.nodeLabels.team").check();
   await button(page, "Keep these and review").click();
   await button(page, "Submit").click();
-  await expect.poll(() => specOf(cluster)).toMatchObject({ targetNodes: 5, gpu: { version: "580" }, nodeLabels: { team: "mine" } });
+  await expect
+    .poll(() => specOf(cluster))
+    .toMatchObject({ targetNodes: 5, gpu: { version: "580" }, nodeLabels: { team: "mine" } });
 });
 
 test("slips are marked at their field and mended with one click", async ({ page }) => {
@@ -64,7 +86,10 @@ test("undoing broken YAML clears the error", async ({ page }) => {
   await expect(findings(page)).toBeEmpty();
 });
 
-test("form and YAML stay in step, comments survive, and what was last shown is submitted", async ({ cluster, page }) => {
+test("form and YAML stay in step, comments survive, and what was last shown is submitted", async ({
+  cluster,
+  page,
+}) => {
   await replaceText(page, "targetNodes: 2", "targetNodes: 4 # agreed\n  sandboxExtras: {odd: 1}");
   await expect(page.getByLabel("Target Nodes")).toHaveValue("4");
   await page.getByLabel("Target Nodes").fill("");
@@ -123,9 +148,20 @@ test("a draft survives a reload and a restart, and no change says so", async ({ 
   await expect(dialog(page)).toContainText("No change");
 });
 
-test("a dropped file of several pools is reviewed together, with a result for each", async ({ cluster, deck, page }) => {
+test("a dropped file of several pools is reviewed together, with a result for each", async ({
+  cluster,
+  deck,
+  page,
+}) => {
   await page.goto(deck.link("/new"));
-  const text = [pool("p", { targetNodes: 3 }), pool("fresh"), pool("bad", { targetNodes: -1 }), { apiVersion: "v1", kind: "Secret" }].map((doc) => stringify(doc)).join("---\n");
+  const text = [
+    pool("p", { targetNodes: 3 }),
+    pool("fresh"),
+    pool("bad", { targetNodes: -1 }),
+    { apiVersion: "v1", kind: "Secret" },
+  ]
+    .map((doc) => stringify(doc))
+    .join("---\n");
   const dataTransfer = await page.evaluateHandle((text) => {
     const transfer = new DataTransfer();
     transfer.items.add(new File([text], "pools.yaml"));
@@ -134,17 +170,27 @@ test("a dropped file of several pools is reviewed together, with a result for ea
   await editor(page).dispatchEvent("drop", { dataTransfer });
   await expect(editor(page)).toContainText("fresh");
   await button(page, "Review").click();
-  await expect(dialog(page).getByRole("heading", { level: 3 })).toHaveText(["Change the existing pool p", "Create fresh", "Refused: bad"]);
+  await expect(dialog(page).getByRole("heading", { level: 3 })).toHaveText([
+    "Change the existing pool p",
+    "Create fresh",
+    "Refused: bad",
+  ]);
   await button(page, "Submit 2 pools").click();
   await expect(dialog(page).getByText("Accepted by the API server")).toHaveCount(2);
-  expect([await specOf(cluster), await cluster.pool("fresh"), await cluster.pool("bad")]).toMatchObject([{ targetNodes: 3, nodeLabels: { team: "a" } }, { kind: "NodePool" }, undefined]);
+  expect([await specOf(cluster), await cluster.pool("fresh"), await cluster.pool("bad")]).toMatchObject([
+    { targetNodes: 3, nodeLabels: { team: "a" } },
+    { kind: "NodePool" },
+    undefined,
+  ]);
 });
 
 test("a write that CKS rejects afterwards is reported", async ({ deck, page }) => {
   await page.goto(deck.link("/new"));
   await setText(page, stringify(pool("late", { instanceType: "b300-8x" })));
   await submit(page);
-  await expect(page.getByRole("region", { name: "Outcome for late" })).toContainText(/Saved, but CKS has rejected it.*not offered in this zone/);
+  await expect(page.getByRole("region", { name: "Outcome for late" })).toContainText(
+    /Saved, but CKS has rejected it.*not offered in this zone/,
+  );
 });
 
 test("a panic shows a message and keeps the draft", async ({ page, expectedErrors }) => {

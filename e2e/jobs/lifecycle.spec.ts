@@ -1,7 +1,22 @@
 import { PAUSED, POOLS, pool, RESOURCE } from "../support/cluster";
-import { button, choose, dialog, downloaded, editor, expect, replaceText, row, submit, test } from "../support/fixtures";
+import {
+  button,
+  choose,
+  dialog,
+  downloaded,
+  editor,
+  expect,
+  replaceText,
+  row,
+  submit,
+  test,
+} from "../support/fixtures";
 
-test("a pool is created, fills, is edited, scaled by kubectl, refused a new type, and deleted", async ({ cluster, deck, page }) => {
+test("a pool is created, fills, is edited, scaled by kubectl, refused a new type, and deleted @installed", async ({
+  cluster,
+  deck,
+  page,
+}) => {
   await deck.open(page);
   await button(page, "New Node Pool").click();
   await replaceText(page, "new-pool", "train");
@@ -26,7 +41,9 @@ test("a pool is created, fills, is edited, scaled by kubectl, refused a new type
 
   await choose(page, "train", "Edit");
   await replaceText(page, "gd-8xh100ib-i128", "b200-8x");
-  await expect(page.getByRole("list", { name: "Findings" })).toContainText("Error at 6:17spec.instanceType cannot be changed");
+  await expect(page.getByRole("list", { name: "Findings" })).toContainText(
+    "Error at 6:17spec.instanceType cannot be changed",
+  );
   await expect(button(page, "Review")).toBeDisabled();
   expect((await cluster.pool("train")).spec.instanceType).toBe("gd-8xh100ib-i128");
 
@@ -39,7 +56,11 @@ test("a pool is created, fills, is edited, scaled by kubectl, refused a new type
   await page.getByLabel("Type train to confirm").fill("train");
   await page.evaluate(() => {
     window.seen = "";
-    new MutationObserver(() => (window.seen += document.querySelector("tbody")?.textContent)).observe(document.body, { subtree: true, childList: true, characterData: true });
+    new MutationObserver(() => (window.seen += document.querySelector("tbody")?.textContent)).observe(document.body, {
+      subtree: true,
+      childList: true,
+      characterData: true,
+    });
   });
   await button(page, "Delete 7 Nodes").click();
   await expect(page.getByText("No Node Pools yet")).toBeVisible();
@@ -47,7 +68,11 @@ test("a pool is created, fills, is edited, scaled by kubectl, refused a new type
   expect([await cluster.pool("train"), await cluster.nodes("train")]).toEqual([undefined, []]);
 });
 
-test("Scale writes the field that the pool uses, and says who owns an autoscaled number", async ({ cluster, deck, page }) => {
+test("Scale writes the field that the pool uses, and says who owns an autoscaled number", async ({
+  cluster,
+  deck,
+  page,
+}) => {
   await cluster.write("POST", POOLS, pool("racks", { instanceType: "gb200-4x", targetRacks: 1 }, PAUSED));
   await cluster.write("POST", POOLS, pool("auto", { autoscaling: true, minNodes: 1, maxNodes: 9 }, PAUSED));
   await deck.open(page);
@@ -57,15 +82,25 @@ test("Scale writes the field that the pool uses, and says who owns an autoscaled
   await choose(page, "racks", "Scale");
   await page.getByLabel("Target racks").fill("2");
   await submit(page);
-  expect((await cluster.pool("racks")).spec).toEqual({ instanceType: "gb200-4x", computeClass: "default", targetRacks: 2 });
+  expect((await cluster.pool("racks")).spec).toEqual({
+    instanceType: "gb200-4x",
+    computeClass: "default",
+    targetRacks: 2,
+  });
   await expect(page.getByRole("region", { name: "Outcome for racks" })).toContainText("ValidatedNo objection yet");
 });
 
-test("a pool is downloaded and duplicated, and the control plane's gets a stronger warning", async ({ cluster, deck, page }) => {
+test("a pool is downloaded and duplicated, and the control plane's gets a stronger warning", async ({
+  cluster,
+  deck,
+  page,
+}) => {
   await cluster.write("POST", POOLS, pool("cpu-control-plane", { nodeLabels: { a: "no" } }, PAUSED));
   await deck.open(page);
   await expect(row(page, "cpu-control-plane")).toContainText("CoreWeave's control plane");
-  expect(await cluster.apply(await downloaded(page, () => choose(page, "cpu-control-plane", "Download YAML")))).toContain("configured");
+  expect(
+    await cluster.apply(await downloaded(page, () => choose(page, "cpu-control-plane", "Download YAML"))),
+  ).toContain("configured");
   await choose(page, "cpu-control-plane", "Delete");
   await expect(dialog(page)).toContainText("can take down the whole cluster");
   await page.keyboard.press("Escape");
@@ -84,7 +119,9 @@ test("a change is reverted, and a deleted pool brought back, from the history", 
   await expect(page.getByRole("table")).toContainText("localkeptEdit: a big runspec.targetNodes: 2 → 6");
   await button(page, "Revert").click();
   await button(page, "Submit").click();
-  await expect.poll(async () => (await cluster.pool("kept")).spec).toMatchObject({ targetNodes: 2, nodeLabels: { later: "x" } });
+  await expect
+    .poll(async () => (await cluster.pool("kept")).spec)
+    .toMatchObject({ targetNodes: 2, nodeLabels: { later: "x" } });
 
   await deck.api("DELETE", `/pools/kept?confirm=kept&uid=${edit.uid}`);
   await page.goto(deck.link("/history"));

@@ -1,23 +1,43 @@
 import { ADMIN_TOKEN } from "../support/cluster";
 import { button, dialog, downloaded, expect, row, test } from "../support/fixtures";
 
-const conditionOf = async (cluster, node, type) => (await cluster.get("node", node)).status.conditions.find((c) => c.type === type);
+const conditionOf = async (cluster, node, type) =>
+  (await cluster.get("node", node)).status.conditions.find((c) => c.type === type);
 
 test("on call: why a job lost a Node, whether to act, and the ticket", async ({ cluster, deck, page }) => {
   const [lost, marked] = await cluster.filledPool("p", { prefill: { timeout: "2h" } });
   await cluster.runPod(marked, "job-1");
   await deck.open(page, "/pools/p");
   await expect(page.getByText("Healthy: at its target")).toBeVisible();
-  for (const [node, reason] of [[lost, "GPUFallenOffBus"], [marked, "NeedsTriage"]]) {
-    await cluster.write("PATCH", `/api/v1/nodes/${node}`, { metadata: { annotations: { "node.coreweave.cloud/cordonReason": reason } }, spec: { unschedulable: true } });
+  for (const [node, reason] of [
+    [lost, "GPUFallenOffBus"],
+    [marked, "NeedsTriage"],
+  ]) {
+    await cluster.write("PATCH", `/api/v1/nodes/${node}`, {
+      metadata: { annotations: { "node.coreweave.cloud/cordonReason": reason } },
+      spec: { unschedulable: true },
+    });
   }
-  await expect(page.getByRole("region", { name: "Timeline" })).toContainText(`${lost} left: last in state triage, cordoned for GPUFallenOffBus`);
-  await expect(page.getByRole("region", { name: "Prefill" })).toContainText(new RegExp(`${marked}Replacement joined.*(1h 59m|2h)`));
+  await expect(page.getByRole("region", { name: "Timeline" })).toContainText(
+    `${lost} left: last in state triage, cordoned for GPUFallenOffBus`,
+  );
+  await expect(page.getByRole("region", { name: "Prefill" })).toContainText(
+    new RegExp(`${marked}Replacement joined.*(1h 59m|2h)`),
+  );
   const finding = page.getByRole("article", { name: "1 Node is cordoned: NeedsTriage" });
   await expect(finding).toContainText("Nobody: wait");
   await button(finding, "Prepare a ticket").click();
   const ticket = await downloaded(page, () => button(dialog(page), "Download").click());
-  for (const fact of ["Cluster: test", "Zone: SANDBOX-01A", "gd-8xl40s-i128", marked, `${lost} left`, "| Validated | True |", "CWNodeDeleted"]) expect(ticket).toContain(fact);
+  for (const fact of [
+    "Cluster: test",
+    "Zone: SANDBOX-01A",
+    "gd-8xl40s-i128",
+    marked,
+    `${lost} left`,
+    "| Validated | True |",
+    "CWNodeDeleted",
+  ])
+    expect(ticket).toContain(fact);
   for (const secret of [ADMIN_TOKEN, "pod-env-secret"]) expect(ticket).not.toContain(secret);
   await page.keyboard.press("Escape");
   await page.getByRole("link", { name: "Events" }).click();
@@ -29,7 +49,9 @@ test("a Node's page tells the two tests of busy apart, and reboots it", async ({
   await cluster.runPod(node, "firm");
   await cluster.runPod(node, "graceful", { labels: { "qos.coreweave.com/graceful-interruptible": "true" } });
   await deck.open(page, `/nodes/${node}`);
-  await expect(page.getByRole("row", { name: /default\/graceful Job/ })).toContainText("RunningYesFor its grace period");
+  await expect(page.getByRole("row", { name: /default\/graceful Job/ })).toContainText(
+    "RunningYesFor its grace period",
+  );
   await expect(page.getByText(`cwic node shell ${node}`)).toBeVisible();
   await cluster.endPod("graceful");
   await expect(page.getByRole("row", { name: /default\/graceful Job/ })).toBeHidden();
@@ -61,7 +83,10 @@ test("a selection is cordoned with a reason, and uncordoned from its finding", a
   await page.getByLabel("Reason").fill("slow NCCL");
   await button(page, "Cordon: 2 Nodes").click();
   await button(page, "Done").click();
-  expect(await conditionOf(cluster, nodes[1], "AdminTemporaryFailure")).toMatchObject({ status: "True", reason: "slow NCCL" });
+  expect(await conditionOf(cluster, nodes[1], "AdminTemporaryFailure")).toMatchObject({
+    status: "True",
+    reason: "slow NCCL",
+  });
   await page.getByRole("link", { name: "Overview" }).click();
   await button(page.getByRole("article", { name: "2 Nodes are cordoned" }), "Uncordon").click();
   await button(page, "Uncordon: 2 Nodes").click();
@@ -83,7 +108,11 @@ test("the table is virtual, and searches, selects by label, sorts and exports", 
   await page.getByLabel("Show").selectOption("Idle");
   await expect(rows).toHaveCount(6);
   const csv = (await downloaded(page, () => button(page, "Export CSV").click())).trim().split("\n");
-  expect([csv.length, csv[0].slice(0, 26), csv[1]]).toEqual([7, "Name,Status,Node Pool,Type", expect.stringContaining("Idle,h100-slurm,gd-8xh100ib-i128,0 of 8")]);
+  expect([csv.length, csv[0].slice(0, 26), csv[1]]).toEqual([
+    7,
+    "Name,Status,Node Pool,Type",
+    expect.stringContaining("Idle,h100-slurm,gd-8xh100ib-i128,0 of 8"),
+  ]);
 });
 
 test("the map groups by rack, recolours, and works by keyboard", async ({ demo, page }) => {

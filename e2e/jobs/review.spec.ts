@@ -14,7 +14,9 @@ test("a stall is foretold and then diagnosed, and forcing it needs the typed nam
   await deck.open(page);
   await expect(row(page, "p")).toContainText("8 / 16");
   await reviewScale(page, "0");
-  await expect(dialog(page)).toContainText(/1 Node is idle.*It will stall 1 Node above the target.*default\/job-0 \(Job\/train\)/);
+  await expect(dialog(page)).toContainText(
+    /1 Node is idle.*It will stall 1 Node above the target.*default\/job-0 \(Job\/train\)/,
+  );
   await button(page, /^Submit/).click();
   await page.getByRole("region", { name: "Needs attention" }).getByText("The scale-down has stalled").click();
   await expect(page.getByRole("article")).toContainText(/Yours to fix.*\$18\.00 an hour.*default\/job-0/);
@@ -45,12 +47,19 @@ test("consequences that grew since the review are shown again", async ({ cluster
 
 test("a managed pool offers the patch to commit, at the price from the settings", async ({ cluster, own, page }) => {
   await cluster.filledPool("p", { targetNodes: 1 }, { labels: { "kustomize.toolkit.fluxcd.io/name": "infra" } });
-  const deck = await own(Console.start({ kubeconfig: cluster.admin, settings: { instanceTypes: { "gd-8xl40s-i128": { price: 10, reserved: true } } } }));
+  const deck = await own(
+    Console.start({
+      kubeconfig: cluster.admin,
+      settings: { instanceTypes: { "gd-8xl40s-i128": { price: 10, reserved: true } } },
+    }),
+  );
   await deck.open(page);
   await reviewScale(page, "3");
   await expect(dialog(page)).toContainText(/Per hour\+\$20\.00.*Flux manages this pool.*This capacity is reserved/);
   await page.getByText("Commit this instead").click();
-  expect(await downloaded(page, () => button(page.getByRole("group", { name: "Patch" }), "Download").click())).toContain("-  targetNodes: 1\n+  targetNodes: 3\n");
+  expect(
+    await downloaded(page, () => button(page.getByRole("group", { name: "Patch" }), "Download").click()),
+  ).toContain("-  targetNodes: 1\n+  targetNodes: 3\n");
 });
 
 test("without Pods and events the rest works, and unknown is not none", async ({ cluster, own, page }) => {
@@ -67,5 +76,7 @@ test("without Pods and events the rest works, and unknown is not none", async ({
   await page.getByRole("link", { name: "Events" }).click();
   await expect(page.getByRole("main")).toContainText("Events are unknown");
   await button(page, "Actions for p").click();
-  await expect(page.getByRole("menuitem", { name: "Delete" })).toContainText("Kubernetes does not allow you to delete nodepools");
+  await expect(page.getByRole("menuitem", { name: "Delete" })).toContainText(
+    "Kubernetes does not allow you to delete nodepools",
+  );
 });

@@ -14,7 +14,12 @@ async function runCwic(page, label) {
 test("a new driver goes through a canary and a batch, and is rolled back", async ({ cluster, deck, page }) => {
   const nodes = await cluster.filledPool("p", { targetNodes: 3 });
   await cluster.runPod(nodes[0], "long-job");
-  const drivers = async () => Promise.all(nodes.map(async (node) => (await cluster.get("node", node)).metadata.labels["gpu.coreweave.cloud/driver-version"].slice(0, 3)));
+  const drivers = async () =>
+    Promise.all(
+      nodes.map(async (node) =>
+        (await cluster.get("node", node)).metadata.labels["gpu.coreweave.cloud/driver-version"].slice(0, 3),
+      ),
+    );
   await deck.open(page, "/pools/p/configuration");
   await page.getByLabel("Major version").fill("595");
   await submit(page);
@@ -31,14 +36,20 @@ test("a new driver goes through a canary and a batch, and is rolled back", async
   await expect(button(page, /^Start/)).toBeHidden();
   await button(row(page, nodes[0]), "Leave for later").click();
   await runCwic(page, "Cancel the reboot");
-  expect([await drivers(), (await cluster.get("pod", "long-job")).status.phase]).toEqual([["580", "595", "595"], "Running"]);
+  expect([await drivers(), (await cluster.get("pod", "long-job")).status.phase]).toEqual([
+    ["580", "595", "595"],
+    "Running",
+  ]);
 
   await button(page, "Roll back").click();
   await expect(dialog(page)).toContainText("type: Manual");
   await button(page, "Submit").click();
   await runCwic(page, "Roll back");
   const { spec, status } = await cluster.pool("p");
-  expect([spec.nodeConfigurationUpdateStrategy.type, status.nodeProfile]).toEqual(["Manual", status.nodeConfigurationRevisions[0].nodeProfile]);
+  expect([spec.nodeConfigurationUpdateStrategy.type, status.nodeProfile]).toEqual([
+    "Manual",
+    status.nodeConfigurationRevisions[0].nodeProfile,
+  ]);
   await button(page, "Dismiss").click();
   await button(page, "Start the next batch: 2 Nodes").click();
   await runCwic(page, "Reboot 2 Nodes");
@@ -106,19 +117,36 @@ test.describe("with a pending update", () => {
   }
 
   test("without cwic the dialog gives the command and follows the cluster", async ({ cluster, own, page }) => {
-    await (await own(Console.start({ kubeconfig: cluster.admin, env: { PATH: folder() } }))).open(page, "/pools/p/configuration");
+    await (await own(Console.start({ kubeconfig: cluster.admin, env: { PATH: folder() } }))).open(
+      page,
+      "/pools/p/configuration",
+    );
     await button(page, "Stage it").click();
     await expect(dialog(page)).toContainText(/cwic nodepool upgrade p.*Watching the cluster/);
     await cluster.patchPool("p", { status: { nodeProfile: "new", pendingNodeConfiguration: null } });
     await expect(dialog(page)).toContainText("The cluster shows it");
   });
 
-  test("cwic gets a private kubeconfig for one cluster, and only the profile that was reviewed", async ({ cluster, own }) => {
-    const [config, other, seen] = [cluster.config(), cluster.config({ name: "other", user: { token: "other-token" } }), join(folder(), "seen")];
+  test("cwic gets a private kubeconfig for one cluster, and only the profile that was reviewed", async ({
+    cluster,
+    own,
+  }) => {
+    const [config, other, seen] = [
+      cluster.config(),
+      cluster.config({ name: "other", user: { token: "other-token" } }),
+      join(folder(), "seen"),
+    ];
     for (const list of ["clusters", "users", "contexts"]) config[list].push(...other[list]);
-    const cwic = file("cwic", `#!/bin/sh\nls -l "$KUBECONFIG" >${seen}\necho "$@ $POOLDECK_TOKEN"\ncat "$KUBECONFIG"\n`, 0o700);
-    const deck = await own(Console.start({ kubeconfig: file("k", config), env: { PATH: `${join(cwic, "..")}:${process.env.PATH}` } }));
-    const stage = async (profile) => deck.api("POST", "/pools/p/cwic", { operation: "stage", profile, uid: (await cluster.pool("p")).metadata.uid });
+    const cwic = file(
+      "cwic",
+      `#!/bin/sh\nls -l "$KUBECONFIG" >${seen}\necho "$@ $POOLDECK_TOKEN"\ncat "$KUBECONFIG"\n`,
+      0o700,
+    );
+    const deck = await own(
+      Console.start({ kubeconfig: file("k", config), env: { PATH: `${join(cwic, "..")}:${process.env.PATH}` } }),
+    );
+    const stage = async (profile) =>
+      deck.api("POST", "/pools/p/cwic", { operation: "stage", profile, uid: (await cluster.pool("p")).metadata.uid });
     expect([(await stage("older")).status, existsSync(seen)]).toEqual([409, false]);
     const { output } = (await stage("new")).body;
     expect(output).toMatch(/^nodepool upgrade p \n.*"token":"\(credential\)"/);

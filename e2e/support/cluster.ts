@@ -20,7 +20,12 @@ export class Cluster {
     const etcdFlags = `--data-dir=${folder()} --listen-client-urls=${etcd} --advertise-client-urls=${etcd} --listen-peer-urls=http://127.0.0.1:${peer} --unsafe-no-fsync --quota-backend-bytes=8000000000`;
     cluster.running.push(start("etcd", etcdFlags.split(" ")));
     const tokens = file("tokens.csv", `${ADMIN_TOKEN},admin,1,system:masters\n${LIMITED_TOKEN},limited,2\n`);
-    Object.assign(cluster, { tls, port, url: `https://127.0.0.1:${port}`, agent: new Agent({ ca: readFileSync(tls.ca), keepAlive: true }) });
+    Object.assign(cluster, {
+      tls,
+      port,
+      url: `https://127.0.0.1:${port}`,
+      agent: new Agent({ ca: readFileSync(tls.ca), keepAlive: true }),
+    });
     cluster.flags = [
       `--etcd-servers=${etcd} --secure-port=${port} --bind-address=127.0.0.1 --advertise-address=127.0.0.1`,
       `--tls-cert-file=${tls.cert} --tls-private-key-file=${tls.key} --client-ca-file=${tls.ca} --token-auth-file=${tokens}`,
@@ -31,7 +36,8 @@ export class Cluster {
     await cluster.startApiServer();
     cluster.admin = cluster.kubeconfig();
     await cluster.installCrd(namespaced);
-    if (controller) cluster.running.push(start(binary("pooldeck-sandbox"), ["controller"], { KUBECONFIG: cluster.admin }));
+    if (controller)
+      cluster.running.push(start(binary("pooldeck-sandbox"), ["controller"], { KUBECONFIG: cluster.admin }));
     return cluster;
   }
 
@@ -86,10 +92,17 @@ export class Cluster {
   }
 
   call(method, path, body = undefined, type = "merge-patch") {
-    const headers = { authorization: `Bearer ${ADMIN_TOKEN}`, "content-type": method === "PATCH" ? `application/${type}+json` : "application/json" };
+    const headers = {
+      authorization: `Bearer ${ADMIN_TOKEN}`,
+      "content-type": method === "PATCH" ? `application/${type}+json` : "application/json",
+    };
     const payload = body === undefined ? "" : JSON.stringify(body);
     return new Promise((done, fail) => {
-      const options = { method, agent: this.agent, headers: { ...headers, "content-length": Buffer.byteLength(payload) } };
+      const options = {
+        method,
+        agent: this.agent,
+        headers: { ...headers, "content-length": Buffer.byteLength(payload) },
+      };
       const sent = request(this.url + path, options, async (response) => {
         const text = Buffer.concat(await response.toArray().catch(() => [])).toString();
         done({ status: response.statusCode, body: text.startsWith("{") ? JSON.parse(text) : text });
@@ -116,20 +129,32 @@ export class Cluster {
   /** Creates a pool and waits until it is full; gives its Nodes' names. */
   async filledPool(name, spec = {}, metadata = {}) {
     await this.write("POST", POOLS, pool(name, spec, metadata));
-    await until(`${name} to fill`, async () => (await this.write("GET", `${POOLS}/${name}`)).status.conditions.some((c) => c.reason === "TargetMet"));
+    await until(`${name} to fill`, async () =>
+      (await this.write("GET", `${POOLS}/${name}`)).status.conditions.some((c) => c.reason === "TargetMet"),
+    );
     return this.nodes(name);
   }
 
   /** A running Pod of the Job `owner`, with all of the Node's GPUs. */
   async runPod(node, name, { namespace = "default", owner = "train", labels = {} } = {}) {
-    const container = { name: "main", image: "x", env: [{ name: "KEY", value: "pod-env-secret" }], resources: { limits: { "nvidia.com/gpu": 8 } } };
+    const container = {
+      name: "main",
+      image: "x",
+      env: [{ name: "KEY", value: "pod-env-secret" }],
+      resources: { limits: { "nvidia.com/gpu": 8 } },
+    };
     const ownerReferences = [{ apiVersion: "batch/v1", kind: "Job", name: owner, uid: owner }];
     const path = `/api/v1/namespaces/${namespace}/pods`;
-    await this.write("POST", path, { metadata: { name, labels, ownerReferences }, spec: { nodeName: node, containers: [container] } });
+    await this.write("POST", path, {
+      metadata: { name, labels, ownerReferences },
+      spec: { nodeName: node, containers: [container] },
+    });
     await this.write("PATCH", `${path}/${name}/status`, { status: { phase: "Running" } });
     if (Object.keys(labels).length > 0) return;
     const active = (condition) => condition.type === "CWActive" && condition.status === "True";
-    await until(`${node} to be active`, async () => (await this.write("GET", `/api/v1/nodes/${node}`)).status.conditions.some(active));
+    await until(`${node} to be active`, async () =>
+      (await this.write("GET", `/api/v1/nodes/${node}`)).status.conditions.some(active),
+    );
   }
 
   endPod(name) {
@@ -139,8 +164,23 @@ export class Cluster {
   /** Replaces what the ClusterRole `name` allows its subject, given as `[resources, verbs]` pairs. */
   grant(name, rules, { subject = { kind: "User", name: "limited" }, namespace = undefined } = {}) {
     const [apiVersion, apiGroups] = ["rbac.authorization.k8s.io/v1", ["", "apps", "compute.coreweave.com"]];
-    const role = { apiVersion, kind: "ClusterRole", metadata: { name }, rules: rules.map(([resources, verbs]) => ({ apiGroups, resources: resources.split(" "), verbs: verbs.split(" ") })) };
-    const binding = { apiVersion, kind: namespace ? "RoleBinding" : "ClusterRoleBinding", metadata: { name, namespace }, subjects: [subject], roleRef: { kind: "ClusterRole", name, apiGroup: "rbac.authorization.k8s.io" } };
+    const role = {
+      apiVersion,
+      kind: "ClusterRole",
+      metadata: { name },
+      rules: rules.map(([resources, verbs]) => ({
+        apiGroups,
+        resources: resources.split(" "),
+        verbs: verbs.split(" "),
+      })),
+    };
+    const binding = {
+      apiVersion,
+      kind: namespace ? "RoleBinding" : "ClusterRoleBinding",
+      metadata: { name, namespace },
+      subjects: [subject],
+      roleRef: { kind: "ClusterRole", name, apiGroup: "rbac.authorization.k8s.io" },
+    };
     return this.apply({ apiVersion: "v1", kind: "List", items: [role, binding] });
   }
 
@@ -151,11 +191,13 @@ export class Cluster {
   async clear() {
     await until("the pools to go", async () => {
       const { items } = (await this.call("DELETE", POOLS)).body;
-      for (const { metadata } of items) await this.call("PATCH", `${POOLS}/${metadata.name}`, { metadata: { finalizers: null } });
+      for (const { metadata } of items)
+        await this.call("PATCH", `${POOLS}/${metadata.name}`, { metadata: { finalizers: null } });
       return items.length === 0;
     });
     const { items } = await this.write("GET", "/api/v1/pods");
-    for (const { metadata } of items) await this.call("DELETE", `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}?gracePeriodSeconds=0`);
+    for (const { metadata } of items)
+      await this.call("DELETE", `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}?gracePeriodSeconds=0`);
     await this.write("DELETE", "/api/v1/nodes");
   }
 }
@@ -165,5 +207,10 @@ export const PAUSED = { annotations: { "sandbox.pooldeck.dev/paused": "true" } }
 
 export function pool(name, spec = {}, metadata = {}) {
   const size = "targetRacks" in spec ? {} : { targetNodes: 2 };
-  return { apiVersion: "compute.coreweave.com/v1alpha1", kind: "NodePool", metadata: { name, ...metadata }, spec: { instanceType: "gd-8xl40s-i128", ...size, ...spec } };
+  return {
+    apiVersion: "compute.coreweave.com/v1alpha1",
+    kind: "NodePool",
+    metadata: { name, ...metadata },
+    spec: { instanceType: "gd-8xl40s-i128", ...size, ...spec },
+  };
 }

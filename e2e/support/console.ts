@@ -7,20 +7,41 @@ export const TOKEN = "console-token";
 export const program = process.env.POOLDECK_BINARY ?? binary("pooldeck");
 
 export class Console {
-  static async start({ command = "serve", kubeconfig = undefined, settings = undefined, args = [], env = {}, port = 0, cluster = "test", path = program } = {}) {
+  static async start({
+    command = "serve",
+    kubeconfig = undefined,
+    settings = undefined,
+    args = [],
+    env = {},
+    port = 0,
+    cluster = "test",
+    path = program,
+  } = {}) {
     const deck = new Console();
     deck.port = port || (await freePort());
     deck.url = `http://127.0.0.1:${deck.port}`;
     deck.cluster = encodeURIComponent(command === "demo" ? "demo" : cluster);
-    const flags = [...(kubeconfig ? ["--kubeconfig", kubeconfig] : []), ...(settings ? ["--settings", file("settings.yaml", stringify(settings))] : [])];
-    deck.launch = (more = {}) => start(path, [command, "--no-open", "--listen", `127.0.0.1:${deck.port}`, ...flags, ...args], { POOLDECK_TOKEN: TOKEN, ...env, ...more });
+    const flags = [
+      ...(kubeconfig ? ["--kubeconfig", kubeconfig] : []),
+      ...(settings ? ["--settings", file("settings.yaml", stringify(settings))] : []),
+    ];
+    deck.launch = (more = {}) =>
+      start(path, [command, "--no-open", "--listen", `127.0.0.1:${deck.port}`, ...flags, ...args], {
+        POOLDECK_TOKEN: TOKEN,
+        ...env,
+        ...more,
+      });
     await deck.resume();
     return deck;
   }
 
   async resume(env = {}) {
     this.process = this.launch(env);
-    await until(() => `pooldeck:\n${this.process.stderr}`, () => /is running/.test(this.process.stdout + this.process.stderr), 30);
+    await until(
+      () => `pooldeck:\n${this.process.stderr}`,
+      () => /is running/.test(this.process.stdout + this.process.stderr),
+      30,
+    );
   }
 
   stop(signal = "SIGKILL") {
@@ -44,7 +65,8 @@ export class Console {
   async api(method, path, body = undefined, headers = { authorization: `Bearer ${TOKEN}` }) {
     const url = this.url + (path.startsWith("/api") ? path : `/api/v1/clusters/${this.cluster}${path}`);
     const response = await fetch(url, { method, headers, body: body && JSON.stringify(body) });
-    if (response.headers.get("content-type") === "text/event-stream") return { status: response.status, stream: response.body };
+    if (response.headers.get("content-type") === "text/event-stream")
+      return { status: response.status, stream: response.body };
     const text = await response.text();
     return { status: response.status, headers: response.headers, text, body: text ? JSON.parse(text) : undefined };
   }
@@ -67,6 +89,9 @@ export class Console {
   }
 
   audit() {
-    return this.process.stdout.split("\n").filter((line) => line.startsWith('{"audit"')).map((line) => JSON.parse(line));
+    return this.process.stdout
+      .split("\n")
+      .filter((line) => line.startsWith('{"audit"'))
+      .map((line) => JSON.parse(line));
   }
 }

@@ -1,5 +1,5 @@
 import { test as base, expect } from "@playwright/test";
-import { Cluster } from "./cluster";
+import { Cluster, RESOURCE } from "./cluster";
 import { Console } from "./console";
 import { binary, file } from "./processes";
 
@@ -32,7 +32,11 @@ export const test = base.extend({
   },
 
   deck: async ({ cluster, own }, use) => {
-    await use(await own(Console.start({ kubeconfig: cluster.admin, args: ["--namespace", "pooldeck", "--cwic", standInCwic()] })));
+    await use(
+      await own(
+        Console.start({ kubeconfig: cluster.admin, args: ["--namespace", "pooldeck", "--cwic", standInCwic()] }),
+      ),
+    );
   },
 
   demo: async ({ own }, use) => {
@@ -92,4 +96,17 @@ export async function submit(page) {
 export async function downloaded(page, trigger) {
   const [download] = await Promise.all([page.waitForEvent("download"), trigger()]);
   return Buffer.concat(await (await download.createReadStream()).toArray()).toString();
+}
+
+export async function isStale(page, why) {
+  await expect(page.locator(".liveness")).toHaveText("Stale");
+  await expect(page.getByRole("complementary", { name: "Live status" })).toContainText(why);
+}
+
+/** The dashboard says that it is live, and lists the pools and targets that kubectl does. */
+export async function agreesWithKubectl(page, cluster) {
+  const { items } = JSON.parse(await cluster.kubectl("get", RESOURCE, "--all-namespaces", "-o", "json"));
+  await expect(page.locator(".liveness")).toHaveText("Live");
+  await expect(page.locator(".pools tbody tr")).toHaveCount(items.length);
+  for (const { metadata, spec } of items) await expect(row(page, metadata.name)).toContainText(`/ ${spec.targetNodes}`);
 }

@@ -21,7 +21,9 @@ export const folder = () => mkdtempSync(join(scratch, "t-"));
 
 export function file(name, content, mode = 0o600) {
   const path = join(folder(), name);
-  writeFileSync(path, typeof content === "string" || Buffer.isBuffer(content) ? content : JSON.stringify(content), { mode });
+  writeFileSync(path, typeof content === "string" || Buffer.isBuffer(content) ? content : JSON.stringify(content), {
+    mode,
+  });
   return path;
 }
 
@@ -61,7 +63,9 @@ export function start(command, args, env = {}) {
 export function run(command, args, { input = "", env = {}, cwd = root } = {}) {
   return new Promise((done) => {
     const options = { env: { ...process.env, ...env }, cwd, maxBuffer: 1 << 28 };
-    const child = execFile(command, args, options, (error, stdout, stderr) => done({ code: error?.code ?? 0, stdout, stderr }));
+    const child = execFile(command, args, options, (error, stdout, stderr) =>
+      done({ code: error?.code ?? 0, stdout, stderr }),
+    );
     child.stdin.on("error", () => {}).end(input);
   });
 }
@@ -74,7 +78,9 @@ export async function must(command, args, options = {}) {
 
 export async function until(what, test, seconds = 60) {
   for (const end = Date.now() + seconds * 1000; Date.now() < end; await sleep(100)) {
-    const result = await Promise.resolve().then(test).catch(() => false);
+    const result = await Promise.resolve()
+      .then(test)
+      .catch(() => false);
     if (result) return result;
   }
   throw new Error(`gave up waiting for ${typeof what === "function" ? what() : what}`);
@@ -84,8 +90,17 @@ export async function until(what, test, seconds = 60) {
 export async function certificates() {
   const cwd = folder();
   const request = (name, rest) =>
-    must("openssl", `req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=${name} -keyout ${name}.key -out ${name}.crt ${rest}`.trim().split(" "), { cwd });
+    must(
+      "openssl",
+      `req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=${name} -keyout ${name}.key -out ${name}.crt ${rest}`
+        .trim()
+        .split(" "),
+      { cwd },
+    );
   await request("ca", "");
-  await request("leaf", "-CA ca.crt -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE");
+  await request(
+    "leaf",
+    "-CA ca.crt -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE",
+  );
   return { ca: join(cwd, "ca.crt"), cert: join(cwd, "leaf.crt"), key: join(cwd, "leaf.key") };
 }

@@ -15,7 +15,11 @@ export class FaultProxy {
     const port = await freePort();
     proxy.server = createServer(async (incoming, response) => {
       const forward = (onAnswer) => {
-        const upstream = request(cluster.url + incoming.url, { method: incoming.method, headers: incoming.headers, agent: cluster.agent }, onAnswer);
+        const upstream = request(
+          cluster.url + incoming.url,
+          { method: incoming.method, headers: incoming.headers, agent: cluster.agent },
+          onAnswer,
+        );
         upstream.on("error", () => response.destroy());
         response.on("close", () => response.writableFinished || upstream.destroy());
         incoming.pipe(upstream);

@@ -7,9 +7,11 @@ const menu = (pool, item) => async (page) => {
   await click(page, `Actions for ${pool}`);
   if (item) await page.getByRole("menuitem", { name: item }).click();
 };
-const then = (...steps) => async (page) => {
-  for (const step of steps) await (typeof step === "string" ? click(page, step) : step(page));
-};
+const then =
+  (...steps) =>
+  async (page) => {
+    for (const step of steps) await (typeof step === "string" ? click(page, step) : step(page));
+  };
 const fill = (label, text) => (page) => page.getByLabel(label, { exact: true }).fill(text);
 const press = (key) => async (page) => {
   await page.getByRole("table").waitFor();
@@ -42,7 +44,12 @@ export const TOUR = [
   ["reboot", "/nodes/g9e3779", "to confirm", then("Immediate reboot")],
   ["updates", "/updates", "h100-slurm"],
   ["run", "/run?value=h100-training", "with room now"],
-  ["fuzzball", "/fuzzball", "definitionId", then((page) => page.getByLabel("gh200-fuzzball").check(), "Add to the files")],
+  [
+    "fuzzball",
+    "/fuzzball",
+    "definitionId",
+    then((page) => page.getByLabel("gh200-fuzzball").check(), "Add to the files"),
+  ],
   ["owners", "/owners?layer=fabric", "cks-kueue"],
   ["history", "/history", "No changes yet"],
   ["gone", "/pools/absent", "does not exist"],

@@ -28,6 +28,12 @@ pub fn Freshness() -> impl IntoView {
             (_, stale) => stale.map(|(what, source)| source_notice(what, source)),
         }
     };
+    // In the development loop, a new build is what was asked for.
+    Effect::new(move || {
+        if cfg!(debug_assertions) && clock.outdated.get() {
+            let _ = window().location().reload();
+        }
+    });
     let outdated = || {
         view! {
             <Notice tone=Tone::Info title="Pooldeck has been updated">

@@ -1,0 +1,29 @@
+# Sample Prometheus rules. Every replica reports the same cluster, hence the aggregation.
+groups:
+  - name: pooldeck
+    rules:
+      - alert: NodePoolFailing
+        expr: max by (cluster, pool, code, owner) (pooldeck_findings{level="critical"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.pool }} in {{ $labels.cluster }}: {{ $labels.code }}, owned by {{ $labels.owner }}"
+      - alert: NodePoolNeedsATicket
+        expr: max by (cluster, pool, code) (pooldeck_findings{owner="coreweave"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pool }} in {{ $labels.cluster }}: {{ $labels.code }} is CoreWeave's to fix"
+      - alert: ScaleDownStalled
+        expr: max by (cluster, pool) (pooldeck_findings{code=~"stalled|crash-loop-blocks-scale-down"}) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pool }} in {{ $labels.cluster }} keeps Nodes above its target"
+      # Findings are not reported while the pools are stale, so without this one silence would look like health.
+      - alert: PooldeckBlind
+        expr: max by (cluster) (pooldeck_source_live{source="pools"}) == 0 or absent(pooldeck_source_live)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Pooldeck cannot see the Node Pools of {{ $labels.cluster }}"
