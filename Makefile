@@ -19,7 +19,8 @@ lint: setup-test backend/dist/index.html
 	scripts/lint
 
 bench: setup-test build
-	$(ENV) tsx e2e/bench/main.ts
+	$(ENV) cargo build --locked --bin pooldeck-sandbox
+	$(ENV) POOLDECK_BINARY=target/release/pooldeck tsx e2e/bench/main.ts
 
 dev: backend/dist/index.html
 	scripts/dev

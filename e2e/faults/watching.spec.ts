@@ -39,7 +39,7 @@ test("the API server restarts; then the CRD is removed and installed again, with
   await cluster.kubectl("delete", "crd", RESOURCE);
   await expect(page.getByRole("main")).toContainText("This cluster has no CKS Node Pools");
   await cluster.installCrd(true);
-  await cluster.apply(pool("namespaced"));
+  await cluster.write("POST", POOLS.replace("/nodepools", "/namespaces/default/nodepools"), pool("namespaced"));
   await agreesWithKubectl(page, cluster);
   await page.getByRole("link", { name: "namespaced" }).click();
   await button(page, "Edit").click();
@@ -70,7 +70,7 @@ test("watches expire, and what went meanwhile is gone after the new list", async
   expect(await nodes()).toEqual(["leaving"]);
 
   // Every watch is told that it has expired, as the API server does it, and the lists that follow are held back.
-  let release;
+  let release = (_) => {};
   const released = new Promise((resolve) => {
     release = resolve;
   });
@@ -149,13 +149,13 @@ test("a status of an unexpected shape spoils no other pool, and markup stays tex
   const markup = '<img src=x onerror="document.title=1"><b>bold</b>';
   for (const name of ["fine", "odd", "marked"]) await cluster.write("POST", POOLS, pool(name, {}, PAUSED));
   await cluster.patchPool("fine", { status: { currentNodes: 2 } });
-  await cluster.patchPool("odd", { status: { currentNodes: "two", conditions: { Ready: [1] }, rackStatus: 7 } });
+  await cluster.patchPool("odd", { status: { inProgress: "two", conditions: { Ready: [1] }, rackStatus: 7 } });
   await cluster.patchPool("marked", {
     status: { conditions: [null, { type: "Validated", status: "False", reason: markup, message: markup }] },
   });
   await deck.open(page);
-  await expect(row(page, "fine")).toContainText(/Healthy.*2 \/ 2/);
-  await expect(row(page, "odd")).toContainText(/Unknown.*unknown \/ 2/);
+  await expect(row(page, "fine")).toContainText(/Healthy.*2 \/ 2/s);
+  await expect(row(page, "odd")).toContainText(/Unknown.*unknown \/ 2/s);
   await expect(page.locator(".tiles")).toContainText("1 unreadable pool not counted");
   await page.getByRole("link", { name: markup }).click();
   await expect(page.getByRole("group", { name: "Conditions" })).toContainText(markup);

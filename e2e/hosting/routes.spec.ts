@@ -79,7 +79,7 @@ function validator(document) {
 
 test("each route takes the role that it should, and answers as the OpenAPI document says", async ({ cluster, own }) => {
   const deck = await own(behindProxy(cluster, { args: ["--cwic", standInCwic()] }));
-  let validate;
+  let validate = null;
   await walk(cluster, deck, USERS, ({ user, least, method, route, body, answer, document, label }) => {
     validate ??= validator(document);
     const { responses, requestBody } = document.paths[route][method.toLowerCase()];

@@ -7,7 +7,7 @@ test("the demo opens on a fleet that tells its stories @installed", async ({ dem
   await demo.open(page);
   await expect(page.getByText("Simulated cluster")).toBeVisible();
   await expect(names(page)).toHaveCount(12);
-  await expect(page.locator(".tiles")).toContainText(/144.GB200.*14 Nodes have no known price/);
+  await expect(page.locator(".tiles")).toContainText(/144.GB200.*14 Nodes have no known price/s);
   await expect(row(page, "gb200-frontier")).toContainText("2 / 2 racks");
   await expect(row(page, "l40s-inference")).toContainText("auto 4–24");
   await expect(row(page, "h100-training")).toContainText("Prefilling 1Update pending");
@@ -75,12 +75,29 @@ test("under a tight quota, Nodes move by shrinking the source first", async ({ d
   await scale("h100-slurm", "32");
   await submit(page);
   await expect(page.getByRole("region", { name: "Outcome for h100-slurm" })).toContainText(
-    /CKS has rejected it.*QuotaOver/,
+    /CKS has rejected it.*QuotaOver/s,
   );
   await button(page, "Dismiss").click();
   await scale("h100-training", "56");
   await button(page, "Review").click();
-  await expect(dialog(page)).toContainText(/8 Nodes to be removed.*\d+ Nodes are idle/);
+  await expect(dialog(page)).toContainText(/8 Nodes to be removed.*\d+ Nodes are idle/s);
   await button(page, /^Submit/).click();
-  await expect(row(page, "h100-slurm")).toContainText(/Healthy.*32 \/ 32/);
+  await expect(row(page, "h100-slurm")).toContainText(/Healthy.*32 \/ 32/s);
+});
+
+test("what is idle is found, priced and given back without ending a job", async ({ cluster, deck, page }) => {
+  const nodes = await cluster.filledPool("p", { targetNodes: 3 });
+  await cluster.runPod(nodes[0], "job");
+  await cluster.runPod((await cluster.filledPool("soft", { targetNodes: 1 }))[0], "sweep", {
+    labels: { "qos.coreweave.cloud/interruptable": "true" },
+  });
+  await deck.open(page);
+  await expect(page.locator(".tiles")).toContainText("$36.00 of it idle");
+  await page.getByLabel("Show").selectOption("Has idle Nodes");
+  await expect(names(page), "interruptible work is still work").toHaveText(["p"]);
+  await choose(page, "p", "Scale");
+  await button(page, "Keep only what is in use: 1").click();
+  await submit(page);
+  await expect.poll(() => cluster.nodes("p")).toEqual([nodes[0]]);
+  expect((await cluster.get("pod", "job")).status.phase).toBe("Running");
 });

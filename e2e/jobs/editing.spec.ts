@@ -132,7 +132,7 @@ test("the API server's refusal appears at its field, and the draft stays", async
   expectedErrors.push(/status of 422/);
   await page.getByLabel("Target Nodes").fill("20000");
   await button(page, "Review").click();
-  await expect(findings(page)).toContainText(/Error at 10:3The cluster refused this.*less than or equal to 10000/);
+  await expect(findings(page)).toContainText(/Error at 10:3The cluster refused this.*less than or equal to 10000/s);
   await expect(editor(page)).toContainText("targetNodes: 20000");
 });
 
@@ -189,7 +189,7 @@ test("a write that CKS rejects afterwards is reported", async ({ deck, page }) =
   await setText(page, stringify(pool("late", { instanceType: "b300-8x" })));
   await submit(page);
   await expect(page.getByRole("region", { name: "Outcome for late" })).toContainText(
-    /Saved, but CKS has rejected it.*not offered in this zone/,
+    /Saved, but CKS has rejected it.*not offered in this zone/s,
   );
 });
 

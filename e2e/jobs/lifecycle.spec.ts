@@ -27,7 +27,7 @@ test("a pool is created, fills, is edited, scaled by kubectl, refused a new type
   await button(page, "Dismiss").click();
 
   await page.getByRole("link", { name: "Node Pools" }).click();
-  await expect(row(page, "train")).toContainText(/Healthy.*10 \/ 10.*\$492\.40/);
+  await expect(row(page, "train")).toContainText(/Healthy.*10 \/ 10.*\$492\.40/s);
   await choose(page, "train", "Edit");
   await replaceText(page, "targetNodes: 10", "targetNodes: 5");
   await button(page, "Review").click();
@@ -49,7 +49,7 @@ test("a pool is created, fills, is edited, scaled by kubectl, refused a new type
 
   await page.goBack();
   await choose(page, "train", "Delete");
-  await expect(dialog(page)).toContainText(/Cluster test.*does not wait for workloads/);
+  await expect(dialog(page)).toContainText(/Cluster test.*does not wait for workloads/s);
   await expect(dialog(page)).toContainText((await cluster.nodes("train"))[0]);
   await page.getByLabel("Type train to confirm").fill("trai");
   await expect(button(page, "Delete 7 Nodes")).toBeDisabled();
@@ -64,7 +64,7 @@ test("a pool is created, fills, is edited, scaled by kubectl, refused a new type
   });
   await button(page, "Delete 7 Nodes").click();
   await expect(page.getByText("No Node Pools yet")).toBeVisible();
-  expect(await page.evaluate(() => window.seen)).toMatch(/Deleting.*Nodes? leaving/);
+  expect(await page.evaluate(() => window.seen)).toMatch(/Deleting.*Nodes? leaving/s);
   expect([await cluster.pool("train"), await cluster.nodes("train")]).toEqual([undefined, []]);
 });
 

@@ -22,7 +22,7 @@ test("on call: why a job lost a Node, whether to act, and the ticket", async ({ 
     `${lost} left: last in state triage, cordoned for GPUFallenOffBus`,
   );
   await expect(page.getByRole("region", { name: "Prefill" })).toContainText(
-    new RegExp(`${marked}Replacement joined.*(1h 59m|2h)`),
+    new RegExp(`${marked}Replacement joined.*(1h 59m|2h)`, "s"),
   );
   const finding = page.getByRole("article", { name: "1 Node is cordoned: NeedsTriage" });
   await expect(finding).toContainText("Nobody: wait");
@@ -63,7 +63,7 @@ test("a Node's page tells the two tests of busy apart, and reboots it", async ({
     await button(page, "Done").click();
   };
   await act("Safe reboot", () => expect(dialog(page)).toContainText("It waits for 1 Pod"));
-  await expect(page.getByText("Cordoned: NLCCPendingExitProduction")).toBeVisible();
+  await expect(page.getByRole("strong").getByText("Cordoned: NLCCPendingExitProduction")).toBeVisible();
   await act("Cancel reboot");
   expect((await conditionOf(cluster, node, "PendingPhaseState")).status).toBe("False");
   await act("Immediate reboot", async () => {

@@ -15,17 +15,17 @@ test("a stall is foretold and then diagnosed, and forcing it needs the typed nam
   await expect(row(page, "p")).toContainText("8 / 16");
   await reviewScale(page, "0");
   await expect(dialog(page)).toContainText(
-    /1 Node is idle.*It will stall 1 Node above the target.*default\/job-0 \(Job\/train\)/,
+    /1 Node is idle.*It will stall 1 Node above the target.*default\/job-0 \(Job\/train\)/s,
   );
   await button(page, /^Submit/).click();
   await page.getByRole("region", { name: "Needs attention" }).getByText("The scale-down has stalled").click();
-  await expect(page.getByRole("article")).toContainText(/Yours to fix.*\$18\.00 an hour.*default\/job-0/);
+  await expect(page.getByRole("article")).toContainText(/Yours to fix.*\$18\.00 an hour.*default\/job-0/s);
 
   await button(page, "Dismiss").click();
   await button(page, "Edit").click();
   await page.getByLabel("Scale-down strategy").selectOption("PreferIdle");
   await button(page, "Review").click();
-  await expect(dialog(page)).toContainText(/1 busy Node must go.*Job\/train in default: 1 Pod, 8 GPUs/);
+  await expect(dialog(page)).toContainText(/1 busy Node must go.*Job\/train in default: 1 Pod, 8 GPUs/s);
   await expect(button(page, /^Submit/)).toBeDisabled();
   await page.getByLabel("Type p to confirm").fill("p");
   await button(page, /^Submit/).dblclick();
@@ -41,7 +41,7 @@ test("consequences that grew since the review are shown again", async ({ cluster
   await expect(dialog(page)).toContainText("1 Node is idle");
   await cluster.runPod(node, "late");
   await button(page, /^Submit/).click();
-  await expect(dialog(page)).toContainText(/1 busy Node must go.*have grown since you reviewed/);
+  await expect(dialog(page)).toContainText(/1 busy Node must go.*have grown since you reviewed/s);
   expect((await cluster.pool("p")).spec.targetNodes).toBe(1);
 });
 
@@ -55,7 +55,7 @@ test("a managed pool offers the patch to commit, at the price from the settings"
   );
   await deck.open(page);
   await reviewScale(page, "3");
-  await expect(dialog(page)).toContainText(/Per hour\+\$20\.00.*Flux manages this pool.*This capacity is reserved/);
+  await expect(dialog(page)).toContainText(/Per hour\+\$20\.00.*Flux manages this pool.*This capacity is reserved/s);
   await page.getByText("Commit this instead").click();
   expect(
     await downloaded(page, () => button(page.getByRole("group", { name: "Patch" }), "Download").click()),

@@ -91,7 +91,7 @@ test("the demo stages its pending update and prepares a Support request", async 
   await runCwic(page, "Stage the configuration");
   await page.getByLabel("ncore image").fill("2.28.0");
   await button(page, "Prepare the request").click();
-  await expect(dialog(page)).toContainText(/change the ncore image to 2\.28\.0.*\| g\w+ \| 2\.26\.0 \|/);
+  await expect(dialog(page)).toContainText(/change the ncore image to 2\.28\.0.*\| g\w+ \| 2\.26\.0 \|/s);
 });
 
 test.describe("with a pending update", () => {
@@ -101,9 +101,9 @@ test.describe("with a pending update", () => {
   });
 
   for (const [kind, script, shown] of [
-    ["fails", "echo no such thing >&2; exit 3", /cwic failed.*no such thing/],
-    ["hangs", "echo thinking; exec sleep 30", /stopped after 2 seconds.*thinking/],
-    ["exits 0 and does nothing", "echo upgraded", /upgraded.*the cluster shows no change yet/],
+    ["fails", "echo no such thing >&2; exit 3", /cwic failed.*no such thing/s],
+    ["hangs", "echo thinking; exec sleep 30", /stopped after 2 seconds.*thinking/s],
+    ["exits 0 and does nothing", "echo upgraded", /upgraded.*the cluster shows no change yet/s],
   ]) {
     test(`a cwic that ${kind} is not taken for success`, async ({ cluster, own, page, expectedErrors }) => {
       expectedErrors.push(/status of 502/);
@@ -122,7 +122,7 @@ test.describe("with a pending update", () => {
       "/pools/p/configuration",
     );
     await button(page, "Stage it").click();
-    await expect(dialog(page)).toContainText(/cwic nodepool upgrade p.*Watching the cluster/);
+    await expect(dialog(page)).toContainText(/cwic nodepool upgrade p.*Watching the cluster/s);
     await cluster.patchPool("p", { status: { nodeProfile: "new", pendingNodeConfiguration: null } });
     await expect(dialog(page)).toContainText("The cluster shows it");
   });

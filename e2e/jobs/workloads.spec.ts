@@ -7,7 +7,7 @@ test("Run on this pool gives a spec with the pool's tolerations, and counts room
   await expect(page.getByText("36 Nodes match; with room now: 0")).toBeVisible();
   await page.getByLabel("Kind").selectOption("Pod");
   await page.getByLabel("GPUs").fill("2");
-  await expect(page.getByRole("group", { name: "Spec" })).toContainText(/kind: Pod.*nvidia.com\/gpu: 2/);
+  await expect(page.getByRole("group", { name: "Spec" })).toContainText(/kind: Pod.*nvidia.com\/gpu: 2/s);
   const { spec } = parse(await downloaded(page, () => button(page, "Download").click()));
   expect(spec.tolerations).toContainEqual({ key: "team", operator: "Equal", value: "frontier", effect: "NoSchedule" });
 });
@@ -22,7 +22,7 @@ test("Fuzzball's files are generated, edited and checked against the cluster", a
   await page.getByLabel("Add dynamic definitions too").check();
   await button(page, "Add to the files").click();
   await expect(editor(page, "Provisioner definitions")).toContainText(
-    /provisioner: static.*costPerHour: 6.5.*provisioner: coreweave/,
+    /provisioner: static.*costPerHour: 6.5.*provisioner: coreweave/s,
   );
   await expect(page.getByRole("group", { name: "Commands" })).toContainText("--version v3.2.0 --values values.yaml");
   await replaceText(page, "v3.2.0", "v3.3.0", "Helm values");
@@ -35,7 +35,7 @@ test("Fuzzball's files are generated, edited and checked against the cluster", a
     .getByLabel("Open a file")
     .setInputFiles({ name: "values.yaml", mimeType: "text/yaml", buffer });
   await expect(page.getByRole("list", { name: "Findings in Helm values" })).toContainText(
-    /No provisioner definition has the id lost.*matches no Node Pool/,
+    /No provisioner definition has the id lost.*matches no Node Pool/s,
   );
 
   await page.goto(demo.link());

@@ -1,5 +1,5 @@
 import { test as base, expect } from "@playwright/test";
-import { Cluster, RESOURCE } from "./cluster";
+import { Cluster, POOLS } from "./cluster";
 import { Console } from "./console";
 import { binary, file } from "./processes";
 
@@ -105,7 +105,7 @@ export async function isStale(page, why) {
 
 /** The dashboard says that it is live, and lists the pools and targets that kubectl does. */
 export async function agreesWithKubectl(page, cluster) {
-  const { items } = JSON.parse(await cluster.kubectl("get", RESOURCE, "--all-namespaces", "-o", "json"));
+  const { items } = JSON.parse(await cluster.kubectl("get", "--raw", POOLS));
   await expect(page.locator(".liveness")).toHaveText("Live");
   await expect(page.locator(".pools tbody tr")).toHaveCount(items.length);
   for (const { metadata, spec } of items) await expect(row(page, metadata.name)).toContainText(`/ ${spec.targetNodes}`);

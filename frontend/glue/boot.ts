@@ -2,7 +2,17 @@
 
 import start from "pooldeck-wasm";
 import type { Editor, Hooks } from "./editor";
-import { applyTheme, copy, crashed, download, nearViewport, showHint, watchArrowKeys } from "./page";
+import {
+  applyTheme,
+  copy,
+  crashed,
+  download,
+  nearViewport,
+  restoreFocus,
+  showHint,
+  watchArrowKeys,
+  watchFocus,
+} from "./page";
 import { openStream } from "./stream";
 
 async function createEditor(parent: HTMLElement, label: string, hooks: Hooks): Promise<Editor> {
@@ -10,8 +20,9 @@ async function createEditor(parent: HTMLElement, label: string, hooks: Hooks): P
 }
 
 Object.assign(window, {
-  pooldeck: { applyTheme, copy, crashed, createEditor, download, nearViewport, openStream, showHint },
+  pooldeck: { applyTheme, copy, crashed, createEditor, download, nearViewport, openStream, restoreFocus, showHint },
 });
 applyTheme();
 watchArrowKeys();
+watchFocus();
 start({ module_or_path: WASM_URL }).catch(crashed);

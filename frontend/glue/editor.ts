@@ -28,6 +28,13 @@ const highlighting = HighlightStyle.define([
   { tag: tags.string, color: "var(--text)" },
 ]);
 
+/** Left to itself, Chromium does this with inline styles, which the Content-Security-Policy refuses. */
+function typeOverSelection({ inputType, data }: InputEvent, view: EditorView): boolean {
+  if (inputType !== "insertText" || data === null || view.state.selection.main.empty) return false;
+  view.dispatch(view.state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+  return true;
+}
+
 export class Editor {
   private readonly view: EditorView;
   private settingText = false;
@@ -50,7 +57,10 @@ export class Editor {
         EditorView.cspNonce.of(document.documentElement.dataset.nonce ?? ""),
         EditorView.contentAttributes.of({ "aria-label": label, tabindex: "0" }),
         // The page reads dropped files itself, in any encoding.
-        EditorView.domEventHandlers({ drop: (event) => Boolean(event.dataTransfer?.files.length) }),
+        EditorView.domEventHandlers({
+          drop: (event) => Boolean(event.dataTransfer?.files.length),
+          beforeinput: typeOverSelection,
+        }),
         EditorView.updateListener.of((update) => {
           if (update.docChanged && !this.settingText) hooks("changed", update.state.doc.toString());
         }),

@@ -88,3 +88,16 @@ export function watchArrowKeys(): void {
     move()?.focus();
   });
 }
+
+let focusedInPage: HTMLElement | undefined;
+
+export function watchFocus(): void {
+  document.addEventListener("focusin", ({ target }) => {
+    if (target instanceof HTMLElement && !target.closest("dialog, [popover]")) focusedInPage = target;
+  });
+}
+
+/** The browser does this for a dialog that is closed, but not for one that is removed or follows another. */
+export function restoreFocus(): void {
+  setTimeout(() => document.activeElement === document.body && focusedInPage?.focus({ preventScroll: true }));
+}

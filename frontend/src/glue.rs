@@ -13,6 +13,8 @@ extern "C" {
     pub async fn copy(text: &str) -> Result<(), JsValue>;
     pub fn crashed(message: &str);
     pub fn download(name: &str, text: &str);
+    #[wasm_bindgen(js_name = restoreFocus)]
+    pub fn restore_focus();
     #[wasm_bindgen(js_name = showHint)]
     pub fn show_hint(button: &JsValue, show: bool);
     /// Gives the function that stops it.

@@ -163,7 +163,7 @@ impl NodeAction {
     fn endings(self, chosen: &[&Host], pods_known: bool) -> Vec<Effect> {
         let nodes = chosen.len() as i64;
         let work =
-            chosen.iter().flat_map(|host| host.pods()).filter(|pod| pods_known && pod.is_work() && !pod.substrate);
+            chosen.iter().flat_map(|host| host.pods()).filter(|pod| pods_known && pod.is_missed() && !pod.substrate);
         let waits_for = |pod: &&Pod| self == Self::SafeReboot && pod.blocks_reboot() == Blocking::Yes;
         let (awaited, ended): (Vec<&Pod>, Vec<&Pod>) = work.partition(waits_for);
         let effect = |code, level, pods: Vec<&Pod>, title: String, detail| {

@@ -119,6 +119,11 @@ impl Pod {
         self.substrate || self.keeps_active() || !(self.is_daemon() || coreweaves || self.is_resting_slurm())
     }
 
+    /// Whether its end would be felt: the user's work, or a part of the control plane.
+    pub fn is_missed(&self) -> bool {
+        self.is_work() || (self.control_plane && !self.is_daemon() && self.namespace != cks::VERIFICATION_NAMESPACE)
+    }
+
     fn is_resting_slurm(&self) -> bool {
         self.slurm && self.interruptible
     }

@@ -57,7 +57,7 @@ impl Rollout {
         let entry = |host: &Host| RolloutNode {
             name: host.node.name.to_string(),
             step: step(&host.node, status.active_revision()),
-            busy: !scene.pods_known || host.is_active() || host.runs_substrate(),
+            busy: !scene.pods_known || !host.is_unused(),
             ncore: host.node.label(label::NCORE).unwrap_or_default().into(),
             driver: host.node.label(label::DRIVER).unwrap_or_default().into(),
         };

@@ -101,8 +101,10 @@ impl PoolView {
         let scene = context.scene(&stored.pool, &hosts, &events);
         let findings = diagnose(&scene);
         let mut row = PoolRow::new(&scene, &findings, context.settings.protects(&context.cluster, &stored.pool.name));
-        // The list does without revisions; the pool's own page has them.
-        let revisions = std::mem::take(&mut row.pool.status.revisions);
+        // The list has only the revision that a pending one is compared with; the pool's own page has them all.
+        let status = &mut row.pool.status;
+        let compared = status.pending.as_ref().and(status.active_revision()).cloned();
+        let revisions = std::mem::replace(&mut status.revisions, compared.into_iter().collect());
         let item = Item::new(stored.pool.key().as_str().into(), &row);
         row.pool.status.revisions = revisions;
         Self {

@@ -42,12 +42,20 @@ pub fn Scale(row: Arc<PoolRow>) -> impl IntoView {
             </Notice>
         }
     });
+    let spare = row.usage.idle_nodes.filter(|idle| *idle > 0 && spec.target_racks.is_none() && !spec.autoscaling);
+    let in_use = spare.map(|idle| (row.billed_nodes() - idle).max(0)).filter(|in_use| *in_use < spec.target());
+    let shrink = in_use.map(|nodes| {
+        view! { <Action label=format!("Keep only what is in use: {nodes}") run=move |()| typed.set(nodes.to_string()) /> }
+    });
     let label = if spec.target_racks.is_some() { "Target racks" } else { "Target Nodes" };
     view! {
         <Framed title>
             <p>{now}</p>
             {autoscaled}
-            <div on:keydown=enter><TextField label number=true autofocus=true value=typed set=move |text| typed.set(text) /></div>
+            <div class="row ends">
+                <div class="grow" on:keydown=enter><TextField label number=true autofocus=true value=typed set=move |text| typed.set(text) /></div>
+                {shrink}
+            </div>
             <Buttons>
                 <Action label="Review" class="primary" run=review denial=Signal::derive(move || wanted().is_none().then(|| "Enter a whole number, 0 or more.".to_owned())) />
             </Buttons>

@@ -16,7 +16,11 @@ pub fn Updates() -> impl IntoView {
         let (pool, status) = (&row.pool, &row.pool.status);
         vec![
             view! { <a href=cluster.pool_link(&PoolId::of(pool), "/configuration")>{pool.key()}</a> }.into_any(),
-            status.pending.as_ref().map_or("None".into(), |pending| pending.changes_from(None).join(" · ")).into_any(),
+            status
+                .pending
+                .as_ref()
+                .map_or("None".into(), |pending| pending.changes_from(status.active_revision()).join(" · "))
+                .into_any(),
             pool.spec.update_strategy.clone().into_any(),
             format!("{} of {}", or_unknown(row.usage.outdated_nodes), status.current).into_any(),
         ]

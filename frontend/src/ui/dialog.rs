@@ -13,8 +13,7 @@ pub fn Dialog(
 ) -> impl IntoView {
     let element = NodeRef::<html::Dialog>::new();
     Effect::new(move || _ = element.get().map(|dialog| dialog.show_modal()));
-    // Closing before removal gives the focus back to where it was.
-    on_cleanup(move || element.try_get_untracked().flatten().into_iter().for_each(|dialog| dialog.close()));
+    on_cleanup(crate::glue::restore_focus);
     view! {
         <dialog node_ref=element aria-label=title.clone() on:close=move |_| _ = close.try_run(())>
             <div class="dialog-title">

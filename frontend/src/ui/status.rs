@@ -13,6 +13,7 @@ pub enum Tone {
     Warning,
     Danger,
     Info,
+    Resting,
     Unknown,
 }
 
@@ -23,7 +24,7 @@ impl Tone {
             Self::Busy | Self::Waiting => "busy",
             Self::Warning => "warning",
             Self::Danger => "danger",
-            Self::Info | Self::Unknown => "neutral",
+            Self::Info | Self::Resting | Self::Unknown => "neutral",
         }
     }
 
@@ -35,6 +36,7 @@ impl Tone {
             Self::Warning => icons::LuTriangleAlert,
             Self::Danger => icons::LuOctagonX,
             Self::Info => icons::LuInfo,
+            Self::Resting => icons::LuMoon,
             Self::Unknown => icons::LuCircleDashed,
         })
     }

@@ -41,6 +41,11 @@ impl Host {
         self.node.flag("CWActive") == Some(true) || self.pods().any(Pod::keeps_active)
     }
 
+    /// Nothing of value runs on it. CKS's own test is looser: it overlooks interruptible and control-plane Pods.
+    pub fn is_unused(&self) -> bool {
+        !self.is_active() && !self.pods().any(Pod::is_missed)
+    }
+
     pub fn gpus_in_use(&self) -> i64 {
         self.pods().map(Pod::gpus_in_use).sum()
     }

@@ -3,7 +3,7 @@
 use super::Host;
 use crate::{
     cks::{label, state},
-    node::Node,
+    
     pool::Pool,
     rollout,
 };
@@ -35,13 +35,14 @@ impl NodeStatus {
         }
     }
 
-    pub fn of(node: &Node) -> Self {
+    pub fn of(host: &Host) -> Self {
+        let node = &host.node;
         match node.flag("CWActive") {
             _ if state::is_reboot(node.state()) => Self::Rebooting,
             _ if state::is_failure(node.state()) || !node.is_ready() => Self::Faulty,
             _ if node.cordoned => Self::Cordoned,
-            Some(true) => Self::Busy,
-            Some(false) => Self::Idle,
+            _ if !host.is_unused() => Self::Busy,
+            Some(_) => Self::Idle,
             None => Self::Unknown,
         }
     }
@@ -78,7 +79,7 @@ impl NodeRow {
         let labelled = |key| node.label(key).unwrap_or_default().to_owned();
         Self {
             name: node.name.to_string(),
-            status: NodeStatus::of(node),
+            status: NodeStatus::of(host),
             ip: node.ip.to_string(),
             instance_type: node.instance_type().into(),
             reserved: labelled(label::RESERVED),

@@ -26,6 +26,10 @@ impl Health {
         self <= Self::Unknown
     }
 
+    pub fn is_changing(self) -> bool {
+        (Self::Deleting..Self::Healthy).contains(&self)
+    }
+
     pub fn word(self) -> &'static str {
         match self {
             Self::Failing => "Failing",
@@ -67,7 +71,9 @@ pub struct Headline {
 #[apply(wire!)]
 #[derive(Default)]
 pub struct Usage {
+    /// Nodes without work of any kind.
     pub idle_nodes: Option<i64>,
+    pub cordoned_nodes: Option<i64>,
     pub gpus_in_use: Option<i64>,
     /// Nodes that need a reconfigure reboot.
     pub outdated_nodes: Option<i64>,
@@ -101,7 +107,8 @@ impl PoolRow {
             health: Health::of(scene.pool, findings),
             findings: findings.iter().map(headline).collect(),
             usage: Usage {
-                idle_nodes: activity_known.then(|| nodes_where(&|host| !host.is_active() && !host.runs_substrate())),
+                idle_nodes: activity_known.then(|| nodes_where(&Host::is_unused)),
+                cordoned_nodes: scene.nodes_known.then(|| nodes_where(&|host| host.node.cordoned)),
                 gpus_in_use: all_known.then(|| scene.hosts.iter().map(Host::gpus_in_use).sum()),
                 outdated_nodes: scene
                     .nodes_known

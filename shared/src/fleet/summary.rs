@@ -7,6 +7,8 @@ use crate::{catalog::Catalog, pool::Reporting};
 pub struct Summary {
     pub pools: usize,
     pub needing_attention: usize,
+    pub changing: usize,
+    pub cordoned: i64,
     /// Pools whose status cannot be read, and which the totals therefore leave out.
     pub uncounted: usize,
     pub nodes: i64,
@@ -29,6 +31,8 @@ impl Summary {
             let (spec, status) = (&row.pool.spec, &row.pool.status);
             sum.pools += 1;
             sum.needing_attention += usize::from(row.health.needs_attention());
+            sum.changing += usize::from(row.health.is_changing());
+            sum.cordoned += row.usage.cordoned_nodes.unwrap_or(0);
             if status.reporting == Reporting::Unreadable {
                 sum.uncounted += 1;
                 continue;

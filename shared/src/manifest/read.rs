@@ -21,7 +21,8 @@ pub fn read(text: &str) -> Read<Vec<Tree>> {
     if text.len() > MAX_BYTES {
         return Err(too_large());
     }
-    let mut reader = Reader::new(text);
+    let masked = mask_surrogates(text);
+    let mut reader = Reader::new(text, masked.as_deref().unwrap_or(text));
     let mut documents = Vec::new();
     loop {
         match reader.next()? {
@@ -53,7 +54,7 @@ pub(super) fn too_large() -> Box<Remark> {
 
 /// The text and bytes of each unquoted scalar, in document order. `None` stands for a quoted one.
 pub(super) fn plain_scalars(text: &str) -> Vec<Option<Range<usize>>> {
-    let mut reader = Reader::new(text);
+    let mut reader = Reader::new(text, text);
     std::iter::from_fn(|| reader.next().ok().filter(|(event, _)| *event != Event::StreamEnd))
         .filter_map(|(event, span)| match event {
             Event::Scalar(_, style, ..) => Some((style == ScalarStyle::Plain).then_some(span)),
@@ -72,8 +73,9 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn new(text: &'a str) -> Self {
-        let body = text.strip_prefix('\u{feff}').unwrap_or(text);
+    /// `parsed` stands in for `text`, byte for byte.
+    fn new(text: &'a str, parsed: &'a str) -> Self {
+        let body = parsed.strip_prefix('\u{feff}').unwrap_or(parsed);
         let offsets = body.char_indices().map(|(offset, _)| (offset + text.len() - body.len()) as u32).collect();
         Self { text, parser: Parser::new_from_str(body), offsets, anchors: BTreeMap::new(), copied: 0 }
     }
@@ -165,6 +167,12 @@ impl<'a> Reader<'a> {
             && let Some(remark) = pasted_punctuation(self.text, span.clone())
         {
             return Err(remark.into());
+        }
+        if style == ScalarStyle::DoubleQuoted
+            && tag.is_none()
+            && let Ok(json) = serde_json::from_str::<String>(&source[..length])
+        {
+            return Ok(Tree { span, shape: Shape::Scalar(json.into()) });
         }
         let typed = match tag {
             Some(tag) => tag.is_yaml_core_schema() && ["int", "bool", "float", "null"].contains(&tag.suffix.as_str()),
@@ -259,6 +267,12 @@ impl<'a> Reader<'a> {
         let bracketed = self.text[start..].starts_with(bracket) && self.text[close..].starts_with([']', '}']);
         if bracketed { close + 1 } else { last_child.unwrap_or(start) }.max(start)
     }
+}
+
+/// JSON writes an emoji as two escapes that YAML refuses. They are hidden from the parser, and read as JSON later.
+fn mask_surrogates(text: &str) -> Option<String> {
+    let is_json = || serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).is_ok();
+    (text.contains("\\u") && is_json()).then(|| text.replace("\\ud", "\\u0").replace("\\uD", "\\u0"))
 }
 
 /// The parser's span for a quoted scalar can run on over a trailing comment.

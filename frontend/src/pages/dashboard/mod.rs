@@ -12,11 +12,7 @@ use crate::{
     ui::{Action, Empty, More, PageTitle, Search, Select, SortHeader, holding},
 };
 use leptos::prelude::*;
-use pooldeck_shared::{
-    access::Ability,
-    fleet::{Health, PoolRow},
-    text::matches_words,
-};
+use pooldeck_shared::{access::Ability, fleet::PoolRow, text::matches_words};
 use std::cmp::Ordering;
 
 const FILTERS: [(&str, &str); 9] = [
@@ -36,7 +32,7 @@ const ROWS_AT_ONCE: usize = 16;
 fn passes(filter: &str, row: &PoolRow) -> bool {
     match filter {
         "attention" => row.health.needs_attention(),
-        "changing" => (Health::Deleting..Health::Healthy).contains(&row.health),
+        "changing" => row.health.is_changing(),
         "idle" => row.usage.idle_nodes > Some(0),
         "update" => row.has_update(),
         "gpu" => row.gpus_per_node > Some(0),

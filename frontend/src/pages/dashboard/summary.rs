@@ -28,6 +28,7 @@ pub fn Totals(pools: Live<PoolRow>) -> impl IntoView {
             (true, format!("Target {}", number(sum.target))),
             (sum.booting > 0, format!("{} booting", sum.booting)),
             (sum.queued > 0, format!("{} queued", sum.queued)),
+            (sum.cordoned > 0, format!("{} cordoned", sum.cordoned)),
             (sum.uncounted > 0, format!("{} not counted", count(sum.uncounted, "unreadable pool"))),
         ]);
         let models = at_most(
@@ -44,11 +45,12 @@ pub fn Totals(pools: Live<PoolRow>) -> impl IntoView {
                 format!("{} no known price", count_verb(sum.unpriced_nodes, "Node", "has", "have")),
             ),
         ]);
-        let in_use = sum.gpus_in_use.map_or("use unknown".into(), |used| format!("{} in use", number(used)));
+        let in_use = crate::pages::or_unknown(sum.gpus_in_use.map(number));
+        let changing = parts(&[(sum.changing > 0, format!("{} on the way to a target", count(sum.changing, "pool")))]);
         [
-            ("Pools needing attention", sum.needing_attention.to_string(), format!("of {}", sum.pools), String::new()),
+            ("Pools needing attention", sum.needing_attention.to_string(), format!("of {}", sum.pools), changing),
             ("Nodes", number(sum.nodes), String::new(), nodes),
-            ("GPUs", number(sum.gpus), in_use, models),
+            ("GPUs in use", in_use, format!("of {}", number(sum.gpus)), models),
             ("Estimated cost", dollars(sum.hourly), "per hour".into(), cost),
         ]
         .map(|(name, figure, unit, note)| view! { <div><dt>{name}</dt><dd><strong>{figure}</strong> " " {unit} <small>{note}</small></dd></div> })

@@ -26,7 +26,7 @@ use std::collections::BTreeSet;
 fn tone(status: NodeStatus) -> Tone {
     match status {
         NodeStatus::Busy => Tone::Good,
-        NodeStatus::Idle => Tone::Info,
+        NodeStatus::Idle => Tone::Resting,
         NodeStatus::Rebooting => Tone::Busy,
         NodeStatus::Cordoned => Tone::Warning,
         NodeStatus::Faulty => Tone::Danger,
@@ -135,19 +135,20 @@ fn Selected(selection: RwSignal<BTreeSet<String>>, names: Memo<Vec<String>>) -> 
         selection
             .with(|selection| names.read().iter().filter(|name| selection.contains(*name)).cloned().collect::<Vec<_>>())
     });
+    let none = Callback::new(move |_| chosen.read().is_empty().then(|| "Select Nodes first.".to_owned()));
     view! {
         <div class="row" role="group" aria-label="Node actions">
-            <span class="note selected">{move || format!("{} selected", chosen.read().len())}</span> {action_buttons(chosen.into())}
+            <span class="note selected">{move || format!("{} selected", chosen.read().len())}</span> {action_buttons(chosen.into(), none)}
         </div>
     }
 }
 
-fn action_buttons(nodes: Signal<Vec<String>>) -> AnyView {
+/// `obstacle` says why an action makes no sense for these Nodes.
+fn action_buttons(nodes: Signal<Vec<String>>, obstacle: Callback<NodeAction, Option<String>>) -> AnyView {
     let cluster = Cluster::get();
     let button = move |action: NodeAction| {
         let denied = cluster.denial(action.ability());
-        let denial =
-            Signal::derive(move || denied.get().or(nodes.read().is_empty().then(|| "Select Nodes first.".into())));
+        let denial = Signal::derive(move || denied.get().or(obstacle.run(action)));
         view! { <Action label=action.name() run=move |()| cluster.show(Modal::Nodes(action, nodes.get())) denial /> }
     };
     NodeAction::ALL.map(button).into_iter().collect_view().into_any()

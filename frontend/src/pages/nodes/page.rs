@@ -14,6 +14,7 @@ use pooldeck_shared::{
     command,
     diagnosis::CordonStory,
     fleet::{COLUMNS, NodeDetail, PodRow},
+    node_action::NodeAction,
     pod::Blocking,
 };
 
@@ -23,6 +24,7 @@ pub fn NodePage(name: String) -> impl IntoView {
     let path = with_query(cluster.api("/stream"), &[("topic", "node"), ("node", &name)]);
     let live = Live::<NodeDetail>::open(move || path.clone());
     let (detail, own) = (live.only(), vec![name.clone()]);
+    let refusal = Callback::new(move |action: NodeAction| action.refusal(&detail.get()?.node));
     let gone = || view! { <Empty title="This Node is not in the cluster"><p>"A replacement has a new name. Its pool's timeline says when it left, and why."</p></Empty> };
     let content = move || {
         move || detail.get().map_or_else(|| gone().into_any(), |detail| body(cluster, &detail, &live.sources.read()))
@@ -30,7 +32,7 @@ pub fn NodePage(name: String) -> impl IntoView {
     view! {
         <PageTitle title=name>
             {move || detail.get().map(|detail| view! { <Badge tone=tone(detail.row.status) text=detail.row.status.word() /> })}
-            <div class="buttons" hidden=move || detail.read().is_none()>{action_buttons(own.into())}</div>
+            <div class="buttons" hidden=move || detail.read().is_none()>{action_buttons(own.into(), refusal)}</div>
         </PageTitle>
         {gate(live, "Nodes", |sources| &sources.nodes, content)}
     }
