@@ -127,7 +127,7 @@ impl Cluster<'_> {
         }
         let requests = share(whole_node(node, hardware.map(|hardware| hardware.gpu_model.as_str())), gpus);
 
-        let mut terms = vec![term(wish.by.label(), &[wish.value.clone()])];
+        let mut terms = vec![term(wish.by.label(), std::slice::from_ref(&wish.value))];
         terms.extend(driver.map(|driver| term(label::DRIVER, &[driver.into()])));
         if !with_gpus.is_empty() {
             // GPU Nodes with this processor are kept out by type: a GPU label may never stand beside a CPU one.

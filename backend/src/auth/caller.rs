@@ -66,7 +66,7 @@ impl Caller {
 
     /// Calls the API server on the user's behalf.
     pub async fn call<T: DeserializeOwned>(&self, call: Call<'_>) -> Result<(T, Seconds), CallError> {
-        self.cluster.connection.dated(&call.as_user(self.as_user.as_ref())).await
+        self.cluster.connection.dated(&call.on_behalf_of(self.as_user.as_ref())).await
     }
 
     /// Pooldeck's own rules. Kubernetes judges the write itself when it is made.
@@ -87,17 +87,22 @@ impl Caller {
     /// What the page should disable.
     pub async fn denials(&self, namespace: Option<&str>) -> Vec<Denial> {
         let reviewer = Reviewer { cluster: &self.cluster, user: self.as_user.as_ref() };
-        let denial = async |ability| {
-            let reason = match self.own_denial(ability) {
-                Some(reason) => reason,
-                None => format!(
-                    "Kubernetes does not allow you to {}.",
-                    reviewer.allows(ability, namespace).await.ok()?.err()?
-                ),
-            };
-            Some(Denial { ability, reason })
+
+        futures::future::join_all(Ability::WRITES.map(|ability| self.denial(&reviewer, ability, namespace)))
+            .await
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    async fn denial(&self, reviewer: &Reviewer<'_>, ability: Ability, namespace: Option<&str>) -> Option<Denial> {
+        let reason = match self.own_denial(ability) {
+            Some(reason) => reason,
+            None => {
+                format!("Kubernetes does not allow you to {}.", reviewer.allows(ability, namespace).await.ok()?.err()?)
+            }
         };
-        futures::future::join_all(Ability::WRITES.map(|ability| denial(ability))).await.into_iter().flatten().collect()
+        Some(Denial { ability, reason })
     }
 
     pub fn protects(&self, pool: &str) -> bool {

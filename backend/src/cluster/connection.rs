@@ -65,7 +65,7 @@ impl<'a> Call<'a> {
         Self { content_type: "application/strategic-merge-patch+json", ..Self::merge_patch(path, patch) }
     }
 
-    pub fn as_user(self, as_user: Option<&'a Impersonation>) -> Self {
+    pub fn on_behalf_of(self, as_user: Option<&'a Impersonation>) -> Self {
         Self { as_user, ..self }
     }
 
@@ -213,7 +213,8 @@ impl Connection {
     ) -> Result<(Vec<S>, String), CallError> {
         let (mut all, mut next) = (Vec::new(), String::new());
         loop {
-            let page: Page<T> = self.json(&Call::get(format!("{path}&limit={PAGE}{next}")).as_user(as_user)).await?;
+            let page: Page<T> =
+                self.json(&Call::get(format!("{path}&limit={PAGE}{next}")).on_behalf_of(as_user)).await?;
             all.extend(page.items.into_iter().flatten().map(&cut));
             match page.metadata["continue"].as_str().filter(|token| !token.is_empty()) {
                 Some(token) => next = format!("&continue={}", path_segment(token)),

@@ -20,16 +20,8 @@ use std::{sync::Arc, time::Duration};
 /// Who you are, and the clusters that you may see.
 #[utoipa::path(get, path = "/api/v1/session", responses((status = 200, body = Session)))]
 pub async fn session(State(app): State<Arc<App>>, Extension(identity): Extension<Identity>) -> Json<Session> {
-    let verdict = async |cluster: &Arc<Cluster>| {
-        // A cluster that is down or slow cannot review access, and must not hold up the others.
-        let patience = Duration::from_millis(if cluster.view().sources().pools.is_live() { 1500 } else { 100 });
-        match tokio::time::timeout(patience, Caller::admit(&app, identity.clone(), cluster.name())).await {
-            Ok(Ok(_)) => Some(true),
-            Ok(Err(Failure::Forbidden(_))) => Some(false),
-            _ => None,
-        }
-    };
-    let verdicts = futures::future::join_all(app.clusters.iter().map(|cluster| verdict(cluster))).await;
+    let verdicts =
+        futures::future::join_all(app.clusters.iter().map(|cluster| may_see(&app, &identity, cluster))).await;
     // Its name alone is then shown, to those who are evidently of the team.
     let in_a_group =
         app.settings.rbac.iter().flat_map(|rbac| &rbac.groups).any(|group| identity.groups.contains(group));
@@ -42,6 +34,16 @@ pub async fn session(State(app): State<Arc<App>>, Extension(identity): Extension
         demo: app.demo,
         catalog: (*app.catalog).clone(),
     })
+}
+
+/// `None` for a cluster that is down or slow: it cannot review access, and must not hold up the others.
+async fn may_see(app: &Arc<App>, identity: &Identity, cluster: &Cluster) -> Option<bool> {
+    let patience = Duration::from_millis(if cluster.view().sources().pools.is_live() { 1500 } else { 100 });
+    match tokio::time::timeout(patience, Caller::admit(app, identity.clone(), cluster.name())).await {
+        Ok(Ok(_)) => Some(true),
+        Ok(Err(Failure::Forbidden(_))) => Some(false),
+        _ => None,
+    }
 }
 
 /// What you may not do in this cluster, and why.
@@ -111,7 +113,11 @@ pub async fn callback(
     Ok(match finished {
         Ok((back_to, cookies)) => {
             let sweeper = app.clone();
-            tokio::spawn(async move { Some(oidc(&sweeper).ok()?.delete_expired().await) });
+            tokio::spawn(async move {
+                if let Ok(oidc) = oidc(&sweeper) {
+                    oidc.delete_expired().await;
+                }
+            });
             // The whole URL, so that no path can lead to another site.
             (
                 AppendHeaders(cookies.map(|cookie| (SET_COOKIE, cookie.to_string()))),

@@ -14,6 +14,9 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+/// A name and a namespace.
+type PoolName = (String, Option<String>);
+
 #[derive(Default)]
 pub struct Entry {
     pub user: Option<String>,
@@ -27,8 +30,8 @@ pub struct Entry {
     difference: Vec<String>,
     manifests: [Value; 2],
     unchanged: bool,
-    /// For an action on Nodes: each Node that it reached, with its pool's name and namespace.
-    reached: Option<Vec<((String, Option<String>), String)>>,
+    /// For an action on Nodes: each Node that it reached, with its pool.
+    reached: Option<Vec<(PoolName, String)>>,
 }
 
 /// Filled in as a request goes along its road, and written when it ends.

@@ -3,7 +3,6 @@
 use super::Host;
 use crate::{
     cks::{label, state},
-    
     pool::Pool,
     rollout,
 };
