@@ -1,9 +1,10 @@
 // Trunk's last step: bundles the glue and the styles, names every file by its hash, and compresses it.
 
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import { build } from "esbuild";
+import { split } from "./split";
 
 const staging = resolve(process.env.TRUNK_STAGING_DIR ?? "");
 const assets = join(staging, "assets");
@@ -14,13 +15,15 @@ function find(folder: string, pattern: RegExp): string {
   return name;
 }
 
-const [loader, wasm] = [find(staging, /\.js$/), find(staging, /\.wasm$/)];
-mkdirSync(assets, { recursive: true });
-renameSync(join(staging, wasm), join(assets, wasm));
+const [scratch, release] = [join(staging, "split"), process.env.TRUNK_PROFILE === "release"];
+// Trunk's own bindings are for the whole module.
+for (const whole of [find(staging, /\.js$/), find(staging, /\.wasm$/)]) rmSync(join(staging, whole));
+for (const folder of [assets, scratch]) mkdirSync(folder, { recursive: true });
+const { loader, first, later } = split(scratch, assets, release);
 await build({
   entryPoints: ["frontend/glue/boot.ts", "style/index.css", "frontend/icon.svg"],
-  alias: { "pooldeck-wasm": join(staging, loader) },
-  define: { WASM_URL: JSON.stringify(`assets/${wasm}`) },
+  alias: { "pooldeck-wasm": loader },
+  define: { FIRST_WASM: JSON.stringify(`assets/${first}`), LATER_WASM: JSON.stringify(`assets/${later}`) },
   loader: { ".svg": "copy" },
   entryNames: "[name]-[hash]",
   outdir: assets,
@@ -29,10 +32,10 @@ await build({
   splitting: true,
   minify: true,
 });
-rmSync(join(staging, loader));
+rmSync(scratch, { recursive: true });
 
 const tags = [
-  `<link rel="preload" href="assets/${wasm}" as="fetch" crossorigin />`,
+  `<link rel="preload" href="assets/${first}" as="fetch" crossorigin />`,
   `<link rel="stylesheet" href="assets/${find(assets, /^index-.*\.css$/)}" />`,
   `<link rel="icon" href="assets/${find(assets, /^icon-/)}" />`,
   `<script type="module" src="assets/${find(assets, /^boot-/)}"></script>`,
@@ -40,7 +43,7 @@ const tags = [
 const index = join(staging, "index.html");
 writeFileSync(index, readFileSync(index, "utf8").replace(/<meta name="assets" ?\/?>/, tags.join("\n")));
 
-if (process.env.TRUNK_PROFILE === "release") {
+if (release) {
   for (const file of readdirSync(assets).map((name) => join(assets, name))) {
     const bytes = readFileSync(file);
     const brotli = brotliCompressSync(bytes);

@@ -98,7 +98,8 @@ impl From<Failure> for Problem {
             Failure::Cluster(Trouble { title, detail, .. }) => problem(503, "cluster", &title, &detail),
             Failure::Upstream(detail) => problem(502, "upstream", "Something that Pooldeck relies on failed", &detail),
             Failure::OutcomeUnknown => {
-                let detail = "The cluster's answer was lost, and the change may have been made. Look at the pool before trying again.";
+                let detail =
+                    "The cluster's answer was lost, and the change may have been made. Look before trying again.";
                 problem(504, "outcome-unknown", "The outcome is unknown", detail)
             }
         }

@@ -31,6 +31,7 @@ pub struct Settings {
     pub watch_seconds: u64,
     pub writes_per_minute: u32,
     pub sign_ins_per_minute: u32,
+    pub trust_forwarded_for: bool,
     instance_types: BTreeMap<String, Map<String, Value>>,
     pub oidc: Option<Oidc>,
     pub trusted_proxy: Option<TrustedProxy>,
@@ -59,6 +60,7 @@ impl Default for Settings {
             watch_seconds: 20,
             writes_per_minute: 120,
             sign_ins_per_minute: 300,
+            trust_forwarded_for: false,
             instance_types: BTreeMap::new(),
             oidc: None,
             trusted_proxy: None,
@@ -202,6 +204,10 @@ impl Settings {
 
     /// Fails closed: whoever can reach a hosted Pooldeck must be known, and must match a rule.
     pub fn check_access(&self, on_loopback: bool, clusters: &[&str]) -> Result<()> {
+        let mut named = self.protected_pools.iter().filter_map(|entry| Some(entry.rsplit_once('/')?.0));
+        if let Some(unknown) = named.find(|name| !clusters.contains(name)) {
+            bail!("a protected pool names the cluster {unknown}, but there are only: {}", clusters.join(", "));
+        }
         match (self.oidc.is_some(), self.trusted_proxy.is_some(), !self.roles.is_empty(), self.rbac.is_some()) {
             (true, true, ..) => bail!("set oidc or trustedProxy, not both"),
             (.., true, true) => bail!("set roles or rbac, not both"),

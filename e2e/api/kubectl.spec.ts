@@ -2,6 +2,7 @@
 
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { parse } from "yaml";
 import { PAUSED, POOLS, pool, RESOURCE } from "../support/cluster";
 import { program } from "../support/console";
 import { expect, test } from "../support/fixtures";
@@ -120,4 +121,14 @@ test("pooldeck check reads folders, passes over other kinds, and exits 0, 1 or 2
     code: 2,
     stderr: expect.stringContaining("cannot read"),
   });
+});
+
+test("a file changes an existing pool as kubectl apply would", async ({ cluster, deck }) => {
+  await cluster.apply(pool("p", { nodeLabels: { applied: "x" } }, PAUSED));
+  await cluster.patchPool("p", { spec: { nodeLabels: { patched: "x" }, gpu: { version: "580" }, autoscaling: false } });
+  const yaml = `${plain.replace("b200-8x", "gd-8xl40s-i128")}  gpu:\n  nodeLabels: {added: x}\n`;
+  const { result } = (await deck.api("POST", "/plans", { yaml })).body.pools[0].plan;
+  expect(parse(result).spec).toEqual(
+    JSON.parse(await cluster.kubectl("apply", "--dry-run=server", "-o", "json", "-f", file("p.yaml", yaml))).spec,
+  );
 });

@@ -7,7 +7,17 @@ import { Console } from "../support/console";
 import { sleep } from "../support/processes";
 import { allLive, apiNodes, kubectlNodes, megabytes, memoryWithRelist, streams } from "./backend";
 import { grow, nodeName, PODS, pod } from "./fleet";
-import { behindKubectl, firstRows, handling, keystroke, open, podBurst, tabMemory, traffic } from "./page";
+import {
+  behindKubectl,
+  firstRows,
+  handling,
+  keystroke,
+  longestOnProcessor,
+  open,
+  podBurst,
+  tabMemory,
+  traffic,
+} from "./page";
 
 const [USUAL, LARGE] = [50, 500];
 const round = Math.round;
@@ -110,6 +120,8 @@ report(
   "none",
   handled.tasks.length === 0,
 );
+const onProcessor = await longestOnProcessor(browser, () => handling(browser, deck, cluster, nodes));
+report("The same again: the longest task in processor time", `${round(onProcessor)} ms`, "50 ms", onProcessor <= 50);
 const tab = await tabMemory(browser, deck, cluster, nodes, 10);
 const steady = Math.max(...tab.slice(5)) <= 1.05 * Math.max(...tab.slice(0, 5));
 report(

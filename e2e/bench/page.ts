@@ -122,6 +122,18 @@ export async function handling(browser, deck, cluster, nodes) {
   return { tasks, rate, steps: steps.length * 3 };
 }
 
+/** The most processor time that one task of the page's main thread takes during `work`. */
+export async function longestOnProcessor(browser, work) {
+  await browser.startTracing(undefined, { categories: ["devtools.timeline", "disabled-by-default-devtools.timeline"] });
+  await work();
+  const events = JSON.parse((await browser.stopTracing()).toString()).traceEvents;
+  const page = events.findLast(({ name }) => name === "Layout");
+  const main = events.filter(({ pid, tid }) => pid === page.pid && tid === page.tid);
+  const start = main.find(({ args }) => args?.data?.type === "click").ts;
+  const tasks = main.filter(({ name, ts, dur }) => name === "RunTask" && ts + dur >= start);
+  return tasks.reduce((most, { tdur = 0 }) => Math.max(most, tdur), 0) / 1000;
+}
+
 export async function podBurst(browser, deck, cluster) {
   const page = await open(browser, deck);
   await page.evaluate("firstRows");

@@ -4,7 +4,17 @@ import { get } from "node:http";
 import { join } from "node:path";
 import { PAUSED, POOLS, pool } from "../support/cluster";
 import { Console, TOKEN } from "../support/console";
-import { agreesWithKubectl, button, CONNECTION_ERRORS, expect, isStale, row, submit, test } from "../support/fixtures";
+import {
+  agreesWithKubectl,
+  button,
+  CONNECTION_ERRORS,
+  choose,
+  expect,
+  isStale,
+  row,
+  submit,
+  test,
+} from "../support/fixtures";
 import { folder, root } from "../support/processes";
 import { FaultProxy } from "../support/proxy";
 
@@ -99,4 +109,22 @@ test("a reader that stops reading is owed the latest state and no queue, and hol
     if (text.includes(`"current":${changes},`)) break;
   }
   expect(text.match(/"name":"p"/g).length).toBeLessThan(changes / 2);
+});
+
+test("the dashboard works without the second wasm file, and what needs that says so and tries again", async ({
+  cluster,
+  deck,
+  page,
+  expectedErrors,
+}) => {
+  expectedErrors.push(CONNECTION_ERRORS, /Failed to fetch/);
+  await page.route("**/later-*.wasm", (route) => route.abort());
+  await deck.open(page);
+  await agreesWithKubectl(page, cluster);
+  await choose(page, "p", "Scale");
+  await expect(page.getByRole("dialog")).toContainText("This part of Pooldeck did not load");
+  await button(page, "Close").click();
+  await page.unrouteAll();
+  await choose(page, "p", "Scale");
+  await expect(page.getByLabel("Target Nodes")).toHaveValue("2");
 });

@@ -6,6 +6,15 @@ import { FaultProxy } from "../support/proxy";
 
 const isWrite = ({ method, url }) => method !== "GET" && /nodepools|nodes/.test(url) && !url.includes("dryRun");
 
+function loseTouchAfterWrite(proxy) {
+  proxy.intercept = (request, response, forward) => {
+    if (!isWrite(request)) return false;
+    proxy.intercept = (_, response) => response.destroy();
+    forward(() => response.destroy());
+    return true;
+  };
+}
+
 test("when the answer to a write is lost, the cluster is asked, and nothing is repeated", async ({ cluster, own }) => {
   const [proxy, sent] = [await own(FaultProxy.start(cluster)), []];
   const deck = await own(Console.start({ kubeconfig: proxy.kubeconfig }));
@@ -41,12 +50,7 @@ test("a write that never arrived is a failure, and one that cannot be traced is 
     (await cluster.pool("p")).spec.targetNodes,
   ]).toEqual([503, 2]);
 
-  proxy.intercept = (request, response, forward) => {
-    if (!isWrite(request)) return false;
-    proxy.intercept = (_, response) => response.destroy();
-    forward(() => response.destroy());
-    return true;
-  };
+  loseTouchAfterWrite(proxy);
   expect((await deck.api("PUT", "/pools/p/manifest", edit)).body.title).toBe("The outcome is unknown");
   await expect.poll(() => deck.audit().map(({ outcome }) => outcome)).toEqual(["failed", "unknown"]);
 });
@@ -79,4 +83,16 @@ test("the backend is killed during a submit: the page says so, and trying again 
   expect(await cluster.pool("p")).toMatchObject({ metadata: { generation: 2 }, spec: { targetNodes: 3 } });
   await page.getByRole("link", { name: "Node Pools" }).click();
   await agreesWithKubectl(page, cluster);
+});
+
+test("a reboot whose answer is lost for good is unknown, not undone", async ({ cluster, own }) => {
+  const [node] = await cluster.filledPool("p", { targetNodes: 1 });
+  const proxy = await own(FaultProxy.start(cluster));
+  const deck = await own(Console.start({ kubeconfig: proxy.kubeconfig }));
+  await deck.sees("p");
+  loseTouchAfterWrite(proxy);
+  expect((await deck.api("POST", "/node-actions", { action: "safeReboot", nodes: [node] })).body.nodes).toMatchObject([
+    { unknown: true },
+  ]);
+  await expect.poll(() => deck.audit()[0]?.outcome).toBe("unknown");
 });

@@ -18,6 +18,7 @@ test("it fails closed, and names each mistake in the settings at start-up", asyn
     [{ ...hosted, rbac: { prefix: "system:" } }, "rbac.prefix must not"],
     [{ ...hosted, roles: [{ role: "owner", groups: ["a"] }] }, "roles[0].role: unknown variant `owner`"],
     [{ ...hosted, roles: [{ ...ROLES[0], clusters: ["typo"] }] }, "names the cluster typo, but there are only: test"],
+    [{ protectedPools: ["prd/train"] }, "a protected pool names the cluster prd"],
     [{ readonly: true }, "unknown field `readonly`"],
     [{ version: 2 }, "version 2 is not known"],
     [{ instanceTypes: { x: { prize: 1 } } }, "instanceTypes.x: unknown field `prize`"],

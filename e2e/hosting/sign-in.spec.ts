@@ -157,7 +157,9 @@ test("the user and the groups can come from other claims", async ({ cluster, own
 });
 
 test("scripts use a token for Pooldeck's audience, and sign-in is rate-limited", async ({ cluster, own }) => {
-  const { idp, deck, replica } = await withOidc(cluster, own, { settings: { signInsPerMinute: 2 } });
+  const { idp, deck, replica } = await withOidc(cluster, own, {
+    settings: { signInsPerMinute: 2, trustForwardedFor: true },
+  });
   const status = async (token, at = deck) =>
     (await at.api("GET", "/pools", undefined, { authorization: `Bearer ${token}` })).status;
   const token = await idp.token("pooldeck");
@@ -171,8 +173,12 @@ test("scripts use a token for Pooldeck's audience, and sign-in is rate-limited",
 
   const fresh = await replica();
   const logins = [];
-  for (const _ of [1, 2, 3]) logins.push((await fetch(`${fresh.url}/auth/login`, { redirect: "manual" })).status);
-  expect(logins).toEqual([303, 303, 429]);
+  for (const client of ["192.0.2.1", "192.0.2.1", "192.0.2.9, 192.0.2.1", "192.0.2.2"]) {
+    logins.push(
+      (await fetch(`${fresh.url}/auth/login`, { redirect: "manual", headers: { "x-forwarded-for": client } })).status,
+    );
+  }
+  expect(logins).toEqual([303, 303, 429, 303]);
 });
 
 for (const websockets of [true, false]) {

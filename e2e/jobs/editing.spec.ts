@@ -211,3 +211,15 @@ test("a panic shows a message and keeps the draft", async ({ page, expectedError
   await expect(page.getByRole("alertdialog")).toBeHidden();
   await expect(editor(page)).toContainText("targetNodes: 7");
 });
+
+test("with a second pool pasted below, the opened one is still an edit of what was opened", async ({
+  cluster,
+  page,
+}) => {
+  await cluster.patchPool("p", { spec: { targetNodes: 40 } });
+  await setText(page, `${(await editorText(page)).replace("team: a", "team: b")}---\n${stringify(pool("second"))}`);
+  await button(page, "Review").click();
+  await button(page, "Submit 2 pools").click();
+  await expect(dialog(page).getByText("Accepted by the API server")).toHaveCount(2);
+  expect(await specOf(cluster)).toMatchObject({ targetNodes: 40, nodeLabels: { team: "b" } });
+});

@@ -80,3 +80,40 @@ test("without Pods and events the rest works, and unknown is not none", async ({
     "Kubernetes does not allow you to delete nodepools",
   );
 });
+
+test("a job that starts while the delete dialog is open is shown before anything is deleted", async ({
+  cluster,
+  deck,
+  page,
+  expectedErrors,
+}) => {
+  expectedErrors.push(/status of 428/);
+  const [node] = await cluster.filledPool("p", { targetNodes: 1 });
+  await deck.open(page);
+  await choose(page, "p", "Delete");
+  await expect(dialog(page)).toContainText("No workloads are running");
+  await cluster.runPod(node, "late");
+  await page.getByLabel("Type p to confirm").fill("p");
+  await button(page, "Delete 1 Node").click();
+  await expect(dialog(page)).toContainText("1 Pod ends, with 8 GPUs in use");
+  expect((await cluster.pool("p")).metadata.deletionTimestamp).toBeUndefined();
+  await page.getByLabel("Type p to confirm").fill("p");
+  await button(page, "Delete 1 Node").click();
+  await expect.poll(() => cluster.pool("p")).toBeUndefined();
+});
+
+test("a pool that the watch cannot see is not taken to be empty", async ({ cluster, own }) => {
+  await cluster.filledPool("p");
+  await cluster.grant("limited", [
+    ["nodepools", "get patch"],
+    ["nodes pods", "list watch"],
+  ]);
+  const deck = await own(Console.start({ kubeconfig: cluster.kubeconfig({ user: { token: LIMITED_TOKEN } }) }));
+  await expect.poll(async () => (await deck.api("GET", "/nodes")).body.sources?.pods.state).toBe("live");
+  const edit = await deck.draft("p", (spec) =>
+    Object.assign(spec, { nodeTaints: [{ key: "a", effect: "NoExecute" }] }),
+  );
+  expect((await deck.api("PUT", "/pools/p/manifest", edit)).body.impact.effects[0].title).toBe(
+    "Which Pods a:NoExecute evicts is unknown",
+  );
+});

@@ -35,6 +35,7 @@ test("a new driver goes through a canary and a batch, and is rolled back", async
   await expect(page.getByText("2 of 3 up to date")).toBeVisible();
   await expect(button(page, /^Start/)).toBeHidden();
   await button(row(page, nodes[0]), "Leave for later").click();
+  await page.getByLabel("Type p to confirm").fill("p");
   await runCwic(page, "Cancel the reboot");
   expect([await drivers(), (await cluster.get("pod", "long-job")).status.phase]).toEqual([
     ["580", "595", "595"],

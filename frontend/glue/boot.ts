@@ -25,4 +25,13 @@ Object.assign(window, {
 applyTheme();
 watchArrowKeys();
 watchFocus();
-start({ module_or_path: WASM_URL }).catch(crashed);
+start({ module_or_path: FIRST_WASM }).catch(crashed);
+
+// Once the dashboard is up, the other screens go into the cache: they then open at once, even after an upgrade.
+setTimeout(
+  () =>
+    fetch(LATER_WASM, { priority: "low" })
+      .then((response) => response.blob())
+      .catch(() => {}),
+  1500,
+);

@@ -2,4 +2,5 @@ declare module "pooldeck-wasm" {
   export default function start(options: { module_or_path: string }): Promise<unknown>;
 }
 
-declare const WASM_URL: string;
+declare const FIRST_WASM: string;
+declare const LATER_WASM: string;

@@ -175,6 +175,14 @@ pub struct NewPool {
     pub reason: Option<String>,
 }
 
+/// One or more manifests.
+#[apply(wire!)]
+pub struct PoolFile {
+    pub yaml: String,
+    /// A pool as it was fetched. Its manifest in the file is an edit of this, and writes only what differs.
+    pub opened: Option<Manifest>,
+}
+
 #[apply(wire!)]
 #[derive(Default)]
 pub struct Edit {

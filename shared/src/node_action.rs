@@ -20,7 +20,12 @@ const CORDON: &str = "AdminTemporaryFailure";
 const PENDING: &str = "PendingPhaseState";
 
 pub fn is_ours(condition: &Condition) -> bool {
-    condition.message.starts_with(MARK)
+    let Some(message) = condition.message.strip_prefix(MARK) else { return false };
+    // Whoever sets a condition that we cleared may leave our message in it.
+    let cleared = [NodeAction::CancelReboot, NodeAction::Uncordon]
+        .iter()
+        .any(|action| message.trim_start().starts_with(action.name()));
+    !(cleared && condition.is_true())
 }
 
 #[apply(wire!)]
@@ -52,6 +57,9 @@ pub struct NodeResult {
     pub name: String,
     /// Why it was, or would be, left alone.
     pub refusal: Option<String>,
+    /// The write was sent and its answer lost, so it may have been made after all.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unknown: bool,
 }
 
 #[apply(wire!)]

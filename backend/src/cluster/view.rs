@@ -218,8 +218,10 @@ impl View {
 
     /// The scene of a pool that was just read from the API server, which this view may not have caught up with.
     pub fn scene_of<'a>(&'a self, live: &'a Pool) -> Scene<'a> {
-        let known = self.pools.get(&live.key());
-        self.context.scene(live, known.map_or(&[], |pool| &pool.hosts), known.map_or(&[], |pool| &pool.events))
+        match self.pools.get(&live.key()) {
+            Some(known) => self.context.scene(live, &known.hosts, &known.events),
+            None => Scene { nodes_known: false, ..self.context.scene(live, &[], &[]) },
+        }
     }
 
     /// Every Node, with its pool.

@@ -13,7 +13,8 @@ use crate::{
 use axum::{Extension, Json, http::StatusCode, response::Response};
 use pooldeck_shared::{
     api::{
-        CwicAnswer, CwicRequest, Diagnosis, Document, Edit, History, Manifest, NewPool, Plan, Plans, PoolList, Written,
+        CwicAnswer, CwicRequest, Diagnosis, Document, Edit, History, Manifest, NewPool, Plan, Plans, PoolFile,
+        PoolList, Written,
     },
     fleet::PoolDetail,
     impact::Impact,
@@ -92,15 +93,16 @@ pub async fn plan(at: AtPool, Extension(audit): Extension<Audit>, Body(edit): Bo
 }
 
 /// What applying a file of one or more pools would do to each. Writes nothing.
-#[utoipa::path(post, path = "/api/v1/clusters/{cluster}/plans", params(InCluster, Namespaced), request_body = NewPool, responses((status = 200, body = Plans)))]
+#[utoipa::path(post, path = "/api/v1/clusters/{cluster}/plans", params(InCluster, Namespaced), request_body = PoolFile,
+    responses((status = 200, body = Plans)))]
 pub async fn plan_file(
     caller: Caller,
     Extension(audit): Extension<Audit>,
     Params(Namespaced { namespace }): Params<Namespaced>,
-    Body(file): Body<NewPool>,
+    Body(file): Body<PoolFile>,
 ) -> Result<Json<Plans>> {
     begin(&caller, &audit, "Apply", &None, true)?;
-    Ok(Json(write::plan::file(&caller, &file.yaml, namespace.as_deref()).await?))
+    Ok(Json(write::plan::file(&caller, &file, namespace.as_deref()).await?))
 }
 
 /// What deleting the pool would end.
@@ -115,6 +117,8 @@ pub struct Deletion {
     /// The pool's name.
     confirm: Option<String>,
     uid: Option<String>,
+    /// The impact that was shown, as JSON.
+    reviewed: Option<String>,
     reason: Option<String>,
 }
 
@@ -126,7 +130,15 @@ pub async fn delete(
     Params(deletion): Params<Deletion>,
 ) -> Result<StatusCode> {
     begin(&at.caller, &audit, "Delete", &deletion.reason, false)?;
-    write::pool::delete(&at.caller, &audit, &at.address, deletion.confirm.as_deref(), deletion.uid.as_deref()).await?;
+    let reviewed: Option<Impact> = deletion
+        .reviewed
+        .as_deref()
+        .map(serde_json::from_str)
+        .transpose()
+        .map_err(|error| Failure::BadRequest(format!("reviewed is not an impact: {error}.")))?;
+    let gate =
+        write::Gate { word: &at.address.name, confirm: deletion.confirm.as_deref(), reviewed: reviewed.as_ref() };
+    write::pool::delete(&at.caller, &audit, &at.address, gate, deletion.uid.as_deref()).await?;
     Ok(StatusCode::ACCEPTED)
 }
 

@@ -74,6 +74,13 @@ fn oidc(app: &App) -> Result<&Oidc> {
     }
 }
 
+fn throttle(app: &App, Credentials { headers, peer }: &Credentials) -> Result<()> {
+    // Only the last entry is the proxy's own word.
+    let forwarded = headers.get_all("x-forwarded-for").iter().next_back().filter(|_| app.settings.trust_forwarded_for);
+    let client = forwarded.and_then(|list| list.to_str().ok()?.rsplit(',').next()?.trim().parse().ok());
+    app.sign_ins.take(&client.unwrap_or(*peer).to_string())
+}
+
 #[derive(Deserialize)]
 pub struct Login {
     /// A path inside the console.
@@ -86,7 +93,7 @@ pub async fn login(
     Extension(credentials): Extension<Credentials>,
     Params(login): Params<Login>,
 ) -> Result<Response> {
-    app.sign_ins.take(&credentials.peer.to_string())?;
+    throttle(&app, &credentials)?;
     let inside =
         login.to.starts_with('/') && login.to.len() < 1500 && login.to.bytes().all(|byte| byte.is_ascii_graphic());
     let (url, cookie) = oidc(&app)?.begin(if inside { login.to } else { "/".into() }, &app.site).await?;
@@ -105,7 +112,7 @@ pub async fn callback(
     Extension(credentials): Extension<Credentials>,
     Params(answer): Params<Callback>,
 ) -> Result<Response> {
-    app.sign_ins.take(&credentials.peer.to_string())?;
+    throttle(&app, &credentials)?;
     let finished = match answer.code {
         Some(code) => oidc(&app)?.finish(code, &answer.state, &credentials, &app.site).await,
         None => Err(Failure::SignIn("The identity provider did not sign you in.".into())),

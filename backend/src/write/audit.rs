@@ -30,6 +30,7 @@ pub struct Entry {
     difference: Vec<String>,
     manifests: [Value; 2],
     unchanged: bool,
+    in_doubt: bool,
     /// For an action on Nodes: each Node that it reached, with its pool.
     reached: Option<Vec<(PoolName, String)>>,
 }
@@ -72,6 +73,7 @@ impl Audit {
                 .map(|node| format!("{}: {}", node.name, node.refusal.as_deref().unwrap_or("done")))
                 .collect();
             entry.unchanged = done.count() == 0;
+            entry.in_doubt = nodes.iter().any(|node| node.unknown);
             entry.reached = Some(reached.collect());
         });
     }
@@ -82,6 +84,7 @@ impl Audit {
             return;
         }
         let outcome = match status {
+            ..400 if entry.in_doubt => "unknown",
             ..400 if entry.unchanged => "unchanged",
             ..400 => "done",
             400..500 => "refused",
@@ -107,7 +110,7 @@ impl Audit {
         // A closed pipe must not turn a finished write into an error.
         let _ = writeln!(std::io::stdout().lock(), "{line}");
         app.metrics.count_write(outcome);
-        if outcome == "done" && app.history.is_some() {
+        if status < 400 && !entry.unchanged && app.history.is_some() {
             let app = app.clone();
             tokio::spawn(async move {
                 for (history, change) in app

@@ -30,19 +30,15 @@ pub async fn operate(caller: &Caller, audit: &Audit, address: &Address, request:
     let impact = match operation {
         Cwic::Reconfigure { nodes } => node::weigh(caller, &view, NodeAction::SafeReboot, nodes)?,
         Cwic::StartRollout => Impact::of_rollout(&scene),
+        Cwic::CancelReconfigure { .. } => Impact::of_cancelled_reconfigure(),
         _ => Impact::default(),
     };
     check_protection(caller.protects(&pool.name).then_some(&pool.name), &impact)?;
     if request.dry_run {
         return Ok(CwicAnswer { command, impact, output: None });
     }
-    Gate {
-        protected: None,
-        word: &pool.name,
-        confirm: request.confirm.as_deref(),
-        reviewed: request.reviewed.as_ref(),
-    }
-    .pass(&impact)?;
+    Gate { word: &pool.name, confirm: request.confirm.as_deref(), reviewed: request.reviewed.as_ref() }
+        .pass(&impact)?;
     if !caller.runs_cwic() {
         return Err(Failure::Refused(format!("This Pooldeck does not run cwic. Run it yourself: {command}")));
     }

@@ -13,27 +13,25 @@ use pooldeck_shared::{access::protection_notice, impact::Impact};
 
 /// What stands between a plan and its write.
 pub struct Gate<'a> {
-    /// The pool's name, if it is protected.
-    pub protected: Option<&'a str>,
     pub word: &'a str,
     pub confirm: Option<&'a str>,
     pub reviewed: Option<&'a Impact>,
 }
 
+/// `protected` is the pool's name, if it is protected.
 pub fn check_protection(protected: Option<&str>, impact: &Impact) -> Result<()> {
     match protected {
-        Some(pool) if impact.needs_confirm || impact.removes_nodes => Err(Failure::Forbidden(protection_notice(pool))),
+        Some(pool) if impact.harms() => Err(Failure::Forbidden(protection_notice(pool))),
         _ => Ok(()),
     }
 }
 
 impl Gate<'_> {
     pub fn pass(&self, impact: &Impact) -> Result<()> {
-        check_protection(self.protected, impact)?;
         let objection = if self.reviewed.is_some_and(|reviewed| impact.outgrows(reviewed)) {
             "The consequences have grown since you reviewed them.".into()
         } else if impact.needs_confirm && self.confirm != Some(self.word) {
-            format!("This can end running work. Confirm it with \"{}\".", self.word)
+            format!("This can end or disturb running work. Confirm it with \"{}\".", self.word)
         } else {
             return Ok(());
         };

@@ -13,6 +13,7 @@ use crate::{
 };
 use pooldeck_shared::{
     api::Problem,
+    cks::label,
     command,
     fleet::Host,
     impact::Impact,
@@ -43,16 +44,18 @@ pub async fn act(caller: &Caller, audit: &Audit, request: &NodeActionRequest) ->
     }
     let _turn = caller.cluster.writing.lock().await;
     let view = caller.view();
-    let mut nodes: Vec<NodeResult> =
-        names.iter().map(|name| NodeResult { name: name.clone(), refusal: refusal(&view, action, name) }).collect();
+    let mut nodes: Vec<NodeResult> = names
+        .iter()
+        .map(|name| NodeResult { name: name.clone(), refusal: refusal(&view, action, name), unknown: false })
+        .collect();
     let chosen: Vec<String> =
         nodes.iter().filter(|node| node.refusal.is_none()).map(|node| node.name.clone()).collect();
     let (impact, word) = (weigh(caller, &view, action, &chosen)?, confirm_word(&names));
     if !request.dry_run {
-        Gate { protected: None, word: &word, confirm: request.confirm.as_deref(), reviewed: request.reviewed.as_ref() }
-            .pass(&impact)?;
+        Gate { word: &word, confirm: request.confirm.as_deref(), reviewed: request.reviewed.as_ref() }.pass(&impact)?;
         for node in nodes.iter_mut().filter(|node| node.refusal.is_none()) {
             let result = retrying(|| patch(caller, action, &node.name, reason)).await;
+            node.unknown = matches!(result, Err(Failure::OutcomeUnknown));
             node.refusal = result.err().map(|failure| Problem::from(failure).detail);
         }
         audit.acted_on(&nodes, &view);
@@ -73,20 +76,17 @@ pub fn weigh(caller: &Caller, view: &View, action: NodeAction, names: &[String])
             "The Nodes are forbidden, stale or still loading, so reboots and racks cannot be counted.".into(),
         ));
     }
-    let chosen: Vec<_> = names.iter().filter_map(|name| view.host(name)).collect();
+    let chosen: Vec<_> = names.iter().filter_map(|name| Some(view.host(name)?.0)).collect();
     // Limits count the whole cluster, whatever this user sees of it.
     let whole = caller.cluster.view();
     let all = || whole.hosts().map(|(host, _)| &*host.node);
     let impact = |pool: Option<&str>| {
-        let hosts = chosen.iter().filter(|(_, owner)| pool.is_none() || owner.map(|owner| owner.name.as_str()) == pool);
-        action.impact(&hosts.map(|(host, _)| *host).collect::<Vec<&Host>>(), all(), view.pods_known())
+        let hosts = chosen.iter().filter(|host| pool.is_none() || host.node.label(label::POOL) == pool);
+        action.impact(&hosts.copied().collect::<Vec<&Host>>(), all(), view.pods_known())
     };
-    action.check_limit(&chosen.iter().map(|(host, _)| *host).collect::<Vec<_>>(), all()).map_err(Failure::Refused)?;
-    let protected: std::collections::BTreeSet<&str> = chosen
-        .iter()
-        .filter_map(|(_, pool)| Some(pool.as_ref()?.name.as_str()))
-        .filter(|name| caller.protects(name))
-        .collect();
+    action.check_limit(&chosen, all()).map_err(Failure::Refused)?;
+    let protected: std::collections::BTreeSet<&str> =
+        chosen.iter().filter_map(|host| host.node.label(label::POOL)).filter(|name| caller.protects(name)).collect();
     protected.into_iter().try_for_each(|pool| check_protection(Some(pool), &impact(Some(pool))))?;
     Ok(impact(None))
 }

@@ -8,7 +8,7 @@ use crate::{
 };
 use pooldeck_shared::{
     access::Ability,
-    api::{Edit, Plan, PlannedPool, Plans},
+    api::{Edit, Plan, PlannedPool, Plans, PoolFile},
     command,
     impact::Impact,
     manifest::{
@@ -221,9 +221,9 @@ fn describe(
 }
 
 /// Plans every pool in a file as `kubectl apply` would: new ones are created, and the others edited.
-pub async fn file(caller: &Caller, text: &str, namespace: Option<&str>) -> Result<Plans> {
+pub async fn file(caller: &Caller, file: &PoolFile, namespace: Option<&str>) -> Result<Plans> {
     caller.require(Ability::Edit)?;
-    let documents = manifest::read(text)?;
+    let documents = manifest::read(&file.yaml)?;
     let (trees, others) = manifest::pools_in(&documents);
     if trees.len() > MOST_POOLS_IN_A_FILE {
         return Err(Failure::BadRequest(format!(
@@ -232,7 +232,7 @@ pub async fn file(caller: &Caller, text: &str, namespace: Option<&str>) -> Resul
     }
     let mut pools = Vec::new();
     for tree in trees {
-        let planned = retrying(|| one_of_file(caller, text, tree, namespace)).await;
+        let planned = retrying(|| one_of_file(caller, file, tree, namespace)).await;
         let name = tree.value()["metadata"]["name"].as_str().unwrap_or("(no name)").into();
         pools.push(match planned {
             Ok(planned) => PlannedPool { name, plan: Some(planned.plan), problem: None },
@@ -242,13 +242,18 @@ pub async fn file(caller: &Caller, text: &str, namespace: Option<&str>) -> Resul
     Ok(Plans { pools, skipped: others.len() })
 }
 
-async fn one_of_file(caller: &Caller, text: &str, tree: &Tree, namespace: Option<&str>) -> Result<Planned> {
+async fn one_of_file(caller: &Caller, file: &PoolFile, tree: &Tree, namespace: Option<&str>) -> Result<Planned> {
+    let text = &file.yaml;
     let address = Address::of(caller, &tree.value(), namespace).await?;
     let live = match address.read(caller).await {
         Err(error) if error.code() == Some(404) => return create(caller, text, tree, namespace).await,
         live => live?,
     };
-    let (base, mine) = (clean(&live), applied(&tree.value(), &live));
+    let opened = file.opened.as_ref().and_then(|opened| Some((manifest::read_one(&opened.yaml).ok()?.value(), opened)));
+    let (base, mine) = match opened.filter(|(base, _)| Pool::of(base).key() == Pool::of(&live).key()) {
+        Some((base, opened)) => address.check_uid(&live, &opened.uid).map(|()| (clean(&base), clean(&tree.value())))?,
+        None => (clean(&live), applied(&tree.value(), &live)),
+    };
     let edit = Edit {
         base: manifest::write(&base),
         yaml: manifest::write(&mine),

@@ -63,12 +63,7 @@ async fn try_edit(caller: &Caller, audit: &Audit, address: &Address, edit: &Edit
         audit.changed_nothing();
         return Ok(written(planned, (live, now()), false));
     }
-    let gate = Gate {
-        protected: None,
-        word: &address.name,
-        confirm: edit.confirm.as_deref(),
-        reviewed: edit.reviewed.as_ref(),
-    };
+    let gate = Gate { word: &address.name, confirm: edit.confirm.as_deref(), reviewed: edit.reviewed.as_ref() };
     gate.pass(&planned.plan.impact)?;
     let sent = now();
     match caller.call(Call::merge_patch(format!("{}?{STRICT}", address.path()), &guarded(&planned.body, &live))).await {
@@ -99,13 +94,13 @@ pub async fn delete(
     caller: &Caller,
     audit: &Audit,
     address: &Address,
-    confirm: Option<&str>,
+    gate: Gate<'_>,
     uid: Option<&str>,
 ) -> Result<()> {
     caller.require(Ability::Delete)?;
     let live = address.read(caller).await?;
     audit.intends(&clean(&live), &Value::Null);
-    Gate { protected: None, word: &address.name, confirm, reviewed: None }.pass(&deletion_impact(caller, &live)?)?;
+    gate.pass(&deletion_impact(caller, &live)?)?;
     let uid = uid.ok_or(Failure::BadRequest("Add uid, as the manifest route gives it.".into()))?;
     address.check_uid(&live, uid)?;
     match caller.call::<Value>(Call::delete(address.path(), &json!({ "preconditions": { "uid": uid } }))).await {

@@ -40,11 +40,9 @@ fn describe(operation: &Cwic, row: &PoolRow) -> (String, &'static str, Vec<Strin
             "A safe reconfigure reboot waits for the Node's workloads, then takes an hour or more.",
             vec![nodes.join(" ")],
         ),
-        Cwic::CancelReconfigure { node } => (
-            "Cancel the reboot".into(),
-            "The Node is left for later. Pooldeck cannot tell who asked for this reboot: be sure that it was your team.",
-            vec![node.clone()],
-        ),
+        Cwic::CancelReconfigure { node } => {
+            ("Cancel the reboot".into(), "The Node is left for later.", vec![node.clone()])
+        }
     }
 }
 

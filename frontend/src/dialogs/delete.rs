@@ -31,30 +31,36 @@ pub fn Delete(row: Arc<PoolRow>) -> impl IntoView {
         (!names.is_empty()).then(|| view! { <p>"These Nodes go first:"</p> {evidence(vec![names.join(" ")])} })
     };
     let uid = row.pool.uid.clone();
-    let delete = Callback::new(move |()| {
+    let delete = Callback::new(move |reviewed: Impact| {
         let path = api::with_query(
             cluster.pool_api(&id.read_value(), ""),
-            &[("confirm", &submission.typed.get()), ("uid", &uid), ("reason", &reason.get())],
+            &[
+                ("confirm", &submission.typed.get()),
+                ("uid", &uid),
+                ("reason", &reason.get()),
+                ("reviewed", &api::json(&reviewed.outline())),
+            ],
         );
         submission.send(async move { api::call(Method::DELETE, &path, None).await.map(|_| cluster.close()) });
     });
     let (title, kubectl) =
         (format!("Delete {}", row.pool.name), command::kubectl(&cluster.name(), "delete", &row.pool, &[]));
-    let body = move |impact: Impact| {
-        let label = if impact.nodes_now == 0 {
+    let body = move |planned: Impact| {
+        let label = if planned.nodes_now == 0 {
             "Delete the pool".into()
         } else {
-            format!("Delete {}", count(impact.nodes_now, "Node"))
+            format!("Delete {}", count(planned.nodes_now, "Node"))
         };
+        let impact = Memo::new(move |_| submission.impact(&planned));
         view! {
-            {consequences(&impact)}
+            {move || consequences(&impact.read())}
             {names}
             <div><Action label="Download its manifest" run=move |()| download_manifest(cluster, id.get_value()) /></div>
             <Command text=kubectl.clone() />
             <TextField label="Reason, for the audit log (optional)" value=reason set=move |text| reason.set(text) />
             <TypedConfirmation word=id.get_value().name typed=submission.typed />
             {submission.failure()}
-            <Buttons><Action label class="destructive" run=delete denial=Signal::derive(move || submission.obstacle(true, &id.read_value().name)) /></Buttons>
+            <Buttons><Action label class="destructive" run=move |()| delete.run(impact.get()) denial=Signal::derive(move || submission.obstacle(true, &id.read_value().name)) /></Buttons>
         }
     };
     view! { <Framed title>{loaded(impact, body)}</Framed> }

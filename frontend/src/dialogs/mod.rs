@@ -10,11 +10,12 @@ mod scale;
 mod ticket;
 
 pub use consequences::level_tone;
-pub use outcome::Outcomes;
+pub use outcome::{Outcome, Outcomes};
 pub use review::{Proposal, Review};
 
 use crate::{
     api::Answer,
+    shell::{Screen, later},
     state::{Cluster, PoolId},
     ui::{Dialog, problem_notice},
 };
@@ -41,20 +42,25 @@ pub fn Dialogs() -> impl IntoView {
     let turn = Memo::new(move |last: Option<&(u32, bool)>| {
         (last.map_or(0, |(turn, _)| turn + 1), cluster.modal.read().is_some())
     });
-    let dialog = move |_| {
-        cluster.modal.get_untracked().map(|modal| match modal {
-            Modal::Scale(row) => view! { <scale::Scale row /> }.into_any(),
-            Modal::Delete(row) => view! { <delete::Delete row /> }.into_any(),
-            Modal::Review(review) => view! { <review::ReviewDialog review /> }.into_any(),
-            Modal::Nodes(action, nodes) => view! { <nodes::NodeDialog action nodes /> }.into_any(),
-            Modal::Cwic(row, operation) => view! { <cwic::CwicDialog row operation /> }.into_any(),
-            Modal::Ticket(pool, subject, value) => view! { <ticket::Ticket pool subject value /> }.into_any(),
-            Modal::Problem(problem) => {
-                view! { <Framed title="That did not work">{problem_notice(&problem)}</Framed> }.into_any()
-            }
-        })
-    };
+    let dialog = move |_| cluster.modal.get_untracked().map(|modal| later(Screen::Dialog(modal)));
     view! { <For each=move || [turn.get()] key=|turn| *turn children=dialog /> }
+}
+
+pub fn render(modal: Modal) -> AnyView {
+    match modal {
+        Modal::Scale(row) => view! { <scale::Scale row /> }.into_any(),
+        Modal::Delete(row) => view! { <delete::Delete row /> }.into_any(),
+        Modal::Review(review) => view! { <review::ReviewDialog review /> }.into_any(),
+        Modal::Nodes(action, nodes) => view! { <nodes::NodeDialog action nodes /> }.into_any(),
+        Modal::Cwic(row, operation) => view! { <cwic::CwicDialog row operation /> }.into_any(),
+        Modal::Ticket(pool, subject, value) => view! { <ticket::Ticket pool subject value /> }.into_any(),
+        Modal::Problem(problem) => failure(&problem),
+    }
+}
+
+pub fn failure(problem: &Problem) -> AnyView {
+    let notice = problem_notice(problem);
+    view! { <Framed title="That did not work">{notice}</Framed> }.into_any()
 }
 
 /// A dialog that names the cluster.

@@ -92,9 +92,12 @@ pub fn NodeDialog(action: NodeAction, nodes: Vec<String>) -> impl IntoView {
 
 fn results(mut nodes: Vec<NodeResult>, (tone, word): (Tone, &'static str)) -> AnyView {
     nodes.sort_by_key(|node| node.refusal.is_none());
-    let row = |NodeResult { name, refusal }| {
+    let row = |NodeResult { name, refusal, unknown }| {
         let result = match refusal {
-            Some(why) => view! { <Badge tone=Tone::Warning text="Left alone" /> " " {why} }.into_any(),
+            Some(why) => {
+                view! { <Badge tone=Tone::Warning text=if unknown { "Unknown" } else { "Left alone" } /> " " {why} }
+                    .into_any()
+            }
             None => view! { <Badge tone text=word /> }.into_any(),
         };
         vec![view! { <code>{name}</code> }.into_any(), result]

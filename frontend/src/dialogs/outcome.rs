@@ -1,6 +1,7 @@
 //! Follows a write until CKS has answered it.
 
 use crate::{
+    shell::{Screen, later},
     state::{Cluster, PoolId},
     ui::{Notice, Tone, icon, icons},
 };
@@ -17,11 +18,11 @@ const SHOWN: usize = 2;
 pub fn Outcomes() -> impl IntoView {
     let following = Cluster::get().following;
     let latest = move || following.get().into_iter().rev().take(SHOWN).rev().collect::<Vec<_>>();
-    view! { <For each=latest key=|written| Arc::as_ptr(written) as usize children=|written| view! { <Outcome written /> } /> }
+    view! { <For each=latest key=|written| Arc::as_ptr(written) as usize children=|written| later(Screen::Outcome(written)) /> }
 }
 
 #[component]
-fn Outcome(written: Arc<Written>) -> impl IntoView {
+pub fn Outcome(written: Arc<Written>) -> impl IntoView {
     let (cluster, pool) = (Cluster::get(), PoolId { name: written.name.clone(), namespace: written.namespace.clone() });
     let (detail, uid) = (cluster.watch_pool(&pool).only(), written.receipt.uid.clone());
     let dismiss = Callback::new(move |()| cluster.following.update(|all| all.retain(|other| other.receipt.uid != uid)));

@@ -9,7 +9,7 @@ use crate::{
 use gloo_net::http::Method;
 use leptos::{prelude::*, task::spawn_local};
 use pooldeck_shared::{
-    api::{Edit, Manifest, NewPool, Plan, PlannedPool, Plans, Problem, Written},
+    api::{Edit, Manifest, Plan, PlannedPool, Plans, PoolFile, Problem, Written},
     manifest::{self, Path},
     text::count,
 };
@@ -27,7 +27,7 @@ pub enum Proposal {
         value: Value,
     },
     /// One or more manifests, to be applied as kubectl would.
-    File(String),
+    File(PoolFile),
 }
 
 pub struct Review {
@@ -45,12 +45,15 @@ impl Proposal {
 
     async fn plan(self, cluster: Cluster, namespace: Option<String>) -> Answer<Plans> {
         let (pool, edit) = match self {
-            Self::File(yaml) => {
+            Self::File(file) => {
                 let path = api::with_query(
                     cluster.api("/plans"),
-                    &[("namespace", namespace.as_deref().filter(|_| !yaml.contains("namespace")).unwrap_or_default())],
+                    &[(
+                        "namespace",
+                        namespace.as_deref().filter(|_| !file.yaml.contains("namespace")).unwrap_or_default(),
+                    )],
                 );
-                return api::send(Method::POST, &path, &NewPool { yaml, reason: None }).await;
+                return api::send(Method::POST, &path, &file).await;
             }
             Self::Edit(pool, edit) => (pool, edit),
             Self::Set { pool, uid, field, value } => {

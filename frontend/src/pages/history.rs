@@ -9,7 +9,7 @@ use crate::{
 use leptos::prelude::*;
 use pooldeck_shared::{
     access::Ability,
-    api::{Change, Edit, History as Changes},
+    api::{Change, Edit, History as Changes, PoolFile},
 };
 
 #[component]
@@ -50,7 +50,7 @@ fn row(cluster: Cluster, change: Change) -> Vec<AnyView> {
                 Ability::Edit,
                 Proposal::Edit(pool.clone(), Edit { base, yaml, uid: live.pool.uid.clone(), ..Edit::default() }),
             ),
-            (yaml, None, None) => ("Bring back", Ability::Create, Proposal::File(yaml)),
+            (yaml, None, None) => ("Bring back", Ability::Create, Proposal::File(PoolFile { yaml, opened: None })),
             _ => return None,
         };
         Some(

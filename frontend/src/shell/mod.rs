@@ -2,16 +2,19 @@
 
 mod freshness;
 mod header;
+mod later;
 mod palette;
 mod shortcuts;
 
 pub use freshness::{Freshness, gate, source_notice};
 
+pub use later::{Screen, later};
+
 use crate::{
     api,
     dialogs::{Dialogs, Outcomes},
     glue,
-    pages::*,
+    pages::{Clusters, Dashboard},
     state::{Clock, Cluster},
     ui::{Empty, Loading, PageTitle, Tone, problem_notice},
 };
@@ -66,16 +69,16 @@ fn Pages() -> impl IntoView {
                 <Route path=path!("") view=|| view! { <Header cluster=None /><main id="content" tabindex="-1"><Clusters /></main> } />
                 <ParentRoute path=path!("c/:cluster") view=|| per_param("cluster", |name| view! { <InCluster name /> })>
                     <Route path=path!("") view=Dashboard />
-                    <Route path=path!("new") view=|| editor_page(None) />
-                    <Route path=path!("pools/:name/edit") view=|| per_pool(|pool| editor_page(Some(pool))) />
-                    <Route path=path!("pools/:name/:tab?") view=|| per_pool(|pool| view! { <PoolPage pool /> }) />
-                    <Route path=path!("nodes") view=|| view! { <PageTitle title="Nodes" /><Nodes pool=None /> } />
-                    <Route path=path!("nodes/:name") view=|| per_param("name", |name| view! { <NodePage name /> }) />
-                    <Route path=path!("updates") view=Updates />
-                    <Route path=path!("run") view=Run />
-                    <Route path=path!("fuzzball") view=Fuzzball />
-                    <Route path=path!("owners") view=Owners />
-                    <Route path=path!("history") view=|| view! { <PageTitle title="History" /><History pool=None /> } />
+                    <Route path=path!("new") view=|| later(Screen::Editor(None)) />
+                    <Route path=path!("pools/:name/edit") view=|| per_pool(|pool| later(Screen::Editor(Some(pool)))) />
+                    <Route path=path!("pools/:name/:tab?") view=|| per_pool(|pool| later(Screen::Pool(pool))) />
+                    <Route path=path!("nodes") view=|| later(Screen::Nodes) />
+                    <Route path=path!("nodes/:name") view=|| per_param("name", |name| later(Screen::Node(name))) />
+                    <Route path=path!("updates") view=|| later(Screen::Updates) />
+                    <Route path=path!("run") view=|| later(Screen::Run) />
+                    <Route path=path!("fuzzball") view=|| later(Screen::Fuzzball) />
+                    <Route path=path!("owners") view=|| later(Screen::Owners) />
+                    <Route path=path!("history") view=|| later(Screen::History) />
                 </ParentRoute>
             </Routes>
         </Router>

@@ -8,7 +8,7 @@ mod url;
 pub use cluster::{Cluster, PoolId, cluster_link};
 pub use live::{Link, Live};
 pub use order::steady;
-pub use url::{Query, Sorting, go};
+pub use url::{Query, Sorting, go, next_task};
 
 use crate::glue;
 use leptos::prelude::*;

@@ -75,3 +75,13 @@ impl Sorting {
         self.0.set(if self.get() == (column.into(), false) { format!("-{column}") } else { column.into() });
     }
 }
+
+/// Follows `source` one task later, so that a key or a click is not held up by the long list that it changes.
+pub fn next_task<T: Send + Sync + 'static>(source: impl Fn() -> T + 'static) -> ReadSignal<T> {
+    let (value, set) = signal(untrack(&source));
+    Effect::new(move || {
+        let latest = source();
+        set_timeout(move || set.set(latest), std::time::Duration::ZERO);
+    });
+    value
+}

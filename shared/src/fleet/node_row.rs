@@ -34,15 +34,15 @@ impl NodeStatus {
         }
     }
 
-    pub fn of(host: &Host) -> Self {
+    pub fn of(host: &Host, pods_known: bool) -> Self {
         let node = &host.node;
         match node.flag("CWActive") {
             _ if state::is_reboot(node.state()) => Self::Rebooting,
             _ if state::is_failure(node.state()) || !node.is_ready() => Self::Faulty,
             _ if node.cordoned => Self::Cordoned,
             _ if !host.is_unused() => Self::Busy,
-            Some(_) => Self::Idle,
-            None => Self::Unknown,
+            Some(_) if pods_known => Self::Idle,
+            _ => Self::Unknown,
         }
     }
 }
@@ -78,7 +78,7 @@ impl NodeRow {
         let labelled = |key| node.label(key).unwrap_or_default().to_owned();
         Self {
             name: node.name.to_string(),
-            status: NodeStatus::of(host),
+            status: NodeStatus::of(host, pods_known),
             ip: node.ip.to_string(),
             instance_type: node.instance_type().into(),
             reserved: labelled(label::RESERVED),

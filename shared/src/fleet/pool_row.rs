@@ -97,8 +97,7 @@ impl PoolRow {
     pub fn new(scene: &Scene, findings: &[Finding], protected: bool) -> Self {
         let nodes_where = |test: &dyn Fn(&Host) -> bool| scene.hosts.iter().filter(|host| test(host)).count() as i64;
         let all_known = scene.nodes_known && scene.pods_known;
-        let activity_known =
-            all_known || (scene.nodes_known && scene.nodes().all(|node| node.flag("CWActive").is_some()));
+
         let active = scene.pool.status.active_revision();
         let headline =
             |finding: &Finding| Headline { level: finding.level, owner: finding.owner, title: finding.title.clone() };
@@ -107,7 +106,7 @@ impl PoolRow {
             health: Health::of(scene.pool, findings),
             findings: findings.iter().map(headline).collect(),
             usage: Usage {
-                idle_nodes: activity_known.then(|| nodes_where(&Host::is_unused)),
+                idle_nodes: all_known.then(|| nodes_where(&Host::is_unused)),
                 cordoned_nodes: scene.nodes_known.then(|| nodes_where(&|host| host.node.cordoned)),
                 gpus_in_use: all_known.then(|| scene.hosts.iter().map(Host::gpus_in_use).sum()),
                 outdated_nodes: scene

@@ -70,7 +70,8 @@ impl Impact {
     /// `before` is the live manifest, or `None` for a new pool, whose scene has no Nodes.
     pub fn of_edit(scene: &Scene, before: Option<&Value>, after: &Value) -> Self {
         let (old, new) = (&scene.pool.spec, Spec::of(after));
-        let under_way = if before.is_some() { size::effects(scene, old) } else { Vec::new() };
+        let cuts = before.is_some() && size::settled(scene, &new) < size::settled(scene, old).min(scene.present());
+        let under_way = if before.is_some() && !cuts { size::effects(scene, old) } else { Vec::new() };
         let mut effects = size::effects(scene, &new);
         for effect in effects.iter_mut().filter(|effect| effect.is_within(&under_way)) {
             effect.level = Level::Info;
@@ -78,8 +79,8 @@ impl Impact {
         }
         effects.extend(evictions::effects(scene, &new));
         effects.extend(configuration::effects(scene, before, after));
-        let removes_nodes = before.is_some() && size::floor(&new) < size::floor(old).min(scene.present());
-        let nodes_after = size::settled(&new) + scene.pool.status.prefill.min(size::surplus(scene, &new).max(0));
+        let removes_nodes = cuts || (before.is_some() && size::floor(&new) < size::floor(old).min(scene.present()));
+        let nodes_after = size::settled(scene, &new) + size::overlap(scene).min(size::surplus(scene, &new).max(0));
         Self { removes_nodes, ..Self::sized(scene, nodes_after, effects) }
     }
 
@@ -110,6 +111,24 @@ impl Impact {
         let title = format!("CKS may reboot up to {}", count(scene.present(), "Node"));
         let detail = "How it paces the reboots, and whether it waits for workloads, is not documented.";
         Self::of_effects(vec![Effect::new("rollout", Level::Critical, scene.present(), title, detail)])
+    }
+
+    /// Cancelling a reconfigure reboot, which carries no mark of who asked for it.
+    pub fn of_cancelled_reconfigure() -> Self {
+        let detail = "If CoreWeave asked for it, this interrupts their maintenance. Be sure that it was your team.";
+        let effect = Effect::new("unmarked", Level::Warning, 1, "Who asked for this reboot is unknown", detail);
+        Self { needs_confirm: true, ..Self::of_effects(vec![effect]) }
+    }
+
+    /// Without its wording: enough to serve as `reviewed`, and short enough for a URL.
+    pub fn outline(&self) -> Self {
+        let bare = |effect: &Effect| Effect::new(&effect.code, effect.level, effect.extent, "", "");
+        Self { effects: self.effects.iter().map(bare).collect(), ..self.clone() }
+    }
+
+    /// Whether a protected pool must refuse it.
+    pub fn harms(&self) -> bool {
+        self.removes_nodes || self.effects.iter().any(|effect| effect.level == Level::Critical)
     }
 
     /// For an action that leaves the pool's size alone.

@@ -9,9 +9,18 @@ use crate::{
     text::{count, count_verb},
 };
 
-/// The size that the pool will head for.
-pub fn settled(spec: &Spec) -> i64 {
-    if spec.autoscaling { spec.target().min(spec.max_nodes).max(spec.min_nodes) } else { spec.target() }
+/// The size that the pool will head for. `minNodes` binds the autoscaler only: CKS acts on a target below it.
+pub fn settled(scene: &Scene, spec: &Spec) -> i64 {
+    match spec.target().min(spec.max_nodes) {
+        _ if !spec.autoscaling => spec.target(),
+        capped if capped < scene.present() => capped,
+        capped => capped.max(spec.min_nodes),
+    }
+}
+
+/// Replacements that have already joined, and so stand above the target for a while.
+pub fn overlap(scene: &Scene) -> i64 {
+    (scene.present() - scene.pool.spec.target()).clamp(0, scene.pool.status.prefill)
 }
 
 /// The fewest Nodes that the spec allows.
@@ -20,7 +29,7 @@ pub fn floor(spec: &Spec) -> i64 {
 }
 
 pub fn surplus(scene: &Scene, spec: &Spec) -> i64 {
-    scene.present() - settled(spec)
+    scene.present() - settled(scene, spec)
 }
 
 pub fn effects(scene: &Scene, spec: &Spec) -> Vec<Effect> {
@@ -35,7 +44,7 @@ pub fn effects(scene: &Scene, spec: &Spec) -> Vec<Effect> {
                 detail,
             )]
         }
-        surplus if surplus > scene.pool.status.prefill => shrink(scene, spec, surplus - scene.pool.status.prefill),
+        surplus if surplus > overlap(scene) => shrink(scene, spec, surplus - overlap(scene)),
         _ => Vec::new(),
     };
     effects.extend(autoscaler(scene, spec));
@@ -90,8 +99,7 @@ fn shrink(scene: &Scene, spec: &Spec, leaving: i64) -> Vec<Effect> {
         let detail = "It runs CKS's own components. Ask CoreWeave Support before shrinking it.";
         effects.push(Effect::new("control-plane", Level::Critical, leaving, "This pool is CoreWeave's", detail));
     }
-    // The extent grows with the cut, so that a deeper one is asked about again.
-    effects.extend(substrate(scene.hosts.iter()).map(|effect| Effect { extent: leaving, ..effect }));
+    effects.extend(substrate(scene.hosts.iter()));
     effects
 }
 

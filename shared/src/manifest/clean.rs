@@ -83,7 +83,9 @@ pub fn pools_in(documents: &[Tree]) -> (Vec<&Tree>, Vec<&Tree>) {
         let kind = document.text_of("kind");
         let pool_kind = kind.is_some_and(|kind| crate::text::nearest(kind, [cks::KIND]).is_some());
         match document.text_of("apiVersion").and_then(|version| version.split('/').next()) {
-            Some(cks::GROUP) => pool_kind || kind.is_none(),
+            Some(cks::GROUP) => {
+                pool_kind || kind.is_none_or(|kind| !kind.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+            }
             Some(group) => pool_kind && (group.contains("coreweave") || !group.contains('.')),
             None => pool_kind,
         }

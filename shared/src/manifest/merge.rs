@@ -104,7 +104,16 @@ pub fn merge_patch(from: &Value, to: &Value) -> Value {
 /// The manifest after `kubectl apply` of `file`: a field that the file omits is removed only if the last apply set it.
 pub fn applied(file: &Value, live: &Value) -> Value {
     let last = live["metadata"]["annotations"][LAST_APPLIED].as_str().and_then(|json| serde_json::from_str(json).ok());
-    overlay(&clean(&last.unwrap_or_default()), &clean(file), &clean(live))
+    let mut result = overlay(&clean(&last.unwrap_or_default()), &clean(file), &clean(live));
+    remove_emptied(&mut result, file);
+    result
+}
+
+/// A key that is written without a value removes its field.
+fn remove_emptied(manifest: &mut Value, file: &Value) {
+    let Some(map) = manifest.as_object_mut() else { return };
+    map.retain(|key, _| file.get(key) != Some(&Value::Null));
+    map.iter_mut().for_each(|(key, value)| remove_emptied(value, &file[key]));
 }
 
 fn overlay(last: &Value, file: &Value, live: &Value) -> Value {

@@ -40,7 +40,7 @@ pub fn read_one(text: &str) -> Read<Tree> {
     let mut documents = read(text)?.into_iter();
     match (documents.next(), documents.next()) {
         (Some(document), None) => Ok(document),
-        (None, _) => Err(Remark::error("empty", "There is no manifest here. Write or paste one.", text, 0..0).into()),
+        (None, _) => Err(Remark::error("empty", "There is no YAML here. Write or paste some.", text, 0..0).into()),
         (_, Some(second)) => {
             let message = "This takes one document, and a second starts here. Remove it.";
             Err(Remark::error("several-documents", message, text, second.span.start..second.span.start).into())
@@ -327,6 +327,10 @@ fn mistyped(text: &str, at: usize) -> Option<Remark> {
                 offset..offset + indent.len(),
             );
             return Some(remark.with_fix("Indent with spaces", indent.replace('\t', "  ")));
+        }
+        if line.starts_with("```") {
+            let message = "This is a Markdown fence, copied along with the YAML. Remove both of its lines.";
+            return Some(Remark::error("syntax", message, text, offset..offset + line.trim_end().len()));
         }
         if let Some(column) = line.find("{{").or_else(|| line.find("{%")) {
             return Some(unrendered(text, offset + column..offset + line.trim_end().len()));

@@ -25,6 +25,7 @@ fn each_change_has_its_consequences() {
     let pool = || World::new(10, 6);
     let autoscaled = || pool().set("spec.autoscaling", true).set("spec.maxNodes", 20);
     let prefilling = pool().set("status.prefillNodes", 1).holds(0, "Prefill", "AwaitingIdleTimeout");
+    let shrinking = pool().pod(9, Pod { interruptible: true, ..job("i") }).set("spec.targetNodes", 9);
     let substrate = Pod { substrate: true, owner: "DaemonSet/s".into(), ..job("s") };
     let driver = || ("spec.gpu.version", json!("580"));
     for (world, changes, effects, confirm) in [
@@ -40,7 +41,11 @@ fn each_change_has_its_consequences() {
         (World { pods_known: false, ..pool() }, vec![label()], "", false),
         (pool(), auto(2, 20), "autoscaler 8", true),
         (autoscaled(), vec![label()], "autoscaler 10", false),
-        (autoscaled(), auto(0, 5), "busy 1, shrink 5, autoscaler 10", true),
+        (autoscaled(), auto(0, 5), "busy 1, autoscaler 10, shrink 5", true),
+        (autoscaled().set("spec.minNodes", 10), vec![target(0), prefer_idle()], "busy 6, shrink 10", true),
+        (World::new(10, 10).set("status.prefillNodes", 2), vec![target(8), prefer_idle()], "busy 2, shrink 2", true),
+        (shrinking.clone(), vec![label()], "shrink 1, interruptible 1", false),
+        (shrinking, vec![target(6)], "interruptible 1, shrink 4", true),
         (prefilling, vec![("spec.prefill.timeout", json!("30m"))], "prefill-timeout 1", true),
         (pool(), vec![("spec.prefill.timeout", json!("30m"))], "", false),
         (pool(), vec![("spec.nodeLabels[a.coreweave.com/x]", json!("1"))], "dropped 1", false),
@@ -90,4 +95,10 @@ fn a_review_is_outgrown_only_by_something_worse() {
         )
     };
     assert_eq!([cut(5), cut(6), cut(7)].map(|now| now.outgrows(&cut(6))), [false, false, true]);
+}
+
+#[test]
+fn a_lower_target_removes_nodes_even_where_the_autoscaler_could_have() {
+    let world = World::new(10, 0).set("spec.autoscaling", true).set("spec.maxNodes", 20);
+    assert_eq!([9, 11].map(|nodes| edit(&world, &[("spec.targetNodes", json!(nodes))]).harms()), [true, false]);
 }

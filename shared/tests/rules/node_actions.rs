@@ -37,3 +37,12 @@ fn a_reboot_warns_of_the_users_no_execute_taint() {
         .node(0, |node| node.taints.push(Taint { key: "mine".into(), value: "".into(), effect: "NoExecute".into() }));
     assert_eq!(SafeReboot.impact(&[&world.hosts[0]], world.scene().nodes(), true).effects[0].code, "no-execute");
 }
+
+#[test]
+fn the_mark_of_an_uncordon_does_not_make_a_later_cordon_ours() {
+    let left_behind = Uncordon.status_patch("u", "", 0)["status"]["conditions"][0]["message"].clone();
+    let world = World::new(1, 0)
+        .holds(0, "AdminTemporaryFailure", "x")
+        .node(0, |node| node.conditions[0].message = left_behind.as_str().unwrap().into());
+    assert!(Uncordon.refusal(&world.hosts[0].node).unwrap().contains("may be CoreWeave's"));
+}

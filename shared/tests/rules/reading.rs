@@ -25,6 +25,11 @@ fn utf16_and_byte_order_marks_are_decoded() {
 }
 
 #[test]
+fn json_may_escape_an_emoji_as_two_halves() {
+    assert_eq!(read_one(r#"{"a": "\ud83d\ude00", "b": "\\ud"}"#).unwrap().value(), json!({ "a": "😀", "b": "\\ud" }));
+}
+
+#[test]
 fn slips_are_named_at_their_line() {
     for (text, code, line) in [
         ("a:\n\tb: 1\n", "tab", 2),
@@ -35,6 +40,7 @@ fn slips_are_named_at_their_line() {
         ("a: 1\nb: {{ .Values.n }}\n", "template", 2),
         ("a: 1\n{{- if .x }}\nb: 2\n", "template", 2),
         ("a: 1\n b: 2\n", "syntax", 2),
+        ("# from a chat\n```yaml\na: 1\n```\n", "syntax", 2),
     ] {
         assert_eq!(refusal(text), (code.into(), line), "{text}");
     }

@@ -188,7 +188,12 @@ impl Provider {
             [&self.settings.user_claim, &self.settings.groups_claim].iter().any(|name| claim(&claims, name).is_null());
         if let Some(endpoint) = self.metadata(KEYS_LIFETIME).await?.userinfo_endpoint().filter(|_| lacking) {
             let response = self.http.get(endpoint.as_str()).bearer_auth(tokens.access_token().secret()).send().await;
-            let body = response.map_err(unreachable("UserInfo"))?.bytes().await.map_err(unreachable("UserInfo"))?;
+            let response = response.map_err(unreachable("UserInfo"))?;
+            // A passing fault must not read as a user without groups.
+            if response.status().is_server_error() || response.status() == 429 {
+                return Err(unreachable("UserInfo")(()));
+            }
+            let body = response.bytes().await.map_err(unreachable("UserInfo"))?;
             let info: serde_json::Map<String, Value> = serde_json::from_slice(&body).unwrap_or_default();
             if info.get("sub") == claims.get("sub") {
                 // The flag must not vouch for an address from the other source.

@@ -6,6 +6,8 @@ use leptos::prelude::*;
 use pooldeck_shared::manifest::{Path, schema::TAINT_EFFECTS};
 use serde_json::{Value, json};
 
+type Pair = (String, Value);
+
 /// Rows go by position, so that a key can be retyped without losing the focus.
 fn rows<V: IntoView + 'static>(
     length: impl Fn() -> usize + Send + Sync + 'static,
@@ -30,7 +32,7 @@ pub fn Pairs(fields: Fields, title: &'static str, noun: &'static str, field: &'s
             .map(|(k, v)| (k.clone(), v.clone()))
             .collect::<Vec<_>>()
     });
-    let change = move |change: &dyn Fn(&mut Vec<(String, Value)>)| {
+    let change = move |change: &dyn Fn(&mut Vec<Pair>)| {
         let mut all = pairs.get_untracked();
         change(&mut all);
         // While a key is typed it may pass through another's name, which must not swallow that one.

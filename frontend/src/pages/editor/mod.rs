@@ -16,7 +16,7 @@ use draft::Draft;
 use leptos::{ev::DragEvent, prelude::*};
 use pooldeck_shared::{
     access::Ability,
-    api::{ClusterInfo, Edit, Manifest, Problem, Written},
+    api::{ClusterInfo, Edit, Manifest, PoolFile, Problem, Written},
     manifest::{self, Remark, assist, has_errors, schema::Schema, validate::Rules},
 };
 use serde_json::Value;
@@ -80,7 +80,7 @@ fn Editor(pool: Option<PoolId>, draft: Draft) -> impl IntoView {
         let (Manifest { yaml: base, uid }, yaml) = (draft.base.get_untracked(), text.get_untracked());
         let proposal = match pool.get_value().filter(|_| checked.get_untracked().0 == 1) {
             Some(pool) => Proposal::Edit(pool, Edit { base, yaml, uid, ..Edit::default() }),
-            None => Proposal::File(yaml),
+            None => Proposal::File(PoolFile { yaml, opened: (!is_new).then_some(Manifest { yaml: base, uid }) }),
         };
         let (forget, on_refusal) =
             (draft.forgetter(), Callback::new(move |problem| refused.set(Some((text.get_untracked(), problem)))));

@@ -12,7 +12,7 @@ use crate::{
     dialogs::Modal,
     glue,
     shell::{gate, source_notice},
-    state::{Cluster, Live, PoolId, Query, Sorting},
+    state::{Cluster, Live, PoolId, Query, Sorting, next_task},
     ui::{Action, Empty, Notice, Search, Select, Tone},
 };
 use leptos::prelude::*;
@@ -93,7 +93,9 @@ pub fn Nodes(pool: Option<PoolId>) -> impl IntoView {
             &[("topic", "nodes"), ("pool", &pool.name), ("selector", &valid.get())],
         ))
     });
-    let names = Memo::new(move |_| found(nodes, &search.get(), &filter.get(), sorting.get()));
+    let asked = next_task(move || (search.get(), filter.get(), sorting.get()));
+    let names = Memo::new(move |_| asked.with(|(search, filter, order)| found(nodes, search, filter, order.clone())));
+    let order = Signal::derive(move || asked.read().2.clone());
     let selection = RwSignal::new(BTreeSet::new());
     let mut filters =
         options(&[("", "All Nodes"), ("outdated", "Needs a reconfigure"), ("pending", "Has a pending state")]);
@@ -108,7 +110,7 @@ pub fn Nodes(pool: Option<PoolId>) -> impl IntoView {
         view! {
             <Show when=move || layout.get() != "map" fallback=move || view! { <map::NodeMap nodes names /> }>
                 <Selected selection names />
-                <table::NodeTable nodes names sorting selection />
+                <table::NodeTable nodes names sorting order selection />
             </Show>
             {move || names.read().is_empty().then(|| view! { <Empty title="No Node matches" /> })}
         }

@@ -20,10 +20,12 @@ pub fn NodeTable(
     nodes: Live<NodeRow>,
     names: Memo<Vec<String>>,
     sorting: Sorting,
+    /// The sorting that `names` is in, which follows the URL by a task.
+    order: Signal<(String, bool)>,
     selection: Selection,
 ) -> impl IntoView {
     let (hold, listeners) = holding();
-    let (names, scrolled) = (steady(names, hold, move || sorting.get()), RwSignal::new(0));
+    let (names, scrolled) = (steady(names, hold, move || order.get()), RwSignal::new(0));
     let range = Memo::new(move |_| {
         let in_view = window().inner_height().ok().and_then(|height| height.as_f64()).unwrap_or(1000.0) as usize * 3
             / 4
@@ -92,16 +94,18 @@ fn Row(nodes: Live<NodeRow>, name: Memo<String>, selection: Selection) -> impl I
         })
     };
     let cells = move || {
-        row.get().map(|row| {
-            COLUMNS[2..].iter().map(|column| view! { <td>{(column.text)(&row).into_owned()}</td> }).collect_view()
-        })
+        row.get().map(|row| COLUMNS[2..].iter().map(|column| cell((column.text)(&row).into_owned())).collect_view())
     };
     view! {
         <tr>
             <td><label><input type="checkbox" aria-label=move || format!("Select {}", name.get()) prop:checked=move || selection.read().contains(&*name.read()) on:change=toggle /></label></td>
-            <td><a class="id" href=move || cluster.node_link(&name.read())>{name}</a></td>
+            <td class="long"><a class="id" href=move || cluster.node_link(&name.read())>{name}</a></td>
             <td>{move || status.get().map(|status| view! { <Badge tone=tone(status) text=status.word() /> })}</td>
             {cells}
         </tr>
     }
+}
+
+fn cell(text: String) -> impl IntoView + use<> {
+    view! { <td class:long={text.len() > 11}>{text.clone()}</td> }
 }

@@ -1,0 +1,74 @@
+//! Everything but the dashboard is in a second wasm file, so that the first rows need not wait for it.
+//!
+//! The build moves there whatever only `render` reaches. Call such a screen directly, and it is in the first file again.
+
+use crate::{
+    api,
+    dialogs::{self, Modal},
+    pages::*,
+    state::PoolId,
+    ui::{Loading, PageTitle, problem_notice},
+};
+use leptos::{prelude::*, task::spawn_local};
+use pooldeck_shared::api::Written;
+use std::sync::{Arc, OnceLock};
+use wasm_split_helpers::{SplitLoaderError, wasm_split};
+
+#[derive(Clone)]
+pub enum Screen {
+    Editor(Option<PoolId>),
+    Pool(PoolId),
+    Nodes,
+    Node(String),
+    Updates,
+    Run,
+    Fuzzball,
+    Owners,
+    History,
+    Dialog(Modal),
+    Outcome(Arc<Written>),
+}
+
+fn render(screen: Screen) -> AnyView {
+    match screen {
+        Screen::Editor(pool) => editor_page(pool),
+        Screen::Pool(pool) => view! { <PoolPage pool /> }.into_any(),
+        Screen::Nodes => view! { <PageTitle title="Nodes" /><Nodes pool=None /> }.into_any(),
+        Screen::Node(name) => view! { <NodePage name /> }.into_any(),
+        Screen::Updates => Updates().into_any(),
+        Screen::Run => Run().into_any(),
+        Screen::Fuzzball => Fuzzball().into_any(),
+        Screen::Owners => Owners().into_any(),
+        Screen::History => view! { <PageTitle title="History" /><History pool=None /> }.into_any(),
+        Screen::Dialog(modal) => dialogs::render(modal),
+        Screen::Outcome(written) => view! { <dialogs::Outcome written /> }.into_any(),
+    }
+}
+
+type Render = fn(Screen) -> AnyView;
+
+#[wasm_split(later, fallible)]
+fn load() -> Result<Render, SplitLoaderError> {
+    Ok(render)
+}
+
+pub fn later(screen: Screen) -> AnyView {
+    static LOADED: OnceLock<Render> = OnceLock::new();
+    if let Some(render) = LOADED.get() {
+        return untrack(|| render(screen));
+    }
+    let settled = RwSignal::new(false);
+    spawn_local(async move {
+        let _ = load().await.map(|render| LOADED.set(render));
+        settled.set(true);
+    });
+    let problem = api::problem("This part of Pooldeck did not load", "Reload the page. Drafts are kept.");
+    let is_page = !matches!(screen, Screen::Dialog(_) | Screen::Outcome(_));
+    let view = move || match (settled.get(), LOADED.get()) {
+        (false, _) => is_page.then(Loading).into_any(),
+        (true, Some(render)) => untrack(|| render(screen.clone())),
+        (true, None) if matches!(screen, Screen::Dialog(_)) => dialogs::failure(&problem),
+        (true, None) => problem_notice(&problem),
+    };
+    view.into_any()
+}
