@@ -20,9 +20,11 @@ test("a first-time viewer learns what the team runs, and why nothing can be chan
     "This needs the operator role, and yours here is viewer.",
   );
   await page.keyboard.press("Escape");
-  await page.getByRole("link", { name: "p", exact: true }).click();
+
   await page.getByRole("link", { name: "Workloads" }).click();
-  await expect(page.getByRole("table")).toContainText("Job/atlas in default");
+  await expect(page.getByRole("table")).toContainText("Job/atlas in defaultp18");
+  await page.getByRole("link", { name: "Job/atlas" }).click();
+  await expect(page.locator(".nodes a")).toHaveText([node]);
 });
 
 test("a protected pool grows, but nothing removes its Nodes or ends its work", async ({

@@ -73,9 +73,10 @@ test("under a tight quota, Nodes move by shrinking the source first", async ({ d
     await page.getByLabel("Target Nodes").fill(nodes);
   };
   await scale("h100-slurm", "32");
+  await expect(dialog(page)).toContainText("shares its quota with h100-training");
   await submit(page);
   await expect(page.getByRole("region", { name: "Outcome for h100-slurm" })).toContainText(
-    /CKS has rejected it.*QuotaOver/s,
+    /cannot deliver every Node.*QuotaOver/s,
   );
   await button(page, "Dismiss").click();
   await scale("h100-training", "56");

@@ -223,3 +223,24 @@ test("with a second pool pasted below, the opened one is still an edit of what w
   await expect(dialog(page).getByText("Accepted by the API server")).toHaveCount(2);
   expect(await specOf(cluster)).toMatchObject({ targetNodes: 40, nodeLabels: { team: "b" } });
 });
+
+test("two tabs on one pool each keep their draft", async ({ deck, page, context }) => {
+  const other = await context.newPage();
+  await other.goto(deck.link("/pools/p/edit"));
+  for (const [tab, nodes] of [
+    [other, "5"],
+    [page, "9"],
+  ]) {
+    await tab.getByLabel("Target Nodes").fill(nodes);
+    await expect(tab.getByText("Draft saved")).toBeVisible();
+  }
+  await other.reload();
+  await expect(editor(other)).toContainText("targetNodes: 5");
+});
+
+test("a new pool cannot take the name of one that exists", async ({ deck, page }) => {
+  await page.goto(deck.link("/new"));
+  await page.getByLabel("Name", { exact: true }).fill("p");
+  await expect(page.getByText("A pool named p exists already")).toBeVisible();
+  await expect(button(page, "Review")).toBeDisabled();
+});

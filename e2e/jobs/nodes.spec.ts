@@ -7,6 +7,7 @@ const conditionOf = async (cluster, node, type) =>
 test("on call: why a job lost a Node, whether to act, and the ticket", async ({ cluster, deck, page }) => {
   const [lost, marked] = await cluster.filledPool("p", { prefill: { timeout: "2h" } });
   await cluster.runPod(marked, "job-1");
+  await cluster.runPod(lost, "job-0", { owner: "atlas" });
   await deck.open(page, "/pools/p");
   await expect(page.getByText("Healthy: at its target")).toBeVisible();
   for (const [node, reason] of [
@@ -24,7 +25,14 @@ test("on call: why a job lost a Node, whether to act, and the ticket", async ({ 
   await expect(page.getByRole("region", { name: "Prefill" })).toContainText(
     new RegExp(`${marked}Replacement joined.*(1h 59m|2h)`, "s"),
   );
+  await expect(page.getByRole("region", { name: "Lost Nodes" })).toContainText(
+    "GPUFallenOffBus. It ran Job/atlas in default",
+  );
+  await button(page, "Prepare a ticket about the loss").click();
+  await expect(dialog(page)).toContainText("# p: Nodes were lost");
+  await page.keyboard.press("Escape");
   const finding = page.getByRole("article", { name: "1 Node is cordoned: NeedsTriage" });
+  await expect(finding).toContainText(/Runs there: Job\/train in default.*Checkpoint/s);
   await expect(finding).toContainText("Nobody: wait");
   await button(finding, "Prepare a ticket").click();
   const ticket = await downloaded(page, () => button(dialog(page), "Download").click());

@@ -56,6 +56,11 @@ test("a new driver goes through a canary and a batch, and is rolled back", async
   await runCwic(page, "Reboot 2 Nodes");
   await expect(page.getByText(/^Complete/)).toBeVisible();
   expect(await drivers()).toEqual(["580", "580", "580"]);
+
+  await expect(button(page, "Stage it")).toBeHidden();
+  await button(page, "Set the manifest's driver back to 580").click();
+  await button(page, "Submit").click();
+  await expect.poll(async () => (await cluster.pool("p")).status.pendingNodeConfiguration).toBeUndefined();
 });
 
 test("a failed Node stops the rollout", async ({ cluster, deck, page }) => {

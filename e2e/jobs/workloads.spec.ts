@@ -58,6 +58,7 @@ test("an edit keeps the taint that Fuzzball's chart added meanwhile, and without
   await expect(page.getByRole("navigation").getByRole("link")).toHaveText([
     "Node Pools",
     "Nodes",
+    "Workloads",
     "Updates",
     "Run a workload",
     "Who owns what",

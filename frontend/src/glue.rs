@@ -61,6 +61,11 @@ pub fn store(key: &str, value: Option<&str>) -> bool {
     value.map_or_else(|| storage.remove_item(key), |value| storage.set_item(key, value)).is_ok()
 }
 
+/// For this tab alone, across its reloads.
+pub fn tab_storage() -> Option<web_sys::Storage> {
+    window().session_storage().ok()?
+}
+
 pub fn encode(text: &str) -> String {
     js_sys::encode_uri_component(text).into()
 }

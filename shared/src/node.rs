@@ -142,6 +142,13 @@ impl Node {
         self.label(label::NVLINK_DOMAIN)
     }
 
+    /// CKS has failed it, or cordoned it for something other than a person's wish or a planned step.
+    pub fn has_fault(&self) -> bool {
+        let planned = |reason: &str| reason.starts_with("Admin") || reason.starts_with("NLCC");
+        state::is_failure(self.state())
+            || (self.cordoned && self.cordon_reason.as_deref().is_some_and(|reason| !planned(reason)))
+    }
+
     pub fn has_link_fault(&self) -> bool {
         self.cordoned && self.cordon_reason.as_deref() == Some("InfiniBandLinkFault")
     }

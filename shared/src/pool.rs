@@ -146,6 +146,11 @@ impl Spec {
         if self.target_racks.is_some() { "spec.targetRacks" } else { "spec.targetNodes" }
     }
 
+    /// Quota is for an instance type and a compute class.
+    pub fn shares_quota(&self, other: &Self) -> bool {
+        self.instance_type == other.instance_type && self.spot == other.spot
+    }
+
     pub fn rolls_out_on_command(&self) -> bool {
         self.update_strategy == unconfirmed::ROLLOUT_ON_COMMAND
     }

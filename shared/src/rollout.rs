@@ -123,6 +123,17 @@ pub fn forgotten_next(status: &Status) -> Option<&Revision> {
     inactive.next().filter(|_| inactive.count() + 1 >= INACTIVE_REVISIONS_KEPT)
 }
 
+/// Whether what is pending has been staged before, and was left by a rollback.
+pub fn was_rolled_back(status: &Status) -> bool {
+    status.pending.as_ref().is_some_and(|pending| status.revisions.iter().any(|old| old.profile == pending.profile))
+}
+
+/// The active driver's major version, if the spec asks for another.
+pub fn driver_behind_spec(pool: &Pool) -> Option<&str> {
+    let active = pool.status.active_revision()?.version("GPU Driver")?.split('.').next()?;
+    pool.spec.driver.as_ref().is_some_and(|wanted| wanted != active).then_some(active)
+}
+
 pub fn strategy_in_words(strategy: &str) -> &'static str {
     match strategy {
         "Always" => "Your changes and CoreWeave's releases are both staged at once.",

@@ -27,7 +27,10 @@ pub struct Ticket<'a> {
 impl Ticket<'_> {
     pub fn for_findings(&self, findings: &[Finding], timeline: &[Moment]) -> String {
         let scene = &self.scene;
-        let mut text = self.header(findings.first().map_or("Question", |finding| &finding.title));
+        let lost = timeline.iter().any(|moment| moment.is_recent_loss(scene.now));
+        let mut text = self.header(
+            findings.first().map_or(if lost { "Nodes were lost" } else { "Question" }, |finding| &finding.title),
+        );
         for finding in findings {
             text += &format!("\n## {}\n\n{}\n\n", escape(&finding.title), escape(&finding.detail));
             text.extend(finding.evidence.iter().map(|line| format!("- {}\n", escape(line))));
@@ -53,7 +56,8 @@ impl Ticket<'_> {
             cells.map(String::from).into()
         });
         text += &table("Nodes", &["Name", "State", "Cordon reason", "Fabric"], nodes);
-        let left = timeline.iter().filter(|moment| moment.kind == MomentKind::Left).take(LISTED);
+        let left =
+            timeline.iter().filter(|moment| matches!(moment.kind, MomentKind::Left | MomentKind::Lost)).take(LISTED);
         text += &table(
             "Nodes that left",
             &["Time", "What"],

@@ -123,7 +123,8 @@ impl Sight {
             }
         }
         let stored = StoredPool { pool, manifest: view.stored.manifest.clone() };
-        let timeline = if self.nodes { view.timeline.clone() } else { Vec::new() };
+        let mut timeline = if self.nodes { view.timeline.clone() } else { Vec::new() };
+        timeline.iter_mut().filter(|_| self.hides_pods()).for_each(|moment| moment.workloads.clear());
         PoolView::new(context, stored.into(), self.hosts(&view.hosts), self.events(&view.events), timeline)
     }
 

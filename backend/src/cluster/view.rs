@@ -100,7 +100,8 @@ impl PoolView {
     ) -> Self {
         let scene = context.scene(&stored.pool, &hosts, &events);
         let findings = diagnose(&scene);
-        let mut row = PoolRow::new(&scene, &findings, context.settings.protects(&context.cluster, &stored.pool.name));
+        let mut row =
+            PoolRow::new(&scene, &findings, &timeline, context.settings.protects(&context.cluster, &stored.pool.name));
         // The list has only the revision that a pending one is compared with; the pool's own page has them all.
         let status = &mut row.pool.status;
         let compared = status.pending.as_ref().and(status.active_revision()).cloned();

@@ -152,7 +152,7 @@ pub async fn diagnosis(at: AtPool) -> Result<Json<Diagnosis>> {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Subject {
-    /// The code of the finding to lead with.
+    /// The code of the finding to lead with, or `lost` for Nodes that have gone.
     finding: Option<String>,
     /// Ask for this ncore image instead.
     image: Option<String>,
@@ -164,6 +164,7 @@ pub async fn ticket(at: AtPool, Params(subject): Params<Subject>) -> Result<Json
     let ((view, pool), zone) = (at.watched().await?, at.caller.cluster.connection.zone());
     let ticket = Ticket { cluster: at.caller.cluster.name(), zone: zone.as_deref(), scene: view.scene(&pool) };
     let mut findings = pool.findings.clone();
+    findings.retain(|_| subject.finding.as_deref() != Some("lost"));
     findings.sort_by_key(|finding| Some(&finding.code) != subject.finding.as_ref());
     let text =
         subject.image.map_or_else(|| ticket.for_findings(&findings, &pool.timeline), |image| ticket.for_image(&image));

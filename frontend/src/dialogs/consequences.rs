@@ -20,7 +20,8 @@ pub fn consequences(impact: &Impact) -> AnyView {
     let effect = |Effect { level, title, detail, evidence: lines, .. }| {
         view! { <Notice tone=level_tone(level) title><p>{detail}</p> {evidence(lines)}</Notice> }
     };
-    let figures = (impact.nodes_now != impact.nodes_after).then(|| figures(impact));
+    let figures = (impact.nodes_now != impact.nodes_after && (impact.needs_confirm || !impact.same_size))
+        .then(|| figures(impact));
     view! { {figures} {impact.effects.iter().cloned().map(effect).collect_view()} }.into_any()
 }
 
@@ -38,7 +39,9 @@ fn figures(impact: &Impact) -> AnyView {
         ("Per month", money(HOURS_PER_MONTH)),
     ];
     let note = match impact.hourly {
-        Some(_) => "An estimate at list price, or at the price in your settings; not a promised bill or saving.",
+        Some(_) => {
+            "Against the Nodes there now, at list price or your own: an estimate, not a promised bill or saving."
+        }
         None => "The price is unknown: spot prices and some types' prices are not published.",
     };
     view! {

@@ -78,7 +78,7 @@ pub fn CwicDialog(row: Arc<PoolRow>, operation: Cwic) -> impl IntoView {
         let obstacle = Signal::derive(move || submission.obstacle(impact.read().needs_confirm, &id.read_value().name));
         let (caption, label) = (
             if runs {
-                "Pooldeck will run".into()
+                "Pooldeck runs".into()
             } else {
                 format!("Run this with {} as your current context", cluster.name())
             },
@@ -107,7 +107,10 @@ fn Evidence(pool: PoolId, operation: Cwic, submission: Submission<CwicAnswer>, r
         let shown =
             detail.get().map_or(Some(false), |detail| has_happened(&operation, &detail.row.pool, &detail.rollout));
         let (tone, title) = match (shown, finished.get()) {
-            (Some(true), _) => (Tone::Good, "The cluster shows it"),
+            (Some(true), _) if matches!(operation, Cwic::Reconfigure { .. } | Cwic::StartRollout) => {
+                (Tone::Good, "Under way. The cluster shows it")
+            }
+            (Some(true), _) => (Tone::Good, "Done. The cluster shows it"),
             (None, _) if !runs || finished.get().is_some() => {
                 (Tone::Unknown, "Nothing public in the cluster shows this. Watch that no further Node reboots")
             }

@@ -48,9 +48,12 @@ pub fn Outcome(written: Arc<Written>) -> impl IntoView {
         }
         let stages =
             detail.get().map(|detail| follow(&written.receipt, &detail.row.pool, &detail.events)).unwrap_or_default();
-        let refused = stages.iter().any(|stage| stage.verdict == Verdict::Refused);
+        let refused = stages.iter().find(|stage| stage.verdict == Verdict::Refused).map(|stage| match stage.name {
+            "Validated" => (Tone::Danger, "Saved, but CKS has rejected it"),
+            _ => (Tone::Warning, "Saved, but CKS cannot deliver every Node"),
+        });
         view! {
-            {refused.then(|| view! { <Notice tone=Tone::Danger title="Saved, but CKS has rejected it" /> })}
+            {refused.map(|(tone, title)| view! { <Notice tone title /> })}
             <ol>{stages.into_iter().map(stage).collect_view()}</ol>
         }
         .into_any()

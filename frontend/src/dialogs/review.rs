@@ -31,6 +31,7 @@ pub enum Proposal {
 }
 
 pub struct Review {
+    pub title: &'static str,
     pub proposal: Proposal,
     /// Takes over from the dialog when the manifest is refused or conflicts.
     pub on_refusal: Option<Callback<Box<Problem>>>,
@@ -40,7 +41,7 @@ pub struct Review {
 
 impl Proposal {
     pub fn review(self) -> Modal {
-        Modal::Review(Review { proposal: self, on_refusal: None, on_done: None }.into())
+        Modal::Review(Review { title: "Review", proposal: self, on_refusal: None, on_done: None }.into())
     }
 
     async fn plan(self, cluster: Cluster, namespace: Option<String>) -> Answer<Plans> {
@@ -92,7 +93,7 @@ pub fn ReviewDialog(review: Arc<Review>) -> impl IntoView {
             plans
         }
     });
-    view! { <Framed title="Review">{loaded(plans, move |plans| view! { <Planned plans review=review.clone() /> })}</Framed> }
+    view! { <Framed title=review.title>{loaded(plans, move |plans| view! { <Planned plans review=review.clone() /> })}</Framed> }
 }
 
 type Item = (Arc<Plan>, Submission<Written>);
@@ -204,15 +205,18 @@ fn PlanBody(plan: Arc<Plan>, submission: Submission<Written>) -> impl IntoView {
     });
     let warnings = findings
         .into_iter()
-        .filter(|remark| remark.code != "reserved-key")
+        .filter(|remark| {
+            !["reserved-key", "no-execute"].contains(&remark.code.as_str())
+                || impact.read_untracked().effects.is_empty()
+        })
         .map(|remark| view! { <Notice tone=Tone::Warning title=remark.message /> });
     let harmless = || view! { <Notice tone=Tone::Good title="No Node is removed, and no work ends" /> };
     let confirm = Memo::new(move |_| impact.read().needs_confirm && submission.done().is_none());
     view! {
         <Diff text=diff />
+        {warnings.collect_view()}
         {move || consequences(&impact.read())}
         {move || impact.read().effects.is_empty().then(harmless)}
-        {warnings.collect_view()}
         {for_git}
         <Command text=kubectl />
         {submission.failure()}

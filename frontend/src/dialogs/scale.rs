@@ -2,11 +2,16 @@
 
 use super::{Buttons, Framed, Proposal};
 use crate::{
+    pages::or_unknown,
     state::{Cluster, PoolId},
     ui::{Action, Notice, TextField, Tone},
 };
 use leptos::{ev::KeyboardEvent, prelude::*};
-use pooldeck_shared::{cks::NODES_PER_RACK, fleet::PoolRow, text::count};
+use pooldeck_shared::{
+    cks::NODES_PER_RACK,
+    fleet::PoolRow,
+    text::{at_most, count},
+};
 use std::sync::Arc;
 
 #[component]
@@ -16,7 +21,7 @@ pub fn Scale(row: Arc<PoolRow>) -> impl IntoView {
     let typed = RwSignal::new(spec.target_racks.unwrap_or(spec.target()).to_string());
     let wanted = move || typed.read().trim().parse::<u32>().ok();
     let (field, title, edit) = (spec.target_field(), format!("Scale {}", pool.name), cluster.pool_link(&id, "/edit"));
-    let idle = row.usage.idle_nodes.map_or("how many are idle is unknown".into(), |idle| format!("{idle} idle"));
+    let idle = row.usage.idle_nodes.map_or("their use is unknown".into(), |idle| format!("{idle} without work"));
     let racks =
         if spec.target_racks.is_some() { format!(" A rack has {NODES_PER_RACK} Nodes.") } else { String::new() };
     let now = format!("It has {} now, {idle}.{racks}", count(pool.status.current, "Node"));
@@ -52,6 +57,7 @@ pub fn Scale(row: Arc<PoolRow>) -> impl IntoView {
         <Framed title>
             <p>{now}</p>
             {autoscaled}
+            {quota_note(cluster, &row)}
             <div class="row ends">
                 <div class="grow" on:keydown=enter><TextField label number=true autofocus=true value=typed set=move |text| typed.set(text) /></div>
                 {shrink}
@@ -61,4 +67,23 @@ pub fn Scale(row: Arc<PoolRow>) -> impl IntoView {
             </Buttons>
         </Framed>
     }
+}
+
+/// Pooldeck cannot see the quota, but it can see who else in this cluster draws on it.
+fn quota_note(cluster: Cluster, row: &PoolRow) -> Option<impl IntoView + use<>> {
+    let rows = cluster.pools.rows.get_untracked();
+    let others =
+        rows.values().filter(|other| other.pool.uid != row.pool.uid && other.pool.spec.shares_quota(&row.pool.spec));
+    let describe = |other: &Arc<PoolRow>| {
+        format!(
+            "{} ({}, {} idle)",
+            other.pool.name,
+            count(other.pool.status.current, "Node"),
+            or_unknown(other.usage.idle_nodes)
+        )
+    };
+    let others = Some(at_most(4, others.map(describe)).join(", ")).filter(|others| !others.is_empty())?;
+    Some(
+        view! { <p class="note">{format!("It shares its quota with {others}. To move Nodes here, shrink that first.")}</p> },
+    )
 }

@@ -10,6 +10,7 @@ mod owners;
 mod pool;
 mod run;
 mod updates;
+mod workloads;
 
 pub use clusters::Clusters;
 pub use dashboard::Dashboard;
@@ -21,12 +22,13 @@ pub use owners::Owners;
 pub use pool::{Deed, PoolAction, PoolPage, download_manifest};
 pub use run::Run;
 pub use updates::Updates;
+pub use workloads::Workloads;
 
 fn options(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
     pairs.iter().map(|(value, caption)| ((*value).into(), (*caption).into())).collect()
 }
 
 /// Unknown is not zero.
-fn or_unknown(value: Option<impl ToString>) -> String {
+pub fn or_unknown(value: Option<impl ToString>) -> String {
     value.map_or("unknown".into(), |value| value.to_string())
 }

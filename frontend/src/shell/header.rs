@@ -11,9 +11,10 @@ use leptos::{prelude::*, task::spawn_local};
 use leptos_router::hooks::use_location;
 use pooldeck_shared::{access::Ability, api::Source};
 
-pub const PAGES: [(&str, &str); 7] = [
+pub const PAGES: [(&str, &str); 8] = [
     ("Node Pools", ""),
     ("Nodes", "/nodes"),
+    ("Workloads", "/workloads"),
     ("Updates", "/updates"),
     ("Run a workload", "/run"),
     ("Who owns what", "/owners"),

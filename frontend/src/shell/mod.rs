@@ -74,6 +74,7 @@ fn Pages() -> impl IntoView {
                     <Route path=path!("pools/:name/:tab?") view=|| per_pool(|pool| later(Screen::Pool(pool))) />
                     <Route path=path!("nodes") view=|| later(Screen::Nodes) />
                     <Route path=path!("nodes/:name") view=|| per_param("name", |name| later(Screen::Node(name))) />
+                    <Route path=path!("workloads") view=|| later(Screen::Workloads) />
                     <Route path=path!("updates") view=|| later(Screen::Updates) />
                     <Route path=path!("run") view=|| later(Screen::Run) />
                     <Route path=path!("fuzzball") view=|| later(Screen::Fuzzball) />

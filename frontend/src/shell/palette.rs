@@ -9,7 +9,7 @@ use crate::{
     ui::Dialog,
 };
 use leptos::{ev::KeyboardEvent, prelude::*};
-use pooldeck_shared::{api::NodeList, node_action::NodeAction, text::matches_words};
+use pooldeck_shared::{api::NodeList, fleet::Footprint, node_action::NodeAction, text::matches_words};
 
 const SHOWN: usize = 10;
 
@@ -20,7 +20,12 @@ struct Entry {
     deed: Deed,
 }
 
-fn entries(query: &str, clusters: &[String], cluster: Option<Cluster>, nodes: &[String]) -> Vec<Entry> {
+fn entries(
+    query: &str,
+    clusters: &[String],
+    cluster: Option<Cluster>,
+    (nodes, workloads): &(Vec<String>, Vec<String>),
+) -> Vec<Entry> {
     let mut found = Vec::new();
     let mut offer = |title: String, kind, deed: &dyn Fn() -> Deed| {
         if found.len() < SHOWN && matches_words(query, &[&title, kind]) {
@@ -36,6 +41,11 @@ fn entries(query: &str, clusters: &[String], cluster: Option<Cluster>, nodes: &[
             .values()
             .for_each(|row| offer(row.pool.key(), "Pool", &|| Deed::Go(cluster.pool_link(&PoolId::of(&row.pool), ""))));
         nodes.iter().for_each(|node| offer(node.clone(), "Node", &|| Deed::Go(cluster.node_link(node))));
+        for workload in workloads {
+            offer(workload.clone(), "Workload", &|| {
+                Deed::Go(api::with_query(cluster.link("/nodes"), &[("q", workload)]))
+            });
+        }
         for action in PoolAction::ALL {
             for row in pools.values().filter(|row| action.denial(cluster, row).is_none()) {
                 offer(format!("{} {}", action.label(), row.pool.key()), "Action", &|| action.deed(cluster, row));
@@ -61,11 +71,9 @@ pub fn Palette(cluster: Option<Cluster>, close: Callback<()>) -> impl IntoView {
         (RwSignal::new(String::new()), RwSignal::new(0), go(), session().clusters.clone());
     let list = cluster.map(|cluster| api::fetched_from::<NodeList>(move || cluster.api("/nodes")));
     let nodes = Memo::new(move |_| {
-        list.and_then(|list| list.get()?.ok())
-            .into_iter()
-            .flat_map(|list| list.nodes)
-            .map(|node| node.name)
-            .collect::<Vec<_>>()
+        let rows = list.and_then(|list| list.get()?.ok()).map(|list| list.nodes).unwrap_or_default();
+        let workloads = Footprint::all(rows.iter()).into_iter().map(|found| found.workload).collect();
+        (rows.into_iter().map(|node| node.name).collect(), workloads)
     });
     let found = Signal::derive(move || entries(&query.read(), &clusters, cluster, &nodes.read()));
     let choose = move |index: usize| {
@@ -98,8 +106,8 @@ pub fn Palette(cluster: Option<Cluster>, close: Callback<()>) -> impl IntoView {
         <Dialog title="Find anything" close>
             <input
                 role="combobox"
-                aria-label="A cluster, pool, Node or action"
-                placeholder="A cluster, pool, Node or action"
+                aria-label="A cluster, pool, Node, workload or action"
+                placeholder="A cluster, pool, Node, workload or action"
                 aria-expanded="true"
                 aria-controls="found"
                 aria-activedescendant=move || (!found.read().is_empty()).then(|| format!("found-{}", active.get()))

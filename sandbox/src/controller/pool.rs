@@ -155,9 +155,7 @@ impl Controller {
         events: &mut Events,
     ) {
         let booting = |uid: &str| self.booting.get(uid).map_or(0, Vec::len) as i64;
-        let alike = |other: &&Value| {
-            Spec::of(other).instance_type == pool.spec.instance_type && Spec::of(other).spot == pool.spec.spot
-        };
+        let alike = |other: &&Value| Spec::of(other).shares_quota(&pool.spec);
         let (mut held, mut queued) = (0, 0);
         for other in world.pools.iter().filter(alike) {
             let status = if uid(other) == pool.uid { &object["status"] } else { &other["status"] };

@@ -45,11 +45,20 @@ fn cordons(scene: &Scene) -> Vec<Finding> {
                 None => format!("{}: cordoned, state {}", node.name, node.state()),
             });
         let detail = format!("{} Cordoned Nodes count as current, but take no new Pods.", story.next);
-        let finding =
-            Finding::new(code, story.owner, title, detail).evidence(evidence).on(group.iter().map(|(_, node)| *node));
+        let hosts = scene.hosts.iter().filter(|host| group.iter().any(|(_, node)| node.name == host.node.name));
+        let work = by_workload(hosts.flat_map(Host::pods).filter(|pod| pod.is_work()));
+        let drains = !work.is_empty() && group.iter().any(|(_, node)| node.holding("Prefill").is_some());
+        let finding = Finding::new(code, story.owner, title, detail)
+            .evidence(evidence)
+            .evidence(work.iter().map(|line| format!("Runs there: {line}")))
+            .on(group.iter().map(|(_, node)| *node));
         let finding = match story.owner {
             Owner::You => finding.next("Uncordon when the reason for it has passed.", Some(Remedy::Uncordon)),
             Owner::Nobody if first.is_preempted() => finding.next("Checkpoint now, and wait.", None),
+            Owner::Nobody if drains => finding.next(
+                "Checkpoint, and move the work to the replacement. Prefill drains the Node when its timeout ends.",
+                Some(Remedy::Ticket),
+            ),
             Owner::Nobody => finding.next(
                 "Wait: this is CKS's protection at work. Restart any job that lost the Node.",
                 Some(Remedy::Ticket),

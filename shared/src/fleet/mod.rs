@@ -1,6 +1,7 @@
 //! A pool together with its Nodes and Pods, and the rows that pages show of them.
 
 mod detail;
+mod footprint;
 mod node_row;
 mod pool_row;
 mod selector;
@@ -8,6 +9,7 @@ mod summary;
 pub mod timeline;
 
 pub use detail::{NodeDetail, PodRow, PoolDetail, Replacement, Workload};
+pub use footprint::Footprint;
 pub use node_row::{COLUMNS, Column, NodeRow, NodeStatus, to_csv};
 pub use pool_row::{Headline, Health, PoolRow, Usage};
 pub use selector::Selector;
@@ -48,6 +50,13 @@ impl Host {
 
     pub fn gpus_in_use(&self) -> i64 {
         self.pods().map(Pod::gpus_in_use).sum()
+    }
+
+    pub fn workloads(&self) -> Vec<String> {
+        let mut all: Vec<String> = self.pods().filter(|pod| pod.is_work()).map(Pod::workload).collect();
+        all.sort();
+        all.dedup();
+        all
     }
 
     pub fn runs_substrate(&self) -> bool {

@@ -38,7 +38,7 @@ impl NodeStatus {
         let node = &host.node;
         match node.flag("CWActive") {
             _ if state::is_reboot(node.state()) => Self::Rebooting,
-            _ if state::is_failure(node.state()) || !node.is_ready() => Self::Faulty,
+            _ if node.has_fault() || !node.is_ready() => Self::Faulty,
             _ if node.cordoned => Self::Cordoned,
             _ if !host.is_unused() => Self::Busy,
             Some(_) if pods_known => Self::Idle,
@@ -66,6 +66,8 @@ pub struct NodeRow {
     pub pending_state: String,
     pub gpus: i64,
     pub gpus_in_use: Option<i64>,
+    /// The user's, by owner.
+    pub workloads: Option<Vec<String>>,
     pub driver: String,
     pub ncore: String,
     pub prefill: String,
@@ -93,6 +95,7 @@ impl NodeRow {
             pending_state: node.pending_state().unwrap_or(state::NONE).into(),
             gpus: node.allocatable.gpus,
             gpus_in_use: pods_known.then(|| host.gpus_in_use()),
+            workloads: pods_known.then(|| host.workloads()),
             driver: labelled(label::DRIVER),
             ncore: labelled(label::NCORE),
             prefill: node.holding("Prefill").map(|prefill| prefill.reason.to_string()).unwrap_or_default(),
@@ -125,6 +128,11 @@ pub const COLUMNS: &[Column] = &[
             (gpus, Some(used)) => format!("{used} of {gpus}").into(),
             (_, None) => "unknown".into(),
         },
+    },
+    Column {
+        id: "work",
+        title: "Workloads",
+        text: |row| row.workloads.as_ref().map_or("unknown".into(), |all| all.join(", ").into()),
     },
     Column { id: "ready", title: "Ready", text: |row| either(row.ready, "true", "false") },
     Column { id: "active", title: "Active", text: |row| either(row.active, "true", "false") },

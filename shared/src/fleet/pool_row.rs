@@ -1,6 +1,6 @@
 //! A pool as the dashboard shows it.
 
-use super::{Host, Scene};
+use super::{Host, Scene, timeline::Moment};
 use crate::{
     diagnosis::{Finding, Level, Owner},
     pool::{Pool, Reporting},
@@ -91,10 +91,12 @@ pub struct PoolRow {
     pub price: Option<f64>,
     pub protected: bool,
     pub substrate: bool,
+    /// Nodes that the timeline has as lost within a day.
+    pub lost_nodes: usize,
 }
 
 impl PoolRow {
-    pub fn new(scene: &Scene, findings: &[Finding], protected: bool) -> Self {
+    pub fn new(scene: &Scene, findings: &[Finding], timeline: &[Moment], protected: bool) -> Self {
         let nodes_where = |test: &dyn Fn(&Host) -> bool| scene.hosts.iter().filter(|host| test(host)).count() as i64;
         let all_known = scene.nodes_known && scene.pods_known;
 
@@ -116,6 +118,7 @@ impl PoolRow {
             gpus_per_node: scene.gpus_per_node(),
             price: scene.price(),
             protected,
+            lost_nodes: timeline.iter().filter(|moment| moment.is_recent_loss(scene.now)).count(),
             substrate: scene.hosts.iter().any(Host::runs_substrate),
         }
     }

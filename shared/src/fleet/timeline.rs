@@ -1,6 +1,9 @@
 //! What the backend has seen happen to a pool. A replaced Node is gone by the time someone asks why.
 
-use crate::{node::Node, time::Seconds};
+use crate::{
+    node::Node,
+    time::{DAY, Seconds},
+};
 
 /// Moments kept for each pool.
 pub const KEPT: usize = 200;
@@ -14,6 +17,8 @@ pub enum MomentKind {
     Gap,
     Joined,
     Left,
+    /// It left after a fault, or was taken back.
+    Lost,
     Cordoned,
     Target,
 }
@@ -23,20 +28,33 @@ pub struct Moment {
     pub at: Seconds,
     pub kind: MomentKind,
     pub text: String,
+    /// What ran on the Node.
+    pub workloads: Vec<String>,
+}
+
+impl Moment {
+    pub fn new(at: Seconds, kind: MomentKind, text: String) -> Self {
+        Self { at, kind, text, workloads: Vec::new() }
+    }
+
+    /// Recent enough that someone may still be asking about it.
+    pub fn is_recent_loss(&self, now: Seconds) -> bool {
+        self.kind == MomentKind::Lost && now - self.at < DAY
+    }
 }
 
 /// Adds a moment to a timeline that is kept newest first.
-pub fn record(timeline: &mut Vec<Moment>, at: Seconds, kind: MomentKind, text: String) {
-    timeline.insert(0, Moment { at, kind, text });
+pub fn record(timeline: &mut Vec<Moment>, moment: Moment) {
+    timeline.insert(0, moment);
     if timeline.len() > KEPT {
         timeline.truncate(KEPT);
-        let oldest = &mut timeline[KEPT - 1];
-        (oldest.kind, oldest.text) = (MomentKind::Start, "Earlier entries were dropped".into());
+        timeline[KEPT - 1] =
+            Moment::new(timeline[KEPT - 1].at, MomentKind::Start, "Earlier entries were dropped".into());
     }
 }
 
 /// What is worth recording about a Node going from `before` to `after`.
-pub fn node_moment(before: Option<&Node>, after: Option<&Node>) -> Option<(MomentKind, String)> {
+pub fn node_moment(before: Option<&Node>, after: Option<&Node>, above_target: bool) -> Option<(MomentKind, String)> {
     let why = |node: &Node| match &node.cordon_reason {
         Some(reason) => format!("cordoned for {reason}"),
         None if node.is_preempted() => "taken back as spot".into(),
@@ -47,7 +65,9 @@ pub fn node_moment(before: Option<&Node>, after: Option<&Node>) -> Option<(Momen
         (None, Some(node)) => Some((MomentKind::Joined, format!("{} joined", node.name))),
         (Some(node), None) => {
             let state = Some(node.state()).filter(|state| !state.is_empty()).unwrap_or("unknown");
-            Some((MomentKind::Left, format!("{} left: last in state {state}, {}", node.name, why(node))))
+            let kind = if node.has_fault() || node.is_preempted() { MomentKind::Lost } else { MomentKind::Left };
+            let occasion = if above_target && kind == MomentKind::Left { " in a scale-down" } else { "" };
+            Some((kind, format!("{} left{occasion}: last in state {state}, {}", node.name, why(node))))
         }
         (Some(old), Some(node)) if node.cordoned && (!old.cordoned || old.cordon_reason != node.cordon_reason) => {
             Some((MomentKind::Cordoned, format!("{} was {}", node.name, why(node))))

@@ -32,6 +32,8 @@ pub struct Impact {
     pub needs_confirm: bool,
     /// It removes Nodes that would otherwise have stayed.
     pub removes_nodes: bool,
+    /// The pool was heading for this size anyway, so the figures above are not this change's doing.
+    pub same_size: bool,
 }
 
 #[apply(wire!)]
@@ -75,13 +77,14 @@ impl Impact {
         let mut effects = size::effects(scene, &new);
         for effect in effects.iter_mut().filter(|effect| effect.is_within(&under_way)) {
             effect.level = Level::Info;
-            effect.title = format!("Already so: {}", effect.title);
+            effect.title = format!("As before this change: {}", effect.title);
         }
         effects.extend(evictions::effects(scene, &new));
         effects.extend(configuration::effects(scene, before, after));
         let removes_nodes = cuts || (before.is_some() && size::floor(&new) < size::floor(old).min(scene.present()));
         let nodes_after = size::settled(scene, &new) + size::overlap(scene).min(size::surplus(scene, &new).max(0));
-        Self { removes_nodes, ..Self::sized(scene, nodes_after, effects) }
+        let same_size = before.is_some() && size::settled(scene, &new) == size::settled(scene, old);
+        Self { removes_nodes, same_size, ..Self::sized(scene, nodes_after, effects) }
     }
 
     pub fn of_delete(scene: &Scene) -> Self {

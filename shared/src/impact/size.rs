@@ -56,7 +56,7 @@ fn shrink(scene: &Scene, spec: &Spec, leaving: i64) -> Vec<Effect> {
     let (idle, busy): (Vec<&Host>, Vec<&Host>) = scene.hosts.iter().partition(|host| known && !host.is_active());
     let short = leaving - idle.len() as i64;
     let idleness = if known {
-        format!("{} idle.", count_verb(idle.len(), "Node", "is", "are"))
+        format!("{} idle by CKS's test.", count_verb(idle.len(), "Node", "is", "are"))
     } else {
         "How many are idle is unknown.".into()
     };

@@ -13,6 +13,7 @@ mod read;
 mod remark;
 mod scalar;
 pub mod schema;
+mod slips;
 mod tree;
 pub mod validate;
 mod write;

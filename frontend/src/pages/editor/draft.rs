@@ -15,8 +15,16 @@ pub fn key(user: &str, cluster: &str, is_new: bool, source: Option<&PoolId>) -> 
     )
 }
 
+/// Each tab keeps its own copy too, so that two of them on one pool do not lose each other's work.
+fn save(key: &str, record: Option<&str>) -> bool {
+    let _ =
+        glue::tab_storage().map(|tab| record.map_or_else(|| tab.remove_item(key), |record| tab.set_item(key, record)));
+    glue::store(key, record)
+}
+
 fn load(key: &str) -> Option<(Manifest, String)> {
-    let stored: Value = serde_json::from_str(&glue::stored(key)?).ok()?;
+    let record = glue::tab_storage().and_then(|tab| tab.get_item(key).ok()?).or_else(|| glue::stored(key))?;
+    let stored: Value = serde_json::from_str(&record).ok()?;
     let field = |name: &str| stored[name].as_str().map(String::from);
     Some((Manifest { yaml: field("base")?, uid: field("uid")? }, field("text")?))
 }
@@ -54,7 +62,7 @@ impl Draft {
             let record =
                 json!({ "base": draft.base.read().yaml, "uid": draft.base.read().uid, "text": *draft.text.read() })
                     .to_string();
-            draft.saved.set(glue::store(&draft.key.read_value(), draft.is_changed().then_some(&record)));
+            draft.saved.set(save(&draft.key.read_value(), draft.is_changed().then_some(&record)));
         });
         draft
     }
@@ -80,6 +88,6 @@ impl Draft {
     /// Removes the stored draft, even once the editor has been left.
     pub fn forgetter(self) -> impl Fn() + Send + Sync {
         let key = self.key.get_value();
-        move || _ = glue::store(&key, None)
+        move || _ = save(&key, None)
     }
 }

@@ -5,6 +5,7 @@ use crate::ui::{Action, Select, TextField, icon, icons};
 use leptos::prelude::*;
 use pooldeck_shared::manifest::{Path, schema::TAINT_EFFECTS};
 use serde_json::{Value, json};
+use wasm_bindgen::JsCast;
 
 type Pair = (String, Value);
 
@@ -15,6 +16,18 @@ fn rows<V: IntoView + 'static>(
 ) -> AnyView {
     let length = Memo::new(move |_| length());
     view! { <For each=move || 0..length.get() key=|index| *index children=row /> }.into_any()
+}
+
+/// The Add button has the focus, and the row that it adds comes just before it.
+fn focus_new_row() {
+    request_animation_frame(|| {
+        let row = document()
+            .active_element()
+            .filter(|button| button.tag_name() == "BUTTON")
+            .and_then(|button| button.previous_element_sibling());
+        let input = row.and_then(|row| row.query_selector("input").ok()??.dyn_into::<web_sys::HtmlElement>().ok());
+        input.into_iter().for_each(|input| _ = input.focus());
+    });
 }
 
 fn remove_button(label: String, remove: impl Fn() + 'static) -> AnyView {
@@ -56,7 +69,7 @@ pub fn Pairs(fields: Fields, title: &'static str, noun: &'static str, field: &'s
         <fieldset class="list">
             <legend>{title}</legend>
             {rows(move || pairs.read().len(), row)}
-            <Action label=format!("Add {noun}") run=move |()| change(&|all| all.push((String::new(), "".into()))) />
+            <Action label=format!("Add {noun}") run=move |()| { change(&|all| all.push((String::new(), "".into()))); focus_new_row() } />
         </fieldset>
     }
 }
@@ -82,7 +95,7 @@ pub fn Taints(fields: Fields) -> impl IntoView {
         <fieldset class="list">
             <legend>"Node taints"</legend>
             {rows(move || all().len(), row)}
-            <Action label="Add taint" run=move |()| set(all().into_iter().chain([json!({ "key": "", "effect": "NoSchedule" })]).collect()) />
+            <Action label="Add taint" run=move |()| { set(all().into_iter().chain([json!({ "key": "", "effect": "NoSchedule" })]).collect()); focus_new_row() } />
         </fieldset>
     }
 }

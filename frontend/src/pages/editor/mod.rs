@@ -18,6 +18,7 @@ use pooldeck_shared::{
     access::Ability,
     api::{ClusterInfo, Edit, Manifest, PoolFile, Problem, Written},
     manifest::{self, Remark, assist, has_errors, schema::Schema, validate::Rules},
+    pool::Pool,
 };
 use serde_json::Value;
 use std::sync::Arc;
@@ -94,12 +95,13 @@ fn Editor(pool: Option<PoolId>, draft: Draft) -> impl IntoView {
             go.try_run(only.map_or(cluster.link(""), |pool| cluster.pool_link(&pool, "")));
         };
         cluster.show(Modal::Review(
-            Review { proposal, on_refusal: Some(on_refusal), on_done: Some(Arc::new(on_done)) }.into(),
+            Review { title: "Review", proposal, on_refusal: Some(on_refusal), on_done: Some(Arc::new(on_done)) }.into(),
         ));
     });
     let denied = cluster.denial(if is_new { Ability::Create } else { Ability::Edit });
+    let taken = Memo::new(move |_| namesake(cluster, &text.read()).filter(|_| is_new));
     let obstacle = Signal::derive(move || {
-        denied.get().or(checked
+        denied.get().or(taken.get().map(|_| "Choose another name first.".into())).or(checked
             .with(|(pools, remarks)| (*pools <= 1 && has_errors(remarks)).then(|| "Fix the errors first.".into())))
     });
     let unopened = RwSignal::new(None);
@@ -121,6 +123,8 @@ fn Editor(pool: Option<PoolId>, draft: Draft) -> impl IntoView {
                     <span class="note grow">{move || draft.state()}</span>
                     <Action label="Review" class="primary" run=review denial=obstacle />
                 </div>
+                {move || denied.get().map(|title| view! { <Notice tone=Tone::Info title /> })}
+                {move || taken.get().map(|pool| view! { <Taken pool /> })}
                 {move || conflicts.get().map(|(conflicts, pool)| view! { <conflicts::Conflicts conflicts pool draft review /> })}
                 <CodeEditor label="Manifest" text remarks assist />
                 {move || unopened.get().map(|problem| problem_notice(&problem))}
@@ -137,6 +141,23 @@ fn check(text: &str, base: Option<&Value>, rules: Rules) -> (usize, Vec<Remark>)
     match is_file.then(|| rules.check_file(text)) {
         Some((pools @ 1.., remarks)) => (pools.max(2), remarks),
         _ => (1, rules.check_one(text, base).map_or_else(|remarks| remarks, |(_, remarks)| remarks)),
+    }
+}
+
+/// The live pool that a single manifest names.
+fn namesake(cluster: Cluster, text: &str) -> Option<PoolId> {
+    let (wanted, home) = (Pool::of(&value_of(text)?), cluster.info.get().namespace);
+    let pool = PoolId { name: wanted.name, namespace: home.map(|home| wanted.namespace.unwrap_or(home)) };
+    cluster.pools.rows.read().contains_key(&pool.key()).then_some(pool)
+}
+
+#[component]
+fn Taken(pool: PoolId) -> impl IntoView {
+    let edit = Cluster::get().pool_link(&pool, "/edit");
+    view! {
+        <Notice tone=Tone::Danger title=format!("A pool named {} exists already", pool.name)>
+            <p>"Choose another name, or " <a href=edit>"edit that pool"</a> "."</p>
+        </Notice>
     }
 }
 

@@ -47,19 +47,21 @@ fn passes(filter: &str, row: &NodeRow) -> bool {
 fn found(nodes: Live<NodeRow>, search: &str, filter: &str, (column, descending): (String, bool)) -> Vec<String> {
     let rows = nodes.rows.read();
     let searched = |row: &NodeRow| {
-        matches_words(
-            search,
-            &[
-                &row.name,
-                &row.pool,
-                &row.instance_type,
-                &row.ip,
-                &row.state,
-                &row.driver,
-                &row.ncore,
-                row.cordon.as_deref().unwrap_or_default(),
-            ],
-        )
+        search.is_empty()
+            || matches_words(
+                search,
+                &[
+                    &row.name,
+                    &row.pool,
+                    &row.instance_type,
+                    &row.ip,
+                    &row.state,
+                    &row.driver,
+                    &row.ncore,
+                    row.cordon.as_deref().unwrap_or_default(),
+                    &row.workloads.as_deref().unwrap_or_default().join(" "),
+                ],
+            )
     };
     let mut found: Vec<&NodeRow> =
         rows.values().map(AsRef::as_ref).filter(|row| passes(filter, row) && searched(row)).collect();

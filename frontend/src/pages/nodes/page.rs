@@ -25,7 +25,7 @@ pub fn NodePage(name: String) -> impl IntoView {
     let live = Live::<NodeDetail>::open(move || path.clone());
     let (detail, own) = (live.only(), vec![name.clone()]);
     let refusal = Callback::new(move |action: NodeAction| action.refusal(&detail.get()?.node));
-    let gone = || view! { <Empty title="This Node is not in the cluster"><p>"A replacement has a new name. Its pool's timeline says when it left, and why."</p></Empty> };
+    let gone = || view! { <Empty title="This Node is not in the cluster"><p>"A replacement has a new name. The timeline of the pool that it was in says when it left, and why. The dashboard marks pools that have lost Nodes."</p></Empty> };
     let content = move || {
         move || detail.get().map_or_else(|| gone().into_any(), |detail| body(cluster, &detail, &live.sources.read()))
     };

@@ -2,9 +2,10 @@
 
 use super::Detail;
 use crate::{
+    dialogs::Modal,
     shell::source_notice,
-    state::Cluster,
-    ui::{Ago, Badge, Empty, Section, Tone, table},
+    state::{Clock, Cluster, PoolId},
+    ui::{Action, Ago, Badge, Empty, Notice, Section, Tone, table},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
@@ -14,6 +15,7 @@ use pooldeck_shared::{
         Workload,
         timeline::{Moment, MomentKind},
     },
+    text::count_verb,
 };
 
 #[component]
@@ -70,18 +72,48 @@ pub fn events_table(events: &[Event], source: &Source) -> AnyView {
 #[component]
 pub fn Timeline(detail: Detail) -> impl IntoView {
     let moments = Memo::new(move |_| detail.read().timeline.clone());
-    let item = |Moment { at, kind, text }| {
+    let item = |Moment { at, kind, text, workloads }| {
         let tone = match kind {
             MomentKind::Start | MomentKind::Gap => Tone::Unknown,
             MomentKind::Joined => Tone::Good,
-            MomentKind::Left | MomentKind::Cordoned => Tone::Warning,
+            MomentKind::Left => Tone::Info,
+            MomentKind::Lost | MomentKind::Cordoned => Tone::Warning,
             MomentKind::Target => Tone::Busy,
         };
-        view! { <li class=tone.class()>{tone.icon()} <span>{text}</span> <Ago at=Some(at) /></li> }
+        view! { <li class=tone.class()>{tone.icon()} <span>{text} {ran(&workloads)}</span> <Ago at=Some(at) /></li> }
     };
     view! {
         <Section title="Timeline">
             <ol class="card timeline" tabindex="0" aria-label="Newest first">{move || moments.get().into_iter().map(item).collect_view()}</ol>
         </Section>
+    }
+}
+
+fn ran(workloads: &[String]) -> Option<String> {
+    (!workloads.is_empty()).then(|| format!(". It ran {}", workloads.join(", ")))
+}
+
+/// A pool can be healthy again long before someone asks what happened to their job.
+#[component]
+pub fn Losses(detail: Detail) -> impl IntoView {
+    let (cluster, clock, pool) = (Cluster::get(), Clock::get(), PoolId::of(&detail.read_untracked().row.pool));
+    let losses = Memo::new(move |_| {
+        detail.read().timeline.iter().filter(|moment| moment.is_recent_loss(clock.now())).cloned().collect::<Vec<_>>()
+    });
+    let line = |moment: &Moment| view! { <p>{moment.text.clone()} {ran(&moment.workloads)} ". " <small><Ago at=Some(moment.at) /></small></p> };
+    move || {
+        let (losses, pool) = (Some(losses.get()).filter(|all| !all.is_empty())?, pool.clone());
+        let ticket = move |()| cluster.show(Modal::Ticket(pool.clone(), "finding", "lost".into()));
+        let title = format!("{} lost in the last day", count_verb(losses.len(), "Node", "was", "were"));
+        let lines = losses.iter().take(5).map(line).collect_view();
+        Some(view! {
+            <Section title="Lost Nodes">
+                <Notice tone=Tone::Warning title>
+                    {lines}
+                    <p><b>"Next: "</b> "CKS refills the pool by itself. Restart what ran there from its checkpoint. If it repeats, open a ticket."</p>
+                    <Action label="Prepare a ticket about the loss" run=ticket />
+                </Notice>
+            </Section>
+        })
     }
 }

@@ -11,8 +11,8 @@ use pooldeck_shared::{
     access::Ability,
     command::Cwic,
     fleet::PoolRow,
-    pool::Revision,
-    rollout::{forgotten_next, strategy_in_words},
+    pool::{Pool, Revision},
+    rollout::{driver_behind_spec, forgotten_next, strategy_in_words, was_rolled_back},
 };
 use std::sync::Arc;
 
@@ -44,17 +44,41 @@ fn Pending(row: Row) -> impl IntoView {
         let status = &row.read().pool.status;
         status.pending.as_ref().map(|pending| (pending.profile.clone(), pending.changes_from(status.active_revision())))
     });
+    let rolled_back = Memo::new(move |_| was_rolled_back(&row.read().pool.status));
     move || {
         let (profile, changes) = pending.get()?;
         let run = move |()| cluster.show(Modal::Cwic(row.get(), Cwic::Stage { profile: profile.clone() }));
+        if rolled_back.get() {
+            return Some(view! { <RolledBack row changes /> }.into_any());
+        }
         Some(view! {
             <Section title="Pending configuration">
                 <Notice tone=Tone::Waiting title="An update is waiting to be staged">
                     {evidence(changes)} <Action label="Stage it" class="primary" run denial=cluster.denial(Ability::Edit) />
                 </Notice>
             </Section>
-        })
+        }.into_any())
     }
+}
+
+#[component]
+fn RolledBack(row: Row, changes: Vec<String>) -> impl IntoView {
+    let (cluster, pool) = (Cluster::get(), row.get_untracked().pool.clone());
+    let set_back = driver_behind_spec(&pool).map(String::from).map(|driver| {
+        let label = format!("Set the manifest's driver back to {driver}");
+        let run = move |()| cluster.show(set_driver(&pool, driver.clone()));
+        view! { <Action label run denial=cluster.denial(Ability::Edit) /> }
+    });
+    view! {
+        <Notice tone=Tone::Info title="What this pool was rolled back from is pending again">
+            {evidence(changes)} <p>"It is not staged while the strategy is Manual."</p> {set_back}
+        </Notice>
+    }
+}
+
+fn set_driver(pool: &Pool, version: String) -> Modal {
+    Proposal::Set { pool: PoolId::of(pool), uid: pool.uid.clone(), field: "spec.gpu.version", value: version.into() }
+        .review()
 }
 
 /// Unless the strategy is Manual already, that is set first, as a reviewed edit.
@@ -66,8 +90,13 @@ fn roll_back(cluster: Cluster, row: Arc<PoolRow>, profile: String, then: Callbac
     let proposal =
         Proposal::Set { pool, uid, field: "spec.nodeConfigurationUpdateStrategy.type", value: "Manual".into() };
     cluster.show(Modal::Review(
-        Review { proposal, on_refusal: None, on_done: Some(Arc::new(move |_| _ = then.try_run(profile.clone()))) }
-            .into(),
+        Review {
+            title: "Roll back, step 1 of 2: stop automatic staging",
+            proposal,
+            on_refusal: None,
+            on_done: Some(Arc::new(move |_| _ = then.try_run(profile.clone()))),
+        }
+        .into(),
     ));
 }
 
@@ -91,8 +120,14 @@ fn Revisions(row: Row) -> impl IntoView {
                 .map(|(_, tone, text)| view! { <Badge tone text /> })
                 .collect_view();
             let run = move |()| roll_back(cluster, row.get(), profile.clone(), run_cwic);
+            let is_newer = status
+                .revisions
+                .iter()
+                .skip_while(|old| status.active_revision() != Some(old))
+                .any(|later| later == revision);
+            let label = if is_newer { "Stage again" } else { "Roll back" };
             let back = (!is_active && !revision.disabled)
-                .then(|| view! { <Action label="Roll back" run denial=cluster.denial(Ability::Edit) /> });
+                .then(|| view! { <Action label run denial=cluster.denial(Ability::Edit) /> });
             let versions = view! { {revision.changes_from(None).join(" · ")} <small class="id">{revision.profile.clone()}</small> };
             vec![
                 versions.into_any(),
@@ -117,19 +152,9 @@ fn Revisions(row: Row) -> impl IntoView {
 #[component]
 fn Changes(row: Row) -> impl IntoView {
     let (cluster, pool) = (Cluster::get(), row.get_untracked().pool.clone());
-    let (id, uid) = (StoredValue::new(PoolId::of(&pool)), pool.uid.clone());
-    let (driver, image) = (RwSignal::new(pool.spec.driver.unwrap_or_default()), RwSignal::new(String::new()));
-    let review = move |()| {
-        cluster.show(
-            Proposal::Set {
-                pool: id.get_value(),
-                uid: uid.clone(),
-                field: "spec.gpu.version",
-                value: driver.get().into(),
-            }
-            .review(),
-        )
-    };
+    let id = StoredValue::new(PoolId::of(&pool));
+    let (driver, image) = (RwSignal::new(pool.spec.driver.clone().unwrap_or_default()), RwSignal::new(String::new()));
+    let review = move |()| cluster.show(set_driver(&pool, driver.get()));
     let needs = move |text: RwSignal<String>| text.read().is_empty().then(|| "Enter a version first.".to_owned());
     let denial = cluster.denial(Ability::Edit);
     let change_driver = (row.read_untracked().gpus_per_node != Some(0)).then(|| {

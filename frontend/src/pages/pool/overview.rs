@@ -1,6 +1,10 @@
 //! Why the pool is as it is, and its vital figures.
 
-use super::{Detail, PoolAction, SizeBar, activity::Timeline, conditions_table};
+use super::{
+    Detail, PoolAction, SizeBar,
+    activity::{Losses, Timeline},
+    conditions_table,
+};
 use crate::{
     dialogs::{Modal, level_tone},
     pages::or_unknown,
@@ -53,6 +57,7 @@ pub fn Overview(detail: Detail, row: Memo<Arc<PoolRow>>) -> impl IntoView {
                     {move || (!healthy() && detail.read().findings.is_empty()).then(|| view! { <Notice tone=Tone::Waiting title="CKS is working on it, with no objection so far" /> })}
                     {move || [("Nodes", sources.get().nodes), ("Pods", sources.get().pods), ("Events", sources.get().events)].map(|(what, source)| source_notice(what, &source)).into_iter().collect_view()}
                 </Section>
+                <Losses detail />
                 {move || Some(replacements.get()).filter(|all| !all.is_empty()).map(|all| view! { <Section title="Prefill">{prefill(all)}</Section> })}
                 <Section title="Conditions">{move || conditions_table(&row.read().pool.status.conditions)}</Section>
             </div>

@@ -72,6 +72,7 @@ pub fn marks(row: &PoolRow) -> AnyView {
         pool.is_control_plane().then(|| "CoreWeave's control plane".into()),
         pool.spec.spot.then(|| "Spot".into()),
         row.usage.cordoned_nodes.filter(|nodes| *nodes > 0).map(|nodes| format!("{nodes} cordoned")),
+        (row.lost_nodes > 0).then(|| format!("{} lost", row.lost_nodes)),
         (status.prefill > 0).then(|| format!("Prefilling {}", status.prefill)),
         status.pending.is_some().then(|| "Update pending".into()),
         outdated.map(|nodes| format!("{nodes} to reconfigure")),

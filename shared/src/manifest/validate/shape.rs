@@ -5,8 +5,8 @@ use crate::{
     manifest::{
         Path,
         path::Step,
-        read::UNRENDERED,
         schema::{FieldKind, Schema},
+        slips::UNRENDERED,
     },
     text::nearest,
 };

@@ -1,11 +1,13 @@
 //! What the watches have seen. Each change says whether anything visible differs, and marks the pools concerned.
 
-use super::objects::{StoredEvent, StoredPool};
+mod events;
+
+use super::objects::StoredPool;
 use crate::now;
+use events::Events;
 use pooldeck_shared::{
     api::{Source, Sources, Trouble, TroubleKind},
     cks::label,
-    event::Event,
     fleet::{
         Host,
         timeline::{self, Moment, MomentKind},
@@ -13,15 +15,13 @@ use pooldeck_shared::{
     fuzzball::Target,
     node::Node,
     pod::Pod,
-    text::Text,
+    text::{Text, at_most},
     time::span,
 };
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
-
-const EVENTS_KEPT: usize = 50;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Feed {
@@ -48,8 +48,6 @@ pub struct Dirty {
     pub pools: HashSet<String>,
 }
 
-type Events = HashMap<String, Vec<StoredEvent>>;
-
 #[derive(Default)]
 pub struct Store {
     pub dirty: Dirty,
@@ -64,6 +62,8 @@ pub struct Store {
     /// By Node name.
     placed: HashMap<Text, Vec<Arc<Pod>>>,
     pub unscheduled: BTreeMap<(Text, Text), Arc<Pod>>,
+    /// The workloads that have left each cordoned Node. They are gone by the time that the Node goes.
+    evicted: HashMap<Text, BTreeSet<String>>,
     pool_events: Events,
     node_events: Events,
     sources: HashMap<Feed, Source>,
@@ -100,7 +100,7 @@ impl Store {
             let text = format!("{feed:?} were not seen for {}", span(now() - since));
             self.timelines
                 .values_mut()
-                .for_each(|moments| timeline::record(moments, now(), MomentKind::Gap, text.clone()));
+                .for_each(|moments| timeline::record(moments, Moment::new(now(), MomentKind::Gap, text.clone())));
         }
         self.dirty.everything |= new != old;
         self.sources.insert(feed, new.clone());
@@ -116,15 +116,12 @@ impl Store {
                     Some(old) if **old == new => return false,
                     Some(old) if old.pool.spec.target() != pool.spec.target() => {
                         let text = format!("Target changed from {} to {}", old.pool.spec.target(), pool.spec.target());
-                        timeline::record(moments, now(), MomentKind::Target, text);
+                        timeline::record(moments, Moment::new(now(), MomentKind::Target, text));
                     }
                     Some(_) => {}
                     None => {
-                        *moments = vec![Moment {
-                            at: now(),
-                            kind: MomentKind::Start,
-                            text: "Pooldeck began watching this pool".into(),
-                        }]
+                        *moments =
+                            vec![Moment::new(now(), MomentKind::Start, "Pooldeck began watching this pool".into())]
                     }
                 }
                 self.dirty.pools.insert(pool.name.clone());
@@ -173,19 +170,28 @@ impl Store {
             self.dirty.pools.insert(pool_of(node).into());
         }
         // The first list is not news.
-        let moment =
-            timeline::node_moment(old.as_deref(), new.as_ref()).filter(|_| self.source(Feed::Nodes).has_data());
-        if let (Some((kind, text)), Some(node)) = (moment, new.as_ref().or(old.as_deref()))
-            && let Some(moments) =
-                self.owner_of(node).map(|stored| stored.pool.key()).and_then(|key| self.timelines.get_mut(&key))
-        {
-            timeline::record(moments, now(), kind, text);
+        if self.source(Feed::Nodes).has_data() {
+            self.record_node(old.as_ref(), new.as_ref());
+        }
+        if new.as_ref().is_none_or(|node| !node.cordoned) {
+            self.evicted.remove(&name);
         }
         match new {
             Some(node) => self.nodes.insert(name, node.into()),
             None => self.nodes.remove(&name),
         };
         true
+    }
+
+    fn record_node(&mut self, old: Option<&Arc<Node>>, new: Option<&Node>) -> Option<()> {
+        let node = new.or(old.map(Arc::as_ref))?;
+        let pool = &self.owner_of(node)?.pool;
+        let (kind, text) = timeline::node_moment(old.map(Arc::as_ref), new, pool.status.current > pool.spec.target())?;
+        let mut workloads = self.evicted.get(&node.name).cloned().unwrap_or_default();
+        workloads.extend(old.into_iter().flat_map(|old| self.host(old).workloads()));
+        let (key, workloads) = (pool.key(), at_most(8, workloads));
+        timeline::record(self.timelines.get_mut(&key)?, Moment { workloads, ..Moment::new(now(), kind, text) });
+        Some(())
     }
 
     /// Pools in two namespaces can share a name; then the uid decides.
@@ -220,6 +226,9 @@ impl Store {
             self.unscheduled.extend(keep.then(|| (key, pod.into())));
             return true;
         };
+        if !keep && pod.is_work() && self.nodes.get(&node).is_some_and(|node| node.cordoned) {
+            self.evicted.entry(node.clone()).or_default().insert(pod.workload());
+        }
         let pods = self.placed.entry(node.clone()).or_default();
         match (pods.binary_search_by(|other| (&other.namespace, &other.name).cmp(&(&key.0, &key.1))), keep) {
             (Ok(index), true) if *pods[index] == pod => return false,
@@ -264,27 +273,6 @@ impl Store {
         pods.map(|pod| &pod.namespace).collect::<HashSet<_>>().into_iter().cloned().collect()
     }
 
-    pub fn pool_events(&mut self, change: Change<StoredEvent>) -> bool {
-        match file(&mut self.pool_events, change) {
-            Some(pool) => _ = self.dirty.pools.insert(pool),
-            None => self.dirty.everything = true,
-        }
-        true
-    }
-
-    pub fn node_events(&mut self, change: Change<StoredEvent>) -> bool {
-        file(&mut self.node_events, change).is_none_or(|node| self.touch(&node))
-    }
-
-    pub fn events_of_pool(&self, name: &str, uid: &str) -> Vec<Event> {
-        let all = self.pool_events.get(name).into_iter().flatten();
-        all.filter(|stored| stored.uid.is_empty() || stored.uid == uid).map(|stored| stored.event.clone()).collect()
-    }
-
-    pub fn events_of_node(&self, name: &str) -> Vec<Event> {
-        self.node_events.get(name).into_iter().flatten().map(|stored| stored.event.clone()).collect()
-    }
-
     pub fn substrate(&mut self, change: Change<Target>) -> bool {
         if let Change::Put(target) | Change::Delete(target) = &change {
             self.targets.retain(|old| (&old.namespace, &old.name) != (&target.namespace, &target.name));
@@ -296,28 +284,4 @@ impl Store {
         }
         true
     }
-}
-
-/// Files an event under its object, newest first; gives that object's name, or `None` for all.
-fn file(events: &mut Events, change: Change<StoredEvent>) -> Option<String> {
-    let (stored, keep) = match change {
-        Change::Put(stored) => (stored, true),
-        Change::Delete(stored) => (stored, false),
-        Change::All(all) => {
-            events.clear();
-            all.into_iter().for_each(|stored| _ = file(events, Change::Put(stored)));
-            return None;
-        }
-    };
-    let name = stored.event.object.clone();
-    let list = events.entry(name.clone()).or_default();
-    list.retain(|old| old.id != stored.id);
-    if keep && !stored.foreign {
-        list.insert(list.partition_point(|old| old.event.at > stored.event.at), stored);
-        list.truncate(EVENTS_KEPT);
-    }
-    if list.is_empty() {
-        events.remove(&name);
-    }
-    Some(name)
 }
