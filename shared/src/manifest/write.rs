@@ -1,10 +1,20 @@
 //! Values to YAML that kubectl reads back as the same values.
 
-use super::{read::plain_scalars, scalar};
+use super::{read::plain_scalars, read_one, scalar};
 use serde_json::Value;
 
+/// Line breaks to kubectl's YAML 1.1, and text to our parser.
+const OLD_LINE_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
+
+/// JSON, which is YAML too, stands in for the rare value that the YAML would not carry.
 pub fn write(value: &Value) -> String {
-    let Ok(mut yaml) = serde_yaml::to_string(value) else { return format!("{value:#}\n") };
+    let faithful =
+        |yaml: &String| !yaml.contains(OLD_LINE_BREAKS) && read_one(yaml).is_ok_and(|tree| tree.value() == *value);
+    yaml(value).filter(faithful).unwrap_or_else(|| format!("{value:#}\n"))
+}
+
+fn yaml(value: &Value) -> Option<String> {
+    let mut yaml = serde_yaml::to_string(value).ok()?;
     // serde_yaml follows YAML 1.2 and leaves `yes` or `1_000` bare, so quote what kubectl would misread.
     let mut strings = Vec::new();
     collect(value, &mut strings);
@@ -15,7 +25,7 @@ pub fn write(value: &Value) -> String {
             yaml.replace_range(span, &Value::from(string).to_string());
         }
     }
-    yaml
+    Some(yaml)
 }
 
 fn needs_quotes(string: &str) -> bool {

@@ -30,6 +30,12 @@ fn json_may_escape_an_emoji_as_two_halves() {
 }
 
 #[test]
+fn a_unicode_line_separator_is_written_as_text() {
+    let value = json!({ "a": "one\u{2028}two" });
+    assert_eq!(read_one(&write(&value)).unwrap().value(), value);
+}
+
+#[test]
 fn slips_are_named_at_their_line() {
     for (text, code, line) in [
         ("a:\n\tb: 1\n", "tab", 2),

@@ -18,7 +18,6 @@ use pooldeck_shared::{
     access::Ability,
     api::{ClusterInfo, Edit, Manifest, PoolFile, Problem, Written},
     manifest::{self, Remark, assist, has_errors, schema::Schema, validate::Rules},
-    pool::Pool,
 };
 use serde_json::Value;
 use std::sync::Arc;
@@ -146,8 +145,9 @@ fn check(text: &str, base: Option<&Value>, rules: Rules) -> (usize, Vec<Remark>)
 
 /// The live pool that a single manifest names.
 fn namesake(cluster: Cluster, text: &str) -> Option<PoolId> {
-    let (wanted, home) = (Pool::of(&value_of(text)?), cluster.info.get().namespace);
-    let pool = PoolId { name: wanted.name, namespace: home.map(|home| wanted.namespace.unwrap_or(home)) };
+    let metadata = &value_of(text)?["metadata"];
+    let namespace = cluster.info.get().namespace.map(|home| metadata["namespace"].as_str().map_or(home, String::from));
+    let pool = PoolId { name: metadata["name"].as_str()?.into(), namespace };
     cluster.pools.rows.read().contains_key(&pool.key()).then_some(pool)
 }
 
