@@ -109,6 +109,7 @@ test("the table is virtual, and searches, selects by label, sorts and exports", 
   await page.locator(".nodes").evaluate((table) => table.scrollTo(0, 1e6));
   await expect(rows.last()).toContainText("a100-spot");
   await expect(rows.last()).toBeInViewport();
+  await expect(rows.last(), "the far columns return after a scroll").toContainText("cw0demo");
   await page.getByLabel("Labels").fill("gpu.nvidia.com/class in (H100");
   await expect(page.getByText("is not a label selector")).toBeVisible();
   await page.getByLabel("Labels").fill("gpu.nvidia.com/class in (H100)");

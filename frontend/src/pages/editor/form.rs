@@ -22,8 +22,8 @@ use pooldeck_shared::{
 use serde_json::Value;
 
 #[component]
-pub fn Form(text: RwSignal<String>, is_new: bool) -> impl IntoView {
-    let (fields, session) = (Fields::over(text), session());
+pub fn Form(fields: Fields, is_new: bool) -> impl IntoView {
+    let session = session();
     let spec = Memo::new(move |_| Spec::of(&fields.shown.read()));
     let hardware = Memo::new(move |_| session.catalog.get(&spec.read().instance_type).cloned());
     let strategies = [

@@ -66,8 +66,14 @@ fn Editor(pool: Option<PoolId>, draft: Draft) -> impl IntoView {
     let refused = RwSignal::new(None::<(String, Box<Problem>)>);
     let refusal =
         Memo::new(move |_| refused.get().filter(|(about, _)| *about == *text.read()).map(|(_, problem)| problem));
+    let fields = fields::Fields::over(text);
     let checked = Memo::new(move |_| {
-        check(&text.read(), base.read().as_ref(), Rules { schema: &schema.read(), catalog: &catalog.read_value() })
+        check(
+            &text.read(),
+            fields.is_readable(),
+            base.read().as_ref(),
+            Rules { schema: &schema.read(), catalog: &catalog.read_value() },
+        )
     });
     let remarks = Memo::new(move |_| {
         refusal.get().map(|problem| problem.findings).filter(|all| !all.is_empty()).unwrap_or_else(|| checked.get().1)
@@ -98,7 +104,7 @@ fn Editor(pool: Option<PoolId>, draft: Draft) -> impl IntoView {
         ));
     });
     let denied = cluster.denial(if is_new { Ability::Create } else { Ability::Edit });
-    let taken = Memo::new(move |_| namesake(cluster, &text.read()).filter(|_| is_new));
+    let taken = Memo::new(move |_| namesake(cluster, &fields.shown.read()).filter(|_| is_new && fields.is_readable()));
     let obstacle = Signal::derive(move || {
         denied.get().or(taken.get().map(|_| "Choose another name first.".into())).or(checked
             .with(|(pools, remarks)| (*pools <= 1 && has_errors(remarks)).then(|| "Fix the errors first.".into())))
@@ -114,7 +120,7 @@ fn Editor(pool: Option<PoolId>, draft: Draft) -> impl IntoView {
     });
     view! {
         <div class="workbench" on:dragover=|event| event.prevent_default() on:drop=dropped>
-            <form::Form text is_new />
+            <form::Form fields is_new />
             <div class="stack sticky">
                 <div class="row">
                     <OpenFile label="Open a file" opened />
@@ -134,9 +140,10 @@ fn Editor(pool: Option<PoolId>, draft: Draft) -> impl IntoView {
 }
 
 /// The number of pools in the text, and its remarks. One pool is an edit of `base`; several are a file to apply.
-fn check(text: &str, base: Option<&Value>, rules: Rules) -> (usize, Vec<Remark>) {
-    let is_file = manifest::read(text)
-        .is_ok_and(|all| all.len() > 1 || all.iter().any(|only| only.value().get("items").is_some()));
+fn check(text: &str, is_single: bool, base: Option<&Value>, rules: Rules) -> (usize, Vec<Remark>) {
+    let is_file = !is_single
+        && manifest::read(text)
+            .is_ok_and(|all| all.len() > 1 || all.iter().any(|only| only.value().get("items").is_some()));
     match is_file.then(|| rules.check_file(text)) {
         Some((pools @ 1.., remarks)) => (pools.max(2), remarks),
         _ => (1, rules.check_one(text, base).map_or_else(|remarks| remarks, |(_, remarks)| remarks)),
@@ -144,8 +151,8 @@ fn check(text: &str, base: Option<&Value>, rules: Rules) -> (usize, Vec<Remark>)
 }
 
 /// The live pool that a single manifest names.
-fn namesake(cluster: Cluster, text: &str) -> Option<PoolId> {
-    let metadata = &value_of(text)?["metadata"];
+fn namesake(cluster: Cluster, manifest: &Value) -> Option<PoolId> {
+    let metadata = &manifest["metadata"];
     let namespace = cluster.info.get().namespace.map(|home| metadata["namespace"].as_str().map_or(home, String::from));
     let pool = PoolId { name: metadata["name"].as_str()?.into(), namespace };
     cluster.pools.rows.read().contains_key(&pool.key()).then_some(pool)

@@ -6,12 +6,16 @@ use crate::{
     ui::{Badge, SortHeader, holding},
 };
 use leptos::prelude::*;
-use pooldeck_shared::fleet::{COLUMNS, NodeRow};
-use std::collections::BTreeSet;
+use pooldeck_shared::fleet::{COLUMNS, Column, NodeRow};
+use std::{collections::BTreeSet, time::Duration};
 
 /// Matches `.nodes tr` in the styles.
 const ROW_PIXELS: usize = 36;
 const OVERSCAN: usize = 3;
+
+/// The columns that fit the widest page before it is scrolled sideways.
+const IN_VIEW: usize = 10;
+const SCROLL_PAUSE: Duration = Duration::from_millis(300);
 
 type Selection = RwSignal<BTreeSet<String>>;
 
@@ -25,7 +29,7 @@ pub fn NodeTable(
     selection: Selection,
 ) -> impl IntoView {
     let (hold, listeners) = holding();
-    let (names, scrolled) = (steady(names, hold, move || order.get()), RwSignal::new(0));
+    let (names, (scrolled, moving, on_scroll)) = (steady(names, hold, move || order.get()), scrolling());
     let range = Memo::new(move |_| {
         let in_view = window().inner_height().ok().and_then(|height| height.as_f64()).unwrap_or(1000.0) as usize * 3
             / 4
@@ -58,7 +62,7 @@ pub fn NodeTable(
                 .cloned()
                 .unwrap_or_default()
         });
-        view! { <Row nodes name selection /> }
+        view! { <Row nodes name selection moving /> }
     };
     let spacer = |rows: Signal<usize>| view! { <tbody aria-hidden="true"><tr style:height=move || format!("{}px", rows.get() * ROW_PIXELS)></tr></tbody> };
     let all = move || {
@@ -68,7 +72,7 @@ pub fn NodeTable(
         selection.set(if event_target_checked(&event) { names.get().into_iter().collect() } else { BTreeSet::new() })
     };
     view! {
-        <div class="table nodes" on:scroll=move |event| scrolled.set(event_target::<web_sys::Element>(&event).scroll_top().max(0) as usize)>
+        <div class="table nodes" on:scroll=on_scroll>
             <table aria-label="Nodes" aria-rowcount=move || names.read().len() + 1>
                 <thead>
                     <tr>
@@ -84,8 +88,23 @@ pub fn NodeTable(
     }
 }
 
+/// How far down the table is, whether it is moving with its last columns out of sight, and the listener for both.
+fn scrolling() -> (RwSignal<usize>, Memo<bool>, impl FnMut(web_sys::Event)) {
+    let (top, moving) = (RwSignal::new(0), RwSignal::new(false));
+    let mut pause: Option<TimeoutHandle> = None;
+    let listener = move |event| {
+        let table: web_sys::Element = event_target(&event);
+        top.set(table.scroll_top().max(0) as usize);
+        moving.set(table.scroll_left() == 0);
+        pause.take().iter().for_each(TimeoutHandle::clear);
+        pause = set_timeout_with_handle(move || moving.set(false), SCROLL_PAUSE).ok();
+    };
+    (top, Memo::new(move |_| moving.get()), listener)
+}
+
+/// Cells that are out of sight wait until the scrolling pauses, which saves a third of each frame.
 #[component]
-fn Row(nodes: Live<NodeRow>, name: Memo<String>, selection: Selection) -> impl IntoView {
+fn Row(nodes: Live<NodeRow>, name: Memo<String>, selection: Selection, moving: Memo<bool>) -> impl IntoView {
     let (cluster, row) = (Cluster::get(), Memo::new(move |_| nodes.rows.read().get(&*name.read()).cloned()));
     let status = Memo::new(move |_| row.read().as_ref().map(|row| row.status));
     let toggle = move |event| {
@@ -93,15 +112,16 @@ fn Row(nodes: Live<NodeRow>, name: Memo<String>, selection: Selection) -> impl I
             _ = if event_target_checked(&event) { all.insert(name.get()) } else { all.remove(&name.get()) }
         })
     };
-    let cells = move || {
-        row.get().map(|row| COLUMNS[2..].iter().map(|column| cell((column.text)(&row).into_owned())).collect_view())
+    let cells = move |columns: &'static [Column]| {
+        row.get().map(|row| columns.iter().map(|column| cell((column.text)(&row).into_owned())).collect_view())
     };
     view! {
         <tr>
             <td><label><input type="checkbox" aria-label=move || format!("Select {}", name.get()) prop:checked=move || selection.read().contains(&*name.read()) on:change=toggle /></label></td>
             <td class="long"><a class="id" href=move || cluster.node_link(&name.read())>{name}</a></td>
             <td>{move || status.get().map(|status| view! { <Badge tone=tone(status) text=status.word() /> })}</td>
-            {cells}
+            {move || cells(&COLUMNS[2..IN_VIEW])}
+            {move || (!moving.get()).then(|| cells(&COLUMNS[IN_VIEW..]))}
         </tr>
     }
 }
