@@ -1,5 +1,5 @@
 use crate::world::{documents, seeded};
-use pooldeck_shared::manifest::{MAX_BYTES, decode, read, read_one, write};
+use pooldeck_shared::manifest::{MAX_BYTES, decode, pools_in, read, read_one, write};
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -79,4 +79,10 @@ proptest! {
     fn what_is_written_reads_back_the_same(value in documents()) {
         prop_assert_eq!(read_one(&write(&value)).unwrap().value(), value);
     }
+}
+
+#[test]
+fn a_mistyped_kind_of_our_group_is_not_passed_over() {
+    let documents = read("apiVersion: compute.coreweave.com/v1alpha1\nkind: ＮｏｄｅＰｏｏｌ\n").unwrap();
+    assert_eq!(pools_in(&documents).0.len(), 1);
 }
