@@ -62,9 +62,7 @@ fn is_answered(receipt: &Receipt, pool: &Pool, events: &[Event]) -> bool {
 
 fn judge(condition: &Condition, pool: &Pool) -> Verdict {
     match &*condition.reason {
-        "TargetMet" if !(0..=pool.status.prefill).contains(&(pool.status.current - pool.spec.target())) => {
-            Verdict::Waiting
-        }
+        "TargetMet" if !pool.is_at_target() => Verdict::Waiting,
         "Valid" | "Under" | "Sufficient" | "TargetMet" => Verdict::Passed,
         "Invalid" | "InternalError" | "Over" | "NotSet" | "PartialNodeAffinity" | "NoneAvailableNodeAffinity" => {
             Verdict::Refused

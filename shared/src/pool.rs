@@ -112,6 +112,15 @@ impl Pool {
         pool_key(self.namespace.as_deref(), &self.name)
     }
 
+    /// How many of `present` Nodes are prefill's replacements, which stand above the target for a while.
+    pub fn overlap(&self, present: i64) -> i64 {
+        (present - self.spec.target()).clamp(0, self.status.prefill)
+    }
+
+    pub fn is_at_target(&self) -> bool {
+        self.status.current - self.overlap(self.status.current) == self.spec.target()
+    }
+
     pub fn is_control_plane(&self) -> bool {
         self.name == cks::CONTROL_PLANE_POOL
     }

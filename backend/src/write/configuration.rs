@@ -33,7 +33,7 @@ pub async fn operate(caller: &Caller, audit: &Audit, address: &Address, request:
         Cwic::CancelReconfigure { .. } => Impact::of_cancelled_reconfigure(),
         _ => Impact::default(),
     };
-    check_protection(caller.protects(&pool.name).then_some(&pool.name), &impact)?;
+    check_protection(caller, &pool.name, &impact)?;
     if request.dry_run {
         return Ok(CwicAnswer { command, impact, output: None });
     }

@@ -8,7 +8,10 @@ pub mod node;
 pub mod plan;
 pub mod pool;
 
-use crate::failure::{Failure, Result};
+use crate::{
+    auth::Caller,
+    failure::{Failure, Result},
+};
 use pooldeck_shared::{access::protection_notice, impact::Impact};
 
 /// What stands between a plan and its write.
@@ -18,12 +21,8 @@ pub struct Gate<'a> {
     pub reviewed: Option<&'a Impact>,
 }
 
-/// `protected` is the pool's name, if it is protected.
-pub fn check_protection(protected: Option<&str>, impact: &Impact) -> Result<()> {
-    match protected {
-        Some(pool) if impact.harms() => Err(Failure::Forbidden(protection_notice(pool))),
-        _ => Ok(()),
-    }
+pub fn check_protection(caller: &Caller, pool: &str, impact: &Impact) -> Result<()> {
+    if caller.protects(pool) && impact.harms() { Err(Failure::Forbidden(protection_notice(pool))) } else { Ok(()) }
 }
 
 impl Gate<'_> {

@@ -87,7 +87,7 @@ pub fn weigh(caller: &Caller, view: &View, action: NodeAction, names: &[String])
     action.check_limit(&chosen, all()).map_err(Failure::Refused)?;
     let protected: std::collections::BTreeSet<&str> =
         chosen.iter().filter_map(|host| host.node.label(label::POOL)).filter(|name| caller.protects(name)).collect();
-    protected.into_iter().try_for_each(|pool| check_protection(Some(pool), &impact(Some(pool))))?;
+    protected.into_iter().try_for_each(|pool| check_protection(caller, pool, &impact(Some(pool))))?;
     Ok(impact(None))
 }
 

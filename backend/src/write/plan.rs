@@ -170,7 +170,7 @@ async fn edit_to(
         false => dry_run_patch(caller, address, &body, live).await.map_err(|error| refusal(error, source.0))?,
     };
     let impact = Impact::of_edit(&caller.view().scene_of(&pool), Some(&before), &after);
-    check_protection(caller.protects(&pool.name).then_some(&pool.name), &impact)?;
+    check_protection(caller, &pool.name, &impact)?;
     let kubectl =
         command::kubectl(caller.cluster.name(), "patch", &pool, &["--type", "merge", "--patch", &body.to_string()]);
     Ok(Planned {

@@ -87,7 +87,7 @@ async fn try_edit(caller: &Caller, audit: &Audit, address: &Address, edit: &Edit
 pub fn deletion_impact(caller: &Caller, live: &Value) -> Result<Impact> {
     let pool = Pool::of(live);
     let impact = Impact::of_delete(&caller.view().scene_of(&pool));
-    check_protection(caller.protects(&pool.name).then_some(&pool.name), &impact).map(|()| impact)
+    check_protection(caller, &pool.name, &impact).map(|()| impact)
 }
 
 pub async fn delete(

@@ -29,29 +29,29 @@ fn faulty_fabric<'a>(scene: &Scene, node: &'a Node) -> Option<&'a str> {
 }
 
 fn cordons(scene: &Scene) -> Vec<Finding> {
-    let cordoned = scene.nodes().filter(|node| faulty_fabric(scene, node).is_none());
-    let stories = cordoned.filter_map(|node| Some((explain_cordon(node)?, node)));
+    let cordoned = scene.hosts.iter().filter(|host| faulty_fabric(scene, &host.node).is_none());
+    let stories = cordoned.filter_map(|host| Some((explain_cordon(&host.node)?, host)));
     let groups = group_by(stories, |(story, _)| (story.reason.clone(), story.next.clone()));
-    let finding = |group: Vec<(super::CordonStory, &Node)>| {
-        let (story, first) = &group[0];
+    let finding = |group: Vec<(super::CordonStory, &Host)>| {
+        let (story, first) = (&group[0].0, &group[0].1.node);
+        let members = || group.iter().map(|(_, host)| &*host.node);
         let nodes = count_verb(group.len(), "Node", "is", "are");
         let (code, title) = match first.is_preempted() {
             true => ("preempted", format!("{} being taken back", count_verb(group.len(), "spot Node", "is", "are"))),
             false => ("cordoned", format!("{nodes} cordoned: {}", story.reason)),
         };
-        let evidence =
-            group.iter().map(|(_, node)| match node.holding(&story.reason).or(node.holding("PendingPhaseState")) {
-                Some(condition) => format!("{}: {condition}", node.name),
-                None => format!("{}: cordoned, state {}", node.name, node.state()),
-            });
+        let evidence = members().map(|node| match node.holding(&story.reason).or(node.holding("PendingPhaseState")) {
+            Some(condition) => format!("{}: {condition}", node.name),
+            None => format!("{}: cordoned, state {}", node.name, node.state()),
+        });
         let detail = format!("{} Cordoned Nodes count as current, but take no new Pods.", story.next);
-        let hosts = scene.hosts.iter().filter(|host| group.iter().any(|(_, node)| node.name == host.node.name));
-        let work = by_workload(hosts.flat_map(Host::pods).filter(|pod| pod.is_work()));
-        let drains = !work.is_empty() && group.iter().any(|(_, node)| node.holding("Prefill").is_some());
+
+        let work = by_workload(group.iter().flat_map(|(_, host)| host.pods()).filter(|pod| pod.is_work()));
+        let drains = !work.is_empty() && members().any(|node| node.holding("Prefill").is_some());
         let finding = Finding::new(code, story.owner, title, detail)
             .evidence(evidence)
             .evidence(work.iter().map(|line| format!("Runs there: {line}")))
-            .on(group.iter().map(|(_, node)| *node));
+            .on(members());
         let finding = match story.owner {
             Owner::You => finding.next("Uncordon when the reason for it has passed.", Some(Remedy::Uncordon)),
             Owner::Nobody if first.is_preempted() => finding.next("Checkpoint now, and wait.", None),

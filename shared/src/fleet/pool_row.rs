@@ -54,7 +54,7 @@ impl Health {
             _ if findings.iter().any(|finding| ["queued", "no-capacity"].contains(&finding.code.as_str())) => {
                 Self::Waiting
             }
-            _ if !(0..=status.prefill).contains(&(status.current - pool.spec.target())) => Self::Scaling,
+            _ if !pool.is_at_target() => Self::Scaling,
             _ => Self::Healthy,
         }
     }
@@ -129,8 +129,7 @@ impl PoolRow {
 
     /// A prefill overlap is not billed twice.
     pub fn billed_nodes(&self) -> i64 {
-        let status = &self.pool.status;
-        status.current - (status.current - self.pool.spec.target()).clamp(0, status.prefill)
+        self.pool.status.current - self.pool.overlap(self.pool.status.current)
     }
 
     pub fn hourly(&self) -> Option<f64> {

@@ -82,7 +82,8 @@ impl Impact {
         effects.extend(evictions::effects(scene, &new));
         effects.extend(configuration::effects(scene, before, after));
         let removes_nodes = cuts || (before.is_some() && size::floor(&new) < size::floor(old).min(scene.present()));
-        let nodes_after = size::settled(scene, &new) + size::overlap(scene).min(size::surplus(scene, &new).max(0));
+        let nodes_after =
+            size::settled(scene, &new) + scene.pool.overlap(scene.present()).min(size::surplus(scene, &new).max(0));
         let same_size = before.is_some() && size::settled(scene, &new) == size::settled(scene, old);
         Self { removes_nodes, same_size, ..Self::sized(scene, nodes_after, effects) }
     }

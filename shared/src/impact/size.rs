@@ -18,11 +18,6 @@ pub fn settled(scene: &Scene, spec: &Spec) -> i64 {
     }
 }
 
-/// Replacements that have already joined, and so stand above the target for a while.
-pub fn overlap(scene: &Scene) -> i64 {
-    (scene.present() - scene.pool.spec.target()).clamp(0, scene.pool.status.prefill)
-}
-
 /// The fewest Nodes that the spec allows.
 pub fn floor(spec: &Spec) -> i64 {
     if spec.autoscaling { spec.min_nodes.min(spec.target()) } else { spec.target() }
@@ -33,6 +28,7 @@ pub fn surplus(scene: &Scene, spec: &Spec) -> i64 {
 }
 
 pub fn effects(scene: &Scene, spec: &Spec) -> Vec<Effect> {
+    let overlap = scene.pool.overlap(scene.present());
     let mut effects = match surplus(scene, spec) {
         missing @ ..0 => {
             let detail = "They need capacity and quota, and boot in 5 to 15 minutes.";
@@ -44,7 +40,7 @@ pub fn effects(scene: &Scene, spec: &Spec) -> Vec<Effect> {
                 detail,
             )]
         }
-        surplus if surplus > overlap(scene) => shrink(scene, spec, surplus - overlap(scene)),
+        surplus if surplus > overlap => shrink(scene, spec, surplus - overlap),
         _ => Vec::new(),
     };
     effects.extend(autoscaler(scene, spec));
