@@ -3,9 +3,9 @@
 use super::{
     Afterwards, DrainGoal, Facts, Goal, Saying, Stage, Step, Task,
     member::{Member, is_drained, is_marked_by},
+    round::Next,
     side::{Side, Size, obstacle_to_giving},
     step::listed,
-    task::Next,
 };
 use crate::{
     maintenance::{NodeAction, can_be_evicted},

@@ -13,6 +13,7 @@ mod member;
 mod moving;
 mod report;
 mod rolling;
+mod round;
 mod side;
 mod step;
 mod task;

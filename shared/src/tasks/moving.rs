@@ -3,8 +3,8 @@
 
 use super::{
     Facts, Goal, MoveGoal, Saying, Step, Task,
+    round::Next,
     side::{Side, Size, obstacle, obstacle_to_giving},
-    task::Next,
 };
 use crate::{
     text::count,

@@ -6,8 +6,9 @@
 use super::{
     Facts, Goal, RolloutGoal, Saying, Stage, Step, Task,
     member::{Member, is_marked_by},
+    round::Next,
     step::listed,
-    task::{Next, Staged},
+    task::Staged,
 };
 use crate::{
     cks::{REBOOTS_FOR_SUPPORT, state},

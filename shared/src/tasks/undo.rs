@@ -3,9 +3,10 @@
 use super::{
     Facts, Saying, Stage, Step, Task, TaskState,
     member::{Member, is_marked_by},
+    round::Next,
     side::Side,
     step::listed,
-    task::{Next, Staged},
+    task::Staged,
 };
 use crate::{cks::state, command::Cwic, maintenance::NodeAction, time::Seconds};
 
