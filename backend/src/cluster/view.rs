@@ -22,6 +22,7 @@ use pooldeck_shared::{
     time::Seconds,
     work::Pod,
 };
+use serde_json::value::{RawValue, to_raw_value};
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::{Arc, OnceLock},
@@ -34,12 +35,16 @@ pub type Edition = u64;
 #[derive(Clone)]
 pub struct Item {
     pub key: Text,
-    pub json: Arc<str>,
+    pub json: Arc<RawValue>,
 }
 
 impl Item {
     pub fn new(key: Text, value: &impl serde::Serialize) -> Self {
-        Self { key, json: serde_json::to_string(value).unwrap_or_else(|_| "null".into()).into() }
+        Self { key, json: to_raw_value(value).unwrap_or_default().into() }
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.json, &other.json) || self.json.get() == other.json.get()
     }
 }
 
@@ -158,6 +163,14 @@ impl PoolView {
         }
     }
 
+    /// A row that came out the same stays the very same value, so no stream has to read it to know.
+    fn succeeding(mut self, last: Option<&Self>) -> Self {
+        if let Some(last) = last.filter(|last| last.item.is_same(&self.item)) {
+            self.item = last.item.clone();
+        }
+        self
+    }
+
     pub fn pool(&self) -> &Pool {
         &self.stored.pool
     }
@@ -273,6 +286,7 @@ impl View {
                     let timeline = store.timelines.get(key).cloned().unwrap_or_default();
                     let changed_at = store.changed_at.get(key).copied().unwrap_or(now);
                     PoolView::new(&context, stored.clone(), hosts, events, timeline, changed_at)
+                        .succeeding(self.pools.get(key).map(AsRef::as_ref))
                         .into()
                 }
             };

@@ -113,8 +113,9 @@ impl Part {
         let mut reader = match self.reader.take() {
             Some(reader) => reader,
             None => {
-                let identity = self.identity_when_due().await?;
-                match self.open(identity).await {
+                // Boxed, because these are large and seldom needed.
+                let identity = Box::pin(self.identity_when_due()).await?;
+                match Box::pin(self.open(identity)).await {
                     Ok(reader) => reader,
                     Err(failure) => {
                         news.problem = Some(failure.problem().into());

@@ -37,7 +37,8 @@ pub struct Reader {
     sent: Option<(Rows, Instant)>,
     /// Only for a reader that asked for splices.
     last_with_rows: String,
-    outbox: VecDeque<String>,
+    /// The rest of one change. Its rows are shared with the view until their frame is taken.
+    outbox: VecDeque<Frame<Arc<RawValue>>>,
     beat: Instant,
     _open: OpenStream,
 }
@@ -89,15 +90,32 @@ impl Reader {
             }
             let is_beat = self.beat <= Instant::now();
             if is_beat {
-                let app = &self.app;
-                let identity = app.sign_in.identify(&self.credentials).await.ok()?;
-                let cluster = self.actor.borrow().cluster.clone();
-                self.actor.send_replace(app.access.admit(identity, cluster.name()).await.ok()?);
+                // Unboxed, its tens of kilobytes would be part of every waiting stream.
+                Box::pin(self.admit_again()).await?;
                 self.beat = Instant::now() + Duration::from_secs(HEARTBEAT as u64);
             }
             self.compare(is_beat).ok()?;
         }
-        self.outbox.pop_front()
+        let frame = self.outbox.pop_front()?;
+        self.text_of(&frame)
+    }
+
+    async fn admit_again(&self) -> Option<()> {
+        let identity = self.app.sign_in.identify(&self.credentials).await.ok()?;
+        let cluster = self.actor.borrow().cluster.clone();
+        let actor = self.app.access.admit(identity, cluster.name()).await.ok()?;
+        self.actor.send_replace(actor);
+        Some(())
+    }
+
+    fn text_of(&mut self, frame: &Frame<Arc<RawValue>>) -> Option<String> {
+        let text = serde_json::to_string(frame).ok()?;
+        if !self.topic.splices || frame.put.is_empty() {
+            return Some(text);
+        }
+        let spliced = json!({ "splices": splices(&self.last_with_rows, &text) });
+        self.last_with_rows = text;
+        Some(spliced.to_string())
     }
 
     /// Queues what differs from what was last sent; with `always`, an empty frame if nothing does.
@@ -116,25 +134,15 @@ impl Reader {
         let wanted = always || news.is_some() || info.is_some() || !remove.is_empty();
         let frames = put.len().div_ceil(ROWS_PER_FRAME).max(wanted.into());
         for index in 0..frames {
-            let rows = put
-                .iter()
-                .skip(index * ROWS_PER_FRAME)
-                .take(ROWS_PER_FRAME)
-                .filter_map(|item| serde_json::from_str(&item.json).ok());
-            let mut frame = Frame::<&RawValue>::new(self.app.clock.now(), rows.collect());
+            let items = put.iter().skip(index * ROWS_PER_FRAME).take(ROWS_PER_FRAME);
+            let rows = items.map(|item| item.json.clone()).collect();
+            let mut frame = Frame::new(self.app.clock.now(), rows);
             frame.build = build.take();
             frame.sources = news.take();
             frame.info = info.take();
             frame.remove = std::mem::take(&mut remove);
             frame.more = index + 1 < frames;
-            let Ok(text) = serde_json::to_string(&frame) else { continue };
-            if self.topic.splices && !frame.put.is_empty() {
-                let spliced = json!({ "splices": splices(&self.last_with_rows, &text) });
-                self.outbox.push_back(spliced.to_string());
-                self.last_with_rows = text;
-            } else {
-                self.outbox.push_back(text);
-            }
+            self.outbox.push_back(frame);
         }
         self.sent = Some((now, Instant::now()));
         Ok(())
@@ -171,7 +179,7 @@ fn difference<'a>(old: &[Item], new: &'a [Item]) -> (Vec<&'a Item>, Vec<String>)
             std::iter::from_fn(|| old.next_if(|was| was.key < item.key))
                 .map(|was| was.key.to_string()),
         );
-        if old.next_if(|was| was.key == item.key).is_none_or(|was| was.json != item.json) {
+        if old.next_if(|was| was.key == item.key).is_none_or(|was| !was.is_same(item)) {
             put.push(item);
         }
     }
@@ -182,6 +190,15 @@ fn difference<'a>(old: &[Item], new: &'a [Item]) -> (Vec<&'a Item>, Vec<String>)
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_waiting_stream_holds_little_memory() {
+        fn size_of_result<A, R>(_: fn(A) -> R) -> usize {
+            size_of::<R>()
+        }
+        let size = size_of::<Reader>() + size_of_result(Reader::next);
+        assert!(size < 4096, "{size} bytes");
+    }
 
     #[test]
     fn only_what_differs_is_sent() {

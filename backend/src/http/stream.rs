@@ -94,3 +94,22 @@ fn message(frame: String) -> Option<Message> {
     gzip.write_all(frame.as_bytes()).ok()?;
     Some(gzip.finish().ok()?.into())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::io::read_to_string;
+
+    /// The first list of pools counts towards the first download, which has little to spare.
+    #[test]
+    fn a_large_frame_arrives_whole_and_smaller_than_quick_compression_makes_it() {
+        let row = |n: u32| format!(r#"{{"name":"pool-{n}","uid":"{}","nodes":10}}"#, n * 7919);
+        let frame = Vec::from_iter((0..250).map(row)).join(",");
+        let Some(Message::Binary(sent)) = message(frame.clone()) else { panic!("not compressed") };
+        assert_eq!(read_to_string(flate2::read::GzDecoder::new(&*sent)).unwrap(), frame);
+
+        let mut quick = GzEncoder::new(Vec::new(), Compression::new(2));
+        quick.write_all(frame.as_bytes()).unwrap();
+        assert!(sent.len() < quick.finish().unwrap().len());
+    }
+}

@@ -208,7 +208,7 @@ pub fn list_response<'a>(
     items: impl Iterator<Item = &'a Item>,
     sources: &Sources,
 ) -> Response {
-    let rows = items.map(|item| &*item.json).collect::<Vec<_>>().join(",");
+    let rows = items.map(|item| item.json.get()).collect::<Vec<_>>().join(",");
     (
         [(CONTENT_TYPE, "application/json")],
         format!(r#"{{"{field}":[{rows}],"sources":{}}}"#, serde_json::json!(sources)),

@@ -43,7 +43,7 @@ async fn view_where(replica: &Replica, test: impl Fn(&View) -> bool) -> Arc<View
 }
 
 fn texts(items: &[Item]) -> Vec<&str> {
-    items.iter().map(|item| &*item.json).collect()
+    items.iter().map(|item| item.json.get()).collect()
 }
 
 #[tokio::test]
@@ -106,4 +106,18 @@ async fn a_pool_is_judged_once_for_all_who_have_no_pod_in_it() {
     let view = view_where(&replica, is_loaded).await;
     let [red, green, blue] = TEAMS.map(|team| member_of(team).restrict(&view).pools["p"].clone());
     assert!(Arc::ptr_eq(&green, &blue) && !Arc::ptr_eq(&red, &blue));
+}
+
+#[tokio::test]
+async fn a_row_that_is_judged_again_and_comes_out_the_same_is_the_very_same_value() {
+    let world = World::new().await;
+    world.pool("p", 1, json!({})).await;
+    let replica = Replica::start(&world, Location::Memory { for_want_of_folder: None }).await;
+    let is_loaded = |view: &View| view.pods_known() && view.hosts().any(|(_, pool)| pool.is_some());
+    let before = view_where(&replica, is_loaded).await;
+    // A Pod that waits for a Node has every pool judged again.
+    start_pod(&world, "red", "red-0", None).await;
+    let after = view_where(&replica, |view| pod_names(view).len() == 1).await;
+    assert!(!Arc::ptr_eq(&before.pools["p"], &after.pools["p"]));
+    assert!(Arc::ptr_eq(&before.pool_items()[0].json, &after.pool_items()[0].json));
 }
