@@ -4,7 +4,8 @@ use super::{RecordError, error::Result, storable};
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{AnyConnection, AssertSqlSafe};
 
-const ROWS_AT_ONCE: usize = 200;
+/// SQLite finds each parameter by searching them all, so a longer statement costs more for a row.
+const ROWS_AT_ONCE: usize = 64;
 /// In a column `ended`, for what has not.
 pub const NEVER: i64 = i64::MAX;
 
@@ -62,7 +63,8 @@ impl Table {
                 };
             }
             // Each count of rows is another statement, and they would crowd out the rest.
-            query.persistent(chunk.len() == 1).execute(&mut *connection).await?;
+            let is_common = [1, ROWS_AT_ONCE].contains(&chunk.len());
+            query.persistent(is_common).execute(&mut *connection).await?;
         }
         Ok(())
     }
