@@ -130,3 +130,17 @@ test("eight clusters stay live without WebSockets, and say which of them is stal
   await expect(coverage).toHaveText("8 clusters, all live");
   await expect(page.locator(".pools tbody tr")).toHaveCount(8);
 });
+
+test("before any cluster has answered, the fleet shows no figure", async ({ demo, page }) => {
+  let answer = null;
+  await page.routeWebSocket(/fleet\/stream/, (socket) => {
+    answer = () => socket.connectToServer();
+  });
+  await demo.signIn(page);
+  await page.goto(demo.url);
+  await expect.poll(() => answer).not.toBeNull();
+  await expect(page.getByRole("main")).toHaveText("FleetLoading…");
+  answer();
+  await expect(page.getByText("3 clusters, all live")).toBeVisible();
+  await expect(page.locator(".clusters h2")).toHaveText(CLUSTERS);
+});

@@ -8,7 +8,7 @@ use crate::{
 use leptos::prelude::*;
 use pooldeck_shared::{
     rows::Summary,
-    text::{at_most, count, count_verb, whole_dollars},
+    text::{at_most, count, count_verb, thousands, whole_dollars},
 };
 
 #[component]
@@ -67,9 +67,10 @@ fn pools_tile(summary: &Summary) -> Tile {
         (healthy, "healthy"),
     ];
     let present = states.into_iter().filter(|(pools, _)| *pools > 0);
-    let notes = present.map(|(pools, state)| format!("{pools} {state}")).collect();
-    let figure = summary.needing_attention.to_string();
-    let unit = format!("of {}", summary.pools);
+    let notes =
+        present.map(|(pools, state)| format!("{} {state}", thousands(pools as u64))).collect();
+    let figure = thousands(summary.needing_attention as u64);
+    let unit = format!("of {}", thousands(summary.pools as u64));
     Tile { name: "Pools needing attention", figure, unit, lines: vec![notes] }
 }
 
@@ -79,7 +80,7 @@ fn nodes_tile(summary: &Summary) -> Tile {
         [(summary.booting, "booting"), (summary.queued, "queued"), (summary.cordoned, "cordoned")];
     for (nodes, state) in states {
         if nodes > 0 {
-            notes.push(format!("{nodes} {state}"));
+            notes.push(format!("{} {state}", number(nodes)));
         }
     }
     if summary.uncounted > 0 {

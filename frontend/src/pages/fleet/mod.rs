@@ -18,14 +18,27 @@ use pooldeck_shared::text::count;
 /// `last_week` is passed in because it is loaded later than the rest.
 #[component]
 pub fn FleetPage(fleet: Fleet, last_week: fn(Fleet) -> AnyView) -> impl IntoView {
-    let is_painted = first_news_painted(fleet);
-    let last_week = move || if is_painted.get() { last_week(fleet) } else { Loading().into_any() };
+    let has_news = Memo::new(move |_| {
+        fleet.clusters().iter().any(|cluster| cluster.pools.link.get() != Link::Opening)
+    });
     view! {
         <PageTitle title="Fleet">
             <p class="note" role="status">
-                {move || coverage(fleet)}
+                {move || has_news.get().then(|| coverage(fleet))}
             </p>
         </PageTitle>
+        <Show when=move || has_news.get() fallback=Loading>
+            {sections(fleet, last_week)}
+        </Show>
+    }
+}
+
+fn sections(fleet: Fleet, last_week: fn(Fleet) -> AnyView) -> AnyView {
+    // The week's code and its requests would otherwise hold up the pools.
+    let is_painted = RwSignal::new(false);
+    after_paint(move || _ = is_painted.try_set(true));
+    let last_week = move || if is_painted.get() { last_week(fleet) } else { Loading().into_any() };
+    view! {
         <div class="glance">
             <Totals fleet />
             <Attention fleet />
@@ -40,20 +53,7 @@ pub fn FleetPage(fleet: Fleet, last_week: fn(Fleet) -> AnyView) -> impl IntoView
             <Pools fleet />
         </Section>
     }
-}
-
-/// The week's code and its requests would otherwise hold up the pools.
-fn first_news_painted(fleet: Fleet) -> RwSignal<bool> {
-    let is_painted = RwSignal::new(false);
-    let has_news = Memo::new(move |_| {
-        fleet.clusters().iter().any(|cluster| cluster.pools.link.get() != Link::Opening)
-    });
-    Effect::new(move || {
-        if has_news.get() {
-            after_paint(move || _ = is_painted.try_set(true));
-        }
-    });
-    is_painted
+    .into_any()
 }
 
 /// What the totals are of.
