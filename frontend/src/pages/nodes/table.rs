@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     state::{Cluster, Live},
-    ui::{Badge, SortHeader, holding, steady},
+    ui::{Badge, SortHeader, holding, next_task, steady},
     url::{Order, Sorting},
 };
 use leptos::prelude::*;
@@ -44,9 +44,11 @@ pub fn NodeTable(
         let width = (column.id != "work").then(|| format!("{}px", pixels(column)));
         view! { <SortHeader title=column.heading() column=column.id sorting style:width=width /> }
     };
-    let range = Memo::new(move |_| rendered_rows(scrolled.get(), names.read().len()));
+    let wanted = Memo::new(move |_| Excerpt::of(&names.read(), scrolled.get()));
+    // Filling the rows would otherwise lengthen a sort, or the frame that a scroll is drawn in.
+    let excerpt = next_task(move || wanted.get());
     let slots = Memo::new(move |last: Option<&Vec<Slot>>| {
-        assign_slots(last.map_or(&[], Vec::as_slice), &names.read()[range.get()])
+        assign_slots(last.map_or(&[], Vec::as_slice), &excerpt.read().names)
     });
     let row = move |slot: usize| {
         let name = Memo::new(move |last: Option<&String>| {
@@ -95,7 +97,7 @@ pub fn NodeTable(
                         {move || columns.chosen().into_iter().map(heading).collect_view()}
                     </tr>
                 </thead>
-                {spacer(Signal::derive(move || range.get().start))}
+                {spacer(Signal::derive(move || excerpt.read().above))}
                 <tbody {..listeners}>
                     <For
                         each=move || slots.get()
@@ -103,9 +105,24 @@ pub fn NodeTable(
                         children=move |(slot, _)| row(slot)
                     />
                 </tbody>
-                {spacer(Signal::derive(move || names.read().len() - range.get().end))}
+                {spacer(Signal::derive(move || excerpt.read().below))}
             </table>
         </div>
+    }
+}
+
+/// The Nodes that have a row, and how many are listed before and after them.
+#[derive(Clone, PartialEq)]
+struct Excerpt {
+    above: usize,
+    names: Vec<String>,
+    below: usize,
+}
+
+impl Excerpt {
+    fn of(names: &[String], scrolled_pixels: usize) -> Self {
+        let range = rendered_rows(scrolled_pixels, names.len());
+        Self { above: range.start, below: names.len() - range.end, names: names[range].to_vec() }
     }
 }
 
