@@ -18,6 +18,9 @@ export function processorTicks(deck) {
   return Number(fields[13]) + Number(fields[14]);
 }
 
+/** How long the host of a virtual machine has kept its cores waiting, in milliseconds. */
+export const stolenTime = () => 10 * Number(readFileSync("/proc/stat", "utf8").split(/ +/)[8]);
+
 const sources = async (deck, headers) =>
   (await deck.api("GET", `/pools/${poolName(0)}/diagnosis`, undefined, headers)).body.sources;
 export const allLive = (deck, headers = undefined) =>

@@ -1,7 +1,15 @@
 // Holds what is measured of the pages and their streams against the targets.
 import { Console } from "../support/console";
 import { sleep } from "../support/processes";
-import { allLive, apiNodes, kubectlNodes, megabytes, memoryWithRelist, streams } from "./backend";
+import {
+  allLive,
+  apiNodes,
+  kubectlNodes,
+  megabytes,
+  memoryWithRelist,
+  stolenTime,
+  streams,
+} from "./backend";
 import { CLUSTERS } from "./clusters";
 import { median, repeat, report } from "./figures";
 import {
@@ -143,10 +151,12 @@ export async function reportHandling({ browser, cluster, deck, nodes }) {
     typing <= 50,
   );
   const handle = () => handling(browser, deck, cluster, nodes);
+  const stolenBefore = stolenTime();
   const { steps, rate, tasks } = await handle();
+  const stolen = stolenTime() - stolenBefore;
   report(
     `Tasks over 50 ms in ${steps} sorts, keys and scrolls, ${rate} changes a second`,
-    longest(tasks),
+    `${longest(tasks)}; the host withheld the cores for ${stolen} ms`,
     "none",
     tasks.length === 0,
   );

@@ -3,13 +3,14 @@ import { get } from "node:http";
 import { sleep, until } from "../support/processes";
 import { as, behindProxy } from "../support/team";
 import { allLive, processorTicks } from "./backend";
-import { repeat, report } from "./figures";
+import { report } from "./figures";
 import { inParallel, PODS, pod } from "./fleet";
 
 const USERS = 40;
 /** Two of the periods in which the backend judges every pool again. */
 const SECONDS = 30;
-const CHANGES = 600;
+/** Longer than the time within which a stream puts changes in one frame. */
+const GAP_MS = 50;
 
 const team = (number) => `team-${number}`;
 const podsOf = (number) => `/api/v1/namespaces/${team(number)}/pods`;
@@ -46,31 +47,34 @@ function follow(deck, number) {
   return stream;
 }
 
-/** The teams start and end their Pods in turn. */
+/**
+ * The teams start and end their Pods in turn, and this gives how many changes that made. It does
+ * not catch up after a slow write: changes in a burst share a frame, and would look cheaper.
+ */
 async function change(cluster) {
-  const start = performance.now();
-  await repeat(CHANGES, async (turn) => {
-    await sleep(Math.max(0, start + (turn * SECONDS * 1000) / CHANGES - performance.now()));
-    const number = Math.floor(turn / 2) % USERS;
-    if (turn % 2) await remove(cluster, podsOf(number), work(number));
-    else await cluster.write("POST", podsOf(number), work(number));
-  });
+  const end = performance.now() + SECONDS * 1000;
+  const paced = (write) => Promise.all([write, sleep(GAP_MS)]);
+  let turns = 0;
+  while (performance.now() < end) {
+    const number = turns++ % USERS;
+    await paced(cluster.write("POST", podsOf(number), work(number)));
+    await paced(remove(cluster, podsOf(number), work(number)));
+  }
+  return 2 * turns;
 }
 
 /** Milliseconds of processor time for a change, beyond what the same streams cost at rest. */
 async function costOfChange(cluster, deck, users) {
   const streams = Array.from({ length: users }, (_, number) => follow(deck, number));
   await until("the streams", () => streams.every(({ hasInfo }) => hasInfo), 120);
-  const ticksDuring = async (time) => {
-    const before = processorTicks(deck);
-    await time();
-    return processorTicks(deck) - before;
-  };
-  const resting = await ticksDuring(() => sleep(SECONDS * 1000));
-  const busy = await ticksDuring(() => change(cluster));
+  const atStart = processorTicks(deck);
+  await sleep(SECONDS * 1000);
+  const resting = processorTicks(deck) - atStart;
+  const made = await change(cluster);
+  const busy = processorTicks(deck) - atStart - resting;
   for (const { request } of streams) request.destroy();
-  const wereTold = streams.every(({ changes }) => changes > 0.9 * CHANGES);
-  return { cost: (10 * (busy - resting)) / CHANGES, resting: resting / SECONDS, wereTold };
+  const wereTold = streams.every(({ changes }) => changes > 0.9 * made);
+  return { cost: (10 * (busy - resting)) / made, resting: resting / SECONDS, wereTold };
 }
 
 export async function reportRights(cluster) {
