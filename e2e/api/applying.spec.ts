@@ -3,7 +3,7 @@ import { parse, stringify } from "yaml";
 import { PAUSED, POOLS, pool } from "../support/cluster";
 import { Console, program, TOKEN } from "../support/console";
 import { expect, test } from "../support/fixtures";
-import { file, folder, run } from "../support/processes";
+import { file, folder, run, start } from "../support/processes";
 import { writeFiles } from "../support/repository";
 
 const SEQUENCES = Number(process.env.POOLDECK_SEQUENCES ?? 6);
@@ -225,6 +225,37 @@ test("on a terminal apply asks for the name, and it fails when CKS rejects the p
     input,
   });
   expect(rejected).toMatchObject({ code: 1, stdout: expect.stringContaining("CKS rejects it") });
+});
+
+test("apply does not end a run that started while it waited for the name", async ({
+  cluster,
+  own,
+}) => {
+  const [first, second] = await cluster.filledPool("p", FORCING);
+  await cluster.runPod(first, "job-0");
+  const shrink = file("p.yaml", pool("p", { ...FORCING, targetNodes: 0 }));
+  const command = `'${program}' apply '${shrink}' --yes --kubeconfig '${cluster.admin}'`;
+  const terminal = await own(start("script", ["-qec", command, "/dev/null"]));
+  await expect.poll(() => terminal.stdout).toContain("Type p to confirm");
+  await cluster.runPod(second, "late-0", { owner: "late" });
+  terminal.type("p\n");
+  expect((await terminal.exited)[0]).toBe(1);
+  await expect.poll(() => terminal.stdout).toContain("Not written. The consequences have grown");
+  expect((await cluster.pool("p")).spec.targetNodes).toBe(2);
+});
+
+test("a plan shows its progress on a terminal, and leaves a log without it", async ({
+  cluster,
+}) => {
+  const files = writeFiles({ "a.yaml": pool("a"), "b.yaml": pool("b") });
+  const args = ["plan", files, "--kubeconfig", cluster.admin];
+  const command = [program, ...args].map((word) => `'${word}'`).join(" ");
+  const env = { TERM: "xterm" };
+  const onTerminal = await run("script", ["-qec", command, "/dev/null"], { env });
+  expect(onTerminal.stdout).toMatch(/Reading the cluster: \d of 2 pools/);
+  const piped = await run(program, args, { env });
+  expect([piped.code, piped.stderr]).toEqual([0, ""]);
+  expect(piped.stdout).not.toContain("Reading the cluster");
 });
 
 test("pools that are above the cap only together are all left unwritten", async ({ cluster }) => {

@@ -185,3 +185,32 @@ test("who may propose, and what the repository learns, follow the settings", asy
   expect(body).not.toMatch(/secret-model|job-0/);
   expect((await cluster.pool("p")).metadata.generation).toBe(1);
 });
+
+test("in RBAC mode a proposal takes the right to edit that pool, and names no hidden run", async ({
+  cluster,
+  own,
+}) => {
+  const forge = await own(standIn("github"));
+  const spec = { lifecycle: { scaleDownStrategy: "PreferIdle" } };
+  const [node] = await cluster.filledPool("p", spec);
+  await cluster.runPod(node, "job-0", { owner: "secret-model" });
+  await forge.checkout.push({ [`${FOLDER}/p.yaml`]: pool("p", spec) });
+  const reading = ["nodepools nodes", "get list"];
+  const grant = (user, rules) =>
+    cluster.grant(user, rules, { subject: { kind: "User", name: `pd:${user}` } });
+  await grant("viewer", [reading]);
+  await grant("editor", [reading, ["nodepools", "update patch"]]);
+  const repositories = [{ ...forge.settings, folder: FOLDER }];
+  const settings = { repositories, rbac: { prefix: "pd:" } };
+  const deck = await own(behindProxy(cluster, { settings }));
+
+  expect((await propose(deck, 0, { user: "viewer" })).status).toBe(403);
+  expect(await forge.requests()).toEqual([]);
+
+  const answer = await propose(deck, 0, { user: "editor" });
+  expect(answer.body.request).toMatchObject({ number: 1, title: "A proposed change" });
+  const [{ body }] = await forge.requests();
+  expect(body).toContain("Can end");
+  expect(body + JSON.stringify(answer.body)).not.toMatch(/secret-model|job-0/);
+  expect((await cluster.pool("p")).metadata.generation).toBe(1);
+});

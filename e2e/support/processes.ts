@@ -55,6 +55,7 @@ export function start(command, args, env = {}) {
     pid: child.pid,
     /** Stops reading its standard output, as a log collector that hangs does. */
     ignoreOutput: () => child.stdout.pause(),
+    type: (text) => child.stdin.write(text),
     stdout: "",
     stderr: "",
     exited: once(child, "exit").finally(() => children.delete(child)),
