@@ -53,7 +53,7 @@ function follow(deck, number) {
  */
 async function change(cluster) {
   const end = performance.now() + SECONDS * 1000;
-  const paced = (write) => Promise.all([write, sleep(GAP_MS)]);
+  const paced = (write) => write.then(() => sleep(GAP_MS));
   let turns = 0;
   while (performance.now() < end) {
     const number = turns++ % USERS;
@@ -74,7 +74,7 @@ async function costOfChange(cluster, deck, users) {
   const busy = processorTicks(deck) - atStart - resting;
   for (const { request } of streams) request.destroy();
   const wereTold = streams.every(({ changes }) => changes > 0.9 * made);
-  return { cost: (10 * (busy - resting)) / made, resting: resting / SECONDS, wereTold };
+  return { cost: (10 * (busy - resting)) / made, resting: resting / SECONDS, made, wereTold };
 }
 
 export async function reportRights(cluster) {
@@ -90,7 +90,7 @@ export async function reportRights(cluster) {
   const wereTold = one.wereTold && all.wereTold;
   report(
     `Processor time for a Pod change, ${USERS} users of differing rights`,
-    `${all.cost.toFixed(1)} ms: ${ratio.toFixed(1)} × one user's; ` +
+    `${all.cost.toFixed(1)} ms: ${ratio.toFixed(1)} × one user's, of ${all.made} changes; ` +
       `${all.resting.toFixed(1)}% of a core at rest${wereTold ? "" : "; frames are missing"}`,
     "3 ×",
     wereTold && ratio <= 3,

@@ -113,7 +113,10 @@ async fn a_row_that_is_judged_again_and_comes_out_the_same_is_the_very_same_valu
     let world = World::new().await;
     world.pool("p", 1, json!({})).await;
     let replica = Replica::start(&world, Location::Memory { for_want_of_folder: None }).await;
-    let is_loaded = |view: &View| view.pods_known() && view.hosts().any(|(_, pool)| pool.is_some());
+    let is_loaded = |view: &View| {
+        let is_live = view.pods_known() && view.sources().nodes.is_live();
+        is_live && view.hosts().any(|(_, pool)| pool.is_some())
+    };
     let before = view_where(&replica, is_loaded).await;
     // A Pod that waits for a Node has every pool judged again.
     start_pod(&world, "red", "red-0", None).await;
