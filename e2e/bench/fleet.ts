@@ -147,6 +147,20 @@ export async function grow(cluster, from, to) {
 const notReady = new Set();
 const flip = (index) => !notReady.delete(index) && notReady.add(index);
 
+const patchCondition = (cluster, index, change) =>
+  cluster.write(
+    "PATCH",
+    `/api/v1/nodes/${nodeName(index)}/status`,
+    { status: { conditions: [change] } },
+    "strategic-merge-patch",
+  );
+
+/** Undoes what `churn` may have left. */
+export function makeReady(cluster, index) {
+  notReady.delete(index);
+  return patchCondition(cluster, index, { type: "Ready", status: "True" });
+}
+
 /** Patches 100 Nodes a second until it is stopped, which gives the rate that was reached. */
 export function churn(cluster, nodes, visible) {
   const start = performance.now();
@@ -160,13 +174,7 @@ export function churn(cluster, nodes, visible) {
         const change = visible
           ? { type: "Ready", status: flip(turn % nodes) ? "False" : "True" }
           : { type: "Ready" };
-        const patch = { status: { conditions: [{ ...change, lastHeartbeatTime }] } };
-        await cluster.write(
-          "PATCH",
-          `/api/v1/nodes/${nodeName(turn % nodes)}/status`,
-          patch,
-          "strategic-merge-patch",
-        );
+        await patchCondition(cluster, turn % nodes, { ...change, lastHeartbeatTime });
       }
     }),
   );

@@ -4,7 +4,7 @@ import { sleep, until } from "../support/processes";
 import { as, behindProxy } from "../support/team";
 import { allLive, processorTicks } from "./backend";
 import { report } from "./figures";
-import { inParallel, PODS, pod } from "./fleet";
+import { inParallel, makeReady, PODS, pod } from "./fleet";
 
 const USERS = 40;
 /** Two of the periods in which the backend judges every pool again. */
@@ -14,8 +14,12 @@ const GAP_MS = 50;
 
 const team = (number) => `team-${number}`;
 const podsOf = (number) => `/api/v1/namespaces/${team(number)}/pods`;
-/** Each team works on a Node in a pool of its own. */
-const work = (number) => pod(10 * number, 0);
+/**
+ * Each team works on a Node in a pool of its own, past those that the burst of Pods has filled. On a
+ * Node that is full or not ready, a Pod would change no row.
+ */
+const nodeOf = (number) => 1000 + 10 * number;
+const work = (number) => pod(nodeOf(number), 0);
 const remove = (cluster, pods, { metadata }) =>
   cluster.write("DELETE", `${pods}/${metadata.name}?gracePeriodSeconds=0`);
 
@@ -29,7 +33,8 @@ async function addTeams(cluster) {
     const subject = { kind: "User", name: `pd:${namespace}` };
     await cluster.namespace(namespace);
     await cluster.grant(namespace, [["pods", "list"]], { subject, namespace });
-    await cluster.write("POST", podsOf(number), pod(10 * number, 1));
+    await cluster.write("POST", podsOf(number), pod(nodeOf(number), 1));
+    await makeReady(cluster, nodeOf(number));
     await remove(cluster, PODS, work(number));
   });
 }
