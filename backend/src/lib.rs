@@ -2,6 +2,8 @@
 //!
 //! `layers.txt` gives the order of the modules, and `ARCHITECTURE.md` what each is for.
 
+#![forbid(unsafe_code)]
+
 mod auth;
 mod changes;
 mod clock;
