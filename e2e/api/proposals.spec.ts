@@ -30,6 +30,14 @@ async function fleet(cluster, forge) {
   return sync;
 }
 
+/** The pool p, where a shrink can end the run secret-model. */
+async function poolWithSecretRun(cluster, forge) {
+  const spec = { lifecycle: { scaleDownStrategy: "PreferIdle" } };
+  const [node] = await cluster.filledPool("p", spec);
+  await cluster.runPod(node, "job-0", { owner: "secret-model" });
+  await forge.checkout.push({ [`${FOLDER}/p.yaml`]: pool("p", spec) });
+}
+
 const hosted = (cluster, forge, more = {}, options = {}) =>
   behindProxy(cluster, {
     settings: { repositories: [{ ...forge.settings, folder: FOLDER, ...more }] },
@@ -160,10 +168,7 @@ test("who may propose, and what the repository learns, follow the settings", asy
   own,
 }) => {
   const forge = await own(standIn("github"));
-  const spec = { lifecycle: { scaleDownStrategy: "PreferIdle" } };
-  const [node] = await cluster.filledPool("p", spec);
-  await cluster.runPod(node, "job-0", { owner: "secret-model" });
-  await forge.checkout.push({ [`${FOLDER}/p.yaml`]: pool("p", spec) });
+  await poolWithSecretRun(cluster, forge);
   const usual = await own(hosted(cluster, forge, {}, { args: ["--protect", "p"] }));
   const open = await own(hosted(cluster, forge, { viewersMayPropose: true, hideRuns: true }));
   const readOnly = await own(
@@ -191,10 +196,7 @@ test("in RBAC mode a proposal takes the right to edit that pool, and names no hi
   own,
 }) => {
   const forge = await own(standIn("github"));
-  const spec = { lifecycle: { scaleDownStrategy: "PreferIdle" } };
-  const [node] = await cluster.filledPool("p", spec);
-  await cluster.runPod(node, "job-0", { owner: "secret-model" });
-  await forge.checkout.push({ [`${FOLDER}/p.yaml`]: pool("p", spec) });
+  await poolWithSecretRun(cluster, forge);
   const reading = ["nodepools nodes", "get list"];
   const grant = (user, rules) =>
     cluster.grant(user, rules, { subject: { kind: "User", name: `pd:${user}` } });
