@@ -1,11 +1,14 @@
 //! One cluster: a single set of watches, however many people look, and the view that they keep up
 //! to date. What must be current, `fresh` reads anew.
 
+mod context;
 mod evictees;
 mod fresh;
 mod intern;
+mod item;
 mod kueue;
 pub mod objects;
+mod pool_view;
 mod recording;
 mod scope;
 mod sight;
@@ -14,10 +17,13 @@ mod survey;
 mod view;
 mod watch;
 
+pub use context::Edition;
 pub use fresh::{Currency, FreshNode, Occupancy};
+pub use item::Item;
+pub use pool_view::PoolView;
 pub use scope::{Places, Scope};
 pub use sight::Sight;
-pub use view::{Edition, Item, PoolView, View};
+pub use view::View;
 
 use crate::{
     clock::Clock,
@@ -25,6 +31,7 @@ use crate::{
     mutex::lock,
     settings::Settings,
 };
+use context::Context;
 use objects::{Bare, RawDaemonSet, RawEvent, RawNode, RawPod};
 use pooldeck_shared::{
     catalog::Catalog, cks, fuzzball, manifest::schema::Schema, node::Condition, prices::PriceList,
@@ -37,7 +44,6 @@ use std::{
 };
 use store::{Feed, Store};
 use tokio::sync::Notify;
-use view::Context;
 use watch::Watch;
 
 /// Changes closer together than this are published as one.

@@ -4,8 +4,8 @@
 //! what is hidden.
 
 use super::{
-    Cluster, Edition, Item, PoolView, Scope, View, objects::StoredPool, store::Timeline,
-    view::Context,
+    Cluster, Edition, Item, PoolView, Scope, View, context::Context, objects::StoredPool,
+    store::Timeline,
 };
 use crate::mutex::lock;
 use pooldeck_shared::{
