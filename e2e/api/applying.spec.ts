@@ -10,6 +10,12 @@ const SEQUENCES = Number(process.env.POOLDECK_SEQUENCES ?? 6);
 const FILES_IN_A_SEQUENCE = 6;
 const FORCING = { lifecycle: { scaleDownStrategy: "PreferIdle" } };
 
+/** The arguments with which `script` gives Pooldeck a terminal. */
+function onTerminal(...args) {
+  const command = [program, ...args].map((word) => `'${word}'`).join(" ");
+  return ["-qec", command, "/dev/null"];
+}
+
 /** The same numbers for the same seed. */
 function chooser(seed) {
   let state = seed + 1;
@@ -200,13 +206,12 @@ test("on a terminal apply asks for the name, and it fails when CKS rejects the p
   const [node] = await cluster.filledPool("p", FORCING);
   await cluster.runPod(node, "job-0");
   const shrink = file("p.yaml", pool("p", { ...FORCING, targetNodes: 0 }));
-  const command = `'${program}' apply '${shrink}' --kubeconfig '${cluster.admin}'`;
-  const type = (input, more = "") =>
-    run("script", ["-qec", command + more, "/dev/null"], { input });
+  const type = (input, ...more) =>
+    run("script", onTerminal("apply", shrink, "--kubeconfig", cluster.admin, ...more), { input });
   for (const refused of [
     await type("q\ny\n"),
     await type("p\n\n"),
-    await type("p\ny\n", " --protect p"),
+    await type("p\ny\n", "--protect", "p"),
   ]) {
     expect(refused).toMatchObject({
       code: 1,
@@ -234,8 +239,8 @@ test("apply does not end a run that started while it waited for the name", async
   const [first, second] = await cluster.filledPool("p", FORCING);
   await cluster.runPod(first, "job-0");
   const shrink = file("p.yaml", pool("p", { ...FORCING, targetNodes: 0 }));
-  const command = `'${program}' apply '${shrink}' --yes --kubeconfig '${cluster.admin}'`;
-  const terminal = await own(start("script", ["-qec", command, "/dev/null"]));
+  const args = ["apply", shrink, "--yes", "--kubeconfig", cluster.admin];
+  const terminal = await own(start("script", onTerminal(...args)));
   await expect.poll(() => terminal.stdout).toContain("Type p to confirm");
   await cluster.runPod(second, "late-0", { owner: "late" });
   terminal.type("p\n");
@@ -249,10 +254,9 @@ test("a plan shows its progress on a terminal, and leaves a log without it", asy
 }) => {
   const files = writeFiles({ "a.yaml": pool("a"), "b.yaml": pool("b") });
   const args = ["plan", files, "--kubeconfig", cluster.admin];
-  const command = [program, ...args].map((word) => `'${word}'`).join(" ");
   const env = { TERM: "xterm" };
-  const onTerminal = await run("script", ["-qec", command, "/dev/null"], { env });
-  expect(onTerminal.stdout).toMatch(/Reading the cluster: \d of 2 pools/);
+  const watched = await run("script", onTerminal(...args), { env });
+  expect(watched.stdout).toMatch(/Reading the cluster: \d of 2 pools/);
   const piped = await run(program, args, { env });
   expect([piped.code, piped.stderr]).toEqual([0, ""]);
   expect(piped.stdout).not.toContain("Reading the cluster");
