@@ -272,3 +272,23 @@ test("a new pool cannot take the name of one that exists", async ({ deck, page }
   await expect(page.getByText("A pool named p exists already")).toBeVisible();
   await expect(button(page, "Review")).toBeDisabled();
 });
+
+test("a finding comes and goes without the whole page being laid out anew", async ({
+  browser,
+  page,
+}) => {
+  const nodeLabels = Object.fromEntries(Array.from({ length: 40 }, (_, n) => [`key-${n}`, "a"]));
+  await setText(page, stringify(pool("p", { nodeLabels }, PAUSED)).trimEnd());
+  await expect(page.getByLabel("Key of label 40")).toHaveValue("key-39");
+  await browser.startTracing(page, { categories: ["devtools.timeline"] });
+  await page.keyboard.press("!");
+  await expect(page.locator(".form .mark.danger")).toBeVisible();
+  await expect(page.locator(".cm-lintRange-error")).toHaveText("a!");
+  await page.keyboard.press("Backspace");
+  await expect(page.locator(".form .mark.danger, .cm-lintRange-error")).toHaveCount(0);
+  const { traceEvents } = JSON.parse((await browser.stopTracing()).toString());
+  const layouts = traceEvents.filter(({ name }) => name === "Layout");
+  const most = (field) => Math.max(...layouts.map(({ args }) => args.beginData[field]));
+  expect(most("dirtyObjects")).toBeGreaterThan(0);
+  expect(most("dirtyObjects")).toBeLessThan(most("totalObjects") / 4);
+});

@@ -105,7 +105,7 @@ export class Editor {
   }
 
   /** Replaces only the parts that differ, so that the cursor and the undo history stay. */
-  show(text: string, remarksJson: string, canBeUndone: boolean): void {
+  show(text: string, canBeUndone: boolean): void {
     const [old, next] = [this.view.state.doc.toString(), text.replace(/\r\n?/g, "\n")];
     if (old !== next) {
       this.settingText = true;
@@ -115,6 +115,10 @@ export class Editor {
       });
       this.settingText = false;
     }
+  }
+
+  /** Underlines the remarks, which must be of the text that is shown. */
+  mark(remarksJson: string): void {
     const remarks: Remark[] = JSON.parse(remarksJson);
     const diagnostics = remarks.map((remark) => this.diagnostic(remark));
     this.view.dispatch(setDiagnostics(this.view.state, diagnostics));

@@ -70,6 +70,17 @@ export function nearViewport(element: Element, callback: () => void): () => void
   return () => observer.disconnect();
 }
 
+/**
+ * Whatever gets the focus is scrolled clear of `dock`. A `:has()` rule on the root could do this,
+ * but then each element that comes or goes can have the whole page laid out anew.
+ */
+export function keepClearOf(dock: HTMLElement): void {
+  new ResizeObserver(() => {
+    const height = dock.offsetHeight;
+    document.documentElement.style.scrollPaddingBottom = height ? `${height + 8}px` : "";
+  }).observe(dock);
+}
+
 /** Arrow keys move the focus among the items of a menu or of the Node map. */
 export function watchArrowKeys(): void {
   document.addEventListener("keydown", (event) => {

@@ -13,6 +13,8 @@ extern "C" {
     pub async fn copy(text: &str) -> Result<(), JsValue>;
     pub fn crashed(message: &str);
     pub fn download(name: &str, text: &str);
+    #[wasm_bindgen(js_name = keepClearOf)]
+    pub fn keep_clear_of(dock: &JsValue);
     #[wasm_bindgen(js_name = restoreFocus)]
     pub fn restore_focus();
     #[wasm_bindgen(js_name = tellTabs)]
@@ -43,7 +45,9 @@ extern "C" {
     #[derive(Clone)]
     pub type Editor;
     #[wasm_bindgen(method)]
-    pub fn show(this: &Editor, text: &str, remarks: &str, can_be_undone: bool);
+    pub fn show(this: &Editor, text: &str, can_be_undone: bool);
+    #[wasm_bindgen(method)]
+    pub fn mark(this: &Editor, remarks: &str);
     #[wasm_bindgen(method)]
     pub fn visit(this: &Editor, remark: &str, apply_fix: bool);
     #[wasm_bindgen(method)]

@@ -3,16 +3,23 @@
 
 use super::later::{Screen, later};
 use crate::{
+    glue,
     state::submit::{Submissions, Warning},
     ui::{Notice, Tone},
 };
-use leptos::prelude::*;
+use leptos::{html, prelude::*};
 use pooldeck_shared::text::at_most;
 
 #[component]
 pub fn Dock(#[prop(optional)] children: Option<Children>) -> impl IntoView {
+    let dock = NodeRef::<html::Aside>::new();
+    Effect::new(move || {
+        if let Some(dock) = dock.get() {
+            glue::keep_clear_of(&dock);
+        }
+    });
     view! {
-        <aside class="dock" aria-label="Live status">
+        <aside class="dock" aria-label="Live status" node_ref=dock>
             {children.map(|children| children())}
             <Warnings />
             <div aria-live="polite">

@@ -1,11 +1,14 @@
 //! A YAML editor, with its remarks listed under it.
 
-use super::{Tone, after_paint, problem_notice};
+use super::{Tone, problem_notice};
 use crate::{api, glue};
 use leptos::{html, prelude::*, task::spawn_local};
 use pooldeck_shared::manifest::{Remark, Severity};
-use std::rc::Rc;
+use std::{rc::Rc, time::Duration};
 use wasm_bindgen::{JsCast, closure::Closure};
+
+/// What a keystroke's frame is given to reach the screen, before slower work competes with it.
+const PAINTING: Duration = Duration::from_millis(20);
 
 /// Answers the editor's questions. Each is given the text before the cursor.
 #[derive(Clone, Copy)]
@@ -22,7 +25,11 @@ pub struct Typing(RwSignal<bool>);
 impl Typing {
     fn until_painted(self) {
         self.0.set(true);
-        after_paint(move || _ = self.0.try_set(false));
+        request_animation_frame(move || set_timeout(move || _ = self.0.try_set(false), PAINTING));
+    }
+
+    fn is_being_painted(self) -> bool {
+        self.0.get()
     }
 
     /// Follows `source`, but keeps its last value while a keystroke is being painted.
@@ -30,7 +37,7 @@ impl Typing {
         self,
         source: impl Fn() -> T + Send + Sync + 'static,
     ) -> Memo<T> {
-        Memo::new(move |last: Option<&T>| match (self.0.get(), last) {
+        Memo::new(move |last: Option<&T>| match (self.is_being_painted(), last) {
             (true, Some(last)) => last.clone(),
             _ => source(),
         })
@@ -79,7 +86,11 @@ pub fn CodeEditor(
     Effect::new(move || {
         if let Some(editor) = ready() {
             let can_be_undone = !is_received.is_some_and(|is_received| is_received.run(()));
-            editor.show(&text.get(), &api::json(&remarks.get()), can_be_undone);
+            editor.show(&text.get(), can_be_undone);
+            // The list of remarks comes with the keystroke, and their underlines just after it.
+            if !typing.is_being_painted() {
+                editor.mark(&api::json(&remarks.get()));
+            }
         }
     });
     on_cleanup(move || {
