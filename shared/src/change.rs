@@ -157,25 +157,24 @@ impl CheckedDraft {
 
 /// `opened` is the manifest that the text started from, unless the pool is new.
 pub fn check_draft(text: &str, opened: Option<&Value>, rules: Rules) -> CheckedDraft {
-    let remarks = match rules.check_one(text, opened) {
-        Ok((_, remarks)) | Err(remarks) => remarks,
+    // This runs on every keystroke, so the text of one pool is read only once.
+    let (remarks, has_several_parts) = match manifest::read_one(text) {
+        Ok(tree) => {
+            let manifest = tree.value();
+            (rules.check(text, &tree, &manifest, opened), manifest.get("items").is_some())
+        }
+        Err(remark) => {
+            let has_several_documents = remark.code == manifest::SEVERAL_DOCUMENTS;
+            (vec![*remark], has_several_documents)
+        }
     };
-    // No file passes as one pool, so a valid text is not read twice.
-    if has_errors(&remarks) && has_several_parts(text) {
+    if has_errors(&remarks) && has_several_parts {
         let (pools, remarks) = rules.check_file(text);
         if pools > 0 {
             return CheckedDraft { is_file: true, remarks };
         }
     }
     CheckedDraft { is_file: false, remarks }
-}
-
-fn has_several_parts(text: &str) -> bool {
-    match manifest::read(text).as_deref() {
-        Ok([only]) => only.value().get("items").is_some(),
-        Ok(documents) => documents.len() > 1,
-        Err(_) => false,
-    }
 }
 
 /// The namespace to apply a file in: `home`, unless one of its pools names another. A request's

@@ -34,6 +34,7 @@ pub(crate) use edit::reshape_part;
 pub(crate) use owners::writer_of;
 pub use owners::{spec_owners, taken_over};
 pub use path::Path;
+pub(crate) use read::SEVERAL_DOCUMENTS;
 pub use read::{MAX_BYTES, read, read_one};
 pub use remark::{Fix, Place, Remark, Severity, has_errors};
 pub use tree::Tree;

@@ -10,6 +10,8 @@ use serde_json::Value;
 use std::{collections::BTreeMap, ops::Range};
 
 pub const MAX_BYTES: usize = 1 << 20;
+/// The code of the remark on a text that should have been one document.
+pub(crate) const SEVERAL_DOCUMENTS: &str = "several-documents";
 const MAX_DEPTH: usize = 64;
 /// What anchors and aliases may copy in all, counting each node as `NODE_WEIGHT` bytes plus its
 /// text.
@@ -49,7 +51,7 @@ pub fn read_one(text: &str) -> Read<Tree> {
         (_, Some(second)) => {
             let message = "This takes one document, and a second starts here. Remove it.";
             Err(Remark::error(
-                "several-documents",
+                SEVERAL_DOCUMENTS,
                 message,
                 text,
                 second.span.start..second.span.start,
