@@ -3,7 +3,7 @@
 use super::{icon, icons};
 use crate::{glue, url::Sorting};
 use leptos::{html, prelude::*};
-use wasm_bindgen::closure::Closure;
+use wasm_bindgen::{JsValue, closure::Closure};
 
 /// A small table. A title that starts with `#` heads a column of numbers, and one that starts
 /// with `:` a column whose words mean nothing without it.
@@ -87,6 +87,27 @@ pub fn holding() -> (Signal<bool>, impl leptos::attr::Attribute) {
         />
     };
     (Signal::derive(move || pointer.get() || focus.get()), listeners)
+}
+
+#[derive(Clone, Copy)]
+pub struct WindowSize {
+    pub width: usize,
+    pub height: usize,
+}
+
+/// In pixels. It follows the window for as long as the component lives.
+pub fn window_size() -> ReadSignal<WindowSize> {
+    let pixels = |length: Result<JsValue, JsValue>| {
+        length.ok().and_then(|length| length.as_f64()).unwrap_or_default() as usize
+    };
+    let measure = move || WindowSize {
+        width: pixels(window().inner_width()),
+        height: pixels(window().inner_height()),
+    };
+    let (size, set) = signal(measure());
+    let listener = window_event_listener_untyped("resize", move |_| set.set(measure()));
+    on_cleanup(move || listener.remove());
+    size
 }
 
 /// Goes at the end of a long list, and raises `shown` as the user nears it.

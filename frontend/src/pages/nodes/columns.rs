@@ -1,39 +1,69 @@
 //! Which columns the Node table has after the name and the status.
 
-use crate::{ui::Check, url::Query};
+use crate::{
+    ui::{Check, window_size},
+    url::Query,
+};
 use leptos::prelude::*;
 use pooldeck_shared::rows::{COLUMNS, Column};
 
 /// These fit a window of 1280 pixels.
 const USUAL: &str = "pool,gpus,work,cordon,driver,slurm";
+/// These fit a tablet.
+const FEWER: &str = "pool,gpus,work";
+/// This fits a phone.
+const FEWEST: &str = "work";
 /// An empty parameter would mean the usual ones.
 const NONE: &str = "none";
 
 #[derive(Clone, Copy)]
-pub struct Columns(Query);
+pub struct Columns {
+    asked: Query,
+    /// Column ids: from the URL, or else those that fit the window.
+    shown: Memo<Vec<String>>,
+}
 
 fn optional() -> impl Iterator<Item = &'static Column> {
     COLUMNS.iter().skip(2)
 }
 
+fn fitting(window_pixels: usize) -> &'static str {
+    match window_pixels {
+        ..720 => FEWEST,
+        720..1200 => FEWER,
+        _ => USUAL,
+    }
+}
+
 impl Columns {
     pub fn from_url() -> Self {
-        Self(Query::new("columns"))
+        let window = window_size();
+        let asked = Query::new("columns");
+        let shown = Memo::new(move |_| {
+            let ids = asked.given().unwrap_or_else(|| fitting(window.get().width).into());
+            ids.split(',').map(String::from).collect()
+        });
+        Self { asked, shown }
     }
 
     fn has(self, column: &Column) -> bool {
-        self.0.given().unwrap_or(USUAL.into()).split(',').any(|id| id == column.id)
+        self.shown.read().iter().any(|id| id == column.id)
     }
 
     pub fn chosen(self) -> Vec<&'static Column> {
         optional().filter(|column| self.has(column)).collect()
     }
 
+    /// The width of the columns that the user asked for. `None` for the defaults, which always fit.
+    pub fn least_pixels(self) -> Option<usize> {
+        self.asked.given().map(|_| self.chosen().into_iter().map(pixels).sum())
+    }
+
     fn set(self, changed: &Column, is_wanted: bool) {
         let stays =
             |column: &&Column| if column.id == changed.id { is_wanted } else { self.has(column) };
         let ids = Vec::from_iter(optional().filter(stays).map(|column| column.id));
-        self.0.amend(if ids.is_empty() { NONE.into() } else { ids.join(",") });
+        self.asked.amend(if ids.is_empty() { NONE.into() } else { ids.join(",") });
     }
 
     pub fn chooser(self) -> AnyView {

@@ -4,6 +4,7 @@ mod colouring;
 mod columns;
 mod map;
 mod page;
+mod recycling;
 mod selection;
 mod table;
 
@@ -96,7 +97,7 @@ pub fn Nodes(pool: Option<PoolId>) -> impl IntoView {
             >
                 {move || is_choosing.get().then(|| columns.chooser())}
                 <Selected selection names />
-                <table::NodeTable nodes names sorting order selection />
+                <table::NodeTable nodes names sorting order selection columns />
             </Show>
             {move || names.read().is_empty().then(|| view! { <Empty title="No Node matches" /> })}
         }

@@ -2,21 +2,22 @@
 
 use super::{
     columns::{Columns, pixels},
+    recycling::recycled_rows,
     tone,
 };
 use crate::{
     state::{Cluster, Live},
-    ui::{Badge, SortHeader, holding, next_task, steady},
+    ui::{Badge, SortHeader, holding, next_task, steady, window_size},
     url::{Order, Sorting},
 };
-use leptos::prelude::*;
+use leptos::{html, prelude::*};
 use pooldeck_shared::rows::{Column, NodeRow};
 use std::{collections::BTreeSet, ops::Range};
 
 /// Matches `.nodes tr` in the styles.
 const ROW_PIXELS: usize = 36;
 const OVERSCAN: usize = 3;
-/// Of the checkbox, the name and the status, as the styles have them.
+/// Of the checkbox, the name and the status, as the styles have them for a wide window.
 const FIXED_PIXELS: usize = 270;
 
 type Selection = RwSignal<BTreeSet<String>>;
@@ -29,35 +30,31 @@ pub fn NodeTable(
     /// The sorting that `names` is in, which follows the URL by a task.
     order: Signal<Order>,
     selection: Selection,
+    columns: Columns,
 ) -> impl IntoView {
     let (hold, listeners) = holding();
     let names = steady(names, hold, move || order.get());
-    let columns = Columns::from_url();
     let scrolled = RwSignal::new(0);
     let on_scroll = move |event| {
         scrolled.set(event_target::<web_sys::Element>(&event).scroll_top().max(0) as usize);
     };
-    let least_width = move || {
-        format!("{}px", FIXED_PIXELS + columns.chosen().into_iter().map(pixels).sum::<usize>())
-    };
+    let least_width =
+        move || format!("{}px", columns.least_pixels().map_or(0, |chosen| FIXED_PIXELS + chosen));
     let heading = move |column: &'static Column| {
-        let width = (column.id != "work").then(|| format!("{}px", pixels(column)));
+        let width =
+            if column.id == "work" { "auto".into() } else { format!("{}px", pixels(column)) };
         view! { <SortHeader title=column.heading() column=column.id sorting style:width=width /> }
     };
-    let wanted = Memo::new(move |_| Excerpt::of(&names.read(), scrolled.get()));
+    let window = window_size();
+    let wanted = Memo::new(move |_| {
+        let names = names.read();
+        Excerpt::of(&names, rendered_rows(scrolled.get(), window.get().height, names.len()))
+    });
     // Filling the rows would otherwise lengthen a sort, or the frame that a scroll is drawn in.
     let excerpt = next_task(move || wanted.get());
-    let slots = Memo::new(move |last: Option<&Vec<Slot>>| {
-        assign_slots(last.map_or(&[], Vec::as_slice), &excerpt.read().names)
-    });
-    let row = move |slot: usize| {
-        let name = Memo::new(move |last: Option<&String>| {
-            let slots = slots.read();
-            let held = slots.iter().find(|(own, _)| *own == slot).map(|(_, name)| name);
-            held.or(last).cloned().unwrap_or_default()
-        });
-        view! { <Row nodes name selection columns /> }
-    };
+    let row =
+        move |name, element| view! { <Row nodes name selection columns element /> }.into_any();
+    let rows = recycled_rows(Memo::new(move |_| excerpt.read().names.clone()), row);
     let spacer = |rows: Signal<usize>| {
         view! {
             <tbody aria-hidden="true">
@@ -98,13 +95,7 @@ pub fn NodeTable(
                     </tr>
                 </thead>
                 {spacer(Signal::derive(move || excerpt.read().above))}
-                <tbody {..listeners}>
-                    <For
-                        each=move || slots.get()
-                        key=|(slot, _)| *slot
-                        children=move |(slot, _)| row(slot)
-                    />
-                </tbody>
+                <tbody {..listeners}>{rows}</tbody>
                 {spacer(Signal::derive(move || excerpt.read().below))}
             </table>
         </div>
@@ -120,33 +111,17 @@ struct Excerpt {
 }
 
 impl Excerpt {
-    fn of(names: &[String], scrolled_pixels: usize) -> Self {
-        let range = rendered_rows(scrolled_pixels, names.len());
+    fn of(names: &[String], range: Range<usize>) -> Self {
         Self { above: range.start, below: names.len() - range.end, names: names[range].to_vec() }
     }
 }
 
-fn rendered_rows(scrolled_pixels: usize, total: usize) -> Range<usize> {
-    let window_pixels = window().inner_height().ok().and_then(|height| height.as_f64());
-    let table_pixels = window_pixels.unwrap_or(1000.0) as usize * 3 / 4;
+fn rendered_rows(scrolled_pixels: usize, window_pixels: usize, total: usize) -> Range<usize> {
+    let table_pixels = window_pixels * 3 / 4;
     let length = table_pixels / ROW_PIXELS + 2 * OVERSCAN;
     let first_in_view = scrolled_pixels / ROW_PIXELS;
     let start = first_in_view.saturating_sub(OVERSCAN).min(total.saturating_sub(length));
     start..total.min(start + length)
-}
-
-/// The number of a row's element, and the Node that it shows.
-type Slot = (usize, String);
-
-/// A Node keeps its element while it is in view, and hands it on when it leaves: far cheaper than
-/// making new ones.
-fn assign_slots(last: &[Slot], wanted: &[String]) -> Vec<Slot> {
-    let kept = |name: &String| last.iter().find(|(_, old)| old == name).map(|(slot, _)| *slot);
-    let vacated = last.iter().filter(|(_, name)| !wanted.contains(name)).map(|(slot, _)| *slot);
-    let unused = (0..).filter(|slot| !last.iter().any(|(old, _)| old == slot));
-    let mut free = vacated.chain(unused);
-    let slot = |name: &String| (kept(name).or_else(|| free.next()).unwrap_or(0), name.clone());
-    wanted.iter().map(slot).collect()
 }
 
 #[component]
@@ -155,6 +130,7 @@ fn Row(
     name: Memo<String>,
     selection: Selection,
     columns: Columns,
+    element: NodeRef<html::Tr>,
 ) -> impl IntoView {
     let cluster = Cluster::get();
     let row = Memo::new(move |_| nodes.rows.read().get(&*name.read()).cloned());
@@ -172,7 +148,7 @@ fn Row(
         Some(columns.chosen().into_iter().map(of_column).collect_view())
     };
     view! {
-        <tr>
+        <tr node_ref=element>
             <td>
                 <label>
                     <input
