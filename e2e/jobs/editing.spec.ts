@@ -273,16 +273,18 @@ test("a new pool cannot take the name of one that exists", async ({ deck, page }
   await expect(button(page, "Review")).toBeDisabled();
 });
 
-test("a finding comes and goes without the whole page being laid out anew", async ({
+test("a finding on a label far out of view does not have the whole form laid out anew", async ({
   browser,
   page,
 }) => {
-  const nodeLabels = Object.fromEntries(Array.from({ length: 40 }, (_, n) => [`key-${n}`, "a"]));
+  const nodeLabels = Object.fromEntries(Array.from({ length: 200 }, (_, n) => [`key-${n}`, "a"]));
   await setText(page, stringify(pool("p", { nodeLabels }, PAUSED)).trimEnd());
-  await expect(page.getByLabel("Key of label 40")).toHaveValue("key-39");
+  await expect(page.locator(".form .list > .row")).toHaveCount(200);
+  // The new rows are laid out over the next frames.
+  for (let frame = 0; frame < 5; frame++) await page.evaluate("new Promise(requestAnimationFrame)");
   await browser.startTracing(page, { categories: ["devtools.timeline"] });
   await page.keyboard.press("!");
-  await expect(page.locator(".form .mark.danger")).toBeVisible();
+  await expect(page.locator(".form .mark.danger")).toHaveCount(1);
   await expect(page.locator(".cm-lintRange-error")).toHaveText("a!");
   await page.keyboard.press("Backspace");
   await expect(page.locator(".form .mark.danger, .cm-lintRange-error")).toHaveCount(0);
