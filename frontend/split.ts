@@ -46,6 +46,8 @@ export function split(scratch: string, assets: string, release: boolean): Split 
       run(
         "wasm-opt",
         "-Oz",
+        "--converge",
+        "--strip-producers",
         "--enable-bulk-memory",
         "--enable-nontrapping-float-to-int",
         path,
