@@ -4,7 +4,7 @@ import { connect } from "node:net";
 import { Console, TOKEN } from "../support/console";
 import { must, sleep, until } from "../support/processes";
 import { FaultProxy } from "../support/proxy";
-import { median, quantile, repeat, timed } from "./figures";
+import { median, repeat, timed } from "./figures";
 import { poolName } from "./fleet";
 
 export const megabytes = (pid, field) =>
@@ -79,10 +79,7 @@ async function watchCount(cluster) {
   return Math.max(...(await repeat(3, count)));
 }
 
-/**
- * The p95 of the time from sending a change until a stream has it, and the API server's watches
- * meanwhile.
- */
+/** The times from sending a change until a stream has it, and the API server's watches meanwhile. */
 export async function streams(cluster, deck, count) {
   let [arrivals, opened, marker] = [[], 0, "never"];
   const sockets = Array.from({ length: count }, () => {
@@ -113,5 +110,5 @@ export async function streams(cluster, deck, count) {
   });
   const watches = await watchCount(cluster);
   for (const socket of sockets) socket.destroy();
-  return { delay: quantile(delays.flat(), 0.95), watches };
+  return { delays: delays.flat(), watches };
 }

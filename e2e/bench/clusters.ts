@@ -1,7 +1,7 @@
 // The fleet page, against one cluster's dashboard.
 import { Console } from "../support/console";
 import { sleep, until } from "../support/processes";
-import { median, repeat } from "./figures";
+import { inTurn, median } from "./figures";
 import { open } from "./page";
 
 export const CLUSTERS = 20;
@@ -15,7 +15,7 @@ async function paints(browser, deck, link, pools) {
   return page.evaluate("counted").finally(() => page.close());
 }
 
-/** One API server stands for every cluster. The two pages are opened in turn. */
+/** One API server stands for every cluster. */
 export async function fleetPage(browser, cluster, pools) {
   const entry = (_, number) => ({ name: `cluster-${number}`, kubeconfig: cluster.admin });
   const clusters = Array.from({ length: CLUSTERS }, entry);
@@ -23,11 +23,11 @@ export async function fleetPage(browser, cluster, pools) {
   const isLoaded = async () => !(await deck.api("GET", "/api/v1/fleet/search")).body.partial;
   await until("every cluster", isLoaded, 300);
   await sleep(10_000);
-  const times = await repeat(15, async () => [
-    await paints(browser, deck, deck.link(), pools),
-    await paints(browser, deck, deck.url, CLUSTERS * pools),
+  const times = await inTurn(15, [
+    () => paints(browser, deck, deck.link(), pools),
+    () => paints(browser, deck, deck.url, CLUSTERS * pools),
   ]);
   await deck.stop();
-  const [one, all] = [0, 1].map((place) => median(times.map((pair) => pair[place])));
+  const [one, all] = times.map(median);
   return { one, all };
 }

@@ -8,6 +8,14 @@ export async function repeat(times, measure) {
   return values;
 }
 
+/** Takes the measures in turn, so that a machine that slows down affects them all alike. */
+export async function inTurn(times, measures) {
+  const values = measures.map(() => []);
+  for (let turn = 0; turn < times; turn++)
+    for (const [place, measure] of measures.entries()) values[place].push(await measure());
+  return values;
+}
+
 export const median = (values) => quantile(values, 0.5);
 
 export async function timed(work) {

@@ -1,6 +1,6 @@
 // A fleet with objects of real size. Each pool has ten Nodes, and each Node ten Pods: one of work,
 // nine of DaemonSets.
-import { POOLS, pool } from "../support/cluster";
+import { Cluster, POOLS, pool } from "../support/cluster";
 import { sleep } from "../support/processes";
 
 const TIME = "2026-01-01T00:00:00Z";
@@ -125,9 +125,10 @@ export async function inParallel(from, to, work) {
 
 export const PODS = "/api/v1/namespaces/default/pods";
 
-/** Adds the pools numbered from `from` up to `to`, with their Nodes and Pods. */
-export async function grow(cluster, from, to) {
-  await inParallel(from, to, async (index) => {
+/** Starts a cluster with this many pools, and their Nodes and Pods. */
+export async function clusterOf(pools) {
+  const cluster = await Cluster.start({ controller: false });
+  await inParallel(0, pools, async (index) => {
     await cluster.write(
       "POST",
       POOLS,
@@ -135,13 +136,14 @@ export async function grow(cluster, from, to) {
     );
     await cluster.patchPool(poolName(index), { status: poolStatus(index) });
   });
-  await inParallel(from * 10, to * 10, async (index) => {
+  await inParallel(0, pools * 10, async (index) => {
     await cluster.write("POST", "/api/v1/nodes", node(index));
     for (const place of range(10)) await cluster.write("POST", PODS, pod(index, place));
     await cluster.write("PATCH", `${PODS}/${pod(index, 0).metadata.name}/status`, {
       status: { phase: "Running" },
     });
   });
+  return cluster;
 }
 
 const notReady = new Set();

@@ -2,11 +2,10 @@
 import { cpus } from "node:os";
 import { chromium } from "@playwright/test";
 import { launchOptions } from "../support/browser";
-import { Cluster } from "../support/cluster";
 import { Console } from "../support/console";
 import { allLive } from "./backend";
 import { fleetPage } from "./clusters";
-import { grow, nodeName, PODS, pod } from "./fleet";
+import { clusterOf, nodeName, PODS, pod } from "./fleet";
 import { reportPlanning } from "./plan";
 import { theRecord } from "./record";
 import {
@@ -23,13 +22,12 @@ import { reportRights } from "./rights";
 const [USUAL, LARGE] = [50, 500];
 const nodes = LARGE * 10;
 
-const cluster = await Cluster.start({ controller: false });
 const browser = await chromium.launch(launchOptions);
-await grow(cluster, 0, USUAL);
-const usual = await basics(browser, cluster);
+const usualCluster = await clusterOf(USUAL);
+const usual = await basics(browser, usualCluster);
 await usual.deck.stop();
-const fleet = await fleetPage(browser, cluster, USUAL);
-await grow(cluster, USUAL, LARGE);
+const fleet = await fleetPage(browser, usualCluster, USUAL);
+const cluster = await clusterOf(LARGE);
 const { deck, ...large } = await basics(browser, cluster);
 
 const size = async (path) =>
@@ -44,7 +42,8 @@ console.log(`kubectl get nodes: ${slow} ms; on the usual fleet, ${quick} ms.\n`)
 console.log("| | Measured | Target | Met |\n|---|---|---|---|");
 
 const site = { browser, cluster, deck, nodes };
-await reportOpening(site, usual, large);
+await reportOpening(site, usualCluster, large);
+await usualCluster.stop();
 reportFleetPage(fleet);
 await reportStreams(site);
 await reportHandling(site);

@@ -6,7 +6,7 @@ import { stringify } from "yaml";
 import { pool, RESOURCE } from "../support/cluster";
 import { sleep, until } from "../support/processes";
 import { megabytes } from "./backend";
-import { median, quantile, repeat } from "./figures";
+import { quantile, repeat } from "./figures";
 import { churn, inParallel, PODS, pod, poolName } from "./fleet";
 
 const PROBES = `
@@ -38,12 +38,8 @@ export async function open(browser, deck, path = "", { link = deck.link(), scrip
 }
 
 export async function firstRows(browser, deck) {
-  return median(
-    await repeat(9, async () => {
-      const page = await open(browser, deck);
-      return page.evaluate("firstRows").finally(() => page.close());
-    }),
-  );
+  const page = await open(browser, deck);
+  return page.evaluate("firstRows").finally(() => page.close());
 }
 
 /** The p95 of how long after `kubectl get --watch` prints a change the page has painted it. */

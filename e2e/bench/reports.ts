@@ -11,7 +11,7 @@ import {
   streams,
 } from "./backend";
 import { CLUSTERS } from "./clusters";
-import { median, repeat, report } from "./figures";
+import { inTurn, median, quantile, repeat, report } from "./figures";
 import {
   behindKubectl,
   firstRows,
@@ -56,20 +56,30 @@ export async function basics(browser, cluster) {
   const loaded = median(await repeat(5, () => loading(cluster)));
   const started = await startUp(browser, cluster);
   const kubectl = await kubectlNodes(cluster);
-  return { ...started, memory, loaded, kubectl, dashboard: await firstRows(browser, started.deck) };
+  return { ...started, memory, loaded, kubectl };
 }
 
-export async function reportOpening({ deck }, usual, large) {
-  const [faster, slower] = [large.kubectl / large.dashboard, large.dashboard / usual.dashboard];
+async function dashboards(browser, usualCluster, largeDeck) {
+  const usualDeck = await Console.start({ kubeconfig: usualCluster.admin });
+  await allLive(usualDeck);
+  const openings = [usualDeck, largeDeck].map((deck) => () => firstRows(browser, deck));
+  const [usual, large] = (await inTurn(15, openings)).map(median);
+  await usualDeck.stop();
+  return { usual, large };
+}
+
+export async function reportOpening({ browser, deck }, usualCluster, large) {
+  const dashboard = await dashboards(browser, usualCluster, deck);
+  const [faster, slower] = [large.kubectl / dashboard.large, dashboard.large / dashboard.usual];
   report(
     "Dashboard, empty cache, until rows are painted",
-    `${round(large.dashboard)} ms: 1/${faster.toFixed(1)} of kubectl`,
+    `${round(dashboard.large)} ms: 1/${faster.toFixed(1)} of kubectl`,
     "1/5",
     faster >= 5,
   );
   report(
     "The same, against the usual fleet",
-    `${slower.toFixed(2)} × ${round(usual.dashboard)} ms`,
+    `${slower.toFixed(2)} × ${round(dashboard.usual)} ms`,
     "1.5 ×",
     slower <= 1.5,
   );
@@ -124,7 +134,14 @@ export async function reportStreams({ browser, cluster, deck, nodes }) {
     "1 KB/s",
     wire.perSecond < 1000,
   );
-  const [one, many] = [await streams(cluster, deck, 1), await streams(cluster, deck, 500)];
+  const measures = [1, 500].map((count) => () => streams(cluster, deck, count));
+  const [one, many] = (await inTurn(3, measures)).map((rounds) => ({
+    delay: quantile(
+      rounds.flatMap(({ delays }) => delays),
+      0.95,
+    ),
+    watches: Math.max(...rounds.map(({ watches }) => watches)),
+  }));
   report(
     "The API server's watches, 500 streams",
     `${many.watches}, and ${one.watches} with one`,
