@@ -158,15 +158,10 @@ impl CheckedDraft {
 /// `opened` is the manifest that the text started from, unless the pool is new.
 pub fn check_draft(text: &str, opened: Option<&Value>, rules: Rules) -> CheckedDraft {
     // This runs on every keystroke, so the text of one pool is read only once.
-    let (remarks, has_several_parts) = match manifest::read_one(text) {
-        Ok(tree) => {
-            let manifest = tree.value();
-            (rules.check(text, &tree, &manifest, opened), manifest.get("items").is_some())
-        }
-        Err(remark) => {
-            let has_several_documents = remark.code == manifest::SEVERAL_DOCUMENTS;
-            (vec![*remark], has_several_documents)
-        }
+    let (manifest, remarks) = rules.read_and_check(text, opened);
+    let has_several_parts = match manifest {
+        Some(manifest) => manifest.get("items").is_some(),
+        None => remarks.iter().any(|remark| remark.code == manifest::SEVERAL_DOCUMENTS),
     };
     if has_errors(&remarks) && has_several_parts {
         let (pools, remarks) = rules.check_file(text);

@@ -34,10 +34,25 @@ impl Rules<'_> {
         text: &str,
         live: Option<&Value>,
     ) -> Result<(Value, Vec<Remark>), Vec<Remark>> {
-        let tree = read_one(text).map_err(|remark| vec![*remark])?;
+        match self.read_and_check(text, live) {
+            (Some(manifest), remarks) if !has_errors(&remarks) => Ok((manifest, remarks)),
+            (_, remarks) => Err(remarks),
+        }
+    }
+
+    /// As `check_one`, but a manifest that can be read is given even if it has errors.
+    pub(crate) fn read_and_check(
+        &self,
+        text: &str,
+        live: Option<&Value>,
+    ) -> (Option<Value>, Vec<Remark>) {
+        let tree = match read_one(text) {
+            Ok(tree) => tree,
+            Err(remark) => return (None, vec![*remark]),
+        };
         let manifest = tree.value();
         let remarks = self.check(text, &tree, &manifest, live);
-        if has_errors(&remarks) { Err(remarks) } else { Ok((manifest, remarks)) }
+        (Some(manifest), remarks)
     }
 
     /// Checks every pool in a file, and passes over other kinds. Also gives the number of pools.
