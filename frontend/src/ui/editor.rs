@@ -1,6 +1,6 @@
 //! A YAML editor, with its remarks listed under it.
 
-use super::{Tone, problem_notice};
+use super::{Tone, after_paint, problem_notice};
 use crate::{api, glue};
 use leptos::{html, prelude::*, task::spawn_local};
 use pooldeck_shared::manifest::{Remark, Severity};
@@ -25,22 +25,30 @@ pub struct Typing(RwSignal<bool>);
 impl Typing {
     fn until_painted(self) {
         self.0.set(true);
-        request_animation_frame(move || set_timeout(move || _ = self.0.try_set(false), PAINTING));
+        after_paint(PAINTING, move || _ = self.0.try_set(false));
     }
 
     fn is_being_painted(self) -> bool {
         self.0.get()
     }
 
-    /// Follows `source`, but keeps its last value while a keystroke is being painted.
-    pub fn then<T: Clone + PartialEq + Send + Sync + 'static>(
+    /// A copy of `source` that keeps its last value while a keystroke is being painted. A memo
+    /// would wake everything behind it on each keystroke, to ask whether it has changed.
+    pub fn then<T: PartialEq + Send + Sync + 'static>(
         self,
-        source: impl Fn() -> T + Send + Sync + 'static,
-    ) -> Memo<T> {
-        Memo::new(move |last: Option<&T>| match (self.is_being_painted(), last) {
-            (true, Some(last)) => last.clone(),
-            _ => source(),
-        })
+        source: impl Fn() -> T + 'static,
+    ) -> RwSignal<T> {
+        let copy = RwSignal::new(untrack(&source));
+        Effect::new(move || {
+            if self.is_being_painted() {
+                return;
+            }
+            let latest = source();
+            if latest != *copy.read_untracked() {
+                copy.set(latest);
+            }
+        });
+        copy
     }
 }
 

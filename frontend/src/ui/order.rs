@@ -2,7 +2,7 @@
 
 use crate::url::Order;
 use leptos::prelude::*;
-use std::collections::HashSet;
+use std::{collections::HashSet, time::Duration};
 
 /// The keys in `sorted`'s order, except that while `hold` is true and the user's own choice of
 /// order (`asked`) stays the same, rows keep their places and new ones go last.
@@ -17,7 +17,8 @@ pub fn steady(
         let asked = Some(asked());
         let same_order = last_asked.get_value() == asked;
         last_asked.set_value(asked);
-        let Some(shown) = shown.filter(|shown| hold.get() && same_order && **shown != *sorted)
+        // `hold` is read last, so that the pointer's comings and goings seldom make this run.
+        let Some(shown) = shown.filter(|shown| same_order && **shown != *sorted && hold.get())
         else {
             return sorted.clone();
         };
@@ -32,12 +33,12 @@ pub fn next_task<T: Send + Sync + 'static>(source: impl Fn() -> T + 'static) -> 
     let (value, set) = signal(untrack(&source));
     Effect::new(move || {
         let latest = source();
-        set_timeout(move || set.set(latest), std::time::Duration::ZERO);
+        set_timeout(move || set.set(latest), Duration::ZERO);
     });
     value
 }
 
-/// Runs `work` once the next frame is on the screen.
-pub fn after_paint(work: impl FnOnce() + 'static) {
-    request_animation_frame(move || set_timeout(work, std::time::Duration::ZERO));
+/// Runs `work` when the next frame has been drawn, and `delay` has passed since.
+pub fn after_paint(delay: Duration, work: impl FnOnce() + 'static) {
+    request_animation_frame(move || set_timeout(work, delay));
 }

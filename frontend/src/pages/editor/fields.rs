@@ -12,6 +12,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 #[derive(Clone, Copy)]
 pub struct Fields {
     text: RwSignal<String>,
+    /// `text`, but for a keystroke in the YAML that is still being painted.
+    followed_text: RwSignal<String>,
     held: RwSignal<Vec<HeldKey>>,
     base: Memo<Value>,
     remarks: Signal<Vec<Remark>>,
@@ -24,10 +26,12 @@ pub struct Fields {
 impl Fields {
     pub fn over(text: RwSignal<String>, base: Memo<Value>, typing: Typing) -> Self {
         let remarks = Signal::default();
-        let parsed = typing.then(move || manifest_of(&text.read()));
+        let followed_text = typing.then(move || text.get());
+        let parsed = Memo::new(move |_| manifest_of(&followed_text.read()));
         let shown =
             Memo::new(move |last| parsed.get().or_else(|| last.cloned()).unwrap_or_default());
-        let fields = Self { text, held: RwSignal::default(), base, remarks, parsed, shown };
+        let fields =
+            Self { text, followed_text, held: RwSignal::default(), base, remarks, parsed, shown };
         Effect::new(move || {
             text.track();
             if !fields.held.read_untracked().is_empty() {
@@ -67,6 +71,8 @@ impl Fields {
             self.held.set(form.held);
         }
         if form.text != *self.text.read_untracked() {
+            // Along with the held keys, or a row would be missing for a moment and lose the focus.
+            self.followed_text.set(form.text.clone());
             self.text.set(form.text);
         }
     }

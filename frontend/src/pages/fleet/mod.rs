@@ -14,6 +14,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::text::count;
+use std::time::Duration;
 
 /// `last_week` is passed in because it is loaded later than the rest.
 #[component]
@@ -36,7 +37,7 @@ pub fn FleetPage(fleet: Fleet, last_week: fn(Fleet) -> AnyView) -> impl IntoView
 fn sections(fleet: Fleet, last_week: fn(Fleet) -> AnyView) -> AnyView {
     // The week's code and its requests would otherwise hold up the pools.
     let is_painted = RwSignal::new(false);
-    after_paint(move || _ = is_painted.try_set(true));
+    after_paint(Duration::ZERO, move || _ = is_painted.try_set(true));
     let last_week = move || if is_painted.get() { last_week(fleet) } else { Loading().into_any() };
     view! {
         <div class="glance">
