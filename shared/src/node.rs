@@ -199,10 +199,8 @@ impl Node {
         self.is_unavailable() || state::is_failure(self.state()) || self.slurm_hold().is_some()
     }
 
-    /// CKS lists them with commas.
     pub fn cordon_reasons(&self) -> impl Iterator<Item = &str> + Clone {
-        let list = self.cordon_reason.as_deref().unwrap_or_default();
-        list.split(',').map(str::trim).filter(|reason| !reason.is_empty())
+        split_reasons(self.cordon_reason.as_deref().unwrap_or_default())
     }
 
     pub fn is_set_aside(&self) -> bool {
@@ -232,4 +230,9 @@ impl Node {
     pub fn has_link_fault(&self) -> bool {
         self.cordoned && self.cordon_reasons().any(|reason| reason == "InfiniBandLinkFault")
     }
+}
+
+/// CKS lists the reasons for a cordon with commas.
+pub(crate) fn split_reasons(list: &str) -> impl Iterator<Item = &str> + Clone {
+    list.split(',').map(str::trim).filter(|reason| !reason.is_empty())
 }

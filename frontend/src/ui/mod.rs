@@ -17,7 +17,7 @@ pub use dialog::{Dialog, TypedConfirmation};
 pub use editor::{Assistant, CodeEditor, Typing};
 pub use files::{ChosenFile, OpenFile, read_file};
 pub use icondata_lu as icons;
-pub use list::{More, SortHeader, holding, table, window_size};
+pub use list::{More, SortHeader, WindowSize, holding, table, window_size};
 pub use order::{after_paint, next_task, steady};
 pub use popover::{Hint, Menu};
 pub use status::{Badge, Empty, Loading, Notice, Tone, icon, loaded, problem_notice};

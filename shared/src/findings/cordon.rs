@@ -3,7 +3,7 @@
 use super::Owner;
 use crate::{
     maintenance::{is_ours, requester},
-    node::{Condition, Node},
+    node::{Condition, Node, split_reasons},
 };
 
 #[apply(wire!)]
@@ -57,6 +57,36 @@ pub(crate) fn documented(reason: &str) -> Course {
         "NLCCPendingExitProduction" => Course::Transition,
         "AdminTemporaryFailure" => Course::SomeonesCordon,
         _ => Course::Unknown,
+    }
+}
+
+/// A list of CKS's reasons in a few words each, the worst first. One that we do not know stays a code.
+pub(crate) fn cordon_in_brief(reasons: &str) -> String {
+    let mut reasons = Vec::from_iter(split_reasons(reasons));
+    reasons.sort_by_key(|reason| documented(reason));
+    let mut meanings = Vec::from_iter(reasons.into_iter().map(meaning));
+    meanings.dedup();
+    meanings.join(", ")
+}
+
+fn meaning(reason: &str) -> &str {
+    match reason {
+        "GPUFallenOffBus" | "GPUPCIFault" | "GPUFault" => "GPU fault",
+        "GPUECCUncorrectableError" => "GPU memory error",
+        "GPUWantsReset" => "GPU needs a reset",
+        "NeedsTriage" | "NeedsDrainTriage" => "Needs inspection",
+        "KernelDeadlock" => "Kernel deadlock",
+        "InfiniBandLinkFault" => "InfiniBand link fault",
+        "AdminMaintenanceMode" => "Maintenance",
+        "AdminPermanentFailure" => "Marked as failed",
+        _ => match documented(reason) {
+            Course::FaultHold => "Network fault",
+            Course::RebootAtOnce => "Reboots at once",
+            Course::RebootWhenIdle => "Reboots when idle",
+            Course::Transition => "Waits for its jobs",
+            Course::SomeonesCordon => "Cordoned by a person",
+            _ => reason,
+        },
     }
 }
 

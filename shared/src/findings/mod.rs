@@ -20,7 +20,7 @@ mod unused;
 pub use crate::level::Level;
 pub(crate) use cause::Cause;
 pub use cordon::{CordonStory, explain_cordon};
-pub(crate) use cordon::{Course, documented, is_known_reason};
+pub(crate) use cordon::{Course, cordon_in_brief, documented, is_known_reason};
 pub use finding::{Finding, Owner, Remedy};
 pub(crate) use pending::waiting_gpus;
 

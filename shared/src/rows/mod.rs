@@ -2,6 +2,7 @@
 
 mod detail;
 mod footprint;
+mod node_columns;
 mod node_row;
 mod order;
 mod pool_row;
@@ -14,8 +15,9 @@ pub mod timeline;
 pub use crate::scene::{Host, Replacement, Scene};
 pub use detail::{NodeDetail, PodRow, PoolDetail, Workload};
 pub use footprint::Footprint;
-pub(crate) use node_row::csv_of;
-pub use node_row::{COLUMNS, Column, NodeRow, NodeStatus, RunOnNode, to_csv};
+pub(crate) use node_columns::csv_of;
+pub use node_columns::{COLUMNS, Column, to_csv};
+pub use node_row::{NodeRow, NodeStatus, RunOnNode};
 pub use order::{sort_nodes, sort_pools, sort_pools_of};
 pub use pool_row::{Headline, Health, PoolRow, Usage};
 pub use selector::Selector;

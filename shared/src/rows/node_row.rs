@@ -4,17 +4,17 @@ use super::Host;
 use crate::{
     catalog::Catalog,
     cks::{label, state},
+    findings::cordon_in_brief,
     ledger::Rater,
     measured::mean_percent,
     node::{Node, SlurmHold},
     pool::Pool,
     rollout,
-    text::{csv, group_by},
+    text::{group_by, matches_words},
     time::Seconds,
     usage::GpuUse,
     work::Pod,
 };
-use std::borrow::Cow;
 
 /// Worst first.
 #[apply(wire!)]
@@ -187,109 +187,26 @@ impl NodeRow {
         Self { team: largest.map(|pod| rater.team_of(pod).into()), ..self }
     }
 
+    /// Whether each word of `search` is in one of its texts.
+    pub fn matches(&self, search: &str) -> bool {
+        search.split_whitespace().all(|word| self.has_word(word))
+    }
+
+    fn has_word(&self, word: &str) -> bool {
+        let is_in = |text: &String| matches_words(word, &[text]);
+        let Self { name, pool, instance_type, ip, state, driver, ncore, .. } = self;
+        let mut texts = [name, pool, instance_type, ip, state, driver, ncore]
+            .into_iter()
+            .chain(&self.cordon)
+            .chain(&self.slurm)
+            .chain(self.workloads.iter().flatten());
+        texts.any(is_in)
+            || self.cordon.as_deref().is_some_and(|codes| is_in(&cordon_in_brief(codes)))
+    }
+
     /// A Node that only Slurm holds back is not cordoned.
     pub fn status_word(&self) -> &'static str {
         let is_held_otherwise = self.status == NodeStatus::Cordoned && self.cordon.is_none();
         if is_held_otherwise { "Unavailable" } else { self.status.word() }
     }
-}
-
-pub struct Column {
-    pub id: &'static str,
-    pub title: &'static str,
-    pub text: for<'a> fn(&'a NodeRow) -> Cow<'a, str>,
-}
-
-/// `title` and `text` are as `cwic` prints them, and as CSV has them. These are for people.
-impl Column {
-    pub fn heading(&self) -> &'static str {
-        match self.id {
-            "gpus" => "GPUs allocated",
-            "work" => "Runs",
-            "cordon" => "Cordon reason",
-            _ => self.title,
-        }
-    }
-
-    pub fn words<'a>(&self, row: &'a NodeRow) -> Cow<'a, str> {
-        let text = (self.text)(row);
-        match (self.id, &*text) {
-            ("ready" | "active", "true") => "Yes".into(),
-            ("ready" | "active", "false") => "No".into(),
-            ("cordon", "true") => "None given".into(),
-            ("reconfigure", "Required") => "Needed".into(),
-            ("reconfigure", "NotRequired") | ("pending", state::NONE) => "".into(),
-            _ => text,
-        }
-    }
-}
-
-fn either(flag: Option<bool>, yes: &'static str, no: &'static str) -> Cow<'static, str> {
-    flag.map_or("unknown", |flag| if flag { yes } else { no }).into()
-}
-
-/// All that `cwic node get` prints, and more.
-pub const COLUMNS: &[Column] = &[
-    Column { id: "name", title: "Name", text: |row| row.name.as_str().into() },
-    Column { id: "status", title: "Status", text: |row| row.status_word().into() },
-    Column { id: "pool", title: "Node Pool", text: |row| row.pool.as_str().into() },
-    Column { id: "type", title: "Type", text: |row| row.instance_type.as_str().into() },
-    Column {
-        id: "gpus",
-        title: "GPUs in use",
-        text: |row| match (row.gpus, row.gpus_in_use) {
-            (0, _) => "".into(),
-            (gpus, Some(used)) => format!("{used} of {gpus}").into(),
-            (_, None) => "unknown".into(),
-        },
-    },
-    Column {
-        id: "work",
-        title: "Workloads",
-        text: |row| row.workloads.as_ref().map_or("unknown".into(), |all| all.join(", ").into()),
-    },
-    Column { id: "ready", title: "Ready", text: |row| either(row.ready, "true", "false") },
-    Column { id: "active", title: "Active", text: |row| either(row.active, "true", "false") },
-    Column {
-        id: "cordon",
-        title: "Cordon",
-        text: |row| {
-            row.cordon
-                .as_deref()
-                .map_or("", |reason| if reason.is_empty() { "true" } else { reason })
-                .into()
-        },
-    },
-    Column { id: "state", title: "State", text: |row| row.state.as_str().into() },
-    Column { id: "pending", title: "Pending state", text: |row| row.pending_state.as_str().into() },
-    Column {
-        id: "reconfigure",
-        title: "Reconfigure",
-        text: |row| either(row.reconfigure, "Required", "NotRequired"),
-    },
-    Column { id: "driver", title: "Driver", text: |row| row.driver.as_str().into() },
-    Column { id: "ncore", title: "NCore", text: |row| row.ncore.as_str().into() },
-    Column { id: "version", title: "Version", text: |row| row.version.as_str().into() },
-    Column { id: "prefill", title: "Prefill", text: |row| row.prefill.as_str().into() },
-    Column { id: "ip", title: "IP", text: |row| row.ip.as_str().into() },
-    Column { id: "reserved", title: "Reserved", text: |row| row.reserved.as_str().into() },
-    Column { id: "slurm", title: "Slurm", text: |row| row.slurm.as_deref().unwrap_or("").into() },
-    Column {
-        id: "busy",
-        title: "Measured use",
-        text: |row| row.gpu_percent.map_or("".into(), |percent| format!("{percent}%").into()),
-    },
-];
-
-pub fn to_csv<'a>(rows: impl IntoIterator<Item = &'a NodeRow>) -> String {
-    csv_of(COLUMNS, rows)
-}
-
-pub(crate) fn csv_of<'a>(
-    columns: &[Column],
-    rows: impl IntoIterator<Item = &'a NodeRow>,
-) -> String {
-    let header = columns.iter().map(|column| column.title.into()).collect();
-    let record = |row| columns.iter().map(|column| (column.text)(row).into()).collect();
-    csv([header].into_iter().chain(rows.into_iter().map(record)))
 }

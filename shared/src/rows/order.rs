@@ -88,12 +88,14 @@ fn pool_key<'a>(row: &'a PoolRow, column: &str) -> Key<'a> {
 
 /// As `sort_pools`, for the `id` of one of `COLUMNS`.
 pub fn sort_nodes(rows: &mut [&NodeRow], column: &str, descending: bool) {
-    let text = COLUMNS.iter().find(|known| known.id == column).unwrap_or(&COLUMNS[0]).text;
+    let known = COLUMNS.iter().find(|known| known.id == column).unwrap_or(&COLUMNS[0]);
+    let text = known.text;
     sort(rows, descending, |row| match column {
         "status" => Key::figure(Some(row.status as i64)),
         "gpus" => Key::gpus(row.gpus_in_use, Some(row.gpus)),
         "busy" => Key::figure(row.gpu_percent.map(i64::from)),
         "driver" | "ncore" | "version" | "ip" => Key::dotted(text(row)),
+        "work" | "cordon" => Key::text(known.brief(row)),
         _ => Key::text(text(row)),
     });
 }

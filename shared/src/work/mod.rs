@@ -227,6 +227,11 @@ impl Pod {
     }
 }
 
+/// "atlas-70b in research", of "JobSet/atlas-70b in research".
+pub(crate) fn without_kind(workload: &str) -> &str {
+    workload.split_once('/').map_or(workload, |(_, rest)| rest)
+}
+
 /// The namespace in the name of a run.
 pub fn namespace_of(workload: &str) -> Option<&str> {
     Some(workload.rsplit_once(" in ")?.1)

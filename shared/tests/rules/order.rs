@@ -96,6 +96,20 @@ fn node(place: usize) -> NodeRow {
 }
 
 #[test]
+fn runs_and_cordons_sort_by_the_words_shown_and_not_by_kind_or_code() {
+    let mut rows = [1, 0].map(node);
+    rows[0].workloads = Some(vec!["Job/zeta in research".into()]);
+    rows[1].workloads = Some(vec!["RayJob/alpha in research".into()]);
+    rows[0].cordon = Some("AdminSafeReboot".into());
+    rows[1].cordon = Some("GPUFault".into());
+    for column in ["work", "cordon"] {
+        let mut sorted = rows.each_ref();
+        sort_nodes(&mut sorted, column, false);
+        assert_eq!(sorted.map(|row| &*row.name), ["a", "b"], "{column}");
+    }
+}
+
+#[test]
 fn every_column_of_nodes_sorts_by_its_cells_and_one_without_a_value_comes_last_both_ways() {
     let rows = [2, 1, 0].map(node);
     for column in COLUMNS.iter().filter(|column| column.id != "status") {

@@ -1,7 +1,7 @@
 //! Which columns the Node table has after the name and the status.
 
 use crate::{
-    ui::{Check, window_size},
+    ui::{Check, WindowSize},
     url::Query,
 };
 use leptos::prelude::*;
@@ -36,8 +36,7 @@ fn fitting(window_pixels: usize) -> &'static str {
 }
 
 impl Columns {
-    pub fn from_url() -> Self {
-        let window = window_size();
+    pub fn from_url(window: ReadSignal<WindowSize>) -> Self {
         let asked = Query::new("columns");
         let shown = Memo::new(move |_| {
             let ids = asked.given().unwrap_or_else(|| fitting(window.get().width).into());
@@ -83,9 +82,9 @@ impl Columns {
 /// The least that a column needs. That of the runs takes what is left over.
 pub fn pixels(column: &Column) -> usize {
     match column.id {
-        "work" => 220,
-        "type" | "state" | "pending" | "driver" | "prefill" => 180,
-        "pool" | "cordon" | "busy" => 140,
+        "work" | "slurm" => 190,
+        "type" | "state" | "pending" | "cordon" | "prefill" => 180,
+        "pool" | "busy" => 140,
         "ready" | "active" => 84,
         _ => 120,
     }

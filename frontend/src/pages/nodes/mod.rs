@@ -14,7 +14,9 @@ use crate::{
     components::{Feed, source_notice, when_known},
     glue,
     state::{Cluster, Live, Modal, PoolId},
-    ui::{Action, Empty, Notice, Search, Select, Tone, icon, icons, next_task, options},
+    ui::{
+        Action, Empty, Notice, Search, Select, Tone, icon, icons, next_task, options, window_size,
+    },
     url::{Query, Sorting, with_query},
 };
 use leptos::prelude::*;
@@ -63,8 +65,15 @@ pub fn Nodes(pool: Option<PoolId>) -> impl IntoView {
         filter: Filter::from_url(&filter.get()),
         order: sorting.get(),
     });
-    let names =
-        Memo::new(move |_| asked.read().names(nodes.rows.read().values().map(AsRef::as_ref)));
+    // Most changes leave the list as it is, and then its thousands of names are not copied.
+    let names = Memo::new_owning(move |last: Option<Vec<String>>| {
+        let rows = nodes.rows.read();
+        let names = asked.read().names(rows.values().map(AsRef::as_ref));
+        match last {
+            Some(last) if last == names => (last, false),
+            _ => (names.into_iter().map(String::from).collect(), true),
+        }
+    });
     let order = Signal::derive(move || asked.read().order.clone());
     let selection = RwSignal::new(BTreeSet::new());
     let export = move |()| {
@@ -87,7 +96,8 @@ pub fn Nodes(pool: Option<PoolId>) -> impl IntoView {
             </button>
         })
     };
-    let columns = columns::Columns::from_url();
+    let window = window_size();
+    let columns = columns::Columns::from_url(window);
     let is_choosing = RwSignal::new(false);
     let content = move || {
         view! {
@@ -97,7 +107,7 @@ pub fn Nodes(pool: Option<PoolId>) -> impl IntoView {
             >
                 {move || is_choosing.get().then(|| columns.chooser())}
                 <Selected selection names />
-                <table::NodeTable nodes names sorting order selection columns />
+                <table::NodeTable nodes names sorting order selection columns window />
             </Show>
             {move || names.read().is_empty().then(|| view! { <Empty title="No Node matches" /> })}
         }

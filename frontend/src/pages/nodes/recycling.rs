@@ -15,6 +15,12 @@ struct Slot {
     is_kept: bool,
 }
 
+/// A slot's element in the page.
+struct Placed {
+    element: Element,
+    is_kept: bool,
+}
+
 /// A row for each of `names`. The rows must be their parent's only children.
 pub fn recycled_rows(
     names: Memo<Vec<String>>,
@@ -39,7 +45,7 @@ pub fn recycled_rows(
     Effect::new(move || {
         let with_element = |slot: &Slot| {
             let element = elements.read().get(&slot.number)?.try_get()??;
-            Some((Element::from(element), slot.is_kept))
+            Some(Placed { element: element.into(), is_kept: slot.is_kept })
         };
         if let Some(rows) = slots.read().iter().map(with_element).collect::<Option<Vec<_>>>() {
             release_focus(&rows);
@@ -64,19 +70,19 @@ fn assign_slots(last: &[Slot], wanted: &[String]) -> Vec<Slot> {
 }
 
 /// The focus must not stay in a row that now shows another Node, where Space would select that one.
-fn release_focus(rows: &[(Element, bool)]) {
+fn release_focus(rows: &[Placed]) {
     let Some(focused) = document().active_element() else { return };
-    if rows.iter().any(|(row, is_kept)| !is_kept && row.contains(Some(&focused))) {
+    if rows.iter().any(|row| !row.is_kept && row.element.contains(Some(&focused))) {
         let _ = focused.unchecked_into::<HtmlElement>().blur();
     }
 }
 
-/// Each row comes with whether it is kept. Kept rows move only if their own order has changed.
-fn put_in_order(rows: &[(Element, bool)]) {
-    let Some(parent) = rows.first().and_then(|(row, _)| row.parent_element()) else { return };
-    let is_kept = |element: &Element| rows.iter().any(|(row, is_kept)| *is_kept && row == element);
+/// Kept rows move only if their own order has changed.
+fn put_in_order(rows: &[Placed]) {
+    let Some(parent) = rows.first().and_then(|row| row.element.parent_element()) else { return };
+    let is_kept = |element: &Element| rows.iter().any(|row| row.is_kept && row.element == *element);
     let mut next = parent.first_element_child();
-    for (row, _) in rows {
+    for Placed { element: row, .. } in rows {
         // Reused rows are skipped here; each is moved when the loop reaches it.
         while let Some(passed) = next.take_if(|other| other != row && !is_kept(other)) {
             next = passed.next_element_sibling();

@@ -4,7 +4,6 @@ use crate::url::Order;
 use pooldeck_shared::{
     cks,
     rows::{NodeRow, NodeStatus, sort_nodes},
-    text::matches_words,
 };
 
 #[derive(Clone, Copy)]
@@ -60,35 +59,16 @@ pub struct Criteria {
 
 impl Criteria {
     /// `rows` come in the order of their names.
-    pub fn names<'a>(&self, rows: impl Iterator<Item = &'a NodeRow>) -> Vec<String> {
-        let wanted =
-            |row: &&NodeRow| self.filter.passes(row) && self.has_run(row) && self.is_found(row);
+    pub fn names<'a>(&self, rows: impl Iterator<Item = &'a NodeRow>) -> Vec<&'a str> {
+        let wanted = |row: &&NodeRow| {
+            self.filter.passes(row) && self.has_run(row) && row.matches(&self.search)
+        };
         let mut found: Vec<_> = rows.filter(wanted).collect();
         sort_nodes(&mut found, &self.order.column, self.order.descending);
-        found.into_iter().map(|row| row.name.clone()).collect()
+        found.into_iter().map(|row| row.name.as_str()).collect()
     }
 
     fn has_run(&self, row: &NodeRow) -> bool {
         self.run.as_ref().is_none_or(|run| row.runs.iter().any(|here| here.name == *run))
-    }
-
-    fn is_found(&self, row: &NodeRow) -> bool {
-        if self.search.is_empty() {
-            return true;
-        }
-        let workloads = row.workloads.as_deref().unwrap_or_default().join(" ");
-        let texts: [&str; 10] = [
-            &row.name,
-            &row.pool,
-            &row.instance_type,
-            &row.ip,
-            &row.state,
-            &row.driver,
-            &row.ncore,
-            row.cordon.as_deref().unwrap_or_default(),
-            row.slurm.as_deref().unwrap_or_default(),
-            &workloads,
-        ];
-        matches_words(&self.search, &texts)
     }
 }

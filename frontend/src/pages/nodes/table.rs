@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     state::{Cluster, Live},
-    ui::{Badge, SortHeader, holding, next_task, steady, window_size},
+    ui::{Badge, SortHeader, WindowSize, holding, next_task, steady},
     url::{Order, Sorting},
 };
 use leptos::{html, prelude::*};
@@ -31,6 +31,7 @@ pub fn NodeTable(
     order: Signal<Order>,
     selection: Selection,
     columns: Columns,
+    window: ReadSignal<WindowSize>,
 ) -> impl IntoView {
     let (hold, listeners) = holding();
     let names = steady(names, hold, move || order.get());
@@ -45,7 +46,6 @@ pub fn NodeTable(
             if column.id == "work" { "auto".into() } else { format!("{}px", pixels(column)) };
         view! { <SortHeader title=column.heading() column=column.id sorting style:width=width /> }
     };
-    let window = window_size();
     let wanted = Memo::new(move |_| {
         let names = names.read();
         Excerpt::of(&names, rendered_rows(scrolled.get(), window.get().height, names.len()))
@@ -144,7 +144,7 @@ fn Row(
     };
     let cells = move || {
         let row = row.get()?;
-        let of_column = |column: &Column| cell(column.words(&row).into_owned());
+        let of_column = |column: &Column| cell(column, &row);
         Some(columns.chosen().into_iter().map(of_column).collect_view())
     };
     view! {
@@ -174,9 +174,11 @@ fn Row(
     }
 }
 
-fn cell(text: String) -> impl IntoView + use<> {
+fn cell(column: &Column, row: &NodeRow) -> impl IntoView + use<> {
+    let text = column.brief(row).into_owned();
+    let whole = column.words(row);
     let is_long = text.len() > 11;
-    let title = is_long.then(|| text.clone());
+    let title = (is_long || text != whole).then(|| whole.into_owned());
     view! {
         <td class:long=is_long title=title>
             {text}
