@@ -193,7 +193,7 @@ impl Cluster {
             tokio::select! {
                 () = self.changed.notified() => {}
                 _ = refresh.tick() => {
-                    lock(&self.store).dirty.everything = true;
+                    lock(&self.store).dirty.time = true;
                     lock(&self.store).forget_old_sightings();
                     intern::sweep();
                 }

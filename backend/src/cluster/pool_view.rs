@@ -30,6 +30,8 @@ pub struct PoolView {
     pub row: PoolRow,
     /// Of the view that it was made for.
     pub(super) edition: Edition,
+    /// Nothing but the time has changed for it after this edition.
+    pub touched_in: Edition,
     pub(super) item: Item,
     node_items: OnceLock<Vec<Item>>,
     pod_namespaces: OnceLock<BTreeSet<Text>>,
@@ -66,6 +68,7 @@ impl PoolView {
             findings,
             row,
             edition: context.edition,
+            touched_in: context.edition,
             item,
             node_items: OnceLock::new(),
             pod_namespaces: OnceLock::new(),
@@ -73,10 +76,15 @@ impl PoolView {
         }
     }
 
-    /// A row that came out the same stays the very same value, so no stream has to read it to know.
-    pub(super) fn succeeding(mut self, last: Option<&Self>) -> Self {
-        if let Some(last) = last.filter(|last| last.item.is_same(&self.item)) {
+    /// Takes over from `last` what has not changed.
+    pub(super) fn succeeding(mut self, last: Option<&Self>, is_touched: bool) -> Self {
+        let Some(last) = last else { return self };
+        // A row that came out the same stays the very same value, so no stream has to read it.
+        if last.item.is_same(&self.item) {
             self.item = last.item.clone();
+        }
+        if !is_touched {
+            self.touched_in = last.touched_in;
         }
         self
     }

@@ -53,7 +53,8 @@ impl View {
         let dirty = std::mem::take(&mut store.dirty);
         let context = self.context.next(store, now);
         let everything = dirty.everything || context.judges_otherwise_than(&self.context);
-        let is_dirty = |name: &str| everything || dirty.pools.contains(name);
+        let is_touched = |name: &str| everything || dirty.pools.contains(name);
+        let is_dirty = |name: &str| dirty.time || is_touched(name);
 
         let mut strays: Vec<Host> =
             self.strays.iter().filter(|host| !is_dirty(pool_of(&host.node))).cloned().collect();
@@ -76,7 +77,7 @@ impl View {
                     let timeline = store.timelines.get(key).cloned().unwrap_or_default();
                     let changed_at = store.changed_at.get(key).copied().unwrap_or(now);
                     PoolView::new(&context, stored.clone(), hosts, events, timeline, changed_at)
-                        .succeeding(self.pools.get(key).map(AsRef::as_ref))
+                        .succeeding(self.pools.get(key).map(AsRef::as_ref), is_touched(name))
                         .into()
                 }
             };
@@ -191,5 +192,41 @@ impl View {
                 ..target.clone()
             }
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        clock::Clock,
+        cluster::{objects::Object, store::Change},
+    };
+    use serde_json::json;
+
+    #[test]
+    fn time_has_every_pool_judged_again_but_only_a_change_touches_one() {
+        let pool = |name, nodes| {
+            let manifest =
+                json!({ "metadata": { "name": name }, "spec": { "targetNodes": nodes } });
+            Change::Put(manifest.slim())
+        };
+        let editions = |view: &View| {
+            Vec::from_iter(view.pools.values().map(|pool| (pool.edition, pool.touched_in)))
+        };
+        let mut store = Store::new(&Clock::default());
+        let empty = View::empty(Context::new("test", &Arc::default(), &Arc::default()));
+        store.pools(pool("a", 1));
+        store.pools(pool("b", 1));
+        let first = empty.next(&mut store, 0);
+
+        store.dirty.time = true;
+        store.pools(pool("b", 2));
+        let second = first.next(&mut store, 15);
+        assert_eq!(editions(&second), [(2, 1), (2, 2)]);
+
+        store.dirty.time = true;
+        store.dirty.everything = true;
+        assert_eq!(editions(&second.next(&mut store, 30)), [(3, 3), (3, 3)]);
     }
 }

@@ -1,17 +1,14 @@
 //! Reads each view for what its pools hold, and posts what differs from the last.
 
 use crate::{
-    cluster::{PoolView, View},
+    cluster::{Edition, PoolView, View},
     record::Postings,
 };
 use pooldeck_shared::{
     ledger::{Grain, Line, Period, Rater, UNUSED_RESERVATION, WITHOUT_POOL, unused_reservations},
     time::Seconds,
 };
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Weak},
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 /// Readings further apart than this leave a gap, as when a laptop sleeps.
 pub const LONGEST_STEP: Seconds = 30;
@@ -21,8 +18,8 @@ pub struct Meter {
     pub postings: Postings,
     /// What was last posted. `None` for a pool that the last leader posted.
     rates: BTreeMap<String, Option<Arc<[Line]>>>,
-    /// What was last read. A pool that has not changed is the very same value.
-    read: BTreeMap<String, Weak<PoolView>>,
+    /// Each pool's `touched_in` when it was last read.
+    read: BTreeMap<String, Edition>,
     span: Option<Period>,
     /// Nothing is posted before this, whatever the clock says.
     reached: Seconds,
@@ -35,17 +32,16 @@ impl Meter {
     }
 
     /// Gives the pools that have changed.
-    pub fn read<'a>(&mut self, view: &'a View, now: Seconds) -> Vec<(&'a String, &'a PoolView)> {
+    pub fn read<'a>(&mut self, view: &'a View, now: Seconds) -> Vec<&'a PoolView> {
         self.extend_span(now);
         let context = &view.context;
         let rater = Rater::new(&context.catalog, &context.prices, &context.teams);
         let mut changed = Vec::new();
         for (key, pool) in &view.pools {
-            let current = Arc::downgrade(pool);
-            if !self.read.get(key).is_some_and(|last| last.ptr_eq(&current)) {
-                self.read.insert(key.clone(), current);
+            if self.read.get(key) != Some(&pool.touched_in) {
+                self.read.insert(key.clone(), pool.touched_in);
                 self.post(key, rater.of_pool(pool.pool(), &pool.hosts));
-                changed.push((key, &**pool));
+                changed.push(&**pool);
             }
         }
         self.post(WITHOUT_POOL, rater.of_strays(&view.strays));

@@ -21,6 +21,9 @@ use std::sync::Arc;
 const SETTLING: Seconds = 1;
 const READ_EVERY: Seconds = 2;
 const STORE_EVERY: Seconds = 4;
+/// Events are stored at once. After this many in one go, the next wait for `STORE_EVERY`, because a
+/// commit costs more than its rows.
+const STORM: usize = 20;
 const WAKING: Seconds = MINUTE;
 /// What the database has refused for this long is given up, and becomes a gap.
 const LONGEST_BACKLOG: Seconds = 10 * MINUTE;
@@ -51,6 +54,7 @@ struct Office {
     read_at: Seconds,
     stored_at: Seconds,
     forgot_at: Seconds,
+    is_in_storm: bool,
 }
 
 impl Recorder {
@@ -93,7 +97,8 @@ impl Recorder {
         let now = self.clock.now();
         let Some(office) = &mut self.office else { return Ok(()) };
         office.observe(&self.cluster, now, now - SETTLING);
-        if office.tracker.news.is_urgent() || (now - office.stored_at).abs() >= STORE_EVERY {
+        let is_urgent = office.tracker.news.is_urgent() && !office.is_in_storm;
+        if is_urgent || (now - office.stored_at).abs() >= STORE_EVERY {
             self.store().await?;
         }
         Ok(())
@@ -155,6 +160,7 @@ impl Recorder {
             read_at: 0,
             stored_at: self.clock.now() - STORE_EVERY,
             forgot_at: 0,
+            is_in_storm: false,
         }))
     }
 
@@ -203,8 +209,11 @@ impl Office {
             self.meter.pause();
         } else if (now - self.read_at).abs() >= READ_EVERY {
             self.read_at = now;
-            for (key, pool) in self.meter.read(&view, now) {
+            for pool in self.meter.read(&view, now) {
                 pool.hosts.iter().for_each(|host| self.tracker.see_tenants(host));
+            }
+            // Findings also come and go with the time alone.
+            for (key, pool) in &view.pools {
                 self.tracker.see_findings(now, key, &pool.findings);
             }
             view.strays.iter().for_each(|host| self.tracker.see_tenants(host));
@@ -222,6 +231,7 @@ impl Office {
         if !record.store_in(&self.term, postings, news, self.tracker.heard_until()).await? {
             return Ok(false);
         }
+        self.is_in_storm = news.happenings.len() >= STORM;
         self.meter.postings = Postings::default();
         self.tracker.news = News::default();
         self.stored_at = now;

@@ -50,6 +50,8 @@ pub enum Change<T> {
 #[derive(Default)]
 pub struct Dirty {
     pub everything: bool,
+    /// Enough time has passed to judge every pool again, though none may have changed.
+    pub time: bool,
     /// By name.
     pub pools: HashSet<String>,
 }

@@ -319,3 +319,28 @@ async fn a_new_leader_that_saw_a_loss_late_does_not_record_it_again() {
     assert_eq!(second.events_of(&nodes[0]).await, ["lost"]);
     assert_eq!(second.incidents().await, json!([[[nodes[0]], [RUN]]]));
 }
+
+#[tokio::test]
+async fn the_first_events_of_a_storm_are_stored_at_once_and_the_next_within_seconds() {
+    let world = World::new().await;
+    let nodes = world.pool("p", 30, json!({})).await;
+    let replica = Replica::start(&world, memory()).await;
+    replica.record(&world).await;
+    let events_two_seconds_later = async || {
+        replica.catch_up(&world).await;
+        world.clock.advance(2);
+        replica.record_once().await;
+        replica.events_of(&nodes[0]).await.len()
+    };
+    for node in &nodes {
+        world.cordon(node, Some("GPUFault")).await;
+    }
+    assert_eq!(events_two_seconds_later().await, 1);
+    world.cordon(&nodes[0], None).await;
+    assert_eq!(events_two_seconds_later().await, 1);
+    assert_eq!(events_two_seconds_later().await, 2);
+
+    // The storm is over.
+    world.cordon(&nodes[0], Some("GPUFault")).await;
+    assert_eq!(events_two_seconds_later().await, 3);
+}
