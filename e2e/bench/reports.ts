@@ -24,6 +24,9 @@ import {
 } from "./page";
 import { HUGE, traffic, trafficOfHugePool } from "./traffic";
 
+/** After a backend has listed everything, the API server is still collecting garbage. */
+const SETTLING = 10_000;
+
 const round = Math.round;
 const seconds = (milliseconds) => `${(milliseconds / 1000).toFixed(1)} s`;
 
@@ -35,8 +38,7 @@ async function startUp(browser, cluster) {
   await page.close();
   await allLive(deck);
   const loadedBesidePage = Date.now() - start;
-  // The API server is still collecting garbage.
-  await sleep(10_000);
+  await sleep(SETTLING);
   return { deck, rows, loadedBesidePage };
 }
 
@@ -62,6 +64,7 @@ export async function basics(browser, cluster) {
 async function dashboards(browser, usualCluster, largeDeck) {
   const usualDeck = await Console.start({ kubeconfig: usualCluster.admin });
   await allLive(usualDeck);
+  await sleep(SETTLING);
   const openings = [usualDeck, largeDeck].map((deck) => () => firstRows(browser, deck));
   const [usual, large] = (await inTurn(15, openings)).map(median);
   await usualDeck.stop();
@@ -140,13 +143,15 @@ export async function reportStreams({ browser, cluster, deck, nodes }) {
       rounds.flatMap(({ delays }) => delays),
       0.95,
     ),
-    watches: Math.max(...rounds.map(({ watches }) => watches)),
+    watches: rounds.map(({ watches }) => watches),
   }));
+  // Only the first round is free of what 500 streams may leave behind.
+  const [before, most] = [one.watches[0], Math.max(...many.watches)];
   report(
     "The API server's watches, 500 streams",
-    `${many.watches}, and ${one.watches} with one`,
+    `${most}, and ${before} with one`,
     "no more",
-    many.watches <= one.watches,
+    most <= before,
   );
   report(
     "Delay with 500 streams, p95",
