@@ -25,6 +25,7 @@ impl Store {
                 // The last word on a Node may come with its deletion.
                 if let Some(old) = self.nodes.get(&node.name).cloned() {
                     self.sight_node(&node.name, Some(&old), Some(&node));
+                    self.dirty.pools.insert(pool_of(&old).into());
                     self.nodes.insert(node.name.clone(), node.clone().into());
                 }
                 self.set_node(node.name, None)
@@ -128,5 +129,42 @@ impl Store {
         host.seen_out_since = self.out_since.get(&node.name).copied();
         self.measured.annotate(&mut host);
         host
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        clock::Clock,
+        cluster::objects::{Object, RawNode},
+    };
+    use pooldeck_shared::time::Seconds;
+    use serde_json::json;
+
+    fn node(pool: &str, created: &str) -> Node {
+        let labels = json!({ label::POOL: pool });
+        let metadata = json!({ "name": "n", "labels": labels, "creationTimestamp": created });
+        serde_json::from_value::<RawNode>(json!({ "metadata": metadata })).unwrap().slim()
+    }
+
+    #[test]
+    fn a_node_that_is_deleted_under_another_label_touches_the_pool_that_had_it() {
+        let mut store = Store::new(&Clock::default());
+        store.nodes(Change::Put(node("a", "2026-01-01T00:00:00Z")));
+        store.dirty = Default::default();
+        store.nodes(Change::Delete(node("b", "2026-01-01T00:00:00Z")));
+        assert!(store.dirty.pools.contains("a"));
+    }
+
+    #[test]
+    fn another_node_under_the_same_name_is_an_arrival() {
+        let mut store = Store::new(&Clock::default());
+        store.nodes(Change::All(vec![node("a", "2026-01-01T00:00:00Z")]));
+        store.report(Feed::Nodes, None);
+        store.nodes(Change::Put(node("b", "2026-01-01T00:00:00Z")));
+        store.nodes(Change::All(vec![node("b", "2026-02-02T00:00:00Z")]));
+        let sightings = store.take_sightings(Seconds::MAX);
+        assert_eq!(Vec::from_iter(sightings.iter().map(|seen| seen.is_arrival())), [false, true]);
     }
 }

@@ -51,7 +51,11 @@ impl Sighting {
     /// It is of a Node or a pool that was not there before.
     pub fn is_arrival(&self) -> bool {
         match &self.subject {
-            Subject::Node(seen, _) => seen.before.is_none(),
+            Subject::Node(seen, _) => match (&seen.before, &seen.after) {
+                // A new list can find another Node under the same name.
+                (Some(before), Some(after)) => before.created != after.created,
+                (before, _) => before.is_none(),
+            },
             Subject::Pool(seen) => seen.before.is_none(),
         }
     }
