@@ -39,6 +39,17 @@ test("it fits every window until more columns are asked for", async ({ page }) =
   await expect(headings).toHaveText(["Name", "Status", "Node Pool", "Runs"]);
 });
 
+test("a cordon's reason is in words, with its code in the tooltip", async ({ cluster, page }) => {
+  await cluster.write("PATCH", `/api/v1/nodes/${NAMES[7]}`, {
+    metadata: { annotations: { "node.coreweave.cloud/cordonReason": "GPUFallenOffBus" } },
+    spec: { unschedulable: true },
+  });
+  const cell = page.getByRole("cell", { name: "GPU lost: its jobs end" });
+  await expect(cell).toHaveAttribute("title", "GPU lost: its jobs end\nGPUFallenOffBus");
+  await page.getByLabel("Search Nodes").fill("gpu lost");
+  await expect(links(page)).toHaveText([NAMES[7]]);
+});
+
 test("rows stay in order however it is scrolled, searched and sorted", async ({ page }) => {
   const rows = await links(page).count();
   const expectRows = (names, first) =>

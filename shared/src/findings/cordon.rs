@@ -60,33 +60,37 @@ pub(crate) fn documented(reason: &str) -> Course {
     }
 }
 
-/// A list of CKS's reasons in a few words each, the worst first. One that we do not know stays a code.
+/// CKS's reasons in a few words each, the worst first. One that we do not know stays a code.
 pub(crate) fn cordon_in_brief(reasons: &str) -> String {
     let mut reasons = Vec::from_iter(split_reasons(reasons));
-    reasons.sort_by_key(|reason| documented(reason));
-    let mut meanings = Vec::from_iter(reasons.into_iter().map(meaning));
-    meanings.dedup();
+    // An inspection follows from the other reasons, which say what is wrong.
+    reasons.sort_by_key(|reason| (*reason == "NeedsTriage", documented(reason)));
+    let mut meanings = Vec::new();
+    for words in reasons.into_iter().map(meaning) {
+        if !meanings.contains(&words) {
+            meanings.push(words);
+        }
+    }
     meanings.join(", ")
 }
 
 fn meaning(reason: &str) -> &str {
-    match reason {
-        "GPUFallenOffBus" | "GPUPCIFault" | "GPUFault" => "GPU fault",
-        "GPUECCUncorrectableError" => "GPU memory error",
-        "GPUWantsReset" => "GPU needs a reset",
-        "NeedsTriage" | "NeedsDrainTriage" => "Needs inspection",
-        "KernelDeadlock" => "Kernel deadlock",
-        "InfiniBandLinkFault" => "InfiniBand link fault",
-        "AdminMaintenanceMode" => "Maintenance",
-        "AdminPermanentFailure" => "Marked as failed",
-        _ => match documented(reason) {
-            Course::FaultHold => "Network fault",
-            Course::RebootAtOnce => "Reboots at once",
-            Course::RebootWhenIdle => "Reboots when idle",
-            Course::Transition => "Waits for its jobs",
-            Course::SomeonesCordon => "Cordoned by a person",
-            _ => reason,
-        },
+    match (reason, documented(reason)) {
+        ("GPUECCUncorrectableError", _) => "GPU error: reboots now",
+        ("KernelDeadlock", _) => "Kernel deadlock",
+        ("InfiniBandLinkFault", _) => "InfiniBand link fault",
+        ("AdminMaintenanceMode", _) => "In maintenance",
+        ("AdminPermanentFailure", _) => "Marked as failed",
+        (_, Course::TriageAtOnce) => "GPU lost: its jobs end",
+        (_, Course::DrainAndTriage) => "CKS evicts its Pods",
+        (_, Course::RebootAtOnce) => "Reboots now",
+        (_, Course::Triage) => "CKS will inspect it",
+        (_, Course::DrainAndReboot) => "GPU fault",
+        (_, Course::FaultHold) => "Network fault",
+        (_, Course::RebootWhenIdle) => "Reboots when idle",
+        (_, Course::Transition) => "Maintenance when idle",
+        (_, Course::SomeonesCordon) => "Cordoned by a person",
+        _ => reason,
     }
 }
 

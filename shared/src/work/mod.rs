@@ -227,9 +227,13 @@ impl Pod {
     }
 }
 
-/// "atlas-70b in research", of "JobSet/atlas-70b in research".
+/// "atlas-70b in research", of "JobSet/atlas-70b in research". A number, as of a Slurm job
+/// without a name, keeps its kind.
 pub(crate) fn without_kind(workload: &str) -> &str {
-    workload.split_once('/').map_or(workload, |(_, rest)| rest)
+    match workload.split_once('/') {
+        Some((_, name)) if !name.starts_with(|first: char| first.is_ascii_digit()) => name,
+        _ => workload,
+    }
 }
 
 /// The namespace in the name of a run.

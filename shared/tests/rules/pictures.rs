@@ -98,14 +98,14 @@ fn no_cell_of_the_node_table_is_a_raw_true() {
 fn a_narrow_cell_gives_the_meaning_and_a_search_finds_that_and_the_code() {
     let world = World::new(1, 0);
     let mut node = NodeRow::new(&world.hosts[0], Some(&world.pool), true, &world.catalog);
-    node.cordon = Some("NLCCPendingExitProduction, GPUFault,Novel,GPUFallenOffBus".into());
-    node.workloads = Some(vec!["JobSet/atlas in research".into(), "Pod/shell in ops".into()]);
+    node.cordon = Some("NeedsTriage, GPUFault,Novel,GPUFallenOffBus,GPUWantsReset".into());
+    node.workloads = Some(vec!["JobSet/atlas in research".into(), "SlurmJob/4711 in ops".into()]);
     node.driver = "580.105.08-0ubuntu1".into();
     let brief = |id| COLUMNS.iter().find(|column| column.id == id).unwrap().brief(&node);
-    assert_eq!(brief("cordon"), "GPU fault, Novel, Waits for its jobs");
-    assert_eq!(brief("work"), "atlas in research, shell in ops");
+    assert_eq!(brief("cordon"), "GPU lost: its jobs end, GPU fault, Novel, CKS will inspect it");
+    assert_eq!(brief("work"), "atlas in research, SlurmJob/4711 in ops");
     assert_eq!(brief("driver"), "580.105.08");
-    for search in ["", "waits jobs", "fallenoff", "jobset/ATLAS shell", "ubuntu"] {
+    for search in ["", "inspect lost", "fallenoff", "jobset/ATLAS 4711", "ubuntu"] {
         assert!(node.matches(search), "{search}");
     }
     assert!(!node.matches("atlas kernel"));

@@ -178,7 +178,10 @@ fn cell(column: &Column, row: &NodeRow) -> impl IntoView + use<> {
     let text = column.brief(row).into_owned();
     let whole = column.words(row);
     let is_long = text.len() > 11;
-    let title = (is_long || text != whole).then(|| whole.into_owned());
+    let title = match whole.contains(&text) {
+        true => (is_long || text != whole).then(|| whole.into_owned()),
+        false => Some(format!("{text}\n{whole}")),
+    };
     view! {
         <td class:long=is_long title=title>
             {text}
