@@ -71,6 +71,7 @@ test("a manifest that is no longer valid opens in the editor, from Revert and Br
     await deck.open(page, `/history?pool=${name}`);
     await button(changes(page), action).click();
     await expect(editor(page)).toContainText("570.86");
+    await expect(page.getByText("From History. It is no longer valid as it was.")).toBeVisible();
     await button(page.getByRole("list", { name: "Findings" }), 'Change to "570"').click();
     await submit(page);
     await expect.poll(() => driverOf(name)).toBe("570");

@@ -99,8 +99,8 @@ test("a pool that has drifted says so, and the page, plan and the pull request a
   await replaceText(page, "targetNodes: 4", "targetNodes: 4\n  nodeLabels: {team: ml}");
   await button(page, "Review").click();
   const merged = page.getByRole("region", { name: "If it is proposed and merged" });
-  await expect(merged).toContainText("spec.targetNodes: 4 → 1");
-  const shown = await merged.locator("p > strong").first().innerText();
+  await expect(merged.getByText("spec.targetNodes: 4 → 1")).toBeInViewport();
+  const shown = await merged.locator(".verdict").innerText();
   expect(shown).toMatch(/^Can end Job\/atlas in default, .*\$39k a month/);
   await button(page, "Propose change").click();
   await expect(dialog(page).getByRole("link", { name: /^#1 / })).toBeVisible();
@@ -114,14 +114,22 @@ test("a pool that has drifted says so, and the page, plan and the pull request a
   expect(head(body).replaceAll("`", "")).toContain(`### ⚠️ ${shown}\n`);
 
   await page.goto(deck.link("/pools/p"));
-  await expect(page.getByRole("region", { name: "In Git" })).toContainText(
-    /That removes Nodes, which can end the work on them.*spec.targetNodes14/s,
+  await expect(page.getByRole("main")).toContainText(
+    /Differs from Git.*The next sync: Can end Job\/atlas.*spec.targetNodes14.*Findings/s,
   );
+  await expect(page.getByRole("main")).not.toContainText("Healthy");
   await page.goto(deck.link());
+  expectedErrors.push(/status of 409/);
+  await reviewScale(page, "1");
+  await expect(dialog(page)).toContainText(/Git has this already.*The next sync: Can end/s);
+  await expect(button(page, "Leave it to the sync")).toHaveClass("primary");
+  await button(page, "Leave it to the sync").click();
   await reviewScale(page, "4");
   await expect(dialog(page)).toContainText(/No change.*Git differs from the cluster/s);
   await button(page, "Propose the cluster's values").click();
-  await expect(merged).toContainText("No pool changes");
+  await expect(merged).toContainText(
+    /prevents a sync that can end Job\/atlas.*spec.targetNodes: 1 → 4/s,
+  );
   await button(page, "Propose change").click();
   await expect(dialog(page)).toContainText("#2 Keep targetNodes of p as in the cluster");
 

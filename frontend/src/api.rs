@@ -26,6 +26,8 @@ pub enum ProblemKind {
     Unanswered,
     /// No file of the cluster's repository defines the pool.
     NotInRepository,
+    /// The pool's file has the change, and the cluster has yet to follow.
+    AlreadyInRepository,
     Other,
 }
 
@@ -38,6 +40,7 @@ impl ProblemKind {
             "urn:pooldeck:policy" => Self::Policy,
             "urn:pooldeck:unconfirmed" => Self::Unconfirmed,
             "urn:pooldeck:not-in-repository" => Self::NotInRepository,
+            "urn:pooldeck:already-in-repository" => Self::AlreadyInRepository,
             "urn:pooldeck:outcome-unknown" => Self::Unanswered,
             _ if problem.status == 0 => Self::Unanswered,
             _ => Self::Other,

@@ -34,6 +34,8 @@ pub struct Actor {
     pub as_user: Option<Impersonation>,
     /// The task that acts for them, if one does.
     pub mandate: Option<Mandate>,
+    /// It is Pooldeck itself, whose credentials may list pools, but need not be able to get one.
+    pub is_pooldeck: bool,
     role: Role,
     /// In RBAC mode, those that admitted them.
     rights: Option<Arc<Rights>>,
@@ -45,6 +47,22 @@ impl Access {
     pub fn new(settings: &Arc<Settings>, clusters: &[Arc<Cluster>]) -> Self {
         let clusters = clusters.iter().map(|cluster| (cluster.clone(), Arc::default())).collect();
         Self { settings: settings.clone(), clusters }
+    }
+
+    /// Pooldeck itself, for reviews that nobody has asked for. It sees all, and writes nothing.
+    pub fn own_actor(&self, cluster: &Arc<Cluster>) -> Actor {
+        Actor {
+            cluster: cluster.clone(),
+            identity: Identity { user: "pooldeck".into(), groups: Vec::new() },
+            sight: Sight::FULL,
+            as_user: None,
+            mandate: None,
+            is_pooldeck: true,
+            role: Role::Viewer,
+            rights: None,
+            settings: self.settings.clone(),
+            reviews: Arc::default(),
+        }
     }
 
     pub async fn admit(&self, identity: Identity, cluster: &str) -> Result<Actor> {
@@ -89,6 +107,7 @@ impl Access {
             rights,
             as_user,
             mandate: None,
+            is_pooldeck: false,
             role,
         })
     }
@@ -112,6 +131,11 @@ fn applies(rule: &RoleRule, identity: &Identity, cluster: &str) -> bool {
 }
 
 impl Actor {
+    /// The same user, whose reviews make no dry run.
+    pub fn as_viewer(&self) -> Self {
+        Self { role: Role::Viewer, ..self.clone() }
+    }
+
     pub fn view(&self) -> Arc<View> {
         self.sight.restrict(&self.cluster.view())
     }

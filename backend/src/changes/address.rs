@@ -82,6 +82,12 @@ impl Address {
 
     /// The live pool, read with the actor's permissions.
     pub async fn read(&self, actor: &Actor) -> Result<Value, CallError> {
+        let namespace = self.namespace.as_deref();
+        if actor.is_pooldeck
+            && let Some(live) = actor.cluster.fresh_pool(namespace, &self.name).await?
+        {
+            return Ok(live);
+        }
         Ok(actor.call(self.collection().get(&self.name)).await?.body)
     }
 

@@ -89,8 +89,8 @@ impl App {
         Ok(Self {
             sign_in: SignIn::new(&settings, &site, home, &clock)?,
             tasks: Tasks::new(&settings, &record, &clock, &engine, &access, &clusters).into(),
+            proposals: Proposals::new(&settings, &clusters, &engine, &access, &record, &clock)?,
             access,
-            proposals: Proposals::new(&settings, &clusters, &engine, &record, &clock)?,
             engine,
             past: past.into(),
             assets: Assets::new(settings.frontend_dir.clone()),

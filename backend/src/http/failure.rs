@@ -101,6 +101,9 @@ impl Failure {
             Self::Proposal(ProposalError::NoRepository | ProposalError::Absent { .. }) => {
                 Kind(409, "not-in-repository", "It is not in a repository")
             }
+            Self::Proposal(ProposalError::AlreadyIn(_)) => {
+                Kind(409, "already-in-repository", "Git has this already")
+            }
             Self::Proposal(ProposalError::Refused(_)) => {
                 Kind(409, "refused", "It cannot be proposed")
             }

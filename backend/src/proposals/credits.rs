@@ -11,9 +11,8 @@ use pooldeck_shared::{
     protocol::RequestState,
     time::{DAY, MINUTE, Seconds},
 };
-use std::{sync::atomic::Ordering, time::Duration};
+use std::sync::atomic::Ordering;
 
-const PULSE: Duration = Duration::from_secs(10);
 /// A change can be recorded late, and a forge can be slow to list a merge.
 const LOOK_AGAIN_FOR: Seconds = 15 * MINUTE;
 /// How far back it looks after a start, or after the forge was down.
@@ -21,27 +20,8 @@ const LONGEST_CATCH_UP: Seconds = 7 * DAY;
 const CHANGES_OF_A_POOL: usize = 200;
 
 impl Proposals {
-    /// Never ends.
-    pub async fn keep_up(&self) {
-        loop {
-            self.keep_up_once().await;
-            tokio::time::sleep(PULSE).await;
-        }
-    }
-
-    pub async fn keep_up_once(&self) {
-        for source in &self.sources {
-            let credited = self.credit(source).await;
-            let was_failing = source.cannot_credit.swap(credited.is_err(), Ordering::Relaxed);
-            if let (Err(error), false) = (credited, was_failing) {
-                let cluster = source.cluster.name();
-                tracing::warn!(%error, cluster, "cannot credit merged proposals in the history");
-            }
-        }
-    }
-
     /// The forge is asked only after a pool was changed from outside.
-    async fn credit(&self, source: &Source) -> anyhow::Result<()> {
+    pub(super) async fn credit(&self, source: &Source) -> anyhow::Result<()> {
         let now = self.clock.now();
         let since = source.credited_at.load(Ordering::Relaxed).min(now) - LOOK_AGAIN_FOR;
         let since = since.max(now - LONGEST_CATCH_UP);

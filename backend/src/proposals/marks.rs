@@ -18,8 +18,12 @@ const NOTE_END: &str = " -->";
 const LONGEST_WISH: usize = 4500;
 const LONGEST_REASON: usize = 600;
 const LONGEST_NAME: usize = 63;
-/// Starts the title of a request that another has replaced.
+/// Starts the title of a request whose review no longer holds.
 pub const OUTDATED: &str = "[Outdated] ";
+/// Starts its description.
+pub const OUTDATED_HEADING: &str = "### ⛔ Outdated";
+const SAFE_HEADING: &str = "### ✅";
+const SPARES: &str = "spares";
 
 /// The start of the name of every branch for this pool. Two clusters may share a repository.
 pub fn branches_of_pool(source: &Source, address: &Address) -> String {
@@ -58,7 +62,7 @@ fn basis_of(wish: Option<&Value>, live: &Value) -> String {
 
 /// The heart of a verdict, without the names that some readers may not see.
 pub fn outcome_of(impact: &Impact) -> String {
-    let work = if impact.spares_all_work() { "spares" } else { "ends" };
+    let work = if impact.spares_all_work() { SPARES } else { "ends" };
     format!("{work} {}", Cost::of([impact]).later.map_or("?".into(), signed_dollars))
 }
 
@@ -129,6 +133,15 @@ fn proposer_in(description: &str) -> Option<(String, Option<String>)> {
     let user = line.rsplit_once("`.")?.0.trim_matches('`').trim();
     let reason = || Some(quoted.trim().split_once('\n')?.1.rsplit_once('\n')?.0.to_owned());
     Some((user.into(), reason()))
+}
+
+/// Whether whoever merges it reads that it ends no work.
+pub fn promises_safety(request: &Request) -> bool {
+    let spares = match Note::of(&request.body).outcome {
+        Some(outcome) => outcome.starts_with(SPARES),
+        None => request.body.starts_with(SAFE_HEADING),
+    };
+    spares && !request.title.starts_with(OUTDATED) && !request.body.starts_with(OUTDATED_HEADING)
 }
 
 /// Whether it is open with a review that no longer holds for the pool as it is now. One that only

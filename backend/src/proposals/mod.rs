@@ -4,17 +4,21 @@
 //! replica, finds the first.
 
 mod credits;
+mod drift;
 mod marks;
 mod publish;
+mod recheck;
 mod review;
 mod source;
+mod upkeep;
 
 use crate::{
-    auth::{Actor, AuthError},
+    auth::{Access, Actor, AuthError},
     changes::{Address, ChangeError, Engine, Operation, Review},
     clock::Clock,
     cluster::{Cluster, Places, Scope},
     forge::{ForgeError, Request},
+    memo::Memo,
     mutex::Queues,
     record::Record,
     settings::Settings,
@@ -24,9 +28,10 @@ use marks::Note;
 use pooldeck_shared::{
     access::Ability,
     manifest::clean,
-    proposal::{self, Sides},
+    proposal,
     protocol::{
-        Edit, PlanAction, ProposalRequest, Proposed, PullRequest, PullRequests, RequestState,
+        Edit, NextSync, PlanAction, ProposalRequest, Proposed, PullRequest, PullRequests,
+        RequestState,
     },
     repository::{FileChange, PoolChange},
     review::Code,
@@ -48,6 +53,8 @@ pub enum ProposalError {
     NoRepository,
     #[error("No file in {place} defines the pool {pool}.")]
     Absent { place: String, pool: String },
+    #[error("{0} says this already. The cluster has yet to follow.")]
+    AlreadyIn(String),
     #[error("{0}")]
     Refused(String),
     #[error(transparent)]
@@ -58,11 +65,13 @@ pub enum ProposalError {
 
 pub struct Proposals {
     engine: Arc<Engine>,
+    access: Arc<Access>,
     record: Arc<Record>,
     clock: Clock,
     is_read_only: bool,
     sources: Vec<Source>,
     queues: Queues,
+    next_syncs: Memo<NextSync>,
 }
 
 impl Proposals {
@@ -70,6 +79,7 @@ impl Proposals {
         settings: &Settings,
         clusters: &[Arc<Cluster>],
         engine: &Arc<Engine>,
+        access: &Arc<Access>,
         record: &Arc<Record>,
         clock: &Clock,
     ) -> anyhow::Result<Self> {
@@ -86,11 +96,13 @@ impl Proposals {
         }
         Ok(Self {
             engine: engine.clone(),
+            access: access.clone(),
             record: record.clone(),
             clock: clock.clone(),
             is_read_only: settings.read_only,
             sources,
             queues: Queues::default(),
+            next_syncs: Memo::default(),
         })
     }
 
@@ -242,12 +254,12 @@ impl Proposals {
         let Ok(source) = self.source_for(actor) else { return Ok(answer) };
         let prefix = marks::branches_of_pool(source, address);
         let requests = source.requests().await?;
-        let own = requests.iter().filter(|request| request.branch.starts_with(&prefix));
-        answer.requests = own.take(MOST_SHOWN).map(|each| shown(each, actor, &live)).collect();
+        let own: Vec<_> = requests.iter().filter(|each| each.branch.starts_with(&prefix)).collect();
+        answer.requests =
+            own.iter().take(MOST_SHOWN).map(|each| shown(each, actor, &live)).collect();
         if !live.is_null() {
-            let hides = actor.sight.hides_pods();
-            match source.pool(&live).await {
-                Ok(git) => answer.drift = git.and_then(|git| Sides::of(&git, &live, hides).drift()),
+            match self.drift(actor, source, &live, &own).await {
+                Ok(drift) => answer.drift = drift,
                 Err(error) => answer.drift_unknown = Some(error.to_string()),
             }
         }

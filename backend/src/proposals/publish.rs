@@ -130,16 +130,14 @@ impl Family<'_> {
                 && !request.title.starts_with(OUTDATED)
         };
         for old in earlier.iter().filter(is_unmarked) {
-            let title = format!("{OUTDATED}{}", old.title);
-            let body = format!(
-                "### ⛔ Outdated\n\nThe pool, its file or its work has changed since the review \
-                 below was made. Close this request: {} replaces it.\n\n---\n\n{}",
-                current.url, old.body
+            let why = format!(
+                "The pool, its file or its work has changed since the review below was made. \
+                 Close this request: {} replaces it.",
+                current.url
             );
-            if let Err(error) = self.source.forge.reword_request(old.number, &title, &body).await {
+            if let Err(error) = self.source.mark_outdated(old, &why).await {
                 tracing::warn!(%error, request = old.number, "cannot mark a proposal as outdated");
             }
-            self.source.forget_requests();
         }
     }
 }

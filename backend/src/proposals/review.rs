@@ -5,12 +5,13 @@ use super::{ProposalError, Proposals, Result, source::RepositoryEdit};
 use crate::{auth::Actor, changes::ChangeError};
 use pooldeck_shared::{
     manifest::{Severity, clean},
-    proposal::Sides,
+    proposal::{self, Sides},
     protocol::PoolSync,
     report::{Entry, Report},
-    repository::PoolChange,
+    repository::{InGit, PoolChange},
+    review::Code,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 impl Proposals {
     /// A report of one pool. `live` is `Null` for a new one.
@@ -21,9 +22,48 @@ impl Proposals {
         edit: &RepositoryEdit,
         live: &Value,
     ) -> Result<Report> {
-        let file = &edit.changes[0].path;
+        let (git, file) = (edit.pool.as_ref(), &edit.changes[0].path);
+        let mut report = self.review_merge(reader, change, git, file, live).await?;
+        let Some(git) = git else { return Ok(report) };
+        let adopted = Sides::of(git, live, reader.sight.hides_pods()).adopted_by(change);
+        if adopted.is_empty() || change.after.is_null() {
+            return Ok(report);
+        }
+        let mut impact = report.pools[0].plan.impact.clone().with_adoption(adopted);
+        // While other drift remains, a sync still comes, and the review is of that one.
+        if !impact.has(Code::Drift) {
+            let unmerged = self.review_next_sync(reader, git, live).await.ok();
+            report.prevented = unmerged.map(|mut report| report.pools.remove(0).plan.impact);
+        }
+        if let Some(sync) = &report.prevented {
+            impact = impact.with_prevented(sync);
+        }
+        report.pools[0].plan.impact = impact;
+        Ok(report)
+    }
+
+    /// Of the file as it is. Nobody has asked for that change, so it gets no dry run.
+    pub(super) async fn review_next_sync(
+        &self,
+        reader: &Actor,
+        git: &InGit,
+        live: &Value,
+    ) -> Result<Report> {
+        let nothing = proposal::change_of(&json!({}), &git.manifest);
+        self.review_merge(&reader.as_viewer(), &nothing, Some(git), &git.file, live).await
+    }
+
+    /// The sync that follows a merge of the change into `file`.
+    pub(super) async fn review_merge(
+        &self,
+        reader: &Actor,
+        change: &PoolChange,
+        git: Option<&InGit>,
+        file: &str,
+        live: &Value,
+    ) -> Result<Report> {
         let mut sync = PoolSync::default();
-        match &edit.pool {
+        match git {
             Some(git) => {
                 sync.base = Some(git.manifest.to_string());
                 sync.yaml = change.made_in(&git.manifest).map(|after| after.to_string());
@@ -44,7 +84,7 @@ impl Proposals {
         if reader.protects(&change.name) && impact.harms() {
             impact = impact.with_protection(&change.name);
         }
-        if let Some(git) = edit.pool.as_ref().filter(|_| sync.yaml.is_some()) {
+        if let Some(git) = git.filter(|_| sync.yaml.is_some()) {
             let drift = Sides::of(git, live, reader.sight.hides_pods()).changes_beside(change);
             impact = impact.with_drift(drift).with_unrendered(git.unknown.clone());
         }

@@ -1,6 +1,9 @@
 //! One cluster's repository, with what is remembered of it to spare the forge's rate limit.
 
-use super::ProposalError;
+use super::{
+    ProposalError,
+    marks::{OUTDATED, OUTDATED_HEADING},
+};
 use crate::{
     clock::Clock,
     cluster::Cluster,
@@ -53,6 +56,9 @@ pub struct Source {
     /// When merged proposals were last credited in the history.
     pub credited_at: AtomicI64,
     pub cannot_credit: AtomicBool,
+    /// When this process last tried for a round of checking open requests.
+    pub rechecked_at: AtomicI64,
+    pub cannot_recheck: AtomicBool,
     clock: Clock,
     /// By blob id, which changes with the content.
     contents: Memo<Arc<[u8]>>,
@@ -74,6 +80,8 @@ impl Source {
             cluster: cluster.clone(),
             credited_at: AtomicI64::new(0),
             cannot_credit: AtomicBool::new(false),
+            rechecked_at: AtomicI64::new(clock.now()),
+            cannot_recheck: AtomicBool::new(false),
             clock: clock.clone(),
             contents: Memo::default(),
             last_checkout: Mutex::default(),
@@ -92,7 +100,10 @@ impl Source {
         let checkout = self.fresh_checkout().await?;
         let explain = |why| match why {
             NotProposable::Refused(why) => ProposalError::Refused(why),
-            _ => ProposalError::Absent { place: self.place(), pool: change.name.clone() },
+            NotProposable::AlreadyIn(file) => ProposalError::AlreadyIn(file),
+            NotProposable::Absent => {
+                ProposalError::Absent { place: self.place(), pool: change.name.clone() }
+            }
         };
         let folder = &self.forge.settings.folder;
         let changes = edit_repository(&checkout.files, folder, change, live).map_err(explain)?;
@@ -156,6 +167,15 @@ impl Source {
         let list = async { Ok((self.fresh_requests().await?.into(), POLL_LIFETIME)) };
         let key = self.edition.load(Ordering::Relaxed).to_string();
         self.lists.get(key, || self.clock.now(), list).await
+    }
+
+    /// Tells whoever would merge it, in its title and above its review.
+    pub async fn mark_outdated(&self, request: &Request, why: &str) -> Result<()> {
+        let title = format!("{OUTDATED}{}", request.title);
+        let body = format!("{OUTDATED_HEADING}\n\n{why}\n\n---\n\n{}", request.body);
+        let marked = self.forge.reword_request(request.number, &title, &body).await;
+        self.forget_requests();
+        marked
     }
 
     pub fn forget_requests(&self) {

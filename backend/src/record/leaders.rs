@@ -65,6 +65,20 @@ impl Record {
         .await
     }
 
+    /// For a job that one process does `every` so many seconds, and that needs no fence: whether
+    /// the round at `now` is this one's.
+    pub async fn take_round(&self, job: &str, now: Seconds, every: Seconds) -> Result<bool> {
+        self.write(async |pool| {
+            let take = "INSERT INTO leaders (cluster, holder, term, seen, closed, heard_until) \
+                VALUES ($1, $2, 1, $3, 0, 0) ON CONFLICT (cluster) DO UPDATE \
+                SET holder = excluded.holder, seen = excluded.seen \
+                WHERE ABS(excluded.seen - leaders.seen) >= $4";
+            let take = sqlx::query(take).bind(job).bind(&self.holder).bind(now).bind(every);
+            Ok(take.execute(&pool).await?.rows_affected() == 1)
+        })
+        .await
+    }
+
     /// A leader that froze while it was writing still has its row locked.
     async fn end_transaction_of(&self, cluster: &str, term: i64) -> Result<()> {
         self.read(async |pool| {

@@ -7,32 +7,55 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    review::{Code, Cost, Effect, Fate, Impact, signed_dollars},
+    review::{AtStake, Code, Cost, Effect, Fate, Impact, signed_dollars},
     text::{count, count_verb, dollars, thousands},
 };
 
 pub fn consequences(impact: &Impact) -> AnyView {
-    let notice = |effect: &Effect| {
-        let Effect { level, title, detail, evidence: lines, .. } = effect.clone();
-        view! {
-            <Notice tone=level_tone(level) title>
-                <p>{detail}</p>
-                {evidence(lines)}
-            </Notice>
+    let (work, cost) = (AtStake::of([impact]), Cost::of([impact]));
+    // A saving must not be the headline of a change that can end work.
+    let headline = (!cost.is_nothing()).then(|| {
+        if work.is_safe {
+            return headline(cost.headline(), true);
         }
+        (headline(work.headline(str::to_owned), false), view! { <p>{cost.headline()}</p> })
+            .into_any()
+    });
+    (headline, size_and_cost(impact), impact.effects.iter().map(notice).collect_view()).into_any()
+}
+
+/// Under a pull request's heading. What the sync changes unasked comes before the figures, which
+/// it explains.
+pub fn consequences_of_sync(verdict: String, impact: &Impact) -> AnyView {
+    let notices = |is_drift: bool| {
+        let effects = impact.effects.iter().filter(|it| (it.code == Code::Drift) == is_drift);
+        effects.map(notice).collect_view()
     };
-    let cost = Cost::of([impact]);
-    let headline = (!cost.is_nothing()).then(|| view! { <p class="cost">{cost.headline()}</p> });
-    let note = (!cost.is_nothing() || has_figures(impact))
-        .then(|| view! { <p class="note">{origin(cost)}</p> });
+    let headline = headline(verdict, impact.spares_all_work());
+    (headline, notices(true), size_and_cost(impact), notices(false)).into_any()
+}
+
+pub(super) fn headline(text: String, is_safe: bool) -> AnyView {
+    let class = if is_safe { "verdict" } else { "verdict danger" };
+    view! { <p class=class>{text}</p> }.into_any()
+}
+
+fn notice(effect: &Effect) -> AnyView {
+    let Effect { level, title, detail, evidence: lines, .. } = effect.clone();
     view! {
-        {headline}
-        {has_figures(impact).then(|| picture(impact))}
-        {has_figures(impact).then(|| figures(impact, cost))}
-        {note}
-        {impact.effects.iter().map(notice).collect_view()}
+        <Notice tone=level_tone(level) title>
+            <p>{detail}</p>
+            {evidence(lines)}
+        </Notice>
     }
     .into_any()
+}
+
+fn size_and_cost(impact: &Impact) -> AnyView {
+    let cost = Cost::of([impact]);
+    let note = (!cost.is_nothing() || has_figures(impact))
+        .then(|| view! { <p class="note">{origin(cost)}</p> });
+    (has_figures(impact).then(|| (picture(impact), figures(impact, cost))), note).into_any()
 }
 
 /// Figures are for a new size that is this change's doing, and that lasts.

@@ -14,13 +14,13 @@ mod size_bar;
 mod sources;
 pub mod tasks;
 
-pub use consequences::consequences;
+pub use consequences::{consequences, consequences_of_sync};
 pub use events::events_table;
 pub use level::level_tone;
 pub use links::links;
 pub use pool_actions::{Intent, PoolAction, PoolMenu, download_manifest};
 pub use pool_status::{StatusCard, conditions_table, marks, unallocated_gpus};
-pub use proposals::{PoolDrift, Proposals, request_link};
+pub use proposals::{GitStatus, PoolDrift, Proposals, request_link};
 pub use range::{Range, during};
 pub use sign_in::{NoAccess, sign_in_failure};
 pub use size_bar::{SizeBar, bar_legend};

@@ -1,12 +1,15 @@
 //! A pool's pull requests, what became of them, and where the pool has drifted from its file.
 
+use super::consequences::headline;
 use crate::{
     api::{self, Answer},
     state::{Cluster, PoolId, Proposal, Review},
-    ui::{Action, Ago, Badge, Notice, Section, Tone, table},
+    ui::{Action, Ago, Badge, Notice, Section, Tone, evidence, table},
 };
 use leptos::prelude::*;
-use pooldeck_shared::protocol::{Drift, DriftedField, PullRequest, PullRequests, RequestState};
+use pooldeck_shared::protocol::{
+    Drift, DriftedField, NextSync, PullRequest, PullRequests, RequestState,
+};
 use serde_json::Value;
 use std::time::Duration;
 
@@ -22,42 +25,69 @@ pub fn request_link(request: &PullRequest) -> AnyView {
     .into_any()
 }
 
-/// Nothing, unless the cluster has a repository, and the pool has drifted or had a proposal.
-#[component]
-pub fn Proposals(pool: PoolId) -> impl IntoView {
-    with_answer(pool, |pool, answer| {
-        let list =
-            answer.as_ref().ok().filter(|answer| !answer.requests.is_empty()).map(|answer| {
-                let titles = ["Pull request", "State", "#Opened"];
-                let content = table("Pull requests", &titles, answer.requests.iter().map(row));
-                view! { <Section title="Proposals">{content}</Section> }
+/// What the repository says of a pool, for as long as its page is open.
+#[derive(Clone, Copy)]
+pub struct GitStatus {
+    pool: StoredValue<PoolId>,
+    /// `None` until the first has come. Without a repository it is empty.
+    answer: RwSignal<Option<Answer<PullRequests>>>,
+}
+
+impl GitStatus {
+    pub fn follow(pool: PoolId) -> Self {
+        let cluster = Cluster::get();
+        let has_repository = Memo::new(move |_| cluster.info.read().repository.is_some());
+        let nothing = || Some(Ok(PullRequests::default()));
+        let first = if has_repository.get_untracked() { None } else { nothing() };
+        let (pool, answer) = (StoredValue::new(pool), RwSignal::new(first));
+        Effect::new(move || {
+            if !has_repository.get() {
+                return answer.set(nothing());
+            }
+            let polled = api::polled::<PullRequests>(REFRESH, move || {
+                cluster.writes.track();
+                cluster.pool_api(&pool.read_value(), "/proposals")
             });
-        (drift_section(pool, answer), list).into_any()
-    })
-}
-
-#[component]
-pub fn PoolDrift(pool: PoolId) -> impl IntoView {
-    with_answer(pool, drift_section)
-}
-
-fn with_answer(pool: PoolId, show: fn(&PoolId, &Answer<PullRequests>) -> AnyView) -> AnyView {
-    let cluster = Cluster::get();
-    let has_repository = Memo::new(move |_| cluster.info.read().repository.is_some());
-    let pool = StoredValue::new(pool);
-    let follow = move || {
-        let answer = api::polled::<PullRequests>(REFRESH, move || {
-            cluster.writes.track();
-            cluster.pool_api(&pool.read_value(), "/proposals")
+            Effect::new(move || answer.set(polled.get()));
         });
-        move || answer.get().map(|answer| show(&pool.get_value(), &answer))
-    };
-    (move || has_repository.get().then(follow)).into_any()
+        Self { pool, answer }
+    }
+
+    pub fn is_loading(self) -> bool {
+        self.answer.read().is_none()
+    }
+
+    /// Whether no sync is known to change the pool, and none may.
+    pub fn agrees(self) -> bool {
+        matches!(
+            *self.answer.read(),
+            Some(Ok(PullRequests { drift: None, drift_unknown: None, .. }))
+        )
+    }
+
+    /// How bad the drift is, if there is any.
+    pub fn drift_tone(self) -> Option<Tone> {
+        self.answer.read().as_ref()?.as_ref().ok()?.drift.as_ref().map(tone_of)
+    }
 }
 
-fn drift_section(pool: &PoolId, answer: &Answer<PullRequests>) -> AnyView {
-    let unknown = |title: &'static str, why: &String| {
-        let why = why.clone();
+/// Nothing, unless the pool has had a proposal.
+#[component]
+pub fn Proposals(git: GitStatus) -> impl IntoView {
+    move || {
+        let requests = git.answer.get()?.ok()?.requests;
+        (!requests.is_empty()).then(|| {
+            let titles = ["Pull request", "State", "#Opened"];
+            let content = table("Pull requests", &titles, requests.iter().map(row));
+            view! { <Section title="Proposals">{content}</Section> }
+        })
+    }
+}
+
+/// Nothing, unless the pool has drifted, or may have.
+#[component]
+pub fn PoolDrift(git: GitStatus) -> impl IntoView {
+    let unknown = |title: &'static str, why: String| {
         view! {
             <Notice tone=Tone::Unknown title>
                 <p>{why}</p>
@@ -65,33 +95,31 @@ fn drift_section(pool: &PoolId, answer: &Answer<PullRequests>) -> AnyView {
         }
         .into_any()
     };
-    let content = match answer {
-        Ok(PullRequests { drift: Some(drift), requests, .. }) => {
-            let has_landed = |it: &&PullRequest| {
-                matches!(it.state, RequestState::Merged | RequestState::Arrived)
-            };
-            let unsynced =
-                requests.iter().find(has_landed).filter(|it| it.state == RequestState::Merged);
-            drift_notice(pool.clone(), drift.clone(), unsynced.map(|request| request.number))
-        }
-        Ok(PullRequests { drift_unknown: Some(why), .. }) => {
-            unknown("Whether Git differs from the cluster is unknown", why)
-        }
-        Ok(_) => return ().into_any(),
-        Err(problem) => {
-            unknown("Whether Git differs, or a proposal is open, is unknown", &problem.detail)
-        }
-    };
-    view! { <Section title="In Git">{content}</Section> }.into_any()
+    move || {
+        let content = match git.answer.get()? {
+            Ok(PullRequests { drift: Some(drift), .. }) => {
+                drift_notice(git.pool.get_value(), drift)
+            }
+            Ok(PullRequests { drift_unknown, .. }) => {
+                unknown("Whether Git differs from the cluster is unknown", drift_unknown?)
+            }
+            Err(problem) => {
+                unknown("Whether Git differs, or a proposal is open, is unknown", problem.detail)
+            }
+        };
+        Some(view! { <Section title="In Git">{content}</Section> })
+    }
 }
 
-/// `unsynced` is the latest merged request, if the cluster does not have its change.
-fn drift_notice(
-    pool: PoolId,
-    Drift { file, fields, edit }: Drift,
-    unsynced: Option<u64>,
-) -> AnyView {
+fn tone_of(drift: &Drift) -> Tone {
+    let can_end_work = drift.next_sync.as_ref().is_some_and(|sync| sync.can_end_work);
+    if can_end_work { Tone::Danger } else { Tone::Warning }
+}
+
+fn drift_notice(pool: PoolId, drift: Drift) -> AnyView {
     let cluster = Cluster::get();
+    let (tone, advice) = (tone_of(&drift), drift.advice());
+    let Drift { fields, edit, next_sync, .. } = drift;
     let code = |text: String| view! { <code>{text}</code> }.into_any();
     let value = |value: Value| match value {
         Value::Null => "Not set".into_any(),
@@ -100,24 +128,19 @@ fn drift_notice(
     let row = |DriftedField { field, in_git, in_cluster }| {
         vec![code(field), value(in_git), value(in_cluster)]
     };
-    let shrinks = fields.iter().any(DriftedField::removes_nodes);
     let rows =
         table("Drift", &["Field", ":In Git", ":In the cluster"], fields.into_iter().map(row));
     let propose = move |()| {
         let review = Review::of(Proposal::Adopt(pool.clone(), edit.clone().into()));
         cluster.show(Review { title: "Propose the cluster's values", ..review }.into());
     };
-    let mut detail = format!("The next sync of {file} gives the pool the values in Git. ");
-    if shrinks {
-        detail += "That removes Nodes, which can end the work on them. ";
-    }
-    detail += "If the cluster's are the right ones, propose them before then.";
-    if let Some(number) = unsynced {
-        detail += &format!(" That would take back #{number}, which is merged.");
-    }
+    let review = next_sync.map(|NextSync { verdict, can_end_work, at_stake }| {
+        (headline(format!("The next sync: {verdict}"), !can_end_work), evidence(at_stake))
+    });
     view! {
-        <Notice tone=Tone::Warning title="Git differs from the cluster">
-            <p>{detail}</p>
+        <Notice tone title="Git differs from the cluster">
+            {review}
+            <p>{advice}</p>
         </Notice>
         {rows}
         <div>
@@ -130,7 +153,7 @@ fn drift_notice(
 fn row(request: &PullRequest) -> Vec<AnyView> {
     let (tone, text, note) = match request.state {
         RequestState::Open if request.outdated => {
-            (Tone::Warning, "Outdated", Some("The pool has changed since its review"))
+            (Tone::Warning, "Outdated", Some("The pool or its work has changed since its review"))
         }
         RequestState::Open => (Tone::Waiting, "Open", None),
         RequestState::Arrived => (Tone::Good, "Merged", Some("The cluster has it")),

@@ -4,7 +4,7 @@ use super::{
     conflicts::Conflicts,
     cwic, delete,
     frame::{Buttons, Framed},
-    git::{self, AfterMerge, ThroughGit},
+    git::{self, AfterMerge, AlreadyInGit, ThroughGit},
     nodes,
     plan::PlanBody,
     progress::{NameField, WriteProgress},
@@ -12,7 +12,7 @@ use super::{
     task,
 };
 use crate::{
-    components::PoolDrift,
+    components::{GitStatus, PoolDrift},
     state::{
         Cluster, TaskAsk,
         submit::{Ask, Part, Progress, Reply, State, Step, Submission, Write, creates},
@@ -154,7 +154,7 @@ fn Section(submission: Submission, part: Part, is_alone: bool) -> impl IntoView 
             <Notice tone=Tone::Info title="No change">
                 <p>"The pool already has these values."</p>
             </Notice>
-            <PoolDrift pool />
+            <PoolDrift git=GitStatus::follow(pool) />
         }
         .into_any(),
         State::Refused(problem) => {
@@ -214,6 +214,7 @@ fn Planned(submission: Submission, write: Write, is_alone: bool) -> impl IntoVie
     };
     view! {
         <AfterMerge write />
+        <AlreadyInGit write />
         {review}
         <ThroughGit submission write />
         {obstacle}

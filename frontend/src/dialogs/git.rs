@@ -3,7 +3,7 @@
 
 use crate::{
     api::{Answer, ProblemKind},
-    components::{consequences, request_link},
+    components::{GitStatus, PoolDrift, consequences_of_sync, request_link},
     state::{
         Cluster,
         submit::{Reply, Step, Submission, Write},
@@ -26,11 +26,14 @@ use wasm_bindgen::JsCast;
 const SYNC_MAY_UNDO: &str = "The next sync may undo a direct write.";
 
 /// How a change of a pool that lives in Git is best made.
-#[derive(Clone, Copy, PartialEq)]
+/// Of several pools, the one whose way comes first here decides.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SafeWay {
-    Propose,
     /// The user commits their own file, edited.
     OwnFile,
+    Propose,
+    /// Git has the change, so there is nothing to propose or to commit.
+    LeaveToSync,
 }
 
 /// `None` if the pool does not live in Git. While the repository is being read, or cannot be, it is
@@ -44,6 +47,9 @@ pub fn safe_way(write: Write, cluster: Cluster) -> Option<SafeWay> {
     match &*write.in_repository.read() {
         Some(Err(problem)) if ProblemKind::of(problem) == ProblemKind::NotInRepository => {
             is_managed.then_some(SafeWay::OwnFile)
+        }
+        Some(Err(problem)) if ProblemKind::of(problem) == ProblemKind::AlreadyInRepository => {
+            Some(SafeWay::LeaveToSync)
         }
         Some(Err(_)) if has_a_file => Some(SafeWay::OwnFile),
         _ => Some(SafeWay::Propose),
@@ -88,10 +94,7 @@ pub fn AfterMerge(write: Write) -> impl IntoView {
             view! {
                 <section class="card stack" aria-label="If it is proposed and merged">
                     <h3>"If it is proposed and merged"</h3>
-                    <p>
-                        <strong>{verdict}</strong>
-                    </p>
-                    {consequences(&impact)}
+                    {consequences_of_sync(verdict, &impact)}
                 </section>
                 {heading}
             }
@@ -99,10 +102,33 @@ pub fn AfterMerge(write: Write) -> impl IntoView {
     }
 }
 
+pub fn is_left_to_sync(write: Write, cluster: Cluster) -> bool {
+    safe_way(write, cluster) == Some(SafeWay::LeaveToSync)
+}
+
+/// What the next sync does, where it brings this change anyway. It comes first, as its button does.
+#[component]
+pub fn AlreadyInGit(write: Write) -> impl IntoView {
+    let cluster = Cluster::get();
+    let is_shown = Memo::new(move |_| is_left_to_sync(write, cluster) && write.reply().is_none());
+    let can_be_written = !matches!(write.step(), Step::Adopt(..));
+    move || {
+        let pool = write.step().pool().filter(|_| is_shown.get())?;
+        Some(view! {
+            <Notice tone=Tone::Info title="Git has this already">
+                <p>"There is nothing to propose or to commit. The next sync applies it."</p>
+            </Notice>
+            <PoolDrift git=GitStatus::follow(pool) />
+            {can_be_written.then(|| view! { <h3>"If it is written to the cluster now"</h3> })}
+        })
+    }
+}
+
 #[component]
 pub fn ThroughGit(submission: Submission, write: Write) -> impl IntoView {
     let request = write.step().proposal()?;
-    let repository = Cluster::get().info.read_untracked().repository.clone();
+    let cluster = Cluster::get();
+    let repository = cluster.info.read_untracked().repository.clone();
     let is_managed = write.impact.read_untracked().has(Code::Managed);
     let pool = write.step().pool()?;
     let change =
@@ -124,6 +150,7 @@ pub fn ThroughGit(submission: Submission, write: Write) -> impl IntoView {
     }
     let content = move || match (write.reply(), write.in_repository.get()) {
         (Some(_), _) => ().into_any(),
+        _ if is_left_to_sync(write, cluster) => ().into_any(),
         (_, None) => {
             view! { <Notice tone=Tone::Busy title=format!("Reading {repository}…") /> }.into_any()
         }

@@ -1,8 +1,9 @@
 //! What writing one pool would do.
 
+use super::git;
 use crate::{
     components::consequences,
-    state::submit::Write,
+    state::{Cluster, submit::Write},
     ui::{Command, Diff, Notice, Tone},
 };
 use leptos::prelude::*;
@@ -23,8 +24,14 @@ pub fn PlanBody(plan: Arc<Plan>, write: Write) -> impl IntoView {
         let title = "No Node is removed, and no work ends";
         is_harmless.then(|| view! { <Notice tone=Tone::Good title /> })
     };
+    let cluster = Cluster::get();
+    // No sync undoes what Git has too.
+    let impact = move || match write.impact.get() {
+        impact if git::is_left_to_sync(write, cluster) => impact.without_direct_effects(),
+        impact => impact,
+    };
     view! {
-        {move || consequences(&write.impact.read())}
+        {move || consequences(&impact())}
         {remarks}
         {harmless}
         <Diff text=plan.diff.clone() />

@@ -24,9 +24,7 @@ pub fn can_be_sent(submission: Submission, cluster: Cluster) -> bool {
 pub fn SendButtons(submission: Submission) -> impl IntoView {
     let cluster = Cluster::get();
     let safe_way = Memo::new(move |_| {
-        let outstanding = submission.outstanding().into_iter();
-        let ways: Vec<_> = outstanding.filter_map(|write| git::safe_way(write, cluster)).collect();
-        ways.iter().find(|way| **way == SafeWay::OwnFile).or(ways.first()).copied()
+        submission.outstanding().into_iter().filter_map(|write| git::safe_way(write, cluster)).min()
     });
     let button = move |way| match way {
         SafeWay::Propose => {
@@ -35,6 +33,10 @@ pub fn SendButtons(submission: Submission) -> impl IntoView {
             let denial = Signal::derive(move || submission.obstacle(route));
             let run = move |()| submission.submit(route);
             view! { <Action label class="primary" run denial /> }.into_any()
+        }
+        SafeWay::LeaveToSync => {
+            let run = move |()| cluster.close();
+            view! { <Action label="Leave it to the sync" class="primary" run /> }.into_any()
         }
         SafeWay::OwnFile => {
             let run = |()| git::choose_own_file();

@@ -92,6 +92,7 @@ pub fn problem_notice(problem: &Problem) -> AnyView {
         ProblemKind::OtherUser
         | ProblemKind::Unanswered
         | ProblemKind::NotInRepository
+        | ProblemKind::AlreadyInRepository
         | ProblemKind::Other => ().into_any(),
     };
     view! {

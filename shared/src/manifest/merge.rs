@@ -120,3 +120,16 @@ pub fn merge_patch(from: &Value, to: &Value) -> Value {
     let changed = keys([to, from]).into_iter().filter(|key| from[key] != to[key]);
     changed.map(|key| (key.to_owned(), merge_patch(&from[key], &to[key]))).collect()
 }
+
+/// `from`, with a JSON merge patch applied.
+pub fn patched(from: &Value, patch: &Value) -> Value {
+    if !patch.is_object() {
+        return patch.clone();
+    }
+    let value_at = |key: &str| match patch.get(key) {
+        Some(Value::Null) => None,
+        Some(inner) => Some((key.to_owned(), patched(&from[key], inner))),
+        None => Some((key.to_owned(), from[key].clone())),
+    };
+    Value::Object(keys([from, patch]).into_iter().filter_map(value_at).collect())
+}

@@ -1,5 +1,6 @@
 //! Where a pool's spec in the cluster is not what its file in Git says.
 
+use super::has_arrived;
 use crate::{
     manifest::{self, Path, change_in_words, clean, differences, synced, withheld::hide},
     protocol::{Drift, DriftedField, Edit},
@@ -53,7 +54,30 @@ impl Sides {
             file: self.file.clone(),
             fields: self.fields.iter().map(drifted).collect(),
             edit: Edit::new(base, yaml, &self.uid),
+            takes_back: None,
+            next_sync: None,
         })
+    }
+
+    /// Whether the next sync brings this edit to the cluster.
+    pub fn awaits(&self, wish: &Value) -> bool {
+        // The wish for a new pool is a whole manifest.
+        let is_edit = wish.get("kind").is_none();
+        is_edit && has_arrived(wish, &self.in_git) && !has_arrived(wish, &self.in_cluster)
+    }
+
+    /// What the change does to the file, where it writes the cluster's value:
+    /// `spec.targetNodes: 1 → 4`.
+    pub fn adopted_by(&self, change: &PoolChange) -> Vec<String> {
+        let asked = change.fields();
+        let is_adopted = |field: &&Path| {
+            asked.contains(field) && field.get(&change.after) == field.get(&self.in_cluster)
+        };
+        let line = |field: &Path| {
+            let [in_git, in_cluster] = self.values_of(field);
+            change_in_words(field, &in_git, &in_cluster)
+        };
+        self.fields.iter().filter(is_adopted).map(line).collect()
     }
 
     /// What a sync does besides the change: `spec.targetNodes: 4 → 1`.
@@ -64,5 +88,20 @@ impl Sides {
             change_in_words(field, &in_cluster, &in_git)
         };
         self.fields.iter().filter(|field| !asked.contains(field)).map(line).collect()
+    }
+}
+
+impl Drift {
+    /// What happens next, and the way out.
+    pub fn advice(&self) -> String {
+        let mut text = format!("The next sync of {} gives the pool the values in Git. ", self.file);
+        if self.next_sync.is_none() {
+            text += "It could not be reviewed, so it may end work. ";
+        }
+        text += "If the cluster's values are the right ones, propose them before then.";
+        if let Some(number) = self.takes_back {
+            text += &format!(" That would take back #{number}, which is merged.");
+        }
+        text
     }
 }

@@ -7,7 +7,11 @@ pub use credit::Merged;
 pub use drift::Sides;
 
 use crate::{
-    manifest::{Path, merge::merge_patch, schema::Schema},
+    manifest::{
+        Path,
+        merge::{merge_patch, patched},
+        schema::Schema,
+    },
     pool::Spec,
     report::{Report, code, quoted},
     repository::PoolChange,
@@ -57,6 +61,17 @@ pub fn wish(change: &PoolChange) -> Value {
     let mut wish = merge_patch(&change.before, &change.after);
     wish.sort_all_objects();
     wish
+}
+
+/// The change that a wish makes in a pool's file as it is now.
+pub fn change_of(wish: &Value, in_git: &Value) -> PoolChange {
+    let text = |key: &str| in_git["metadata"][key].as_str();
+    PoolChange {
+        name: text("name").unwrap_or_default().into(),
+        namespace: text("namespace").map(String::from),
+        before: in_git.clone(),
+        after: patched(in_git, wish),
+    }
 }
 
 /// As much of the live pool's manifest as the review of a wish rests on. Once this differs, that

@@ -23,7 +23,8 @@ pub use pools::{
 };
 pub use problem::Problem;
 pub use proposals::{
-    Drift, DriftedField, ProposalRequest, Proposed, PullRequest, PullRequests, RequestState,
+    Drift, DriftedField, NextSync, ProposalRequest, Proposed, PullRequest, PullRequests,
+    RequestState,
 };
 pub use reads::{ClusterInfo, Diagnosis, Document, Manifest, NodeList, Notice, PoolList, Session};
 pub use sign_in::{PAGE_USER_HEADER, PAGE_USER_PARAMETER, SIGN_IN_FAILURE_META, SignInFailure};

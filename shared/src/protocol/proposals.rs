@@ -44,7 +44,7 @@ pub struct PullRequest {
     pub title: String,
     pub state: RequestState,
     pub opened_at: Option<Seconds>,
-    /// It is open, and the pool has changed since its review was made.
+    /// It is open, and the pool or its work has changed since its review was made.
     pub outdated: bool,
 }
 
@@ -79,6 +79,21 @@ pub struct Drift {
     pub fields: Vec<DriftedField>,
     /// Proposed, it gives the file the cluster's values.
     pub edit: Edit,
+    /// A merged request whose change the cluster lacks, and which `edit` would take back.
+    pub takes_back: Option<u64>,
+    /// Absent if the sync could not be reviewed.
+    pub next_sync: Option<NextSync>,
+}
+
+/// The review of a sync of the pool's file as it is.
+#[apply(wire!)]
+pub struct NextSync {
+    /// As `plan` would head it.
+    pub verdict: String,
+    /// What is unknown counts.
+    pub can_end_work: bool,
+    /// The runs that it can end, as far as the user may see them.
+    pub at_stake: Vec<String>,
 }
 
 /// `null` is for a field that is not set.
@@ -87,12 +102,4 @@ pub struct DriftedField {
     pub field: String,
     pub in_git: Value,
     pub in_cluster: Value,
-}
-
-impl DriftedField {
-    /// Whether a sync would make the pool smaller.
-    pub fn removes_nodes(&self) -> bool {
-        let is_size = ["spec.targetNodes", "spec.targetRacks"].contains(&self.field.as_str());
-        is_size && self.in_git.is_number() && self.in_git.as_i64() < self.in_cluster.as_i64()
-    }
 }

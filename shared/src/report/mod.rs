@@ -9,13 +9,11 @@ use crate::{
     level::Level,
     protocol::{Plan, PlanAction},
     repository::Located,
-    review::{Code, Cost, Effect, Impact},
+    review::{AtStake, Code, Cost, Effect, Impact},
     text::{at_most, count, dollars, thousands},
     time::{Seconds, timestamp},
 };
 use serde_json::{Value, json};
-
-const RUNS_IN_A_VERDICT: usize = 3;
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -28,6 +26,8 @@ pub struct Report {
     pub limits: Limits,
     /// Pooldeck will write it to the cluster, and not a GitOps tool.
     pub is_direct: bool,
+    /// For a change that gives Git the cluster's values: what the next sync does without it.
+    pub prevented: Option<Impact>,
 }
 
 #[derive(Clone, Debug)]
@@ -60,6 +60,11 @@ impl Entry {
         self.plan.impact.has(Code::Kept)
     }
 
+    /// Its file gets the cluster's values.
+    fn is_adopted(&self) -> bool {
+        self.plan.impact.has(Code::Adopted)
+    }
+
     fn title(&self) -> String {
         let Plan { name, namespace, .. } = &self.plan;
         namespace.as_ref().map_or(name.clone(), |namespace| format!("{namespace}/{name}"))
@@ -71,6 +76,7 @@ impl Entry {
             PlanAction::Update => "update",
             PlanAction::Delete => "delete",
             PlanAction::None if self.is_kept() => "kept",
+            PlanAction::None if self.is_adopted() => "in Git only",
             PlanAction::None => "no change",
         }
     }
@@ -105,7 +111,10 @@ impl Report {
     /// Those that there is something to say about, the worst first.
     fn noteworthy(&self) -> Vec<&Entry> {
         let has_news = |entry: &&Entry| {
-            entry.changes() || entry.plan.impact.has(Code::SyncReset) || entry.is_kept()
+            entry.changes()
+                || entry.plan.impact.has(Code::SyncReset)
+                || entry.is_kept()
+                || entry.is_adopted()
         };
         let mut entries: Vec<&Entry> = self.pools.iter().filter(has_news).collect();
         entries.sort_by_key(|entry| (entry.plan.impact.spares_all_work(), !entry.changes()));
@@ -176,11 +185,15 @@ impl Report {
         let kept =
             (kept > 0).then(|| format!("keeps {} out of Git, still billed", count(kept, "pool")));
         if self.changes().next().is_none() {
+            if self.pools.iter().any(Entry::is_adopted) {
+                return self.verdict_of_adoption(name);
+            }
             return kept
                 .map_or("No pool changes".into(), |kept| format!("Deletes nothing, {kept}"));
         }
         let effects = || self.changes().flat_map(|entry| &entry.plan.impact.effects);
-        let mut parts = vec![self.fate_of_work(name)];
+        let work = AtStake::of(self.changes().map(|entry| &entry.plan.impact));
+        let mut parts = vec![work.headline(name)];
         let deleted =
             self.changes().filter(|entry| entry.plan.action == PlanAction::Delete).count();
         if deleted > 0 {
@@ -196,21 +209,11 @@ impl Report {
         parts.join(", ")
     }
 
-    fn fate_of_work(&self, name: fn(&str) -> String) -> String {
-        let impacts = || self.changes().map(|entry| &entry.plan.impact);
-        let mut runs: Vec<&String> = Vec::new();
-        for run in impacts().flat_map(|impact| &impact.effects).flat_map(|effect| &effect.runs) {
-            if !runs.contains(&run) {
-                runs.push(run);
-            }
-        }
-        let named: Vec<String> = runs.iter().take(RUNS_IN_A_VERDICT).map(|run| name(run)).collect();
-        match runs.len() {
-            0 if impacts().all(Impact::spares_all_work) => "Ends no work".into(),
-            0 => "May end work".into(),
-            1..=RUNS_IN_A_VERDICT => format!("Can end {}", named.join(" and ")),
-            _ => format!("Can end {} and more", named.join(", ")),
-        }
+    fn verdict_of_adoption(&self, name: fn(&str) -> String) -> String {
+        let Some(sync) = &self.prevented else { return "Changes only Git".into() };
+        let work = AtStake::of([sync]);
+        let harm = if work.is_safe { "would change the pool".into() } else { work.in_words(name) };
+        format!("Changes only Git, and prevents a sync that {harm}")
     }
 
     /// What holds for the whole plan.

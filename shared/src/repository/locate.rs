@@ -16,10 +16,11 @@ use crate::{
 use serde_json::Value;
 
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum NotProposable {
     /// No file defines the pool.
     Absent,
+    /// This file has the change.
+    AlreadyIn(String),
     /// Why not, and the way out.
     Refused(String),
 }
@@ -90,8 +91,7 @@ pub fn edit_repository(
 
     let edited = edit_file(definition.file, change)?;
     if edited.before == edited.after {
-        let why = format!("{} says this already. The cluster has yet to follow.", edited.path);
-        return Err(why.into());
+        return Err(NotProposable::AlreadyIn(edited.path));
     }
     let mut changes = vec![edited];
     if changes[0].after.is_none() {

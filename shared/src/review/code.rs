@@ -75,6 +75,8 @@ codes! {
     TakenOver = "taken-over",
     SyncReset = "sync-reset",
     Drift = "drift",
+    Adopted = "adopted",
+    Prevented = "prevented",
     Kept = "kept",
     Protected = "protected",
 

@@ -3,6 +3,7 @@
 //! The review fails closed. An impact has no effects only when every changed field is one whose
 //! effect is known (`fields`), and the Nodes and Pods that it could touch are known (`Census`).
 
+mod at_stake;
 mod autoscaler;
 mod census;
 mod code;
@@ -24,6 +25,7 @@ mod taints;
 mod unhealthy;
 mod whole_pool;
 
+pub use at_stake::AtStake;
 pub use census::{Census, Machine, Tenant};
 pub use code::Code;
 pub use cost::{Cost, signed_dollars};

@@ -1,6 +1,6 @@
 //! What holds for a change that a sync of a repository makes, and not for a direct write.
 
-use super::{Code, Effect, HOURS_PER_MONTH, Impact};
+use super::{AtStake, Code, Cost, Effect, HOURS_PER_MONTH, Impact};
 use crate::{
     level::Level,
     text::{count, count_verb, rounded_dollars},
@@ -40,6 +40,53 @@ impl Impact {
             )
             .evidence(changes);
         self.with(Some(effect))
+    }
+
+    /// For a change that gives the file the cluster's values. `changes` are those in the file.
+    pub fn with_adoption(mut self, changes: Vec<String>) -> Self {
+        if self.nodes_now == self.nodes_after {
+            self.gpus.get_or_insert(0);
+        }
+        let effect = Effect::info(Code::Adopted, changes.len())
+            .title(format!("Git gets the cluster's value of {}", count(changes.len(), "field")))
+            .detail("The cluster has this already, so a sync will leave it alone.")
+            .evidence(changes);
+        self.with(Some(effect))
+    }
+
+    /// Adds what the next `sync` does unless the change is merged before it.
+    pub fn with_prevented(self, sync: &Self) -> Self {
+        let (now, after) = (sync.nodes_now, sync.nodes_after);
+        let title = if now == after {
+            "Without this, the next sync gives the pool the file's old values".into()
+        } else {
+            let after = count(after, "Node");
+            format!("Without this, the next sync takes the pool from {now} to {after}")
+        };
+        let work = AtStake::of([sync]);
+        let work = if work.runs.is_empty() {
+            work.in_words(str::to_owned)
+        } else {
+            "can end the work below".into()
+        };
+        let cost = Cost::of([sync]).in_words();
+        let effect = Effect::info(Code::Prevented, 1)
+            .title(title)
+            .detail(format!("That sync {work} ({cost}). Only a merge before then prevents it."))
+            .evidence(sync.work_at_stake());
+        self.with(Some(effect))
+    }
+
+    /// The lines that name the work that it can end.
+    pub fn work_at_stake(&self) -> Vec<String> {
+        let naming = self.effects.iter().filter(|effect| !effect.runs.is_empty());
+        let mut lines = Vec::new();
+        for line in naming.flat_map(|effect| &effect.evidence) {
+            if !lines.contains(line) {
+                lines.push(line.clone());
+            }
+        }
+        lines
     }
 
     /// Adds the fields that a patch or a template sets on the way to the cluster.

@@ -1,5 +1,5 @@
 use crate::world::{documents, seeded};
-use pooldeck_shared::manifest::merge::{applied, merge, merge_patch};
+use pooldeck_shared::manifest::merge::{applied, merge, merge_patch, patched};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -73,6 +73,14 @@ proptest! {
         let mut written = theirs.clone();
         json_patch::merge(&mut written, &merge_patch(&theirs, &merge(&base, &mine, &theirs, &[]).manifest));
         assert_untouched_fields_are_theirs([&base, &mine, &theirs, &written]);
+    }
+
+    #[test]
+    fn a_merge_patch_is_applied_as_the_library_applies_it(from in documents(), to in documents()) {
+        let patch = merge_patch(&from, &to);
+        let mut expected = from.clone();
+        json_patch::merge(&mut expected, &patch);
+        prop_assert_eq!(patched(&from, &patch), expected);
     }
 
     #[test]

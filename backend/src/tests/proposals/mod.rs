@@ -2,6 +2,7 @@
 
 mod credits;
 mod forge;
+mod rechecks;
 mod refusals;
 mod requests;
 mod reviews;
@@ -20,6 +21,7 @@ struct Site {
     world: World,
     forge: Forge,
     replica: Replica,
+    settings: Value,
     nodes: Vec<String>,
 }
 
@@ -48,8 +50,8 @@ impl Site {
         repository.as_object_mut().unwrap().extend(of_repository.as_object().unwrap().clone());
         settings["repositories"] = json!([repository]);
         settings["roles"] = json!([{ "role": "admin", "users": ["on-call", "ada", "grace"] }]);
-        let replica = Replica::start_with(&world, database.location(), settings).await;
-        Self { world, forge, replica, nodes }
+        let replica = Replica::start_with(&world, database.location(), settings.clone()).await;
+        Self { world, forge, replica, settings, nodes }
     }
 
     async fn keep_busy(&self) {

@@ -1,12 +1,21 @@
 //! A proposal is reviewed as it will be applied.
 
 use super::{Database, POOLS, Site, manifest, write};
-use pooldeck_shared::report::{Entry, Report};
+use pooldeck_shared::{
+    protocol::Drift,
+    report::{Entry, Report},
+};
 use serde_json::{Value, json};
 
 /// The verdict, and the table of Nodes, GPUs and money.
 fn head(markdown: &str) -> &str {
     markdown.split("####").next().unwrap()
+}
+
+/// The request that proposes the cluster's values.
+fn adoption(drift: &Value) -> Value {
+    let [base, yaml, uid] = ["base", "yaml", "uid"].map(|key| &drift["edit"][key]);
+    json!({ "action": "update", "base": base, "yaml": yaml, "uid": uid })
 }
 
 fn label() -> Value {
@@ -58,14 +67,25 @@ async fn a_pool_shows_its_drift_and_the_clusters_value_can_be_proposed() {
     let database = Database::sqlite();
     let site = Site::new(&database, 1, 4).await;
     site.keep_busy().await;
+    let writes = || site.world.count(|request| request.uri().to_string().contains("dryRun"));
+    let writes_before = writes();
     let drift = site.page().await["drift"].take();
+    let sync = &drift["nextSync"];
+    assert_eq!(sync["verdict"], "Can end Job/atlas in research, saves $39k a month");
+    assert!(sync["canEndWork"] == true && sync["atStake"].to_string().contains("atlas"), "{sync}");
+    assert_eq!(writes(), writes_before, "looking at a pool makes no dry run");
     let field = json!({ "field": "spec.targetNodes", "inGit": 1, "inCluster": 4 });
     assert_eq!((&drift["file"], &drift["fields"]), (&json!("p.yaml"), &json!([field])));
 
-    let [base, yaml, uid] = ["base", "yaml", "uid"].map(|key| &drift["edit"][key]);
-    let request = json!({ "action": "update", "base": base, "yaml": yaml, "uid": uid });
-    let answer = site.propose("ada", request).await;
-    assert_eq!(answer["verdict"], "No pool changes");
+    let answer = site.propose("ada", adoption(&drift)).await;
+    let verdict = "Changes only Git, and prevents a sync that can end";
+    assert_eq!(answer["verdict"], format!("{verdict} Job/atlas in research"));
+    let body = site.forge.body(1);
+    assert!(body.starts_with(&format!("### ✅ {verdict} `Job/atlas in research`\n")), "{body}");
+    for part in ["in `p.yaml`", "`spec.targetNodes: 1 → 4`", "from 4 to 1 Node", "saves $39k"] {
+        assert!(body.contains(part), "{part}: {body}");
+    }
+    assert!(!body.contains("unknown"), "{body}");
     assert_eq!(answer["request"]["title"], "Keep targetNodes of p as in the cluster");
     assert!(site.forge.branch_of(1).0["p.yaml"].contains("targetNodes: 4\n"));
     site.forge.merge(1);
@@ -74,6 +94,49 @@ async fn a_pool_shows_its_drift_and_the_clusters_value_can_be_proposed() {
 
     site.forge.push("again.yaml", &write(&manifest("p", 1, json!({}))));
     assert!(site.page().await["driftUnknown"].as_str().unwrap().starts_with("Both"));
+}
+
+#[tokio::test]
+async fn keeping_the_clusters_values_names_no_run_where_runs_are_hidden() {
+    let database = Database::sqlite();
+    let site = Site::with(&database, [1, 4], json!({}), json!({ "hideRuns": true })).await;
+    site.keep_busy().await;
+    site.propose("ada", adoption(&site.page().await["drift"])).await;
+    let body = site.forge.body(1);
+    assert!(body.contains("prevents a sync that can end `Pods not named here`"), "{body}");
+    assert!(!body.contains("atlas") && !body.contains("research"), "{body}");
+}
+
+#[tokio::test]
+async fn drift_says_which_merged_request_the_clusters_values_would_take_back() {
+    let database = Database::sqlite();
+    let site = Site::new(&database, 2, 2).await;
+    let advice = async || {
+        let drift: Drift = serde_json::from_value(site.page().await["drift"].take()).unwrap();
+        drift.advice()
+    };
+    site.propose_target("ada", 3).await;
+    site.forge.merge(1);
+    assert!(advice().await.ends_with("before then. That would take back #1, which is merged."));
+
+    // There is nothing left to propose, and the page is told so apart from a refusal.
+    let again = site.send("ada", site.edit(json!({ "targetNodes": 3 })).await).await;
+    let kind = json!("urn:pooldeck:already-in-repository");
+    assert_eq!((again.status, &again.body["type"]), (409, &kind));
+
+    // Git has moved on, so the drift is not that request's.
+    let spec = json!({ "lifecycle": { "scaleDownStrategy": "PreferIdle" } });
+    site.forge.push("p.yaml", &write(&manifest("p", 5, spec)));
+    assert!(advice().await.ends_with("propose them before then."));
+}
+
+#[tokio::test]
+async fn a_sync_that_cannot_be_reviewed_is_not_called_safe() {
+    let database = Database::sqlite();
+    let site = Site::new(&database, 2, 2).await;
+    site.forge.push("p.yaml", &write(&manifest("p", 1, json!({ "maxNodes": "many" }))));
+    let drift: Drift = serde_json::from_value(site.page().await["drift"].take()).unwrap();
+    assert!(drift.next_sync.is_none() && drift.advice().contains("may end work"));
 }
 
 #[tokio::test]

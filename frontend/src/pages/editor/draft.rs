@@ -92,9 +92,12 @@ impl Draft {
     }
 
     pub fn state(self) -> &'static str {
-        match self.record.read().as_ref().map(|record| record.hold) {
+        match self.record.read().as_ref().map(|record| (record.hold, record.is_from_history)) {
             None => "",
-            Some(Hold::Unshared) => "This browser cannot keep the draft: do not close this tab.",
+            Some((Hold::Unshared, _)) => {
+                "This browser cannot keep the draft: do not close this tab."
+            }
+            Some((_, true)) => "From History. It is no longer valid as it was.",
             Some(_) if self.is_restored.get() => "Your draft was restored.",
             Some(_) => "Draft saved in this browser.",
         }

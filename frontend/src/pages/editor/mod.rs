@@ -46,7 +46,7 @@ pub fn editor_page(pool: Option<PoolId>) -> AnyView {
     view! { <For each=move || [source.get()] key=Clone::clone children=page /> }.into_any()
 }
 
-/// Keeps a change as this tab's draft, and gives the address of the editor that opens it.
+/// Keeps a change from History as this tab's draft, and gives the address of the editor that opens it.
 pub fn as_draft(user: &str, cluster: Cluster, proposal: &Proposal) -> Option<String> {
     let (pool, version) = match proposal {
         Proposal::Edit(pool, edit) => {
@@ -60,7 +60,9 @@ pub fn as_draft(user: &str, cluster: Cluster, proposal: &Proposal) -> Option<Str
         }
         Proposal::Set { .. } | Proposal::Adopt(..) => return None,
     };
-    Shelf::new(user, &cluster.name(), pool.is_none(), pool).save(Record::typed(version, None));
+    let mut record = Record::typed(version, None);
+    record.is_from_history = true;
+    Shelf::new(user, &cluster.name(), pool.is_none(), pool).save(record);
     Some(pool.map_or(cluster.link("/new"), |pool| cluster.pool_link(pool, "/edit")))
 }
 

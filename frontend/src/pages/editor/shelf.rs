@@ -29,6 +29,9 @@ pub struct Record {
     /// Means something only in a tab's copy.
     #[serde(default)]
     pub hold: Hold,
+    /// History has put it here, and nobody has typed in it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_from_history: bool,
 }
 
 /// How a tab stands to a draft.

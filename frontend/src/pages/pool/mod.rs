@@ -10,16 +10,17 @@ mod usage;
 use super::{History, Nodes};
 use crate::{
     components::{
-        Feed, PoolAction, PoolMenu, Proposals, StatusCard, marks, tasks::task_notices, when_known,
+        Feed, GitStatus, PoolAction, PoolDrift, PoolMenu, Proposals, StatusCard, marks,
+        tasks::task_notices, when_known,
     },
     state::{Cluster, PoolId},
-    ui::{CodeBlock, Empty, PageTitle},
+    ui::{Badge, CodeBlock, Empty, PageTitle},
 };
 use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
 use pooldeck_shared::{
     access::Ability,
-    rows::{PoolDetail, PoolRow},
+    rows::{Health, PoolDetail, PoolRow},
 };
 use std::sync::Arc;
 
@@ -68,11 +69,12 @@ pub fn PoolPage(pool: PoolId) -> impl IntoView {
     let live = cluster.watch_pool(&pool);
     let latest = live.only();
     let uid = Memo::new(move |_| latest.read().as_ref().map(|detail| detail.row.pool.uid.clone()));
+    let git = GitStatus::follow(pool.clone());
     let page = move |_| {
         let first = latest.get_untracked()?;
         // The last detail stays while a deleted pool's page is taken down.
         let detail = Memo::new(move |last| latest.get().or(last.cloned()).unwrap_or(first.clone()));
-        Some(view! { <Existing detail /> })
+        Some(view! { <Existing detail git /> })
     };
     let params = use_params_map();
     let pool = StoredValue::new(pool);
@@ -88,7 +90,8 @@ pub fn PoolPage(pool: PoolId) -> impl IntoView {
                     <a href=cluster.pool_link(&pool.read_value(), "/history")>"History"</a>
                 </p>
             </Empty>
-            <Proposals pool=pool.get_value() />
+            {move || git.drift_tone().is_none().then(|| view! { <PoolDrift git /> })}
+            <Proposals git />
             {history}
         }
     };
@@ -105,7 +108,7 @@ pub fn PoolPage(pool: PoolId) -> impl IntoView {
 }
 
 #[component]
-fn Existing(detail: Detail) -> impl IntoView {
+fn Existing(detail: Detail, git: GitStatus) -> impl IntoView {
     let cluster = Cluster::get();
     let params = use_params_map();
     let row = Memo::new(move |_| Arc::new(detail.read().row.clone()));
@@ -126,7 +129,7 @@ fn Existing(detail: Detail) -> impl IntoView {
         view! { <CodeBlock label="Manifest" text=manifest.get() file /> }
     };
     let body = move |tab| match tab {
-        Tab::Overview => view! { <overview::Overview detail row /> }.into_any(),
+        Tab::Overview => view! { <overview::Overview detail row git /> }.into_any(),
         Tab::Nodes => view! { <Nodes pool=Some(pool.get_value()) /> }.into_any(),
         Tab::Workloads => view! { <activity::Workloads detail /> }.into_any(),
         Tab::Usage => view! { <usage::SizeAndUse pool=pool.get_value() /> }.into_any(),
@@ -138,10 +141,17 @@ fn Existing(detail: Detail) -> impl IntoView {
             view! { <History pool=Some(pool.get_value()) uid /> }.into_any()
         }
     };
+    let drift = Memo::new(move |_| git.drift_tone());
+    // Green is a promise, which the next sync may break.
+    let shows_health = move || drift.get().is_none() || row.read().health != Health::Healthy;
     view! {
-        <PageTitle title=pool.get_value().name>
-            <StatusCard row />
-            <div class="tags">{move || marks(&row.read())}</div>
+        <PageTitle title=pool
+            .get_value()
+            .name>
+            {move || drift.get().map(|tone| view! { <Badge tone text="Differs from Git" /> })}
+            <Show when=shows_health>
+                <StatusCard row />
+            </Show> <div class="tags">{move || marks(&row.read())}</div>
             <div class="buttons">
                 {PoolAction::Scale.button(row, None)} {PoolAction::Edit.button(row, None)}
                 <PoolMenu row />

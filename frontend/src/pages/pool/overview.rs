@@ -8,8 +8,10 @@ use super::{
 use crate::{
     api,
     clock::Clock,
-    components::{Feed, Proposals, SizeBar, conditions_table, links, source_notice},
-    state::{Cluster, PoolId, session},
+    components::{
+        Feed, GitStatus, PoolDrift, Proposals, SizeBar, conditions_table, links, source_notice,
+    },
+    state::{Cluster, session},
     ui::{Notice, Section, Tone, facts, number, or_unknown, table},
 };
 use leptos::prelude::*;
@@ -23,17 +25,21 @@ use pooldeck_shared::{
 use std::sync::Arc;
 
 #[component]
-pub fn Overview(detail: Detail, row: Memo<Arc<PoolRow>>) -> impl IntoView {
+pub fn Overview(detail: Detail, row: Memo<Arc<PoolRow>>, git: GitStatus) -> impl IntoView {
     let sources = Cluster::get().pools.sources;
     let session = session();
     let no_findings = move || {
         if !detail.read().findings.is_empty() {
             return None;
         }
-        let (tone, title) = if row.read().health == Health::Healthy {
-            (Tone::Good, "Healthy: at its target, with nothing to report")
-        } else {
+        let (tone, title) = if row.read().health != Health::Healthy {
             (Tone::Waiting, "CKS is working on it, and has reported no problem so far")
+        } else if git.agrees() {
+            (Tone::Good, "Healthy: at its target, with nothing to report")
+        } else if git.is_loading() {
+            (Tone::Busy, "At its target. Comparing it with its file in Git…")
+        } else {
+            (Tone::Info, "At its target, and CKS reports no problem")
         };
         Some(view! { <Notice tone title /> })
     };
@@ -50,6 +56,7 @@ pub fn Overview(detail: Detail, row: Memo<Arc<PoolRow>>) -> impl IntoView {
     view! {
         <div class="columns">
             <div class="stack">
+                <PoolDrift git />
                 <Section title="Findings">
                     <For
                         each=move || detail.read().findings.clone()
@@ -59,7 +66,7 @@ pub fn Overview(detail: Detail, row: Memo<Arc<PoolRow>>) -> impl IntoView {
                     {no_findings}
                     {blind_spots}
                 </Section>
-                <Proposals pool=PoolId::of(&row.read_untracked().pool) />
+                <Proposals git />
                 <Losses detail />
                 {prefill_section}
                 <Section title="Conditions">

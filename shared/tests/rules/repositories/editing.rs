@@ -93,7 +93,8 @@ fn a_file_that_differs_from_the_cluster_is_edited_only_if_the_cluster_has_drifte
     manifest::note_applied(&mut live, &value(&pool("a", 1)));
     let changes = edit_repository(&found(&files), "", &scale(8), &live).unwrap();
     assert_eq!(changes[0].after, Some(pool("a", 8)));
-    assert!(refusal(&[("a.yaml", &pool("a", 8))], &scale(8)).contains("says this already"));
+    let already = Err(NotProposable::AlreadyIn("a.yaml".into()));
+    assert_eq!(propose(&[("a.yaml", &pool("a", 8))], &scale(8)), already);
 }
 
 #[test]

@@ -1,0 +1,48 @@
+//! What changes do to running work, and the words for it. The page, `plan` and a pull request all
+//! say it through this.
+
+use super::Impact;
+
+const RUNS_IN_A_VERDICT: usize = 3;
+
+pub struct AtStake<'a> {
+    /// Those that are known, each once.
+    pub runs: Vec<&'a str>,
+    /// What is unknown is not.
+    pub is_safe: bool,
+}
+
+impl<'a> AtStake<'a> {
+    /// Of these changes together.
+    pub fn of(impacts: impl IntoIterator<Item = &'a Impact>) -> Self {
+        let mut all = Self { runs: Vec::new(), is_safe: true };
+        for impact in impacts {
+            all.is_safe &= impact.spares_all_work();
+            for run in impact.effects.iter().flat_map(|effect| &effect.runs) {
+                if !all.runs.contains(&run.as_str()) {
+                    all.runs.push(run);
+                }
+            }
+        }
+        all
+    }
+
+    /// "Can end JobSet/atlas in ml". `name` sets off each text that comes from the cluster.
+    pub fn headline(&self, name: fn(&str) -> String) -> String {
+        let mut words = self.in_words(name);
+        words[..1].make_ascii_uppercase();
+        words
+    }
+
+    /// The headline, for the middle of a sentence.
+    pub fn in_words(&self, name: fn(&str) -> String) -> String {
+        let named: Vec<String> =
+            self.runs.iter().take(RUNS_IN_A_VERDICT).map(|run| name(run)).collect();
+        match self.runs.len() {
+            0 if self.is_safe => "ends no work".into(),
+            0 => "may end work".into(),
+            1..=RUNS_IN_A_VERDICT => format!("can end {}", named.join(" and ")),
+            _ => format!("can end {} and more", named.join(", ")),
+        }
+    }
+}
