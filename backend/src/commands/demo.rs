@@ -77,7 +77,9 @@ async fn start_tasks(app: &App, actor: &Actor) -> Result<()> {
             "reason": "For the physics group, once ablation-17 ends",
         },
     ]);
-    for request in serde_json::from_value::<Vec<TaskRequest>>(requests)? {
+    for mut request in serde_json::from_value::<Vec<TaskRequest>>(requests)? {
+        // The simulated fleet is moving already, so on a slow machine a review can ask for this.
+        request.confirm = Some(request.goal.confirm_word());
         app.tasks.start(actor, &request, None).await?;
     }
     Ok(())
