@@ -82,6 +82,12 @@ pub async fn list(client: &Client, path: &str) -> Result<Vec<Value>> {
     Ok(objects)
 }
 
+/// It differs after every write to the cluster, of whatever kind of object.
+pub async fn revision(client: &Client) -> Result<String> {
+    let list = call(client, Method::GET, NAMESPACES, &Value::Null).await?;
+    Ok(text(&list["metadata"]["resourceVersion"]).into())
+}
+
 pub async fn serves(client: &Client, group: &str) -> bool {
     call(client, Method::GET, &format!("/apis/{group}"), &Value::Null).await.is_ok()
 }

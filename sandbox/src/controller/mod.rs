@@ -44,6 +44,7 @@ pub struct Controller {
     memories: HashMap<String, Memory>,
     random: fastrand::Rng,
     chores: chores::Chores,
+    world: Option<World>,
 }
 
 /// What the controller keeps about one pool between ticks.
@@ -88,6 +89,7 @@ impl Controller {
             memories: HashMap::new(),
             random: fastrand::Rng::with_seed(7665),
             chores: chores::Chores::default(),
+            world: None,
         }
     }
 
@@ -107,7 +109,7 @@ impl Controller {
     }
 
     pub async fn tick(&mut self) -> Result<()> {
-        let world = World::read(&self.client).await?;
+        let world = World::read(&self.client, self.world.take()).await?;
         self.memories.retain(|known, _| world.pools.iter().any(|pool| uid(pool) == known));
         for pool in &world.pools {
             if !pool["metadata"]["annotations"][PAUSED].is_null() {
@@ -121,6 +123,7 @@ impl Controller {
         if let Err(error) = self.chores.run(&self.client, &world).await {
             tracing::debug!(%error, "the sandbox will try its chores again");
         }
+        self.world = Some(world);
         Ok(())
     }
 

@@ -8,6 +8,7 @@ use serde_json::Value;
 use std::collections::BTreeMap;
 
 pub struct World {
+    revision: String,
     pub pools: Vec<Value>,
     /// By their pool's uid.
     nodes: BTreeMap<String, Vec<Value>>,
@@ -19,7 +20,12 @@ pub struct World {
 }
 
 impl World {
-    pub async fn read(client: &Client) -> Result<Self> {
+    /// Most ticks find that nothing has been written, and keep the `last` one.
+    pub async fn read(client: &Client, last: Option<Self>) -> Result<Self> {
+        let revision = api::revision(client).await?;
+        if let Some(last) = last.filter(|last| last.revision == revision) {
+            return Ok(last);
+        }
         let pools = api::list(client, api::POOLS).await?;
         let nodes = api::list(client, api::NODES).await?;
         let mut pods = api::list(client, api::PODS).await?;
@@ -29,6 +35,7 @@ impl World {
         let all_namespaces = namespaces.iter().map(|namespace| name(namespace).into()).collect();
         namespaces.retain(|namespace| label_of(namespace, label::NAMESPACE_ORG) == "control-plane");
         Ok(Self {
+            revision,
             pools,
             nodes: group_by(nodes, |node| label_of(node, label::POOL_UID).to_owned()),
             pods: group_by(pods, |pod| text(&pod["spec"]["nodeName"]).to_owned()),
