@@ -1,13 +1,16 @@
 import { defineConfig } from "@playwright/test";
 import { launchOptions } from "./support/browser";
 
+// Kubernetes, etcd and Gitea collect their garbage less often, for memory that we can spare.
+process.env.GOGC = "400";
+
 export default defineConfig({
   outputDir: "../target/e2e",
   // Only `make test-browsers` asks for Firefox and WebKit.
   testIgnore: process.env.POOLDECK_BROWSERS ? [] : "browsers/**",
   reporter: [["./support/slow-tests.ts"], ["list"]],
-  // One more than two cores, since tests also wait for Nodes and controllers.
-  workers: 3,
+  // Twice the two cores, since tests also wait for Nodes and controllers.
+  workers: 4,
   // A worker serves one project, so the shared demo runs only while its tests do.
   projects: [
     { name: "own", grepInvert: /@shared-demo/ },

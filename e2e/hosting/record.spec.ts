@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { ADMIN_TOKEN, PAUSED } from "../support/cluster";
 import { Console } from "../support/console";
 import { expect, test } from "../support/fixtures";
-import { postgres } from "../support/postgres";
+import { emptyDatabase } from "../support/postgres";
 import { binary, freePort, root, start, until } from "../support/processes";
 import { prometheus } from "../support/prometheus";
 import { as, behindProxy } from "../support/team";
@@ -21,7 +21,7 @@ test("two replicas count once, alert once, and go on when the leader is killed",
   const nodes = await cluster.filledPool("p", { targetNodes: 3 });
   await cluster.runPod(nodes[0], "train-0");
   await cluster.patchPool("p", { metadata: PAUSED });
-  const env = { POOLDECK_DATABASE_URL: (await own(postgres())).url };
+  const env = { POOLDECK_DATABASE_URL: (await own(emptyDatabase())).url };
   const targets = [`127.0.0.1:${await freePort()}`, `127.0.0.1:${await freePort()}`];
   const replica = (metricsListen) =>
     own(

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
-const onPath = ["chromium", "chromium-browser", "google-chrome"]
+// The headless shell comes first: it draws no window around each page, so it takes much less time.
+const onPath = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
   .flatMap((name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name)))
   .find(existsSync);
 

@@ -38,7 +38,7 @@ export class Cluster {
       `--etcd-servers=${etcd} --secure-port=${port} --bind-address=127.0.0.1 --advertise-address=127.0.0.1`,
       `--tls-cert-file=${tls.cert} --tls-private-key-file=${tls.key}`,
       `--client-ca-file=${tls.ca} --token-auth-file=${tokens}`,
-      `--service-account-key-file=${tls.key} --service-account-signing-key-file=${tls.key}`,
+      `--service-account-key-file=${tls.cert} --service-account-signing-key-file=${tls.key}`,
       `--service-account-issuer=${cluster.url}`,
       "--authorization-mode=RBAC --endpoint-reconciler-type=none --service-cluster-ip-range=10.96.0.0/24",
       "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",

@@ -99,13 +99,16 @@ export async function until(what, test, seconds = 60) {
   throw new Error(`gave up waiting for ${typeof what === "function" ? what() : what}`);
 }
 
+/** An RSA key would take a good part of a second to make. */
+const NEW_KEY = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
+
 /** A certificate for 127.0.0.1 and the private CA that signed it. */
 export async function certificates() {
   const cwd = folder();
   const request = (name, rest) =>
     must(
       "openssl",
-      `req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=${name} -keyout ${name}.key -out ${name}.crt ${rest}`
+      `req -x509 ${NEW_KEY} -days 2 -subj /CN=${name} -keyout ${name}.key -out ${name}.crt ${rest}`
         .trim()
         .split(" "),
       { cwd },
