@@ -40,6 +40,7 @@ codes! {
     LargeGrowth = "large-growth",
     Shrink = "shrink",
     Stall = "stall",
+    Staying = "staying",
     Busy = "busy",
     Interruptible = "interruptible",
     Daemons = "daemons",

@@ -35,6 +35,10 @@ impl Cost {
         let later = if keeps_its_size { Some(0.0) } else { monthly(impact.hourly) };
         let (now, jobs) = match impact.fate {
             _ if later == Some(0.0) => (later, 0),
+            // It keeps Nodes that would have left once their jobs ended.
+            _ if later > Some(0.0) && impact.hourly_now.is_some() => {
+                (monthly(impact.hourly_now), 0)
+            }
             Some(fate) if fate.wait > 0 => (monthly(impact.hourly_now), fate.jobs),
             // It can stall, and nobody knows on how many Nodes.
             None if impact.has(Code::Stall) => (None, 0),
@@ -51,7 +55,7 @@ impl Cost {
         [self.now, self.later, self.autoscaler].into_iter().all(|part| part.is_some_and(is_zero))
     }
 
-    /// Whether a part of the saving has to wait for jobs.
+    /// Whether a part of it has to wait for jobs.
     pub fn comes_in_two_steps(&self) -> bool {
         self.later.is_some_and(|later| self.now.is_none_or(|now| !is_zero(now - later)))
     }
@@ -98,6 +102,9 @@ impl Cost {
                 format!("the same cost {once}, and an unknown amount until then")
             }
             None => format!("{} a month {once}, and an unknown amount until then", change(later)),
+            Some(now) if is_zero(now) && later > 0.0 => {
+                format!("the same cost now, and {} a month {once}", change(later))
+            }
             Some(now) if is_zero(now) => format!("saves nothing now, and {saving} a month {once}"),
             Some(now @ ..0.0) => format!("{} a month now, and {saving} {once}", change(now)),
             Some(now) => format!("{} a month now, and {} {once}", change(now), change(later)),

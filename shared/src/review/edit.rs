@@ -66,12 +66,19 @@ impl Impact {
         });
         // A shrink that was under way saves nothing more, unless this ends the work in its way.
         let ends_work = effects.iter().any(|effect| effect.level == Level::Critical);
-        let billed = resize.billed(ends_work);
+        let billed @ [from, to] = resize.billed(ends_work);
+        let mut impact =
+            Self::of_resize(census, resize.nodes_after(), billed, resize.fate(), effects);
+        if from < to {
+            // A Node that waits for its job is billed until then either way.
+            let stalled = resize.stalled_at();
+            impact.hourly_now = stalled.and_then(|nodes| census.hourly_between(nodes.min(to), to));
+        }
         Self {
             caution: is_in_doubt && census.may_have_work(),
             removes_nodes: resize.removes_nodes(),
             same_size: resize.was_under_way(),
-            ..Self::of_resize(census, resize.nodes_after(), billed, resize.fate(), effects)
+            ..impact
         }
     }
 

@@ -18,7 +18,7 @@ pub struct Impact {
     /// The change in dollars per hour, for the same Nodes, once all have come or gone; absent when
     /// unknown.
     pub hourly: Option<f64>,
-    /// While Nodes wait for their jobs (`fate.wait`): the part of `hourly` that begins at once.
+    /// While Nodes wait for their jobs (`fate.wait`), or would have: the part of `hourly` that begins at once.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hourly_now: Option<f64>,
     /// For an autoscaled pool that may now grow further: by how much, and what that would add to

@@ -96,18 +96,50 @@ impl<'a> Resize<'a> {
     }
 
     /// The billed Nodes without this edit and with it. Nodes that were on their way are not its
-    /// doing, and nor are those that were leaving, unless it `hastens` them.
+    /// doing, and nor are those that were leaving, unless it `hastens` them or keeps them.
     pub fn billed(&self, hastens: bool) -> [i64; 2] {
         let old = lasting(&self.old.spec, self.old_heading);
         let new = lasting(&self.new.spec, self.new_heading);
-        let from = if new >= self.present {
-            old.clamp(self.present, new)
-        } else if hastens {
+        let from = if hastens && new < self.present {
             self.present
+        } else if self.kept() > 0 {
+            old
+        } else if new >= self.present {
+            old.clamp(self.present, new)
         } else {
             old.clamp(new, self.present)
         };
         [from, new]
+    }
+
+    /// How many Nodes were to leave for good, and now stay. CKS removes none for a spec that it has
+    /// rejected.
+    fn kept(&self) -> i64 {
+        let old = lasting(&self.old.spec, self.old_heading);
+        let new = lasting(&self.new.spec, self.new_heading);
+        if self.census.is_rejected() { 0 } else { (new.min(self.present) - old).max(0) }
+    }
+
+    /// If Nodes that stay were waiting for their jobs: how many the pool would have been billed for
+    /// until those end.
+    pub fn stalled_at(&self) -> Option<i64> {
+        let waiting = self.removal(self.old, self.old_heading)?.fate(self.old)?.wait;
+        (self.kept() > 0 && waiting > 0).then(|| (self.old_heading + waiting).min(self.present))
+    }
+
+    fn nodes_that_stay(&self) -> Option<Effect> {
+        let kept = self.kept();
+        (kept > 0).then(|| {
+            let stay = if kept == 1 { "was to leave now stays" } else { "were to leave now stay" };
+            Effect::info(Code::Staying, kept)
+                .title(format!("{} that {stay}", count(kept, "Node")))
+                .detail(format!(
+                    "The pool has {}, and was shrinking to {}. What stays goes on being billed, so \
+                     the saving that is given up counts as a cost of this change.",
+                    count(self.present, "Node"),
+                    self.old_heading,
+                ))
+        })
     }
 
     /// They stay above any target but 0, which leaves nothing to replace.
@@ -122,6 +154,7 @@ impl<'a> Resize<'a> {
     /// Unless the edit `sets_off_removals`, those that were under way are not its doing.
     pub fn effects(&self, sets_off_removals: bool) -> Vec<Effect> {
         let mut effects = Vec::from_iter(self.request());
+        effects.extend(self.nodes_that_stay());
         effects.extend(self.removals(sets_off_removals));
         effects.extend(self.below_minimum());
         effects.extend(self.replacements_in_the_count());

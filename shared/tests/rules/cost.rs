@@ -143,3 +143,22 @@ fn a_further_shrink_saves_only_what_the_stalled_one_would_not() {
     assert_eq!((impact.gpus, cost.now), (Some(-8), Some(0.0)));
     assert!(cost.headline().contains("$36k a month"), "{}", cost.headline());
 }
+
+#[test]
+fn a_higher_target_costs_the_saving_that_a_stalled_shrink_would_have_brought() {
+    let stalled = World::new(6, 6).set("spec.targetNodes", 4);
+    for (target, staying, says) in [
+        (5, "1 Node that was", "The same cost now, and +$36k a month once the jobs end"),
+        (6, "2 Nodes that were", "The same cost now, and +$72k a month once the jobs end"),
+        (8, "2 Nodes that were", "+$72k a month now, and +$144k once the jobs end"),
+    ] {
+        let impact = scale(&stalled, target);
+        assert_eq!(headline(&impact), says);
+        let effect = impact.effects.iter().find(|effect| effect.code == Code::Staying).unwrap();
+        assert!(effect.title.starts_with(staying) && !impact.asks_for_name(), "{effect:?}");
+    }
+    let one_idle = World::new(6, 5).set("spec.targetNodes", 4);
+    assert_eq!(headline(&scale(&one_idle, 6)), "+$36k a month now, and +$72k once the jobs end");
+    let all_idle = World::new(6, 0).set("spec.targetNodes", 4);
+    assert_eq!(headline(&scale(&all_idle, 6)), "+$72k a month");
+}

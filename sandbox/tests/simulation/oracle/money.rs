@@ -28,6 +28,8 @@ struct Tally {
     waited: u64,
     /// The size changed while a replacement stood above the target.
     overlapped: u64,
+    /// Nodes that were to leave stayed.
+    kept: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -59,8 +61,15 @@ async fn play_out(mut cluster: Cluster) -> [Count; 2] {
     [soon, count(&cluster).await]
 }
 
-async fn settled(fleet: &Fleet) -> Cluster {
+/// Every sixth fleet has been told to shrink, which its jobs may stall.
+async fn settled(fleet: &Fleet, seed: u64) -> Cluster {
     let mut cluster = start(fleet).await;
+    let spec = Pool::of(&cluster.get(POOL).await).spec;
+    if seed.is_multiple_of(6) && spec.target_racks.is_none() {
+        let lifecycle = json!({ "scaleDownStrategy": "IdleOnly" });
+        let shrink = json!({ "targetNodes": 0, "autoscaling": false, "lifecycle": lifecycle });
+        cluster.edit(&shrink).await;
+    }
     cluster.wait(&SETTLING).await;
     cluster
 }
@@ -82,9 +91,13 @@ async fn an_edit_brings_the_nodes_and_the_bill_that_its_review_foretold() {
         failures.len(),
         failures[..failures.len().min(8)].join("\n")
     );
-    for (cases, percent) in
-        [(tally.grew, 5), (tally.shrank, 25), (tally.waited, 5), (tally.overlapped, 2)]
-    {
+    for (cases, percent) in [
+        (tally.grew, 5),
+        (tally.shrank, 25),
+        (tally.waited, 5),
+        (tally.overlapped, 2),
+        (tally.kept, 5),
+    ] {
         assert!(cases * 100 >= tally.cases * percent, "too few cases of a kind: {tally:?}");
     }
 }
@@ -92,10 +105,14 @@ async fn an_edit_brings_the_nodes_and_the_bill_that_its_review_foretold() {
 async fn check(seed: u64, tally: &mut Tally) -> Result<(), String> {
     let mut random = Rng::with_seed(seed);
     let fleet = Fleet::made_up(&mut random);
-    let cluster = settled(&fleet).await;
+    let cluster = settled(&fleet, seed).await;
     let live = cluster.get(POOL).await;
     let pool = Pool::of(&live);
+    let is_stalled = pool.spec.target_racks.is_none() && pool.status.current > pool.spec.target();
     let patch = match random.u8(0..10) {
+        _ if is_stalled && seed.is_multiple_of(6) => {
+            json!({ "targetNodes": pool.spec.target() + random.i64(1..=3) })
+        }
         0..3 => edits::resize(&mut random, &live["spec"]),
         3..7 if pool.spec.target_racks.is_none() => json!({ "targetNodes": random.i64(0..=1) }),
         _ => edits::made_up(&mut random, &live["spec"]),
@@ -113,13 +130,14 @@ async fn check(seed: u64, tally: &mut Tally) -> Result<(), String> {
     let impact = Impact::of_edit(&census, Some(&before), &after);
 
     let [soon, end] = play_out(cluster).await;
-    let [_, left_alone] = play_out(settled(&fleet).await).await;
+    let [_, left_alone] = play_out(settled(&fleet, seed).await).await;
     let outcome = Outcome { was, soon, end, left_alone, has_racks: racks.is_some() };
     tally.cases += 1;
     tally.grew += u64::from(end.billed > was.billed);
     tally.shrank += u64::from(end.billed < was.billed);
     tally.waited += u64::from(Cost::of([&impact]).comes_in_two_steps());
     tally.overlapped += u64::from(was.nodes > was.billed && end.billed != was.billed);
+    tally.kept += u64::from(left_alone.billed < was.billed.min(end.billed));
     let Some(fault) = outcome.fault(&impact) else { return Ok(()) };
     Err(format!(
         "POOLDECK_SEED={seed}: {fault}\nedit: {:?}\n{outcome:?}\nspec: {}\nforetold: {} → {}, {:?}, {:?}\n",
@@ -165,18 +183,22 @@ impl Outcome {
         let is = |monthly: Option<f64>, nodes: i64| {
             (monthly.unwrap() - nodes as f64 * MONTHLY).abs() < 0.01
         };
-        let was_going_there = (left_alone.billed..=was.billed).contains(&end.billed);
-        if was_going_there && !impact.needs_confirm {
+        if end.billed == left_alone.billed && !impact.needs_confirm {
             return (!is(cost.later, 0))
                 .then_some("it is credited with a shrink that was under way");
         }
-        let shrinks_further = end.billed < was.billed && !impact.needs_confirm;
-        let anyway = if shrinks_further { left_alone.billed.min(was.billed) } else { was.billed };
+        let hastens = end.billed < was.billed && impact.needs_confirm;
+        let anyway = if hastens { was.billed } else { left_alone.billed.min(was.billed) };
         if !is(cost.later, end.billed - anyway) {
             return Some("the bill ends at another amount");
         }
         // The review says that what becomes of such a replacement is not documented.
         if impact.has(Code::PrefillStopped) {
+            return None;
+        }
+        // The sandbox takes a surplus Node for a faulty one's replacement, and bills the two as one.
+        // CoreWeave does not document that, so the review foretells no such saving.
+        if impact.has(Code::Staying) && soon.nodes - soon.billed > was.nodes - was.billed {
             return None;
         }
         // An eviction frees Nodes sooner, so then the saving is at least what was foretold.
