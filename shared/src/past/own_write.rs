@@ -1,12 +1,23 @@
 //! Tells Pooldeck's own writes from those of others, by what they wrote and on which version.
 
 use super::spec_change::{Step, manifest_of};
-use crate::manifest::{Path, differences};
+use crate::{
+    manifest::{Path, differences},
+    time::MINUTE,
+};
 use serde_json::Value;
+
+const MICROS_PER_SECOND: i64 = 1_000_000;
+/// An id begins with its time, in microseconds.
+const DIGITS_OF_TIME: usize = 16;
+/// Further apart than this, a clock is wrong, and must not date another row.
+const MOST_LAG: i64 = MINUTE * MICROS_PER_SECOND;
 
 /// A create, an edit or a delete of a pool that is not known to have failed.
 #[derive(Clone, Debug)]
 pub struct OwnWrite {
+    /// Of its row in the history.
+    pub id: String,
     /// `None` for a create whose answer has not come.
     pub uid: Option<String>,
     /// The `resourceVersion` that it was planned against. 0 for a create.
@@ -28,12 +39,16 @@ impl OwnWrite {
     }
 }
 
-/// The pool before and after each stretch of the step that is not Pooldeck's doing. `None` if
-/// Pooldeck had no part in it.
-pub(super) fn left_to_others<'a>(
-    step: &'a Step,
-    own: &'a [OwnWrite],
-) -> Option<Vec<(&'a Value, &'a Value)>> {
+/// A part of a step that is not Pooldeck's doing.
+pub(super) struct Stretch<'a> {
+    pub before: &'a Value,
+    pub after: &'a Value,
+    /// The write that ended it, unless the step's end did.
+    pub next: Option<&'a OwnWrite>,
+}
+
+/// `None` if Pooldeck had no part in the step.
+pub(super) fn left_to_others<'a>(step: &'a Step, own: &'a [OwnWrite]) -> Option<Vec<Stretch<'a>>> {
     let last = manifest_of(&step.after);
     let writes = within(step, own);
     if !step.unseen {
@@ -45,14 +60,14 @@ pub(super) fn left_to_others<'a>(
     for (place, write) in writes.iter().enumerate() {
         let next = writes.get(place + 1).map_or(last, |next| &next.before);
         if write.is_done || write.shows_in(next) {
-            rest.push((reached, &write.before));
+            rest.push(Stretch { before: reached, after: &write.before, next: Some(write) });
             reached = &write.after;
         }
     }
     if rest.is_empty() {
         return None;
     }
-    rest.push((reached, last));
+    rest.push(Stretch { before: reached, after: last, next: None });
     Some(rest)
 }
 
@@ -79,4 +94,45 @@ fn within<'a>(step: &Step, own: &'a [OwnWrite]) -> Vec<&'a OwnWrite> {
         writes.drain(..first.unwrap_or(writes.len()));
     }
     writes
+}
+
+/// The id under which a row of this step sorts between Pooldeck's writes as the cluster took them.
+/// Its own time is when a watch told of it, which can be after the next write, and by another
+/// replica's clock. The new id ends with the old one.
+pub(super) fn place(id: String, step: &Step, next: Option<&OwnWrite>, own: &[OwnWrite]) -> String {
+    let Some(seen) = time_of(&id) else { return id };
+    let (mut earliest, mut latest) = (i64::MIN, i64::MAX);
+    for write in own {
+        let Some(time) = time_of(&write.id).filter(|time| (time - seen).abs() <= MOST_LAG) else {
+            continue;
+        };
+        match came_later(write, time, step, next) {
+            Some(true) => latest = latest.min(time - 1),
+            Some(false) => earliest = earliest.max(time + 1),
+            None => {}
+        }
+    }
+    let time = seen.max(earliest).min(latest);
+    if time == seen { id } else { format!("{time:0DIGITS_OF_TIME$}-{id}") }
+}
+
+fn time_of(id: &str) -> Option<i64> {
+    id.get(..DIGITS_OF_TIME)?.parse().ok()
+}
+
+/// `None` where the versions do not tell.
+fn came_later(write: &OwnWrite, time: i64, step: &Step, next: Option<&OwnWrite>) -> Option<bool> {
+    let pool = step.pool();
+    let is_of_this_pool = write.uid.as_ref() == Some(&pool.uid);
+    let is_deletion = step.after.is_none() && next.is_none();
+    if write.before.is_null() && !is_of_this_pool {
+        // Another pool can take the name only once this one has gone.
+        let is_recent = time / MICROS_PER_SECOND >= step.at - 1;
+        return (is_deletion && is_recent && !write.after.is_null()).then_some(true);
+    }
+    if is_deletion && is_of_this_pool {
+        return Some(false);
+    }
+    let reached = next.map_or(pool.version, |next| next.version);
+    (reached > 0).then_some(write.version >= reached)
 }

@@ -1,6 +1,9 @@
 //! Changes of a pool's spec or labels, whoever made them.
 
-use super::{Change, OwnWrite, own_write::left_to_others};
+use super::{
+    Change, OwnWrite,
+    own_write::{Stretch, left_to_others, place},
+};
 use crate::{
     manifest::{self, Path, differences, writer_of},
     pool::{Pool, Spec, manager::tool_that_writes_as, pool_key},
@@ -98,11 +101,11 @@ impl SpecChange {
     /// The rows, each with its id, for what Pooldeck's own writes to the pool do not explain.
     pub fn by_others(&self, own: &[OwnWrite]) -> Vec<(String, Change)> {
         let Some(rest) = left_to_others(&self.step, own) else {
-            return self.row.iter().cloned().collect();
+            let placed = |(id, change)| (place(id, &self.step, None, own), change);
+            return self.row.iter().cloned().map(placed).collect();
         };
-        let rest =
-            rest.into_iter().filter(|(before, after)| is_listed(&differences(before, after)));
-        let row = |(place, (before, after)): (usize, (&Value, &Value))| {
+        let rest = rest.into_iter().filter(|part| is_listed(&differences(part.before, part.after)));
+        let row = |(number, Stretch { before, after, next }): (usize, Stretch)| {
             let fields = differences(before, after);
             let user = match self.step.writer_of(&fields).as_deref() {
                 // It has written that field since.
@@ -110,7 +113,8 @@ impl SpecChange {
                 writer if is_autoscalers(writer, &fields, after) => AUTOSCALER.into(),
                 writer => name_of(writer),
             };
-            (format!("{}-{place:03}", self.step.id), self.step.row(user, before, after))
+            let id = format!("{}-{number:03}", self.step.id);
+            (place(id, &self.step, next, own), self.step.row(user, before, after))
         };
         rest.enumerate().map(row).collect()
     }

@@ -1,7 +1,7 @@
 //! What the recorder has yet to hear of. Views skip what lasts only a moment, and this does not.
 
 use super::{Store, pool_of};
-use crate::cluster::objects::StoredPool;
+use crate::{clock::MICROS_PER_SECOND, cluster::objects::StoredPool};
 use pooldeck_shared::{
     node::Node,
     past::{NodeSighting, PoolSighting, PoolState, Sighting, Snapshot, Standing},
@@ -71,7 +71,10 @@ impl Store {
         };
         if is_news && self.source(super::Feed::Pools).has_data() {
             let seen = PoolSighting { name: key.into(), before, after };
-            self.queue(Sighting::of_pool(self.clock.now(), seen));
+            let now = self.clock.now_in_micros();
+            let mut sighting = Sighting::of_pool(now / MICROS_PER_SECOND, seen);
+            sighting.micros = now % MICROS_PER_SECOND;
+            self.queue(sighting);
         }
     }
 
@@ -100,7 +103,7 @@ impl Store {
         let mut reached = since.min(now) - 2 * SIGHTINGS_KEPT;
         for sighting in &mut self.sightings.queue {
             if !(reached..=now).contains(&sighting.at) {
-                sighting.at = now;
+                (sighting.at, sighting.micros) = (now, 0);
             }
             reached = sighting.at;
         }

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 on_both_databases!(
     a_removal_and_a_delete_just_after_our_own_write_are_listed,
     what_others_did_during_a_stop_is_told_from_our_own_writes,
+    changes_between_our_own_writes_keep_their_places,
 );
 
 impl Replica {
@@ -91,6 +92,38 @@ async fn what_others_did_during_a_stop_is_told_from_our_own_writes(database: &Da
     let replica = restart(replica).await;
     let expected = [REMOVED, "Someone: spec.targetNodes: 4 → 5", "Someone: Delete"];
     assert_eq!(replica.others_changes().await, expected);
+}
+
+async fn changes_between_our_own_writes_keep_their_places(database: &Database) {
+    let (world, leader, _) = training(database.location()).await;
+    let mut expected = Vec::new();
+    let mut target = 4;
+    // By the other replica's clock, our writes come after all that the leader sees, and then before.
+    for ahead in [0, 2, -2] {
+        let other = Replica::start(&world.with_clock_ahead(ahead), database.location()).await;
+        for user in ["Someone", "on-call", "Someone", "Someone", "on-call", "Someone"] {
+            expected.push(format!("{user}: spec.targetNodes: {target} → {}", target + 1));
+            target += 1;
+            match user {
+                "on-call" => other.set(json!({ "targetNodes": target })).await,
+                _ => world.set_target("p", target).await,
+            }
+        }
+        leader.record(&world).await;
+        assert_eq!(leader.all_changes().await, expected, "{ahead}");
+    }
+}
+
+#[tokio::test]
+async fn a_change_of_another_pool_keeps_its_place_too() {
+    let (world, replica, _) = training(memory()).await;
+    replica.set(json!({ "targetNodes": 5 })).await;
+    world.pool("other", 0, json!({})).await;
+    replica.catch_up(&world).await;
+    replica.set(json!({ "targetNodes": 6 })).await;
+    replica.record(&world).await;
+    let changes = replica.all_changes().await;
+    assert_eq!((changes.len(), changes[1].as_str()), (3, "Someone: Create"), "{changes:?}");
 }
 
 #[tokio::test]

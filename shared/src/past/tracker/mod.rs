@@ -131,10 +131,10 @@ impl Tracker {
     /// Sightings come in order. `later_target` gives a pool's target a moment afterwards, since the
     /// watches of pools and Nodes are not in step.
     pub fn see(&mut self, sighting: Sighting, later_target: impl Fn(&str) -> Option<i64>) {
-        let Sighting { at, unseen, subject } = sighting;
+        let Sighting { at, micros, unseen, subject } = sighting;
         let when = When { at, unseen, since: if unseen { self.heard_until } else { at } };
         match subject {
-            Subject::Pool(seen) => self.see_pool(when, seen.name, seen.after),
+            Subject::Pool(seen) => self.see_pool(when, micros, seen.name, seen.after),
             Subject::Node(seen, mut work) => {
                 work.runs.extend(self.tenants_of(&seen.name));
                 work.runs = Vec::from_iter(BTreeSet::from_iter(work.runs));
@@ -162,15 +162,13 @@ impl Tracker {
     }
 
     fn next_id(&mut self, at: Seconds) -> String {
-        self.serial += 1;
-        // As the journal's ids, it begins with microseconds.
-        format!("{at:010}000000-{:06}{:010}", self.term, self.serial)
+        self.next_id_within(at, 0)
     }
 
-    /// The journal's ids have microseconds, and a sighting has none. This one sorts after all of
-    /// the journal's in its second, where `next_id` sorts before them.
-    fn next_late_id(&mut self, at: Seconds) -> String {
-        self.next_id(at).replacen("000000-", "999999-", 1)
+    /// As the journal's ids, it begins with microseconds.
+    fn next_id_within(&mut self, at: Seconds, micros: i64) -> String {
+        self.serial += 1;
+        format!("{at:010}{micros:06}-{:06}{:010}", self.term, self.serial)
     }
 
     fn happening(&mut self, when: When, kind: HappeningKind, pool: &str, node: &str) -> Happening {

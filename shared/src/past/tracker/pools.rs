@@ -21,16 +21,13 @@ const CHOOSING: Seconds = 2 * MINUTE;
 pub(super) struct PoolTrack {
     state: PoolState,
     last_change: Option<LastChange>,
-    /// When its creation was seen, if it was.
-    #[serde(default)]
-    created: Option<Seconds>,
     /// The titles of those that are open, by code.
     findings: BTreeMap<String, String>,
 }
 
 impl PoolTrack {
     fn new(state: PoolState) -> Self {
-        Self { state, last_change: None, created: None, findings: BTreeMap::new() }
+        Self { state, last_change: None, findings: BTreeMap::new() }
     }
 }
 
@@ -74,7 +71,13 @@ impl Tracker {
         !key.is_empty() && self.target_of(key).is_none()
     }
 
-    pub(super) fn see_pool(&mut self, when: When, key: String, after: Option<PoolState>) {
+    pub(super) fn see_pool(
+        &mut self,
+        when: When,
+        micros: i64,
+        key: String,
+        after: Option<PoolState>,
+    ) {
         let mut track = self.pools.get(&key).cloned();
         if let Some(old) = &mut track {
             let same = after.as_ref().filter(|after| after.uid == old.state.uid);
@@ -87,14 +90,14 @@ impl Tracker {
                 if let Some(middle) = &middle {
                     self.note_step(
                         when,
+                        micros,
                         Some(&old.state),
                         Some(middle),
-                        old.created,
                         &mut old.last_change,
                     );
                 }
                 let before = middle.as_ref().unwrap_or(&old.state);
-                self.note_step(when, Some(before), staying, old.created, &mut old.last_change);
+                self.note_step(when, micros, Some(before), staying, &mut old.last_change);
             }
             if same.is_none() {
                 self.see_findings(when.at, &key, &[]);
@@ -107,8 +110,8 @@ impl Tracker {
             return;
         };
         let track = track.unwrap_or_else(|| {
-            self.note_step(when, None, Some(&state), None, &mut None);
-            PoolTrack { created: Some(when.at), ..PoolTrack::new(state.clone()) }
+            self.note_step(when, micros, None, Some(&state), &mut None);
+            PoolTrack::new(state.clone())
         });
         self.keep_pool(key, PoolTrack { state, ..track });
     }
@@ -116,13 +119,12 @@ impl Tracker {
     fn note_step(
         &mut self,
         when: When,
+        micros: i64,
         before: Option<&PoolState>,
         after: Option<&PoolState>,
-        created: Option<Seconds>,
         last: &mut Option<LastChange>,
     ) {
-        let follows_another = [created, last.as_ref().map(|last| last.at)].contains(&Some(when.at));
-        let id = if follows_another { self.next_late_id(when.at) } else { self.next_id(when.at) };
+        let id = self.next_id_within(when.at, micros);
         let (before, after) = (before.cloned(), after.cloned());
         let change = Step { id, at: when.at, unseen: when.unseen, before, after }.into_change(last);
         self.news.changes.insert(change.id().into(), change);

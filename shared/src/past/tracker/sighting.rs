@@ -20,6 +20,8 @@ pub type PoolSighting = Seen<PoolState>;
 #[derive(Clone, Debug)]
 pub struct Sighting {
     pub at: Seconds,
+    /// How far into that second.
+    pub micros: i64,
     /// It was found by a new list, and happened at some time before.
     pub unseen: bool,
     pub(super) subject: Subject,
@@ -41,11 +43,16 @@ pub(super) struct Work {
 
 impl Sighting {
     pub fn of_node(at: Seconds, seen: NodeSighting, runs: Vec<String>, is_active: bool) -> Self {
-        Self { at, unseen: false, subject: Subject::Node(seen, Work { runs, is_active }) }
+        Self {
+            at,
+            micros: 0,
+            unseen: false,
+            subject: Subject::Node(seen, Work { runs, is_active }),
+        }
     }
 
     pub fn of_pool(at: Seconds, seen: PoolSighting) -> Self {
-        Self { at, unseen: false, subject: Subject::Pool(seen) }
+        Self { at, micros: 0, unseen: false, subject: Subject::Pool(seen) }
     }
 
     /// It is of a Node or a pool that was not there before.
