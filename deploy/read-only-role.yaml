@@ -10,3 +10,4 @@ rules:
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [deployments], verbs: [list]}
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads, localqueues], verbs: [list]}
+  - {apiGroups: [sunk.coreweave.com], resources: [sunkclusters], verbs: [list]}

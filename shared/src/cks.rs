@@ -23,6 +23,8 @@ pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 pub const SCALE_DOWN_DISABLED: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 pub const GPU: &str = "nvidia.com/gpu";
 pub const SLURM_GPU: &str = "sunk.coreweave.com/accelerator";
+pub const SUNK_GROUP: &str = "sunk.coreweave.com";
+pub const SUNK_API_VERSION: &str = "sunk.coreweave.com/v1alpha1";
 
 pub mod label {
     pub const POOL: &str = "compute.coreweave.com/node-pool";

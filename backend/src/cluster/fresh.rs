@@ -125,6 +125,18 @@ impl Cluster {
         Some(self.prices.reserved_beside(pool, &all.items))
     }
 
+    /// Each entry of a `SunkCluster`'s `spec.nodes` is a pool of that name. Without SUNK, or without
+    /// the permission, none is known.
+    pub async fn is_in_sunk_cluster(&self, pool: &Pool) -> bool {
+        let all = Collection::new(cks::SUNK_API_VERSION, "sunkclusters", None);
+        let lists_it = |sunk: Value| {
+            let mut groups = sunk["spec"]["nodes"].as_array().into_iter().flatten();
+            groups.any(|group| group["name"] == pool.name.as_str())
+        };
+        let listed = self.connection.list(&all, None, lists_it).await;
+        listed.is_ok_and(|listed| listed.items.contains(&true))
+    }
+
     pub async fn fresh_nodes(&self) -> Result<Vec<FreshNode>, CallError> {
         self.list_nodes(Collection::nodes()).await
     }

@@ -2,7 +2,7 @@
 
 use super::{
     replica::Replica,
-    world::{World, manifest},
+    world::{Fault, World, manifest},
 };
 use crate::record::Location;
 use pooldeck_shared::manifest::read_one;
@@ -73,4 +73,34 @@ async fn a_pool_with_the_name_of_its_node_set_gets_a_warning_about_the_operator(
         let review = replica.review(pool, &draft).await.body.to_string();
         assert_eq!(review.contains("operator may undo this change"), is_warned, "{review}");
     }
+}
+
+#[tokio::test]
+async fn a_pool_that_a_sunk_cluster_lists_gets_that_warning_without_any_pod() {
+    let world = World::new().await;
+    let pools = [("control-plane", true), ("gpu", true), ("by-hand", false)];
+    for (pool, _) in pools {
+        world.pool(pool, 0, json!({})).await;
+    }
+    let nodes = json!([
+        { "name": "control-plane", "instanceType": "turin-gp", "count": 2, "controlPlane": true },
+        { "name": "gpu", "instanceType": "b200-8x", "count": 0 },
+    ]);
+    let sunk = json!({ "kind": "SunkCluster", "metadata": { "name": "by-hand" }, "spec": { "nodes": nodes } });
+    world.create("/apis/sunk.coreweave.com/v1alpha1/namespaces/research/sunkclusters", sunk).await;
+    let replica = Replica::start(&world, Location::Memory { for_want_of_folder: None }).await;
+    let warnings = async |pool: &str| {
+        let draft = replica.draft(pool, json!({ "targetNodes": 2 })).await;
+        let edit = replica.review(pool, &draft).await;
+        assert_eq!(edit.status, 200, "{edit:?}");
+        let deletion = replica.get(&format!("/pools/{pool}/deletion")).await;
+        [edit.body, deletion].map(|review| review.to_string().contains("A SunkCluster lists this"))
+    };
+    for (pool, is_warned) in pools {
+        assert_eq!(warnings(pool).await, [is_warned; 2], "{pool}");
+    }
+    world.misbehave(|request| {
+        request.uri().path().ends_with("/sunkclusters").then_some(Fault::Refuse(403, "no"))
+    });
+    assert_eq!(warnings("gpu").await, [false; 2]);
 }

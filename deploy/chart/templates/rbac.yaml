@@ -14,6 +14,7 @@ rules:
   - {apiGroups: [compute.coreweave.com], resources: [nodepools], verbs: [list, watch]}
   - {apiGroups: [""], resources: [nodes, pods, events, namespaces], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
+  - {apiGroups: [sunk.coreweave.com], resources: [sunkclusters], verbs: [list]}
   {{- if $settings.rbac }}
   {{- $prefix := $settings.rbac.prefix | default "" }}
   {{- if or (hasPrefix "system:" $prefix) (hasPrefix $prefix "system:") }}

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, VecDeque};
 use tokio::sync::watch;
 
 const LOG_LENGTH: usize = 4000;
-const KINDS: [&str; 12] = [
+const KINDS: [&str; 13] = [
     "NodePool",
     "Node",
     "Pod",
@@ -25,6 +25,7 @@ const KINDS: [&str; 12] = [
     "Workload",
     "LocalQueue",
     "PodDisruptionBudget",
+    "SunkCluster",
 ];
 
 #[derive(Clone, Debug)]

@@ -33,7 +33,7 @@ const fn needs(
 }
 
 /// `deploy/read-only-role.yaml` grants all but the writing.
-pub const PERMISSIONS: [Permission; 24] = [
+pub const PERMISSIONS: [Permission; 25] = [
     needs(Need::Watching, "list", cks::GROUP, "nodepools"),
     needs(Need::Watching, "watch", cks::GROUP, "nodepools"),
     needs(Need::Watching, "list", "", "nodes"),
@@ -50,6 +50,7 @@ pub const PERMISSIONS: [Permission; 24] = [
     needs(Need::Feature, "list", "apps", "deployments"),
     needs(Need::Feature, "list", queues::GROUP, "workloads"),
     needs(Need::Feature, "list", queues::GROUP, "localqueues"),
+    needs(Need::Feature, "list", cks::SUNK_GROUP, "sunkclusters"),
     needs(Need::Writing, "create", cks::GROUP, "nodepools"),
     needs(Need::Writing, "patch", cks::GROUP, "nodepools"),
     needs(Need::Writing, "delete", cks::GROUP, "nodepools"),

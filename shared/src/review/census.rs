@@ -112,6 +112,8 @@ pub struct Census<'a> {
     pub pods_known: bool,
     /// If a reservation covers the pool: the Nodes that its other pools have asked for, if known.
     pub reserved_elsewhere: Option<i64>,
+    /// A `SunkCluster` is known to list it.
+    pub is_in_sunk_cluster: bool,
 }
 
 impl<'a> Census<'a> {
@@ -126,6 +128,7 @@ impl<'a> Census<'a> {
             nodes_known: false,
             pods_known: false,
             reserved_elsewhere: None,
+            is_in_sunk_cluster: false,
         }
     }
 

@@ -24,12 +24,17 @@ pub fn other_writers(census: &Census) -> impl Iterator<Item = Effect> {
 /// A `SunkCluster` is namespaced, so it cannot own a pool. Only the name tells that it made one.
 fn slurm_operator(census: &Census) -> Option<Effect> {
     let name = &census.pool.name;
-    census.tenants().any(|tenant| tenant.pod.may_be_of_node_set(name)).then(|| {
-        Effect::warning(Code::Operator, 1).title("Slurm's operator may undo this change").detail(
-            "A SunkCluster makes a pool with the name of each NodeSet, and keeps their sizes in \
-             step. If one made this pool, change the SunkCluster instead.",
-        )
-    })
+    let detail = if census.is_in_sunk_cluster {
+        "A SunkCluster lists this pool under spec.nodes, and keeps it at the count that it has \
+         there. Change the SunkCluster instead."
+    } else if census.tenants().any(|tenant| tenant.pod.may_be_of_node_set(name)) {
+        "A SunkCluster makes a pool with the name of each NodeSet, and keeps their sizes in step. \
+         If one made this pool, change the SunkCluster instead."
+    } else {
+        return None;
+    };
+    let effect = Effect::warning(Code::Operator, 1).title("Slurm's operator may undo this change");
+    Some(effect.detail(detail))
 }
 
 fn managed(census: &Census) -> Option<Effect> {

@@ -153,9 +153,11 @@ impl Planner<'_> {
         Census::new(pool, &self.engine.catalog, &self.actor.cluster.prices, self.engine.clock.now())
     }
 
-    /// The census with what it takes to price a change under a reservation.
-    async fn priced<'a>(&self, mut census: Census<'a>) -> Census<'a> {
-        census.reserved_elsewhere = self.actor.cluster.reserved_elsewhere(census.pool).await;
+    /// The census with what lies outside the pool: who shares its reservation, and who made it.
+    async fn with_surroundings<'a>(&self, mut census: Census<'a>) -> Census<'a> {
+        let (cluster, pool) = (&self.actor.cluster, census.pool);
+        (census.reserved_elsewhere, census.is_in_sunk_cluster) =
+            tokio::join!(cluster.reserved_elsewhere(pool), cluster.is_in_sunk_cluster(pool));
         census
     }
 
@@ -164,11 +166,11 @@ impl Planner<'_> {
     async fn fresh_census<'a>(&'a self, pool: &'a Pool) -> Census<'a> {
         let cluster = &self.actor.cluster;
         let Ok(nodes) = cluster.fresh_nodes_of(pool).await else {
-            return self.priced(self.blank_census(pool)).await;
+            return self.with_surroundings(self.blank_census(pool)).await;
         };
         let occupancy = self.occupancy(nodes).await;
         let census =
             self.blank_census(pool).with_machines(occupancy.machines, occupancy.pods_known);
-        self.priced(census).await
+        self.with_surroundings(census).await
     }
 }

@@ -116,7 +116,8 @@ impl Planner<'_> {
         let after = self.stored(&dry_run, &wanted).await;
 
         let pool = Pool::of(&after);
-        let no_nodes = self.priced(self.blank_census(&pool).with_machines(Vec::new(), true)).await;
+        let no_nodes =
+            self.with_surroundings(self.blank_census(&pool).with_machines(Vec::new(), true)).await;
         let impact = dry_run.noted_in(Impact::of_edit(&no_nodes, None, &after));
         let context = self.actor.cluster.name();
         let file = format!("{}.yaml", address.name);
@@ -216,7 +217,7 @@ impl Planner<'_> {
             return Impact::of_edit(&self.fresh_census(pool).await, Some(before), after);
         }
         let view = self.actor.view();
-        let census = self.priced(Census::of_scene(&view.scene_of(pool))).await;
+        let census = self.with_surroundings(Census::of_scene(&view.scene_of(pool))).await;
         Impact::of_edit(&census, Some(before), after)
     }
 
