@@ -65,6 +65,8 @@ for (const [mode, access] of Object.entries({
     expect(pod.spec.containers[0].securityContext.readOnlyRootFilesystem).toBe(true);
     expect(notes).toContain(`${publicUrl}/auth/callback`);
     expect(notes).toContain(`kubectl -n ${namespace} create secret generic pooldeck`);
+    expect(notes).toMatch(/--from-literal=client-secret=.* --from-literal=session-key=/);
+    expect(notes.includes('with "chart:" before each name')).toBe(mode === "rbac");
     const questions = [
       ["get", "secrets", "-n", "default"],
       ["delete", "nodes"],
@@ -129,7 +131,8 @@ for (const [mode, access] of Object.entries({
   });
 }
 
-test("the chart refuses to render without sign-in, and grants nothing that a mode does not need", async ({
+test("the chart refuses to render without sign-in, grants no more than a mode needs, and says what to do next", async ({
+  cluster,
   releaseIn,
 }) => {
   for (const [settings, refusal] of [
@@ -144,7 +147,7 @@ test("the chart refuses to render without sign-in, and grants nothing that a mod
     );
 
   const readOnly = { ...HOSTED, roles: ROLES, readOnly: true };
-  const { release } = await install(releaseIn, "chart-read-only", readOnly);
+  const { release, notes } = await install(releaseIn, "chart-read-only", readOnly);
   const answers = [
     ["watch", "nodepools"],
     ["patch", "nodepools"],
@@ -152,6 +155,60 @@ test("the chart refuses to render without sign-in, and grants nothing that a mod
     ["get", "secrets", "-n", "chart-read-only"],
   ].map((question) => release.can(...question));
   expect(await Promise.all(answers)).toEqual([true, false, false, false]);
+
+  const kubectl = "kubectl -n chart-read-only";
+  const wording = (output) => output.split("NOTES:")[1].trim();
+  const proxy =
+    "- Have your proxy send the Secret's proxy-secret in the header X-Pooldeck-Proxy-Secret.";
+  const wait = `- Wait for Pooldeck. If it does not start, its log says why:
+    ${kubectl} rollout status deployment/pooldeck
+    ${kubectl} logs deployment/pooldeck`;
+  expect(wording(notes)).toBe(`What to do next:
+
+- Make the Secret that the Pod waits for:
+    ${kubectl} create secret generic pooldeck \\
+      --from-literal=proxy-secret="$(openssl rand -hex 32)"
+
+${proxy}
+
+${wait}
+  If the Pod stays Pending, see whether its volume has been made:
+    ${kubectl} describe pvc pooldeck
+
+- Open ${HOSTED.publicUrl} once its name points at the Ingress:
+    ${kubectl} get ingress pooldeck
+
+- For alerts from the Prometheus Operator, set serviceMonitor.enabled and prometheusRule.enabled.
+
+The database is on the volume pooldeck, with a daily backup in its folder backups. docs/chart.md says how to copy
+that out. Pooldeck is away during each upgrade and each drain of its Node. To avoid that, use database.postgres,
+and do so before you have a history to keep: nothing is copied there from the volume.`);
+
+  const rehearse = async (more) =>
+    wording(
+      (await release.upgrade(CHART, ...valuesWith(readOnly, more), "--dry-run=server")).notes,
+    );
+  expect(await rehearse({})).toContain("The claim pooldeck is not bound");
+  await cluster.kubectl("create", "secret", "generic", "pooldeck", "-n", release.namespace);
+  const other = {
+    image: { repository: "example.com/p", tag: 1.1 },
+    database: { postgres: { secretName: "db" } },
+    ingress: { enabled: false },
+  };
+  expect(await rehearse(other)).toBe(`What to do next:
+
+${proxy}
+
+${wait}
+
+- Open ${HOSTED.publicUrl} once it leads to port 80 of the Service pooldeck.
+
+- For alerts from the Prometheus Operator, set serviceMonitor.enabled and prometheusRule.enabled.
+
+image.tag was read as the number 1.1. If you typed a zero after that, put the tag in quotes.`);
+  expect(await rehearse({ accessOnly: true })).toContain(
+    "Its token is in the Secret pooldeck-token.",
+  );
 });
 
 test("without a list or groups, the chart's token can act as nobody who has rights", async ({

@@ -54,11 +54,29 @@ test("a mistyped value is refused by name, and what the release took is not", as
     ["resources: {limits: {mem: 1Gi}}", "mem"],
     ["tolerations: [{key: a, effects: NoSchedule}]", "effects"],
     ["settings: {readOnly: 'no'}", "readOnly"],
+    ["settings: {limits: {monthlyIncrease: }}", "monthlyIncrease"],
+    ["settings: {limits: {monthlyIncrease: {operator: }}}", "operator"],
+    ["settings: {roles: [{role: admin, users: [ada], clusters: }]}", "clusters"],
     ["readOnly: true", "readOnly"],
     ["serviceMonitor: {enable: true}", "enable"],
     ["image: {architectures: [x86]}", "architectures"],
   ])
     expect.soft((await render(yaml)).refusal, yaml).toMatch(new RegExp(`schema.*${name}`, "s"));
+
+  for (const [name, amount, unit] of [
+    ["database.volume.size", "10", "bytes"],
+    ["database.volume.size", "1.5", "bytes"],
+    ["resources.limits.memory", "512", "bytes"],
+    ["resources.requests.memory", "192m", "bytes"],
+    ["resources.limits.ephemeral-storage", "2", "bytes"],
+    ["resources.requests.cpu", "100", "whole cores"],
+    ["resources.limits.cpu", "500M", "whole cores"],
+  ])
+    expect
+      .soft((await render("", "--set", `${name}=${amount}`)).refusal)
+      .toContain(`${name} is ${amount}, which Kubernetes counts in ${unit}`);
+  const european = await render("settings: {limits: {monthlyIncrease: {operator: 250.000}}}");
+  expect.soft(european.refusal).toContain("monthlyIncrease.operator was read as $250 a month");
 
   const released = (name) => readFileSync(join(RELEASE, name), "utf8");
   for (const values of [

@@ -40,6 +40,7 @@ its mode and its class, and unless a size is given, only the 1Gi that earlier re
 */}}
 {{- define "pooldeck.claimSpec" -}}
 {{- $volume := include "pooldeck.volume" . | fromYaml }}
+{{- include "pooldeck.checkBytes" (list "database.volume.size" $volume.size) }}
 {{- $modes := list ($volume.accessMode | default "ReadWriteMany") }}
 {{- $class := $volume.storageClassName }}
 {{- $size := "10Gi" }}

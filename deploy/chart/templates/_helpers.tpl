@@ -22,6 +22,34 @@ A name or a tag as it was typed. Helm reads digits as a float, and would print 2
 {{- end }}
 {{- end }}
 
+{{/*
+Refuses an amount of bytes that lacks its unit. Kubernetes takes 10 for ten bytes, and 512m for half of one.
+It takes a list of the value's name and the value.
+*/}}
+{{- define "pooldeck.checkBytes" -}}
+{{- $text := toString (last .) }}
+{{- $isFew := and (gt (float64 $text) 0.0) (lt (float64 $text) 1048576.0) }}
+{{- if or $isFew (regexMatch "[num]$" $text) }}
+{{- $cause := printf "%s is %s, which Kubernetes counts in bytes, or parts of one." (first .) $text }}
+{{- fail (print $cause " Give it a unit, as in 512Mi or 10Gi.") }}
+{{- end }}
+{{- end }}
+
+{{- define "pooldeck.resources" -}}
+{{- range $side, $amounts := .Values.resources }}
+{{- range $resource, $amount := $amounts }}
+{{- $name := printf "resources.%s.%s" $side $resource }}
+{{- if eq $resource "cpu" }}
+{{- if or (ge (float64 $amount) 100.0) (regexMatch "[kKMGTPE]i?$" (toString $amount)) }}
+{{- fail (printf "%s is %v, which Kubernetes counts in whole cores. For thousandths, write 500m." $name $amount) }}
+{{- end }}
+{{- else if not (contains "/" $resource) }}{{ include "pooldeck.checkBytes" (list $name $amount) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- toJson .Values.resources }}
+{{- end }}
+
 {{/* The users who act under their own names, without the prefix, as a JSON list. */}}
 {{- define "pooldeck.listedUsers" -}}
 {{- if hasKey .Values.settings.rbac "users" }}
@@ -37,6 +65,13 @@ A name or a tag as it was typed. Helm reads digits as a float, and would print 2
 {{- $_ := required "Set settings.publicUrl, the address that browsers use." $given.publicUrl }}
 {{- if not (or $given.oidc $given.trustedProxy) }}{{ fail "Set settings.oidc or settings.trustedProxy." }}{{ end }}
 {{- if not (or $given.roles $given.rbac) }}{{ fail "Set settings.roles or settings.rbac." }}{{ end }}
+{{- /* Helm has read 250.000 as 250 by now. No Node costs so little, so no such cap is meant. */}}
+{{- range $role, $cap := ($given.limits).monthlyIncrease }}
+{{- if and (gt (float64 $cap) 0.0) (lt (float64 $cap) 1000.0) }}
+{{- $cause := printf "settings.limits.monthlyIncrease.%s was read as $%v a month, which buys no Node." $role $cap }}
+{{- fail (print $cause " Write thousands without a point, as in 250000, or write 0 to allow no growth.") }}
+{{- end }}
+{{- end }}
 {{- $secrets := "/etc/pooldeck/secrets" }}
 {{- $defaults := dict "version" 1 "logFormat" "json" "trustForwardedFor" .Values.ingress.enabled }}
 {{- $_ := set $defaults "clusters" (list (dict "name" "cks" "inCluster" true)) }}

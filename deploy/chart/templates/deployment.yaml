@@ -75,7 +75,7 @@ spec:
           readinessProbe:
             httpGet: {path: /readyz, port: http, scheme: {{ $scheme }}}
             periodSeconds: 3
-          resources: {{ toJson .Values.resources }}
+          resources: {{ include "pooldeck.resources" . }}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
