@@ -247,7 +247,11 @@ pub async fn delete(
             "A delete has no base and no yaml. To edit the pool, PUT this to its manifest.";
         return Err(Failure::BadRequest(advice.into()));
     }
-    let read = |json| wording::read("reviewed", &mut serde_json::Deserializer::from_str(json));
+    let read = |json| {
+        let value = wording::read("reviewed", &mut serde_json::Deserializer::from_str(json))?;
+        super::contract::check_reviewed(&value)?;
+        wording::read("reviewed", value)
+    };
     let reviewed = query.reviewed.as_deref().map(read).transpose().map_err(Failure::BadRequest)?;
     let approval = Approval {
         confirm: body.confirm.or(query.confirm),

@@ -118,7 +118,10 @@ impl<'a> Route<'a> {
     /// The plain schemas that together describe this value. Without any, it may be anything.
     fn parts(&self, schema: &'a Value, value: &Value, field: &str) -> Checked<Vec<&'a Value>> {
         if let Some(reference) = schema["$ref"].as_str() {
-            let named = self.document.pointer(&reference[1..]).filter(|_| reference != IMPACT);
+            if reference == IMPACT {
+                return check_reviewed(value).map(|()| Vec::new());
+            }
+            let named = self.document.pointer(&reference[1..]);
             return named.map_or(Ok(Vec::new()), |named| self.parts(named, value, field));
         }
         if let Some(all) = schema["allOf"].as_array() {
@@ -164,6 +167,17 @@ impl<'a> Route<'a> {
             ),
         })
     }
+}
+
+/// Every impact lists its effects. Anything else would be read as the review of a harmless change.
+pub fn check_reviewed(reviewed: &Value) -> Checked {
+    if reviewed["effects"].is_array() {
+        return Ok(());
+    }
+    Err("reviewed has no list of effects, so it does not say what was reviewed. Send this request \
+         with \"dryRun\": true, and give the impact that you get, whole, as reviewed. Or leave reviewed \
+         out, to accept any impact."
+        .into())
 }
 
 fn fields<'a>(parts: &[&'a Value]) -> impl Iterator<Item = (&'a str, &'a Value)> {

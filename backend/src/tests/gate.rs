@@ -117,6 +117,30 @@ async fn a_job_that_takes_the_place_of_the_one_shown_is_shown_again() {
 }
 
 #[tokio::test]
+async fn what_is_no_impact_is_not_taken_for_a_review() {
+    let world = World::new().await;
+    let nodes = world.pool("p", 1, json!({})).await;
+    world.pod("train-0", &nodes[0], JOB).await;
+    let before = world.get(&format!("{POOLS}/p")).await;
+    let replica = Replica::start(&world, IN_MEMORY).await;
+    let mut draft = replica.draft("p", evicting_taint()).await;
+    let plan = replica.review("p", &draft).await.body;
+    let uid = draft["uid"].as_str().unwrap();
+    let deletion = format!("/pools/p?confirm=p&uid={uid}&reviewed=%7B%7D");
+    let mut answers = vec![replica.call("DELETE", &deletion, Value::Null).await];
+    draft["confirm"] = "p".into();
+    for reviewed in [json!({}), json!(true), plan] {
+        draft["reviewed"] = reviewed;
+        answers.push(replica.submit("p", draft.clone()).await.unwrap());
+    }
+    for answer in answers {
+        let is_told = answer.body.to_string().contains("does not say what was reviewed");
+        assert!(answer.status == 400 && is_told, "{answer:?}");
+    }
+    assert_eq!(world.get(&format!("{POOLS}/p")).await, before);
+}
+
+#[tokio::test]
 async fn protected_names_are_trimmed_and_one_that_no_pool_has_is_reported() {
     let world = World::new().await;
     world.pool("a", 1, json!({})).await;
