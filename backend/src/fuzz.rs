@@ -72,6 +72,8 @@ fn assert_plain(message: &str, input: &[u8]) {
     let input = String::from_utf8_lossy(input).replace('\0', "");
     // A message may quote the input, in which an escape can spell anything.
     let is_quoted = |word: &str| input.contains(word.trim()) || input.contains('\\');
+    // The name of an instance type can have it.
+    let message = message.replace("-i64-", "");
     for word in [
         "u16",
         "u32",
@@ -83,6 +85,10 @@ fn assert_plain(message: &str, input: &[u8]) {
         " struct ",
         "invalid type",
         "invalid length",
+        "unknown variant",
+        "unknown field",
+        "missing field",
+        ".? ",
     ] {
         assert!(!message.contains(word) || is_quoted(word), "{message}");
     }

@@ -1,5 +1,6 @@
 //! Why a request or a setting does not have its type, in words that need no knowledge of Rust.
 
+use pooldeck_shared::text::nearest;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -45,15 +46,48 @@ pub fn wrong_value(field: &str, wanted: &str, found: &Value) -> String {
 
 fn mismatch(field: &str, wanted: &str, found: &str) -> String {
     let field = if field.is_empty() { "The top level".into() } else { clipped(field) };
-    let advice = match wanted.contains("number") && found.contains(',') {
-        true => " Leave out the comma: write 250000, or 31.5 with a point.",
-        false => "",
+    let advice = if wanted.contains("number") && found.contains(',') {
+        " Leave out the comma: write 250000, or 31.5 with a point."
+    } else if wanted == "a number" && found.starts_with("the text") {
+        " Write it without quotes, units or separators, as in 250000 or 31.5."
+    } else {
+        ""
     };
     format!("{field} must be {wanted}, but it is {found}.{advice}")
 }
 
+/// `field` is the whole path, and `name` its end.
+pub fn no_such_setting(field: &str, name: &str, known: &[&str]) -> String {
+    let advice = match nearest(name, known.iter().copied()) {
+        Some(likely) => format!("Did you mean {likely}?"),
+        None => format!("Remove it, or use one of: {}.", known.join(", ")),
+    };
+    format!("There is no setting {}. {advice}", clipped(field))
+}
+
+/// The name that serde did not know, and those that it would have taken.
+fn unknown<'a>(kind: &str, message: &'a str) -> Option<(&'a str, Vec<&'a str>)> {
+    let rest = message.strip_prefix(&format!("unknown {kind} `"))?;
+    let (name, known) = rest.rsplit_once("`, expected ")?;
+    Some((name, known.split('`').skip(1).step_by(2).collect()))
+}
+
 /// serde keeps nothing of an error but its text.
 fn reword(field: &str, message: &str) -> String {
+    // A request's fields have been held to the OpenAPI document by now.
+    if let Some((name, known)) = unknown("field", message) {
+        return no_such_setting(field, name, &known);
+    }
+    if let Some((word, known)) = unknown("variant", message) {
+        return wrong_value(field, &format!("one of {}", known.join(", ")), &word.into());
+    }
+    let named = |start: &str| Some(within(field, message.strip_prefix(start)?.trim_matches('`')));
+    if let Some(field) = named("missing field ") {
+        return format!("{field} is missing. Add it.");
+    }
+    if let Some(field) = named("duplicate field ") {
+        return format!("{field} is there twice. Remove one.");
+    }
     let sides = message.strip_prefix("invalid ").and_then(|rest| rest.rsplit_once(", expected "));
     let Some((found, wanted)) = sides else {
         return if field.is_empty() {

@@ -18,16 +18,16 @@ test("it fails closed, and names each mistake in the settings at start-up", asyn
     [{ ...hosted, rbac: { prefix: "system:" } }, "rbac.prefix must not"],
     [
       { ...hosted, roles: [{ role: "owner", groups: ["a"] }] },
-      "roles[0].role: unknown variant `owner`",
+      "roles[0].role must be one of viewer, operator, admin",
     ],
     [
       { ...hosted, roles: [{ ...ROLES[0], clusters: ["typo"] }] },
       "names the cluster typo, but there are only: test",
     ],
     [{ protectedPools: ["prd/train"] }, "a protected pool names the cluster prd"],
-    [{ readonly: true }, "unknown field `readonly`"],
+    [{ readonly: true }, "There is no setting readonly"],
     [{ version: 2 }, "version 2 is not known"],
-    [{ instanceTypes: { x: { prize: 1 } } }, "instanceTypes.x: unknown field `prize`"],
+    [{ instanceTypes: { x: { prize: 1 } } }, "There is no setting instanceTypes.x.prize"],
   ]) {
     const path = file("settings.yaml", stringify({ listen: "127.0.0.1:0", ...settings }));
     expect(

@@ -6,13 +6,14 @@ use super::{
     rights::{Rights, with_advice},
 };
 use crate::{
-    cluster::{Cluster, Sight, View},
+    cluster::{Cluster, Sight, View, forbidden},
     k8s::{Answer, Call, CallError, Impersonation},
     settings::{Rbac, RoleRule, Settings},
 };
 use pooldeck_shared::{
     access::{Ability, Role},
     maintenance::Mandate,
+    protocol::Trouble,
     withheld::WITHHELD,
 };
 use serde::de::DeserializeOwned;
@@ -140,6 +141,18 @@ impl Actor {
         self.sight.restrict(&self.cluster.view())
     }
 
+    /// For the words of a refusal that a permission in Kubernetes would lift.
+    pub fn advised(&self, refusal: &str) -> String {
+        with_advice(refusal.into(), self.rights.as_ref().is_some_and(|rights| rights.is_unlisted))
+    }
+
+    /// Why nothing is said of this pool, not even whether it exists.
+    pub fn refusal_of(&self, namespace: Option<&str>, name: &str) -> Option<Trouble> {
+        let is_denied = !self.sight.pools.includes(namespace, name);
+        let trouble = is_denied.then(|| forbidden(&format!("see the pool {name}")))?;
+        Some(Trouble { detail: self.advised(&trouble.detail), ..trouble })
+    }
+
     /// Calls the API server on the user's behalf.
     pub async fn call<T: DeserializeOwned>(&self, call: Call) -> Result<Answer<T>, CallError> {
         let call = call.on_behalf_of(self.as_user.as_ref());
@@ -189,7 +202,7 @@ impl Actor {
         let denial = rights.and_then(|rights| rights.denial(Ability::Edit, namespace, Some(name)));
         if denial.is_some() || self.role < Ability::Edit.least_role() {
             let why = "Only someone who may edit the pool can acknowledge its incidents.";
-            return Err(AuthError::Forbidden(why.into()));
+            return Err(AuthError::Forbidden(self.advised(why)));
         }
         Ok(())
     }
@@ -201,7 +214,7 @@ impl Actor {
         let is_operator =
             rights.is_some_and(|own| own.denial(Ability::Delete, None, None).is_some());
         let role = if is_operator { Role::Operator } else { self.role };
-        self.settings.limits.monthly_increase.get(&role).copied()
+        self.settings.limits.monthly_increase.of(role)
     }
 
     /// The user's own in RBAC mode, and otherwise those of Pooldeck's credentials.

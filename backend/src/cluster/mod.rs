@@ -22,7 +22,7 @@ pub use fresh::{Currency, FreshNode, Occupancy};
 pub use item::Item;
 pub use pool_view::PoolView;
 pub use scope::{Places, Scope};
-pub use sight::{Restricted, Sight};
+pub use sight::{Restricted, Sight, forbidden};
 #[cfg(test)]
 pub use store::Bug;
 pub use view::View;

@@ -142,12 +142,6 @@ impl Sight {
         self.pods != Scope::Everywhere
     }
 
-    /// Why nothing is said of this pool, not even whether it exists.
-    pub fn refusal_of(&self, namespace: Option<&str>, name: &str) -> Option<Trouble> {
-        let is_denied = !self.pools.includes(namespace, name);
-        is_denied.then(|| forbidden(&format!("see the pool {name}")))
-    }
-
     pub fn sources(&self, all: &Sources) -> Sources {
         let mut pods = all.pods.clone();
         // The API server's own errors can name the Pod that it could not read.
@@ -272,7 +266,7 @@ fn unless_denied(allowed: bool, source: &Source, what: &str) -> Source {
     Source::Missing { trouble: forbidden(&format!("list {what}")) }
 }
 
-fn forbidden(deed: &str) -> Trouble {
+pub fn forbidden(deed: &str) -> Trouble {
     let detail = format!("You may not {deed} in this cluster. Ask a cluster administrator.");
     Trouble { kind: TroubleKind::Forbidden, title: "A permission is missing".into(), detail }
 }

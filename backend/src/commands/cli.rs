@@ -180,6 +180,7 @@ pub enum Harm {
 
 fn dollars(text: &str) -> Result<f64, &'static str> {
     let amount = text.parse().ok().filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
+    let amount = amount.filter(|_| !crate::settings::has_point_for_thousands(text));
     amount.ok_or("give a plain number of dollars, such as 250000")
 }
 

@@ -148,7 +148,7 @@ impl AtPool {
     /// knows the Nodes.
     pub async fn watched(&self) -> Result<(Arc<View>, Arc<PoolView>)> {
         let Address { name, namespace } = &self.address;
-        if let Some(trouble) = self.actor.sight.refusal_of(namespace.as_deref(), name) {
+        if let Some(trouble) = self.actor.refusal_of(namespace.as_deref(), name) {
             return Err(Failure::NoData(trouble));
         }
         for pick in [
@@ -180,7 +180,13 @@ pub async fn loaded(actor: &Actor, source: fn(&Sources) -> Source) -> Result<Arc
     .await;
     let view = actor.view();
     match source(view.sources()) {
-        Source::Missing { trouble } => Err(Failure::NoData(trouble)),
+        Source::Missing { mut trouble } => {
+            // No binding of the user's brings what Pooldeck itself cannot read.
+            if !matches!(source(actor.cluster.view().sources()), Source::Missing { .. }) {
+                trouble.detail = actor.advised(&trouble.detail);
+            }
+            Err(Failure::NoData(trouble))
+        }
         Source::Loading => Err(Failure::NoData(Trouble {
             kind: TroubleKind::Overloaded,
             title: "Still loading".into(),

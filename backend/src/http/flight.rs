@@ -103,7 +103,7 @@ pub async fn events(
     Params(paging): Params<Paging>,
 ) -> Result<Json<Happenings>> {
     if node.is_some() && !actor.sight.nodes {
-        return Err(Failure::Forbidden("You may not list Nodes in this cluster.".into()));
+        return Err(Failure::Forbidden(actor.advised("You may not list Nodes in this cluster.")));
     }
     let key = pool.address(&actor).await?.map(|address| address.key());
     let subject = (key.as_deref(), node.as_deref());

@@ -135,7 +135,7 @@ impl Topic {
                 let pool =
                     view.pools.get(&pool_key(filter.namespace.as_deref(), name)).or_else(namesake);
                 let namespace = filter.namespace.as_deref().or(view.home.as_deref());
-                if let (None, Some(trouble)) = (pool, actor.sight.refusal_of(namespace, name)) {
+                if let (None, Some(trouble)) = (pool, actor.refusal_of(namespace, name)) {
                     let pools = Source::Missing { trouble };
                     return Ok((Arc::default(), Sources { pools, ..view.sources().clone() }));
                 }

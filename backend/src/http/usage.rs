@@ -91,7 +91,7 @@ impl OfPool {
     pub async fn address(&self, actor: &Actor) -> Result<Option<Address>> {
         let Some(name) = &self.pool else { return Ok(None) };
         let address = Address::find(actor, name, self.namespace.as_deref()).await?;
-        match actor.sight.refusal_of(address.namespace.as_deref(), name) {
+        match actor.refusal_of(address.namespace.as_deref(), name) {
             Some(trouble) => Err(Failure::NoData(trouble)),
             None => Ok(Some(address)),
         }

@@ -4,22 +4,43 @@
 use anyhow::{Result, ensure};
 use pooldeck_shared::access::Role;
 use serde::Deserialize;
-use std::{collections::BTreeMap, path::PathBuf};
+use std::path::PathBuf;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Limits {
-    /// In dollars, for one user of that role in 24 hours.
-    pub monthly_increase: BTreeMap<Role, f64>,
+    pub monthly_increase: Caps,
     pub require_reason: bool,
     /// A direct write to a pool that lives in Git needs a reason.
     pub emergency_only: bool,
 }
 
+/// In dollars a month, for one user of that role in 24 hours.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Caps {
+    viewer: Option<f64>,
+    operator: Option<f64>,
+    admin: Option<f64>,
+}
+
+impl Caps {
+    pub fn of(&self, role: Role) -> Option<f64> {
+        match role {
+            Role::Viewer => self.viewer,
+            Role::Operator => self.operator,
+            Role::Admin => self.admin,
+        }
+    }
+}
+
 impl Limits {
     pub(super) fn check(&self) -> Result<()> {
-        let are_amounts = self.monthly_increase.values().all(|cap| *cap >= 0.0);
-        ensure!(are_amounts, "limits.monthlyIncrease takes dollars, 0 or more");
+        let Caps { viewer, operator, admin } = self.monthly_increase;
+        for (role, cap) in [("viewer", viewer), ("operator", operator), ("admin", admin)] {
+            let is_amount = cap.is_none_or(|cap| cap >= 0.0);
+            ensure!(is_amount, "limits.monthlyIncrease.{role} takes dollars, 0 or more");
+        }
         Ok(())
     }
 }

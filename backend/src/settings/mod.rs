@@ -3,10 +3,12 @@
 mod access;
 mod changes;
 mod record;
+mod slips;
 
 pub use access::{Oidc, Rbac, RoleRule, TrustedProxy};
 pub use changes::{ForgeKind, Limits, Repository};
 pub use record::{Prometheus, Recording, Reserved, Simulation};
+pub use slips::has_point_for_thousands;
 
 use crate::wording;
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
@@ -25,6 +27,8 @@ use std::{
 
 const VERSION: u32 = 1;
 const SPOT_PRICE: &str = "spotPrice";
+/// The fields of an instance type that say nothing of its hardware.
+const BILLING: [&str; 3] = ["price", SPOT_PRICE, "reserved"];
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -179,6 +183,7 @@ impl Settings {
         let text = manifest::decode(file).map_err(at_line)?;
         let tree = manifest::read_one(&text).map_err(at_line)?;
         manifest::refuse_bare_keys(&text, &tree).map_err(at_line)?;
+        slips::refuse(&text, &tree)?;
         let settings: Self =
             wording::read("", manifest::without_nulls(&tree.value())).map_err(Error::msg)?;
         ensure!(
@@ -218,6 +223,7 @@ impl Settings {
     pub fn catalog(&self) -> Result<Catalog> {
         let mut catalog = Catalog::default();
         for (name, fields) in &self.instance_types {
+            let is_new = catalog.get(name).is_none();
             let entry = catalog.entry(name);
             let mut merged = serde_json::to_value(&*entry)?;
             if let Some(spot) = fields.get(SPOT_PRICE) {
@@ -226,17 +232,26 @@ impl Settings {
                 ensure!(price >= 0.0, "{field} must be a number, 0 or more");
             }
             for (key, value) in fields.iter().filter(|(key, _)| *key != SPOT_PRICE) {
-                ensure!(
-                    key != "name" && merged.get(key).is_some(),
-                    "instanceTypes.{name}: unknown field `{key}`"
-                );
+                if key == "name" || merged.get(key).is_none() {
+                    let known = merged.as_object().into_iter().flat_map(Map::keys);
+                    let known = known.map(String::as_str).filter(|known| *known != "name");
+                    let known = Vec::from_iter(known.chain([SPOT_PRICE]));
+                    bail!(wording::no_such_setting(
+                        &format!("instanceTypes.{name}.{key}"),
+                        key,
+                        &known
+                    ));
+                }
                 merged[key] = value.clone();
             }
             *entry = wording::read(&format!("instanceTypes.{name}"), merged).map_err(Error::msg)?;
             ensure!(
                 entry.price.is_none_or(|price| price >= 0.0),
-                "instanceTypes.{name}.price cannot be negative"
+                "instanceTypes.{name}.price must be a number, 0 or more"
             );
+            if is_new && fields.keys().all(|key| BILLING.contains(&key.as_str())) {
+                bail!(unknown_type(name));
+            }
         }
         Ok(catalog)
     }
@@ -281,6 +296,17 @@ impl Settings {
     pub fn protects(&self, cluster: &str, pool: &str) -> bool {
         self.protected().any(|protected| protected.pool == pool && protected.holds_in(cluster))
     }
+}
+
+/// A price for a misspelt type would leave the real one at its public price. No name is guessed,
+/// since the nearest can be another GPU's.
+fn unknown_type(name: &str) -> String {
+    let known = Vec::from_iter(Catalog::default().types.into_iter().map(|known| known.name));
+    format!(
+        "instanceTypes.{name} is not a type that Pooldeck knows. Correct its name, or if it is a new \
+         type, give its hardware too, at least gpus. The known types are: {}.",
+        known.join(", ")
+    )
 }
 
 pub fn read_secret(path: &Path, least: usize) -> Result<String> {

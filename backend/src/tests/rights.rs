@@ -139,6 +139,16 @@ async fn an_unlisted_user_is_reviewed_and_acts_under_the_shared_name_and_is_told
     );
     assert_eq!(replica.get("/history").await["changes"][0]["user"], "ada");
 
+    authorizer.allow(&["get nodepools another"]);
+    world.clock.advance(11);
+    for route in ["/pools/p", "/events?pool=p", "/nodes", "/events?node=p-000"] {
+        for (user, is_told) in [("on-call", false), ("ada", true)] {
+            let answer = replica.call_as([user, "team"], "GET", route, Value::Null).await;
+            let has_advice = answer.body.to_string().contains("impersonatedUsers");
+            assert_eq!((answer.status, has_advice), (403, is_told), "{route}: {answer:?}");
+        }
+    }
+
     // First the buttons say so, and then the refusal of everything.
     for rules in [&["get,list nodepools"][..], &[]] {
         authorizer.allow(rules);

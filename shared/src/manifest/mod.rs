@@ -39,5 +39,5 @@ pub(crate) use read::SEVERAL_DOCUMENTS;
 pub use read::{MAX_BYTES, read, read_one};
 pub use remark::{Fix, Place, Remark, Severity, has_errors};
 pub use slips::refuse_bare_keys;
-pub use tree::Tree;
+pub use tree::{Leaf, Tree};
 pub use write::write;

@@ -25,7 +25,35 @@ pub(crate) struct Entry {
     pub value: Tree,
 }
 
+/// A value that is neither a map nor a list.
+pub struct Leaf<'a> {
+    pub path: Path,
+    /// The keys of its path, without the places in lists.
+    pub keys: Vec<&'a str>,
+    pub value: &'a Value,
+    /// Its bytes. There are none where nothing follows its key.
+    pub span: Range<usize>,
+}
+
 impl Tree {
+    pub fn leaves(&self) -> Vec<Leaf<'_>> {
+        self.leaves_under(Path::default(), Vec::new())
+    }
+
+    fn leaves_under<'a>(&'a self, path: Path, keys: Vec<&'a str>) -> Vec<Leaf<'a>> {
+        let of_entry = |entry: &'a Entry| {
+            let keys = [&keys[..], &[entry.key.as_str()]].concat();
+            entry.value.leaves_under(path.key(&entry.key), keys)
+        };
+        let of_item =
+            |(index, item): (usize, &'a Self)| item.leaves_under(path.index(index), keys.clone());
+        match &self.shape {
+            Shape::Map(entries) => entries.iter().flat_map(of_entry).collect(),
+            Shape::List(items) => items.iter().enumerate().flat_map(of_item).collect(),
+            Shape::Scalar(value) => vec![Leaf { path, keys, value, span: self.span.clone() }],
+        }
+    }
+
     pub fn value(&self) -> Value {
         match &self.shape {
             Shape::Scalar(value) => value.clone(),

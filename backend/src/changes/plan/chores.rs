@@ -65,7 +65,7 @@ impl Planner<'_> {
         if due.iter().any(is_hidden) {
             let why = "Pods that you may not list run there, so you cannot evict them. Have the \
                        task wait for them instead.";
-            return Err(AuthError::Forbidden(why.into()).into());
+            return Err(AuthError::Forbidden(self.actor.advised(why)).into());
         }
         self.check_cordons(nodes).await?;
         let impact = review_eviction(&pods, self.budgets_for(&due).await.as_deref());
