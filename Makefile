@@ -20,7 +20,7 @@ check:
 test-long: test-browsers
 	$(ENV) POOLDECK_CASES=20000 cargo test --locked -p pooldeck-sandbox
 	$(ENV) POOLDECK_NODES=400 cargo test --locked tasks::fleet -- --nocapture
-	$(ENV) POOLDECK_FAULTS=600 cargo test --locked past::trace -- --nocapture
+	$(ENV) POOLDECK_FAULTS=600 cargo test --locked record::trace -- --nocapture
 	$(ENV) cargo build --locked
 	$(ENV) POOLDECK_SEQUENCES=100 POOLDECK_TURNS=50 playwright test --config e2e api/applying api/pools
 	$(ENV) POOLDECK_MANIFESTS=4000 playwright test --config e2e api/schema
@@ -33,7 +33,7 @@ test-browsers: setup-test backend/dist/index.html
 
 test-trace: backend/dist/index.html
 	@test -f "$(TRACE)" || { echo "Name the trace: make test-trace TRACE=fault_trace.json" >&2; exit 2; }
-	$(ENV) POOLDECK_FAULT_TRACE="$(abspath $(TRACE))" cargo test --locked past::trace -- --nocapture
+	$(ENV) POOLDECK_FAULT_TRACE="$(abspath $(TRACE))" cargo test --locked record::trace -- --nocapture
 
 bench: setup-test build
 	$(ENV) cargo build --locked --bin pooldeck-sandbox

@@ -3,7 +3,7 @@
 use crate::{k8s::Connection, settings::Settings};
 use anyhow::{Context, Result, ensure};
 use futures::future::BoxFuture;
-use pooldeck_shared::doctor::Cwic;
+use pooldeck_shared::findings::doctor::Cwic;
 use serde_json::Value;
 use std::{
     fs::File,

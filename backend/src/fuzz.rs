@@ -2,12 +2,12 @@
 
 use crate::{http::CONTRACT, settings::Settings};
 use pooldeck_shared::{
-    past::Acknowledgement,
-    pod_spec::Wish,
-    protocol::{
+    api::{
         CwicRequest, Deletion, Edit, NewPool, NodeActionRequest, PoolFile, PoolSync,
         ProposalRequest, SetAside, TaskDecision, TaskPause, TaskRequest,
     },
+    record::Acknowledgement,
+    workloads::pod_spec::Wish,
 };
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;

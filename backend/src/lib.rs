@@ -10,6 +10,7 @@ mod clock;
 mod cluster;
 mod commands;
 mod cwic;
+mod database;
 mod digest;
 mod forge;
 #[doc(hidden)]
@@ -18,7 +19,6 @@ mod http;
 mod k8s;
 mod memo;
 mod mutex;
-mod past;
 mod prometheus;
 mod proposals;
 mod record;

@@ -5,7 +5,7 @@ use pooldeck_shared::time::Seconds;
 use std::{collections::HashMap, ops::Range, sync::Mutex, time::Duration};
 
 /// After this long behind someone who is asking the same, a caller asks for itself.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 /// How long an answer is still there for `last` after it has run out.
 const KEPT_AFTERWARDS: Seconds = 60;
 
@@ -38,7 +38,7 @@ impl<V: Clone> Memo<V> {
         if let Some(answer) = self.current(&key, now()) {
             return Ok(answer);
         }
-        let _my_turn = tokio::time::timeout(PATIENCE, self.queues.wait_in(key.clone())).await;
+        let _my_turn = tokio::time::timeout(TIMEOUT, self.queues.wait_in(key.clone())).await;
         if let Some(answer) = self.current(&key, now()) {
             return Ok(answer);
         }

@@ -5,7 +5,7 @@ pub mod sign_in;
 use crate::glue;
 use gloo_net::http::{Method, RequestBuilder};
 use leptos::{prelude::*, task::spawn_local};
-use pooldeck_shared::protocol::{PAGE_USER_HEADER, Problem};
+use pooldeck_shared::api::{PAGE_USER_HEADER, Problem};
 use serde::{Serialize, de::DeserializeOwned};
 use std::time::Duration;
 

@@ -2,8 +2,8 @@
 #![no_main]
 
 use pooldeck_shared::{
-    catalog::Catalog,
     manifest::{assist, decode, read, read_one, schema::Schema, validate::Rules, write},
+    model::catalog::Catalog,
 };
 use std::sync::LazyLock;
 

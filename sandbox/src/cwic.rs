@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use kube::Client;
 use pooldeck_shared::{
     cks::{label, state},
-    pool::Pool,
+    model::pool::Pool,
 };
 use serde_json::Value;
 

@@ -4,7 +4,7 @@ use crate::api::{self, NODES, PODS, POOLS, name, namespace, text};
 use anyhow::Result;
 use axum::{Router, extract::State, routing::get};
 use kube::Client;
-use pooldeck_shared::cks::{self, label};
+use pooldeck_shared::{cks, cks::label};
 use serde_json::Value;
 
 /// On a Pod: how busy its GPUs are.

@@ -6,8 +6,9 @@ use crate::{
     profile::Profile,
 };
 use pooldeck_shared::{
-    catalog::InstanceType,
-    cks::{self, label, state},
+    cks,
+    cks::{label, state},
+    model::catalog::InstanceType,
     time::{DAY, parse_timestamp, timestamp},
 };
 use serde_json::{Value, json};

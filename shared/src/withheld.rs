@@ -6,10 +6,12 @@
 
 use crate::{
     cks::label,
-    event::Event,
-    maintenance::{MARK, is_ours},
-    node::{Condition, Node},
-    pool::{Pool, Revision},
+    model::{
+        event::Event,
+        node::{Condition, Node},
+        pool::{Pool, Revision},
+    },
+    review::maintenance::{MARK, is_ours},
     text::{Text, is_code},
 };
 use std::net::IpAddr;

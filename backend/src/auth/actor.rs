@@ -6,14 +6,14 @@ use super::{
     rights::{Rights, with_advice},
 };
 use crate::{
-    cluster::{Cluster, Sight, View, forbidden},
+    cluster::{Cluster, View, Visibility, forbidden},
     k8s::{Answer, Call, CallError, Impersonation},
     settings::{Rbac, RoleRule, Settings},
 };
 use pooldeck_shared::{
-    access::{Ability, Role},
-    maintenance::Mandate,
-    protocol::Trouble,
+    api::Trouble,
+    model::access::{Ability, Role},
+    review::maintenance::Mandate,
     withheld::WITHHELD,
 };
 use serde::de::DeserializeOwned;
@@ -30,7 +30,7 @@ pub struct Access {
 pub struct Actor {
     pub cluster: Arc<Cluster>,
     pub identity: Identity,
-    pub sight: Sight,
+    pub visibility: Visibility,
     /// In RBAC mode, who Kubernetes is told is acting.
     pub as_user: Option<Impersonation>,
     /// The task that acts for them, if one does.
@@ -55,7 +55,7 @@ impl Access {
         Actor {
             cluster: cluster.clone(),
             identity: Identity { user: "pooldeck".into(), groups: Vec::new() },
-            sight: Sight::FULL,
+            visibility: Visibility::FULL,
             as_user: None,
             mandate: None,
             is_pooldeck: true,
@@ -103,7 +103,9 @@ impl Access {
             cluster: cluster.clone(),
             settings: settings.clone(),
             reviews: reviews.clone(),
-            sight: rights.as_ref().map_or(Sight::FULL, |rights| rights.sight.clone()),
+            visibility: rights
+                .as_ref()
+                .map_or(Visibility::FULL, |rights| rights.visibility.clone()),
             identity,
             rights,
             as_user,
@@ -138,7 +140,7 @@ impl Actor {
     }
 
     pub fn view(&self) -> Arc<View> {
-        self.sight.restrict(&self.cluster.view())
+        self.visibility.restrict(&self.cluster.view())
     }
 
     /// For the words of a refusal that a permission in Kubernetes would lift.
@@ -148,7 +150,7 @@ impl Actor {
 
     /// Why nothing is said of this pool, not even whether it exists.
     pub fn refusal_of(&self, namespace: Option<&str>, name: &str) -> Option<Trouble> {
-        let is_denied = !self.sight.pools.includes(namespace, name);
+        let is_denied = !self.visibility.pools.includes(namespace, name);
         let trouble = is_denied.then(|| forbidden(&format!("see the pool {name}")))?;
         Some(Trouble { detail: self.advised(&trouble.detail), ..trouble })
     }
@@ -157,7 +159,7 @@ impl Actor {
     pub async fn call<T: DeserializeOwned>(&self, call: Call) -> Result<Answer<T>, CallError> {
         let call = call.on_behalf_of(self.as_user.as_ref());
         let answer = self.cluster.connection.answer(&call).await;
-        if !self.sight.hides_pods() {
+        if !self.visibility.hides_pods() {
             return answer;
         }
         let mut answer = answer.map_err(refusals::without_free_text)?;

@@ -3,8 +3,8 @@
 use super::{Actor, rights::Rights};
 use crate::cluster::{Scope, View};
 use pooldeck_shared::{
-    access::{Ability, Denial, Exception},
-    protocol::ClusterInfo,
+    api::ClusterInfo,
+    model::access::{Ability, Denial, Exception},
 };
 use std::collections::BTreeSet;
 
@@ -37,7 +37,7 @@ fn is_about_pools(ability: Ability) -> bool {
 /// The namespaces of the pools that the user sees, and then those in which they have rights.
 fn namespaces<'a>(view: &'a View, rights: &'a Rights, ability: Ability) -> Vec<&'a str> {
     let with_pools = view.pools.values().filter_map(|known| known.pool().namespace.as_deref());
-    let scopes = rights.scopes_for(ability).chain([&rights.sight.pools]);
+    let scopes = rights.scopes_for(ability).chain([&rights.visibility.pools]);
     let with_rights = scopes.filter_map(Scope::namespaces).flatten();
     let mut seen = BTreeSet::new();
     with_pools.chain(with_rights).filter(|namespace| seen.insert(*namespace)).collect()
@@ -50,7 +50,7 @@ fn usual_namespace(view: &View, rights: &Rights, home: &str) -> String {
     };
     let rank = |namespace: &&str| {
         let is_denied = rights.denial(Ability::Create, Some(namespace), None).is_some();
-        (is_denied, !has_pools(namespace), !rights.sight.pools.covers(Some(namespace)))
+        (is_denied, !has_pools(namespace), !rights.visibility.pools.covers(Some(namespace)))
     };
     let candidates = [home].into_iter().chain(namespaces(view, rights, Ability::Create));
     candidates.min_by_key(rank).unwrap_or(home).into()

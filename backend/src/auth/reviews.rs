@@ -7,7 +7,7 @@ use super::{
     rules::{Permission, Rules},
 };
 use crate::{
-    cluster::{Cluster, Places, Scope, Sight},
+    cluster::{Cluster, Places, Scope, Visibility},
     k8s::{CallError, Collection, Impersonation, Mode},
     memo::Memo,
 };
@@ -75,7 +75,7 @@ impl Reviewer<'_> {
         });
         let for_writes = futures::future::try_join_all(for_writes);
         if self.user.is_none() {
-            return Ok(Rights::new(Sight::FULL, for_writes.await?));
+            return Ok(Rights::new(Visibility::FULL, for_writes.await?));
         }
         let (scopes, listed, pods, events, daemon_sets) = tokio::try_join!(
             for_writes,
@@ -84,12 +84,12 @@ impl Reviewer<'_> {
             self.holds_everywhere(LIST_EVENTS),
             self.holds_everywhere(LIST_DAEMON_SETS),
         )?;
-        let mut rights = Rights::new(Sight::FULL, scopes);
+        let mut rights = Rights::new(Visibility::FULL, scopes);
         let pools = listed.with(rights.scope(rights::GET_POOLS));
         let nodes = *rights.scope(rights::LIST_NODES) == Scope::Everywhere;
         // A Node's events are in no pool's namespace, and a part must not pass for the whole.
         let events = events || (!nodes && self.may_list_events_of(&pools).await?);
-        rights.sight = Sight { pools, pods, nodes, events, daemon_sets };
+        rights.visibility = Visibility { pools, pods, nodes, events, daemon_sets };
         rights.is_unlisted = self.user.is_some_and(|user| user.own_name.is_some());
         Ok(rights)
     }

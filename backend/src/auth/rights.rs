@@ -2,10 +2,10 @@
 
 use super::rules::Permission;
 use crate::{
-    cluster::{Scope, Sight},
+    cluster::{Scope, Visibility},
     k8s::Impersonation,
 };
-use pooldeck_shared::{access::Ability, cks};
+use pooldeck_shared::{cks, model::access::Ability};
 
 pub const GET_POOLS: Permission = Permission("get", cks::GROUP, "nodepools");
 const CREATE_POOLS: Permission = Permission("create", cks::GROUP, "nodepools");
@@ -34,7 +34,7 @@ pub fn with_advice(refusal: String, is_unlisted: bool) -> String {
 }
 
 pub struct Rights {
-    pub sight: Sight,
+    pub visibility: Visibility,
     /// They were asked for under the name that unlisted users share.
     pub is_unlisted: bool,
     scopes: Vec<(Permission, Scope)>,
@@ -43,13 +43,13 @@ pub struct Rights {
 /// Nothing is known to be forbidden.
 impl Default for Rights {
     fn default() -> Self {
-        Self::new(Sight::FULL, Vec::new())
+        Self::new(Visibility::FULL, Vec::new())
     }
 }
 
 impl Rights {
-    pub fn new(sight: Sight, scopes: Vec<(Permission, Scope)>) -> Self {
-        Self { sight, is_unlisted: false, scopes }
+    pub fn new(visibility: Visibility, scopes: Vec<(Permission, Scope)>) -> Self {
+        Self { visibility, is_unlisted: false, scopes }
     }
 
     pub fn scope(&self, permission: Permission) -> &Scope {
@@ -59,7 +59,7 @@ impl Rights {
 
     /// Whether there is any pool that they could see, or make.
     pub fn concern_pools(&self) -> bool {
-        !self.sight.pools.is_empty() || !self.scope(CREATE_POOLS).is_empty()
+        !self.visibility.pools.is_empty() || !self.scope(CREATE_POOLS).is_empty()
     }
 
     /// Why Kubernetes would refuse it. Without `name`, it is asked for every object there.

@@ -10,7 +10,7 @@ use crate::{
     mutex::lock,
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
-use pooldeck_shared::{protocol::Source, time::Seconds};
+use pooldeck_shared::{api::Source, time::Seconds};
 use serde_json::{Value, json};
 use std::{
     collections::HashMap,
@@ -25,7 +25,7 @@ const READ: Duration = Duration::from_secs(5);
 const HASTY_READ: Duration = Duration::from_millis(300);
 
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
-pub struct Record {
+pub struct Database {
     pub identity: Identity,
     pub subject: String,
     pub refresh_token: Option<String>,
@@ -48,7 +48,7 @@ pub struct Setback {
 
 #[derive(Clone)]
 pub struct Stored {
-    pub record: Record,
+    pub database: Database,
     version: Value,
     read: Seconds,
 }
@@ -76,18 +76,18 @@ impl Sessions {
         }
     }
 
-    fn data(&self, name: &str, record: &Record) -> Value {
-        json!({ "session": BASE64_STANDARD.encode(self.seal.close(name, record)) })
+    fn data(&self, name: &str, database: &Database) -> Value {
+        json!({ "session": BASE64_STANDARD.encode(self.seal.close(name, database)) })
     }
 
-    pub async fn create(&self, id: &str, record: &Record) -> Result<(), CallError> {
+    pub async fn create(&self, id: &str, database: &Database) -> Result<(), CallError> {
         let metadata =
-            json!({ "name": name(id), "labels": { EXPIRES: record.expires.to_string() } });
+            json!({ "name": name(id), "labels": { EXPIRES: database.expires.to_string() } });
         let secret = json!({
             "apiVersion": "v1",
             "kind": "Secret",
             "metadata": metadata,
-            "data": self.data(&name(id), record),
+            "data": self.data(&name(id), database),
         });
         self.home.connection.send(&self.secrets.create(&secret, Mode::Write)).await.map(drop)
     }
@@ -131,14 +131,14 @@ impl Sessions {
         let sealed = secret["data"]["session"]
             .as_str()
             .and_then(|data| String::from_utf8(BASE64_STANDARD.decode(data).ok()?).ok());
-        let record = sealed.and_then(|sealed| self.seal.open(&name, &sealed));
-        let stored = record.map(|record| Stored {
-            record,
+        let database = sealed.and_then(|sealed| self.seal.open(&name, &sealed));
+        let stored = database.map(|database| Stored {
+            database,
             version: secret["metadata"]["resourceVersion"].clone(),
             read: self.clock.now(),
         });
         let mut cache = lock(&self.cache);
-        cache.retain(|known, stored| *known != name && stored.record.expires > self.clock.now());
+        cache.retain(|known, stored| *known != name && stored.database.expires > self.clock.now());
         cache.extend(stored.clone().map(|stored| (name, stored)));
         stored
     }
@@ -148,11 +148,11 @@ impl Sessions {
         &self,
         id: &str,
         over: &Stored,
-        record: &Record,
+        database: &Database,
     ) -> Result<Option<Stored>, CallError> {
         let patch = json!({
             "metadata": { "resourceVersion": over.version },
-            "data": self.data(&name(id), record),
+            "data": self.data(&name(id), database),
         });
         let call =
             self.secrets.merge_patch(&name(id), &patch, Mode::Write).within(Duration::from_secs(3));

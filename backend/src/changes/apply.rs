@@ -8,12 +8,15 @@ use super::{
     entry::{Intent, NodeState},
     gate,
     journal::Sending,
-    plan::{Planner, Step},
+    plan::{PlannedWrite, Planner},
     retry::while_raced,
     send,
 };
 use crate::{auth::Actor, mutex::lock};
-use pooldeck_shared::{node::Condition, pool::Pool, protocol::Deleted};
+use pooldeck_shared::{
+    api::Deleted,
+    model::{node::Condition, pool::Pool},
+};
 use std::sync::{Arc, Mutex};
 use tokio::sync::OwnedMutexGuard;
 
@@ -120,16 +123,16 @@ impl Engine {
         };
         lock(note).describe(&plan.step);
         match &plan.step {
-            Step::Edit { live, change } if change.before == change.after => {
+            PlannedWrite::Edit { live, change } if change.before == change.after => {
                 let findings = change.findings.clone();
-                let written = send::unchanged(&actor.sight, live, findings, self.clock.now());
+                let written = send::unchanged(&actor.visibility, live, findings, self.clock.now());
                 return Ok(Attempt::Needless(Applied::Manifest(written)));
             }
-            Step::Nodes(nodes) => nodes.check_message()?,
+            PlannedWrite::Nodes(nodes) => nodes.check_message()?,
             _ => {}
         }
         let cleared = gate::pass(self, actor, plan, submission).await?;
-        if let Step::Delete { live, .. } = &cleared.plan().step
+        if let PlannedWrite::Delete { live, .. } = &cleared.plan().step
             && Pool::of(live).deleting
         {
             return Ok(Attempt::Needless(Applied::Deletion(Deleted::new(Vec::new()))));
@@ -154,7 +157,7 @@ impl Engine {
 
     /// A line that cannot be written now is safe only in a database that outlasts this process.
     fn check_that_it_can_be_audited(&self) -> Result<()> {
-        let can_keep_it = self.record.outlasts_the_process() && self.record.trouble().is_none();
+        let can_keep_it = self.database.outlasts_the_process() && self.database.trouble().is_none();
         if self.audit.is_full() || (self.audit.is_stuck() && !can_keep_it) {
             return Err(ChangeError::AuditBlocked);
         }
@@ -200,7 +203,7 @@ impl Engine {
                 format!(
                     "Only the audit line has this change. {} It goes into the history if the \
                      database works again before this Pooldeck stops.",
-                    self.record.explain(&error)
+                    self.database.explain(&error)
                 )
             });
             applied.warn(warning);

@@ -2,10 +2,11 @@
 //!
 //! A thread of its own writes them, so a reader that has stopped holds up no request.
 
-use super::{Action, Operation, Outcome, Submission, plan::Step, repeat::request_id};
+use super::{Action, Operation, Outcome, Submission, plan::PlannedWrite, repeat::request_id};
 use crate::{auth::Actor, mutex::lock};
 use pooldeck_shared::{
-    manifest::{self, changed_fields, clean},
+    manifest,
+    manifest::{changed_fields, clean},
     text::at_most,
     time::{Seconds, timestamp},
 };
@@ -98,16 +99,18 @@ impl Note {
     }
 
     /// What the plan found that it would really change.
-    pub(super) fn describe(&mut self, step: &Step) {
+    pub(super) fn describe(&mut self, step: &PlannedWrite) {
         match step {
-            Step::Create(change) | Step::Edit { change, .. } => {
+            PlannedWrite::Create(change) | PlannedWrite::Edit { change, .. } => {
                 self.describe_manifests(&change.before, &change.after);
             }
-            Step::Delete { live, .. } => self.describe_manifests(&clean(live), &Value::Null),
-            Step::Evict(plan) => {
+            PlannedWrite::Delete { live, .. } => {
+                self.describe_manifests(&clean(live), &Value::Null)
+            }
+            PlannedWrite::Evict(plan) => {
                 self.difference = plan.ready.iter().map(|it| it.tenant.pod.describe()).collect();
             }
-            Step::Nodes(_) | Step::Cwic(_) | Step::SetAside { .. } => {}
+            PlannedWrite::Nodes(_) | PlannedWrite::Cwic(_) | PlannedWrite::SetAside { .. } => {}
         }
     }
 

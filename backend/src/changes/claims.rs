@@ -3,9 +3,8 @@
 
 use super::entry::{CwicIntent, Entry, Intent, NodeState, Target};
 use pooldeck_shared::{
-    command::Cwic,
-    maintenance::{NodeAction, claim_for_reconfigure},
-    node::Node,
+    model::{command::Cwic, node::Node},
+    review::maintenance::{NodeAction, claim_for_reconfigure},
 };
 use std::{collections::HashMap, sync::Arc};
 

@@ -5,16 +5,15 @@ use super::{
     Address, Outcome,
     audit::{Note, clip},
     operation::takes_out,
-    plan::Step,
+    plan::PlannedWrite,
 };
-use crate::record::HistoryRow;
+use crate::database::HistoryRow;
 use pooldeck_shared::{
-    command::Cwic,
-    maintenance::NodeAction,
-    manifest::{self, clean},
-    node::Condition,
-    pool::Pool,
-    protocol::{Change, NodeResult},
+    api::{Change, NodeResult},
+    manifest,
+    manifest::clean,
+    model::{command::Cwic, node::Condition, pool::Pool},
+    review::maintenance::NodeAction,
     text::{at_most, group_by},
     time::Seconds,
 };
@@ -135,7 +134,7 @@ impl Snapshot {
 }
 
 impl Intent {
-    pub fn of(step: &Step) -> Self {
+    pub fn of(step: &PlannedWrite) -> Self {
         let pool = |address: &Address, live: Option<&Value>, after: Option<&Value>| {
             let seen = live.map(Snapshot::of);
             Self::Pool(PoolIntent {
@@ -146,22 +145,24 @@ impl Intent {
             })
         };
         match step {
-            Step::Create(change) => pool(&change.address, None, Some(&change.after)),
-            Step::Edit { live, change } => pool(&change.address, Some(live), Some(&change.after)),
-            Step::Delete { address, live } => pool(address, Some(live), None),
-            Step::Nodes(plan) => Self::Nodes(NodesIntent {
+            PlannedWrite::Create(change) => pool(&change.address, None, Some(&change.after)),
+            PlannedWrite::Edit { live, change } => {
+                pool(&change.address, Some(live), Some(&change.after))
+            }
+            PlannedWrite::Delete { address, live } => pool(address, Some(live), None),
+            PlannedWrite::Nodes(plan) => Self::Nodes(NodesIntent {
                 action: plan.action,
                 stamp: plan.stamp(),
                 targets: plan.targets.clone(),
             }),
-            Step::Cwic(plan) => Self::Cwic(CwicIntent {
+            PlannedWrite::Cwic(plan) => Self::Cwic(CwicIntent {
                 address: plan.address.clone(),
                 uid: plan.uid.clone(),
                 command: plan.command.clone(),
                 visible: false,
             }),
-            Step::Evict(plan) => Self::Chore { targets: plan.targets.clone() },
-            Step::SetAside { target, .. } => Self::Chore { targets: vec![target.clone()] },
+            PlannedWrite::Evict(plan) => Self::Chore { targets: plan.targets.clone() },
+            PlannedWrite::SetAside { target, .. } => Self::Chore { targets: vec![target.clone()] },
         }
     }
 

@@ -1,6 +1,6 @@
 //! Why a change was not planned, or not made.
 
-use crate::{auth::AuthError, cwic::CwicError, k8s::CallError, record::RecordError};
+use crate::{auth::AuthError, cwic::CwicError, database::DatabaseError, k8s::CallError};
 use pooldeck_shared::{
     manifest::{Remark, Severity, merge::Conflict, validate::server_remarks},
     review::Impact,
@@ -54,7 +54,7 @@ pub enum ChangeError {
     )]
     AuditBlocked,
     #[error("{explanation}")]
-    History { explanation: String, source: RecordError },
+    History { explanation: String, source: DatabaseError },
     #[error(
         "The cluster's answer was lost, and the change may have been made. Look before trying \
          again. Pooldeck goes on checking, and adds it to the history if it was."

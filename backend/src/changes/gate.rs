@@ -3,13 +3,13 @@
 use super::{
     ChangeError, Engine, Outcome, Result, Submission,
     entry::{Entry, Intent},
-    plan::{Plan, Step},
+    plan::{Plan, PlannedWrite},
 };
 use crate::auth::Actor;
 use pooldeck_shared::{
-    access::protection_notice,
-    pool::Pool,
-    review::{self, Commitment, Verdict, added_by, over_cap},
+    model::{access::protection_notice, pool::Pool},
+    review,
+    review::{Commitment, Verdict, added_by, over_cap},
     time::DAY,
 };
 use serde_json::Value;
@@ -54,7 +54,10 @@ pub async fn pass(
 /// may go through Git instead.
 pub async fn foretell(engine: &Engine, actor: &Actor, mut plan: Plan) -> Result<Plan> {
     let verdict = check_settings(engine, actor, &mut plan).await;
-    if !matches!(plan.step, Step::Create(_) | Step::Edit { .. } | Step::Delete { .. }) {
+    if !matches!(
+        plan.step,
+        PlannedWrite::Create(_) | PlannedWrite::Edit { .. } | PlannedWrite::Delete { .. }
+    ) {
         return verdict.map(|()| plan);
     }
     plan.impact.refusal = verdict.err().map(|refusal| refusal.to_string());
@@ -67,7 +70,9 @@ async fn check_settings(engine: &Engine, actor: &Actor, plan: &mut Plan) -> Resu
     if let Some(pool) = plan.harmed_pools.iter().find(|pool| actor.protects(pool)) {
         return Err(ChangeError::Protected(protection_notice(pool)));
     }
-    let (Step::Create(change) | Step::Edit { change, .. }) = &plan.step else { return Ok(()) };
+    let (PlannedWrite::Create(change) | PlannedWrite::Edit { change, .. }) = &plan.step else {
+        return Ok(());
+    };
     let (Some(cap), Some(commitment)) = (actor.monthly_cap(), plan.impact.commits) else {
         return Ok(());
     };
@@ -76,7 +81,7 @@ async fn check_settings(engine: &Engine, actor: &Actor, plan: &mut Plan) -> Resu
         ChangeError::OverCap(format!(
             "{} So your changes of the last day cannot be counted against your limit. Propose the \
              change in Git, or ask an admin to make it.",
-            engine.record.explain(&error)
+            engine.database.explain(&error)
         ))
     })?;
     let own = entries.iter().filter(|entry| entry.note.user.as_ref() == Some(&actor.identity.user));
@@ -105,9 +110,14 @@ fn step_of(engine: &Engine, entry: &Entry) -> Option<(String, Commitment)> {
 
 fn need_of_reason(engine: &Engine, actor: &Actor, plan: &Plan) -> Option<String> {
     let is_managed = match &plan.step {
-        Step::Create(_) => false,
-        Step::Edit { live, .. } | Step::Delete { live, .. } => Pool::of(live).manager.is_some(),
-        Step::Nodes(_) | Step::Cwic(_) | Step::Evict(_) | Step::SetAside { .. } => return None,
+        PlannedWrite::Create(_) => false,
+        PlannedWrite::Edit { live, .. } | PlannedWrite::Delete { live, .. } => {
+            Pool::of(live).manager.is_some()
+        }
+        PlannedWrite::Nodes(_)
+        | PlannedWrite::Cwic(_)
+        | PlannedWrite::Evict(_)
+        | PlannedWrite::SetAside { .. } => return None,
     };
     let lives_in_git = is_managed || engine.settings.repository_of(actor.cluster.name()).is_some();
     let limits = &engine.settings.limits;

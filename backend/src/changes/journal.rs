@@ -10,8 +10,8 @@ use super::{
 };
 use crate::{
     clock::{Clock, MICROS_PER_SECOND},
+    database::{Database, DatabaseError, JournalRow, Save, Saved, Unlogged},
     mutex::lock,
-    record::{JournalRow, Record, RecordError, Save, Saved, Unlogged},
 };
 use pooldeck_shared::time::{MINUTE, Seconds};
 use std::{
@@ -23,7 +23,7 @@ use std::{
 const MOST_UNSAVED: usize = 1000;
 
 pub struct Journal {
-    record: Arc<Record>,
+    database: Arc<Database>,
     clock: Clock,
     last_id: Mutex<i64>,
     /// Entries about which this process knows more than the database, by id.
@@ -59,9 +59,9 @@ pub fn parse(entries: Vec<String>) -> Vec<Entry> {
 }
 
 impl Journal {
-    pub fn new(record: &Arc<Record>, clock: &Clock) -> Self {
+    pub fn new(database: &Arc<Database>, clock: &Clock) -> Self {
         Self {
-            record: record.clone(),
+            database: database.clone(),
             clock: clock.clone(),
             last_id: Mutex::default(),
             at_hand: Mutex::default(),
@@ -77,7 +77,7 @@ impl Journal {
                 claims.add(&at_hand.entry);
             }
         }
-        if let Ok((turn, entries)) = self.record.claims(cluster).await {
+        if let Ok((turn, entries)) = self.database.claims(cluster).await {
             claims.turn = Some(turn);
             parse(entries).iter().for_each(|entry| claims.add(entry));
         }
@@ -93,7 +93,7 @@ impl Journal {
                 tries.push(entry);
             }
         }
-        for entry in parse(self.record.tries_of(cluster, request_id).await.unwrap_or_default()) {
+        for entry in parse(self.database.tries_of(cluster, request_id).await.unwrap_or_default()) {
             if tries.iter().all(|known| known.id != entry.id) {
                 tries.push(entry);
             }
@@ -102,12 +102,12 @@ impl Journal {
     }
 
     /// The writes to pools since then, in every cluster.
-    pub async fn pool_entries_since(&self, time: Seconds) -> Result<Vec<Entry>, RecordError> {
+    pub async fn pool_entries_since(&self, time: Seconds) -> Result<Vec<Entry>, DatabaseError> {
         let mut entries = BTreeMap::new();
         // These first: one that is saved in between is then found in the database.
         let unsaved = self.unsaved().into_iter().map(|(_, entry)| entry);
         let first_id = format!("{:016}", time * MICROS_PER_SECOND);
-        let stored = parse(self.record.pool_entries_since(&first_id).await?);
+        let stored = parse(self.database.pool_entries_since(&first_id).await?);
         for entry in stored.into_iter().chain(unsaved.filter(|entry| entry.at >= time)) {
             entries.insert(entry.id.clone(), entry);
         }
@@ -137,7 +137,7 @@ impl Journal {
             Sending { journal: self, cluster: cluster.into(), entry, is_stored: false };
         // First, so that it is never taken for something that a crash left open.
         sending.keep_at_hand(Stage::Sending);
-        match self.record.begin(&row(cluster, &sending.entry), turn).await {
+        match self.database.begin(&row(cluster, &sending.entry), turn).await {
             Ok(Saved::Overtaken) => return Err(ChangeError::Raced),
             stored => sending.is_stored = stored.is_ok(),
         }
@@ -160,21 +160,21 @@ impl Journal {
         cluster: &str,
         entry: &mut Entry,
         line: Option<&str>,
-    ) -> Result<Option<Save>, RecordError> {
+    ) -> Result<Option<Save>, DatabaseError> {
         let save = next_save(cluster, entry, line);
-        Ok((self.record.save(&save).await? == Saved::Stored).then_some(save))
+        Ok((self.database.save(&save).await? == Saved::Stored).then_some(save))
     }
 
     /// The open entries that are this process's to settle, oldest first.
-    pub async fn to_settle(&self, cluster: &str) -> Result<Vec<Entry>, RecordError> {
-        let mut entries = parse(self.record.own_open_entries(cluster).await?);
+    pub async fn to_settle(&self, cluster: &str) -> Result<Vec<Entry>, DatabaseError> {
+        let mut entries = parse(self.database.own_open_entries(cluster).await?);
         let at_hand = lock(&self.at_hand);
         entries.retain(|entry| !at_hand.contains_key(&entry.id));
         Ok(entries)
     }
 
     /// Stores what the database could not take earlier.
-    pub async fn catch_up(&self) -> Result<(), RecordError> {
+    pub async fn catch_up(&self) -> Result<(), DatabaseError> {
         for (cluster, entry) in self.unsaved() {
             self.store_first_hand(&cluster, &entry, None).await?;
             lock(&self.at_hand).remove(&entry.id);
@@ -196,16 +196,16 @@ impl Journal {
         cluster: &str,
         entry: &Entry,
         line: Option<&str>,
-    ) -> Result<Option<String>, RecordError> {
+    ) -> Result<Option<String>, DatabaseError> {
         let mut save = next_save(cluster, &mut entry.clone(), line);
-        if self.record.save(&save).await? == Saved::Overtaken {
+        if self.database.save(&save).await? == Saved::Overtaken {
             let mut corrected = entry.clone();
-            for stored in parse(vec![self.record.take_back(&entry.id).await?]) {
+            for stored in parse(vec![self.database.take_back(&entry.id).await?]) {
                 corrected.build_on(&stored);
             }
             save = next_save(cluster, &mut corrected, line);
-            if self.record.save(&save).await? == Saved::Overtaken {
-                return Err(RecordError::Other("another replica keeps taking the entry".into()));
+            if self.database.save(&save).await? == Saved::Overtaken {
+                return Err(DatabaseError::Other("another replica keeps taking the entry".into()));
             }
         }
         Ok(save.unlogged.map(|unlogged| unlogged.id))
@@ -221,12 +221,12 @@ impl Sending<'_> {
         if self.is_stored {
             let row = row(&self.cluster, &self.entry);
             let save = Save { row, history: Vec::new(), unlogged: None };
-            self.is_stored = matches!(self.journal.record.save(&save).await, Ok(Saved::Stored));
+            self.is_stored = matches!(self.journal.database.save(&save).await, Ok(Saved::Stored));
         }
     }
 
     /// Stores the outcome, the history and the audit line together, and gives the line's id.
-    pub async fn finish(self, line: Option<&str>) -> Result<Option<String>, RecordError> {
+    pub async fn finish(self, line: Option<&str>) -> Result<Option<String>, DatabaseError> {
         let stored = self.journal.store_first_hand(&self.cluster, &self.entry, line).await;
         if stored.is_err() && lock(&self.journal.at_hand).len() < MOST_UNSAVED {
             self.keep_at_hand(Stage::Unsaved);

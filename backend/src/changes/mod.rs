@@ -29,18 +29,18 @@ pub use plan::{PlannedFile, Review};
 pub use send::Applied;
 
 use crate::{
-    auth::Actor, clock::Clock, cluster::Cluster, cwic::Runner, memo::Memo, mutex::Queues,
-    record::Record, settings::Settings,
+    auth::Actor, clock::Clock, cluster::Cluster, cwic::Runner, database::Database, memo::Memo,
+    mutex::Queues, settings::Settings,
 };
 use claims::Claims;
 use history::NotImported;
 use journal::Journal;
 use plan::Planner;
 use pooldeck_shared::{
-    catalog::Catalog,
-    doctor::Cwic,
-    prices::PriceList,
-    protocol::{self, PoolFile, PoolSync},
+    api,
+    api::{PoolFile, PoolSync},
+    findings::doctor::Cwic,
+    model::{catalog::Catalog, prices::PriceList},
 };
 use retry::while_raced;
 use std::{
@@ -51,7 +51,7 @@ use std::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 /// How long an answer waits for its audit line to be written.
-const AUDIT_PATIENCE: Duration = Duration::from_millis(250);
+const AUDIT_TIMEOUT: Duration = Duration::from_millis(250);
 
 /// The audit line has an HTTP status, which only the layer above knows.
 pub type StatusOf = fn(Option<Action>, Option<&ChangeError>) -> u16;
@@ -63,7 +63,7 @@ pub struct Parts {
     pub clock: Clock,
     /// The first may hold an earlier release's history.
     pub clusters: Vec<Arc<Cluster>>,
-    pub record: Arc<Record>,
+    pub database: Arc<Database>,
     pub audit: AuditLog,
     pub cwic: Box<dyn Runner>,
     pub status_of: StatusOf,
@@ -75,7 +75,7 @@ pub struct Engine {
     prices: PriceList,
     clock: Clock,
     clusters: Vec<Arc<Cluster>>,
-    record: Arc<Record>,
+    database: Arc<Database>,
     journal: Journal,
     audit: AuditLog,
     cwic: Box<dyn Runner>,
@@ -98,12 +98,12 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(parts: Parts) -> Self {
-        let record = parts.record;
+        let database = parts.database;
         Self {
             not_imported: Mutex::default(),
             unreadable: Mutex::default(),
-            journal: Journal::new(&record, &parts.clock),
-            record,
+            journal: Journal::new(&database, &parts.clock),
+            database,
             prices: parts.settings.prices(&parts.catalog),
             settings: parts.settings,
             catalog: parts.catalog,
@@ -165,7 +165,7 @@ impl Engine {
     }
 
     /// What a sync of one pool from a repository would do.
-    pub async fn review_sync(&self, actor: &Actor, sync: &PoolSync) -> Result<protocol::Plan> {
+    pub async fn review_sync(&self, actor: &Actor, sync: &PoolSync) -> Result<api::Plan> {
         Planner::for_review(self, actor, &Claims::default()).sync(sync).await
     }
 
@@ -188,19 +188,19 @@ impl Engine {
     /// Writes an audit line. The journal keeps it under `stored_as` until that is done.
     async fn log(&self, line: String, stored_as: Option<String>) {
         let written = self.audit.write(line);
-        let record = self.record.clone();
+        let database = self.database.clone();
         let done = self.audit_lines.spawn(async move {
             if let (Ok(()), Some(id)) = (written.await, stored_as) {
                 // If this fails, the next process writes the line a second time.
-                let _ = record.mark_logged(&id).await;
+                let _ = database.mark_logged(&id).await;
             }
         });
         if !self.audit.is_stuck() {
-            let _ = tokio::time::timeout(AUDIT_PATIENCE, done).await;
+            let _ = tokio::time::timeout(AUDIT_TIMEOUT, done).await;
         }
     }
 
     async fn cluster_id(&self, cluster: &Cluster) -> String {
-        self.record.cluster_id(cluster).await
+        self.database.cluster_id(cluster).await
     }
 }

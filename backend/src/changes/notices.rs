@@ -2,7 +2,7 @@
 
 use super::Engine;
 use crate::{cluster::Cluster, settings::Protected};
-use pooldeck_shared::protocol::Notice;
+use pooldeck_shared::api::Notice;
 
 impl Engine {
     pub fn notices(&self, cluster: &Cluster) -> Vec<Notice> {
@@ -10,9 +10,9 @@ impl Engine {
         for name in self.unknown_protected_names(cluster) {
             notices.push(Notice::new("A protected pool does not exist", protects_nothing(&name)));
         }
-        notices.extend(self.record.notice());
+        notices.extend(self.database.notice());
         notices.extend(self.unreadable_notice(cluster));
-        notices.extend(self.record.backup_notice());
+        notices.extend(self.database.backup_notice());
         if self.audit.is_stuck() {
             let detail = "Nothing is reading Pooldeck's standard output. Changes are refused once \
                 their audit lines cannot be kept. Restart whatever collects its log.";

@@ -2,11 +2,9 @@
 
 use super::Address;
 use pooldeck_shared::{
-    access::Ability,
-    command::Cwic,
-    maintenance::NodeAction,
-    protocol::{Edit, PlanAction},
-    review::{Consent, Impact},
+    api::{Edit, PlanAction},
+    model::{access::Ability, command::Cwic},
+    review::{Consent, Impact, maintenance::NodeAction},
 };
 use serde::{Deserialize, Serialize};
 

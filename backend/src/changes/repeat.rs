@@ -9,8 +9,9 @@ use super::{
 };
 use crate::{auth::Actor, digest::digest};
 use pooldeck_shared::{
-    manifest::{self, clean, merge::applied},
-    protocol::{CwicAnswer, Deleted},
+    api::{CwicAnswer, Deleted},
+    manifest,
+    manifest::{clean, merge::applied},
     review::Impact,
 };
 use serde_json::{Value, json};
@@ -91,7 +92,7 @@ impl Planner<'_> {
             live => live?,
         };
         // The receipt is of that try, so that what has happened since can be told from it.
-        let mut written = send::unchanged(&self.actor.sight, &live, Vec::new(), entry.at);
+        let mut written = send::unchanged(&self.actor.visibility, &live, Vec::new(), entry.at);
         written.receipt.generation = 1;
         if let Some(seen) = &intent.seen {
             let changed_spec = seen.manifest["spec"] != after["spec"];
@@ -117,7 +118,12 @@ impl Planner<'_> {
             (Operation::Create { yaml, namespace }, ChangeError::Rejected(_)) => {
                 let live = self.pool_that_is_as(yaml, namespace.as_deref()).await.ok_or(refusal)?;
                 let now = self.engine.clock.now();
-                Ok(Applied::Manifest(send::unchanged(&self.actor.sight, &live, Vec::new(), now)))
+                Ok(Applied::Manifest(send::unchanged(
+                    &self.actor.visibility,
+                    &live,
+                    Vec::new(),
+                    now,
+                )))
             }
             _ => Err(refusal),
         }

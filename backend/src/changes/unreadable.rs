@@ -2,7 +2,7 @@
 
 use super::{Engine, entry::Entry};
 use crate::{cluster::Cluster, mutex::lock};
-use pooldeck_shared::{protocol::Notice, text::at_most, time::DAY};
+use pooldeck_shared::{api::Notice, text::at_most, time::DAY};
 
 impl Engine {
     /// Looks at those that still matter: the open ones, and the last day's, which the caps count.
@@ -11,7 +11,7 @@ impl Engine {
         let is_readable = |entry: &str| serde_json::from_str::<Entry>(entry).is_ok();
         let since = self.clock.now() - DAY;
         // The database's own trouble has its own notice.
-        let Ok(ids) = self.record.entries_unless(&cluster_id, since, is_readable).await else {
+        let Ok(ids) = self.database.entries_unless(&cluster_id, since, is_readable).await else {
             return;
         };
         let known = lock(&self.unreadable).insert(cluster.name().into(), ids.clone());

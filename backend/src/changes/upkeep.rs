@@ -12,7 +12,7 @@ const ROUNDS_THAT_IMPORT: [u64; 3] = [0, 30, 150];
 const ROUNDS_BETWEEN_RETRIES: u64 = 15;
 const ROUNDS_BETWEEN_CHECKS: u64 = 30;
 /// How long a request waits for settling, which then goes on without it.
-const SETTLING_PATIENCE: Duration = Duration::from_secs(2);
+const SETTLING_TIMEOUT: Duration = Duration::from_secs(2);
 /// After SIGTERM: when a long action stops starting on further Nodes, and when it is given up on.
 const HALT_AFTER: Duration = Duration::from_secs(15);
 const GIVE_UP_AFTER: Duration = Duration::from_secs(20);
@@ -39,14 +39,14 @@ impl Engine {
                 sleep(ROUND).await;
             }
         });
-        tokio::join!(self.record.keep_up(), futures::future::join_all(clusters));
+        tokio::join!(self.database.keep_up(), futures::future::join_all(clusters));
     }
 
     /// What fails here is tried again in a later round, and the notices or the log say why.
     async fn round(&self, cluster: &Cluster, rounds: &mut Rounds) {
         if let Some(uid) = cluster.uid().await
             && rounds.identified_as.as_ref() != Some(&uid)
-            && self.record.identify_cluster(&cluster.address(), &uid).await.is_ok()
+            && self.database.identify_cluster(&cluster.address(), &uid).await.is_ok()
         {
             rounds.identified_as = Some(uid);
         }
@@ -74,22 +74,22 @@ impl Engine {
     /// One round with nothing skipped, for tests that move the clock and do not want to wait.
     #[cfg(test)]
     pub async fn keep_up_once(&self) {
-        let _ = self.record.renew_lease().await;
-        let _ = self.record.forget_what_is_old().await;
-        self.record.back_up_if_due().await;
+        let _ = self.database.renew_lease().await;
+        let _ = self.database.forget_what_is_old().await;
+        self.database.back_up_if_due().await;
         for cluster in &self.clusters {
             self.round(cluster, &mut Rounds::default()).await;
         }
     }
 
     pub(super) async fn settle_briefly(self: &Arc<Self>, cluster: &Arc<Cluster>) {
-        if self.record.trouble().is_some() {
+        if self.database.trouble().is_some() {
             return;
         }
         let engine = self.clone();
         let cluster = cluster.clone();
         let settling = tokio::spawn(async move { engine.settle(&cluster).await });
-        let _ = timeout(SETTLING_PATIENCE, settling).await;
+        let _ = timeout(SETTLING_TIMEOUT, settling).await;
     }
 
     /// Gives the writes under way, and the requests that `requests` waits for, time to end. Then
@@ -113,7 +113,7 @@ impl Engine {
         if unsaved > 0 {
             tracing::warn!(unsaved, "stopping with changes that only the audit log has");
         }
-        self.record.close().await;
+        self.database.close().await;
     }
 
     async fn flush(&self) {

@@ -3,22 +3,23 @@
 use super::{item::Item, store::Store};
 use crate::settings::Settings;
 use pooldeck_shared::{
-    catalog::Catalog,
-    event::Event,
-    ledger::Rater,
-    links::Link,
-    pool::Pool,
-    prices::PriceList,
-    protocol::Sources,
-    rows::{Host, NodeRow, Scene},
+    api::{Sources, links::Link, rows::NodeRow},
+    model::{
+        catalog::Catalog,
+        event::Event,
+        pool::Pool,
+        prices::PriceList,
+        scene::{Host, Scene},
+        work::Pod,
+    },
+    record::ledger::Rater,
     text::{Text, group_by},
     time::Seconds,
-    work::Pod,
 };
 use std::{collections::BTreeMap, sync::Arc};
 
 /// Counts the views of one cluster.
-pub type Edition = u64;
+pub type Generation = u64;
 
 /// What every pool of a view is judged by.
 #[derive(Clone)]
@@ -33,7 +34,7 @@ pub struct Context {
     pub unscheduled: Vec<Arc<Pod>>,
     link_faults: BTreeMap<Text, usize>,
     now: Seconds,
-    pub edition: Edition,
+    pub generation: Generation,
 }
 
 impl Context {
@@ -48,7 +49,7 @@ impl Context {
             unscheduled: Vec::new(),
             link_faults: BTreeMap::new(),
             now: 0,
-            edition: 0,
+            generation: 0,
         }
     }
 
@@ -60,7 +61,7 @@ impl Context {
             prices: with_fleet(&self.prices, store),
             teams: store.teams.clone(),
             now,
-            edition: self.edition + 1,
+            generation: self.generation + 1,
             ..self.clone()
         }
     }

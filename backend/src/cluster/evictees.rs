@@ -5,7 +5,7 @@ use super::{
     objects::{Object, RawPod},
 };
 use crate::k8s::{CallError, Collection};
-use pooldeck_shared::{maintenance::Evictee, review::Tenant};
+use pooldeck_shared::review::{Tenant, maintenance::Evictee};
 use serde::Deserialize;
 use serde_json::Value;
 

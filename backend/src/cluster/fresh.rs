@@ -3,7 +3,7 @@
 //! They use Pooldeck's own credentials, which may list but need not be able to get.
 
 use super::{
-    Cluster, Sight,
+    Cluster, Visibility,
     objects::{Bare, Object, RawDaemonSet, RawNode, RawPod},
     store::pool_of,
 };
@@ -13,15 +13,11 @@ use crate::{
 };
 use futures::{StreamExt, TryStreamExt};
 use pooldeck_shared::{
-    cks::{self, label},
-    measured::Measured,
-    node::Node,
-    pool::Pool,
+    cks,
+    cks::label,
+    model::{measured::Measured, node::Node, pool::Pool, rollout::Rollout, scene::Host, work::Pod},
     review::{Machine, Needs, Tenant},
-    rollout::Rollout,
-    rows::Host,
     text::Text,
-    work::Pod,
 };
 use serde_json::Value;
 use std::{
@@ -81,11 +77,11 @@ impl FreshPod {
 }
 
 impl Occupancy {
-    pub fn without_pods(nodes: Vec<FreshNode>, sight: &Sight) -> Self {
-        Self::of(nodes, None, sight)
+    pub fn without_pods(nodes: Vec<FreshNode>, visibility: &Visibility) -> Self {
+        Self::of(nodes, None, visibility)
     }
 
-    fn of(nodes: Vec<FreshNode>, pods: Option<Vec<FreshPod>>, sight: &Sight) -> Self {
+    fn of(nodes: Vec<FreshNode>, pods: Option<Vec<FreshPod>>, visibility: &Visibility) -> Self {
         let pods_known = pods.is_some();
         let mut tenants: HashMap<Option<Text>, Vec<Tenant>> = HashMap::new();
         for FreshPod { pod, workload_id, needs } in pods.into_iter().flatten() {
@@ -96,7 +92,7 @@ impl Occupancy {
         for (place, fresh) in nodes.into_iter().enumerate() {
             let tenants = tenants.remove(&Some(fresh.node.name.clone())).unwrap_or_default();
             let machine = Machine::new(fresh.node, fresh.scale_down_disabled, tenants);
-            machines.push(sight.machine(machine, place));
+            machines.push(visibility.machine(machine, place));
         }
         Self { machines, pods_known }
     }
@@ -199,11 +195,11 @@ impl Cluster {
         &self,
         nodes: Vec<FreshNode>,
         currency: Currency,
-        sight: &Sight,
+        visibility: &Visibility,
     ) -> Occupancy {
         let pods = self.pods_on(&nodes, currency);
         let (pods, control_plane) = tokio::join!(pods, self.control_plane());
-        let Ok(mut pods) = pods else { return Occupancy::without_pods(nodes, sight) };
+        let Ok(mut pods) = pods else { return Occupancy::without_pods(nodes, visibility) };
         for fresh in &mut pods {
             fresh.pod.control_plane = control_plane.contains(&*fresh.pod.namespace);
         }
@@ -211,7 +207,7 @@ impl Cluster {
         let mut pods: Vec<FreshPod> =
             pods.into_iter().flat_map(|fresh| fresh.named(&measured)).collect();
         self.add_needs_of_daemon_sets(&mut pods).await;
-        let mut occupancy = Occupancy::of(nodes, Some(pods), sight);
+        let mut occupancy = Occupancy::of(nodes, Some(pods), visibility);
         let dated = occupancy.machines.into_iter().map(|machine| machine.read_at(self.now()));
         occupancy.machines = dated.collect();
         occupancy

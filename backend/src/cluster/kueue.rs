@@ -2,7 +2,7 @@
 
 use super::{Cluster, objects::gpus_of_template};
 use crate::k8s::{Call, CallError, Collection, Impersonation};
-use pooldeck_shared::queues::{GROUP, Queues, Waiting};
+use pooldeck_shared::model::queues::{GROUP, Queues, Waiting};
 use serde_json::Value;
 
 impl Cluster {

@@ -11,21 +11,21 @@ pub mod objects;
 mod pool_view;
 mod recording;
 mod scope;
-mod sight;
 mod store;
 mod survey;
 mod view;
+mod visibility;
 mod watch;
 
-pub use context::Edition;
+pub use context::Generation;
 pub use fresh::{Currency, FreshNode, Occupancy};
 pub use item::Item;
 pub use pool_view::PoolView;
 pub use scope::{Places, Scope};
-pub use sight::{Restricted, Sight, forbidden};
 #[cfg(test)]
 pub use store::Bug;
 pub use view::View;
+pub use visibility::{Restricted, Visibility, forbidden};
 
 use crate::{
     clock::Clock,
@@ -37,12 +37,11 @@ use crate::{
 use context::Context;
 use objects::{Bare, RawDaemonSet, RawEvent, RawNode, RawPod};
 use pooldeck_shared::{
-    catalog::Catalog,
-    cks, fuzzball,
+    api::{Source, Trouble, TroubleKind},
+    cks,
     manifest::schema::Schema,
-    node::Condition,
-    prices::PriceList,
-    protocol::{Source, Trouble, TroubleKind},
+    model::{catalog::Catalog, node::Condition, prices::PriceList},
+    workloads::fuzzball,
 };
 use serde_json::Value;
 use std::{
@@ -59,8 +58,8 @@ const COALESCE: Duration = Duration::from_millis(15);
 const REFRESH: Duration = Duration::from_secs(15);
 const SCHEMA_LIFETIME: Duration = Duration::from_secs(10);
 /// How long after the start the first list of Namespaces is waited for.
-const UID_PATIENCE: Duration = Duration::from_secs(3);
-const WATCH_PATIENCE: Duration = Duration::from_secs(2);
+const UID_TIMEOUT: Duration = Duration::from_secs(3);
+const WATCH_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Cluster {
     pub connection: Connection,
@@ -160,7 +159,7 @@ impl Cluster {
         }
         let mut views = self.views.subscribe();
         while lock(&self.store).source(Feed::Namespaces) == Source::Loading {
-            let deadline = self.started + UID_PATIENCE;
+            let deadline = self.started + UID_TIMEOUT;
             if tokio::time::timeout_at(deadline.into(), views.changed()).await.is_err() {
                 break;
             }
@@ -184,7 +183,7 @@ impl Cluster {
             !view.sources().nodes.is_live() || (store.has_seen(node, stamp) && is_published)
         };
         let shown = async { while !is_shown(&self.view()) && views.changed().await.is_ok() {} };
-        let _ = tokio::time::timeout(WATCH_PATIENCE, shown).await;
+        let _ = tokio::time::timeout(WATCH_TIMEOUT, shown).await;
     }
 
     /// `change` says whether anything visible differs, and so does this.

@@ -1,17 +1,16 @@
 //! One pool of a view: what is on it, what is wrong with it, and its rows.
 
 use super::{
-    context::{Context, Edition},
+    context::{Context, Generation},
     item::Item,
     objects::StoredPool,
-    sight::Restricted,
     store::Timeline,
+    visibility::Restricted,
 };
 use pooldeck_shared::{
-    event::Event,
+    api::rows::PoolRow,
     findings::{Finding, diagnose},
-    pool::Pool,
-    rows::{Host, PoolRow},
+    model::{event::Event, pool::Pool, scene::Host},
     text::Text,
     time::Seconds,
 };
@@ -29,9 +28,9 @@ pub struct PoolView {
     pub findings: Vec<Finding>,
     pub row: PoolRow,
     /// Of the view that it was made for.
-    pub(super) edition: Edition,
+    pub(super) generation: Generation,
     /// Nothing but the time has changed for it after this edition.
-    pub touched_in: Edition,
+    pub touched_in: Generation,
     pub(super) item: Item,
     node_items: OnceLock<Vec<Item>>,
     pod_namespaces: OnceLock<BTreeSet<Text>>,
@@ -67,8 +66,8 @@ impl PoolView {
             changed_at,
             findings,
             row,
-            edition: context.edition,
-            touched_in: context.edition,
+            generation: context.generation,
+            touched_in: context.generation,
             item,
             node_items: OnceLock::new(),
             pod_namespaces: OnceLock::new(),

@@ -3,10 +3,10 @@
 use super::{Cluster, store::Feed};
 use crate::{k8s::Call, mutex::lock};
 use pooldeck_shared::{
+    api::{Source, TroubleKind},
     cks,
-    measured::Measured,
-    past::{Outage, Sighting, Snapshot},
-    protocol::{Source, TroubleKind},
+    model::measured::Measured,
+    record::{Outage, Sighting, Snapshot},
     time::Seconds,
 };
 use std::time::Duration;

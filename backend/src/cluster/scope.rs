@@ -3,14 +3,14 @@
 use super::{Cluster, View};
 use crate::mutex::lock;
 use pooldeck_shared::{
-    protocol::{Source, Sources},
+    api::{Source, Sources},
     text::Text,
     time::Seconds,
 };
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 /// How long after the start the first lists are waited for.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Scope {
@@ -102,7 +102,7 @@ impl Cluster {
     async fn first_list(&self, source: fn(&Sources) -> &Source) {
         let mut views = self.views.subscribe();
         let is_there = |view: &Arc<View>| *source(view.sources()) != Source::Loading;
-        let deadline = self.started + PATIENCE;
+        let deadline = self.started + TIMEOUT;
         let _ = tokio::time::timeout_at(deadline.into(), views.wait_for(is_there)).await;
     }
 }

@@ -1,12 +1,11 @@
 //! Reads what the doctor looks at. The only requests that are not reads ask what is allowed.
 
-use super::{Cluster, Sight, View};
+use super::{Cluster, View, Visibility};
 use crate::k8s::{CallError, Collection, Mode};
 use pooldeck_shared::{
-    doctor::{Cwic, Permission, Report, Survey},
-    pool::Pool,
-    protocol::Source,
-    queues,
+    api::Source,
+    findings::doctor::{Cwic, Permission, Report, Survey},
+    model::{pool::Pool, queues},
 };
 use serde_json::{Value, json};
 use std::{sync::Arc, time::Duration};
@@ -14,13 +13,13 @@ use std::{sync::Arc, time::Duration};
 /// Long enough for CKS to bring a status up to date.
 const BETWEEN_LOOKS: Duration = Duration::from_secs(3);
 /// The first list of 50,000 Pods takes a while.
-const LOADING_PATIENCE: Duration = Duration::from_secs(120);
+const LOADING_TIMEOUT: Duration = Duration::from_secs(120);
 
 impl Cluster {
     /// Of what `sight` lets through. The permissions are those of Pooldeck's own credentials.
     pub async fn examine(
         &self,
-        sight: &Sight,
+        visibility: &Visibility,
         permissions: &[Permission],
         cwic: Cwic,
     ) -> Result<Report, CallError> {
@@ -34,12 +33,12 @@ impl Cluster {
         survey.cwic = cwic;
         self.finish_loading().await;
         survey.permissions = self.answers(permissions).await?;
-        let first = self.look(&mut survey, sight).await?;
+        let first = self.look(&mut survey, visibility).await?;
         if !first.needs_second_look() {
             return Ok(first);
         }
         tokio::time::sleep(BETWEEN_LOOKS).await;
-        Ok(first.with_second_look(self.look(&mut survey, sight).await?))
+        Ok(first.with_second_look(self.look(&mut survey, visibility).await?))
     }
 
     async fn finish_loading(&self) {
@@ -50,22 +49,26 @@ impl Cluster {
                 .all(|each| **each != Source::Loading)
         };
         let mut views = self.views.subscribe();
-        let _ = tokio::time::timeout(LOADING_PATIENCE, views.wait_for(is_loaded)).await;
+        let _ = tokio::time::timeout(LOADING_TIMEOUT, views.wait_for(is_loaded)).await;
         // It waits for the Namespaces, whose labels decide which Pods keep a Node active.
         self.uid().await;
     }
 
-    async fn look(&self, survey: &mut Survey, sight: &Sight) -> Result<Report, CallError> {
+    async fn look(
+        &self,
+        survey: &mut Survey,
+        visibility: &Visibility,
+    ) -> Result<Report, CallError> {
         let pools = if survey.has_crd { self.whole_pools().await? } else { None };
         survey.pools = pools.map(|mut pools| {
             pools.retain(|object| {
                 let pool = Pool::of(object);
-                sight.pools.includes(pool.namespace.as_deref(), &pool.name)
+                visibility.pools.includes(pool.namespace.as_deref(), &pool.name)
             });
             pools
         });
         let everything = self.view();
-        let view = sight.restrict(&everything);
+        let view = visibility.restrict(&everything);
         // The Nodes of a pool that is hidden from this user are not strays.
         let is_of_hidden_pool =
             |name: &str| everything.host(name).is_some_and(|(_, pool)| pool.is_some());

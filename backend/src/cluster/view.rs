@@ -1,19 +1,21 @@
 //! An unchanging picture of a cluster. The next one shares every pool that did not change.
 
 use super::{
-    context::{Context, Edition},
+    context::{Context, Generation},
     item::Item,
     pool_view::PoolView,
-    sight::Restricted,
     store::{Store, pool_of},
+    visibility::Restricted,
 };
 use pooldeck_shared::{
-    fuzzball::Target,
+    api::{Sources, Trouble, rows::PoolDetail},
     manifest::withheld::write_hidden,
-    pool::Pool,
-    protocol::{Sources, Trouble},
-    rows::{Host, PoolDetail, Scene},
+    model::{
+        pool::Pool,
+        scene::{Host, Scene},
+    },
     time::Seconds,
+    workloads::fuzzball::Target,
 };
 use std::{
     collections::BTreeMap,
@@ -26,7 +28,7 @@ pub struct View {
     pub home: Option<String>,
     pub pools: BTreeMap<String, Arc<PoolView>>,
     /// No pool has come or gone after this edition.
-    pub(super) has_these_pools_since: Edition,
+    pub(super) has_these_pools_since: Generation,
     /// Nodes of no pool.
     pub strays: Vec<Host>,
     pub targets: Vec<Target>,
@@ -87,7 +89,7 @@ impl View {
         }
         let has_these_pools_since = match pools.keys().eq(self.pools.keys()) {
             true => self.has_these_pools_since,
-            false => context.edition,
+            false => context.generation,
         };
         Self {
             pools,
@@ -102,7 +104,7 @@ impl View {
     /// The same picture, for when no newer one can be made.
     pub(super) fn stale(&self, trouble: &Trouble, now: Seconds) -> Self {
         let mut context = self.context.clone();
-        context.edition += 1;
+        context.generation += 1;
         let Sources { pools, nodes, pods, events, daemon_sets } = &mut context.sources;
         for source in [pools, nodes, pods, events, daemon_sets] {
             *source = source.failing(trouble.clone(), now);
@@ -231,8 +233,8 @@ mod tests {
                 json!({ "metadata": { "name": name }, "spec": { "targetNodes": nodes } });
             Change::Put(manifest.slim())
         };
-        let editions = |view: &View| {
-            Vec::from_iter(view.pools.values().map(|pool| (pool.edition, pool.touched_in)))
+        let generations = |view: &View| {
+            Vec::from_iter(view.pools.values().map(|pool| (pool.generation, pool.touched_in)))
         };
         let mut store = Store::new(&Clock::default());
         let empty = View::empty(Context::new("test", &Arc::default(), &Arc::default()));
@@ -243,10 +245,10 @@ mod tests {
         store.dirty.time = true;
         store.pools(pool("b", 2));
         let second = first.next(&mut store, 15);
-        assert_eq!(editions(&second), [(2, 1), (2, 2)]);
+        assert_eq!(generations(&second), [(2, 1), (2, 2)]);
 
         store.dirty.time = true;
         store.dirty.everything = true;
-        assert_eq!(editions(&second.next(&mut store, 30)), [(3, 3), (3, 3)]);
+        assert_eq!(generations(&second.next(&mut store, 30)), [(3, 3), (3, 3)]);
     }
 }

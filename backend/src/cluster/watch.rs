@@ -16,7 +16,7 @@ use crate::{
 };
 use http_body_util::BodyExt;
 use kube::client::Body;
-use pooldeck_shared::protocol::{Trouble, TroubleKind};
+use pooldeck_shared::api::{Trouble, TroubleKind};
 use serde_json::{Value, value::RawValue};
 use std::{
     sync::{Arc, atomic::Ordering},
@@ -58,7 +58,7 @@ pub struct Watch<T: Object> {
     held_back: u32,
 }
 
-enum Step {
+enum Next {
     List,
     Watch { version: String, seconds: u32 },
 }
@@ -149,24 +149,24 @@ impl<T: Object> Watch<T> {
     }
 
     async fn run(mut self) {
-        let mut step = Step::List;
+        let mut next = Next::List;
         loop {
             let on_delay = |waiting: CallError| self.report(Some(waiting.trouble()));
             self.cluster.connection.await_credential(on_delay).await;
             let started = Instant::now();
-            let result = match &mut step {
-                Step::List => self.relist().await,
-                Step::Watch { version, seconds } => self.follow(version, *seconds).await,
+            let result = match &mut next {
+                Next::List => self.relist().await,
+                Next::Watch { version, seconds } => self.follow(version, *seconds).await,
             };
-            step = match result {
+            next = match result {
                 Ok(next) => next,
-                Err(error) => self.recover(step, error, started).await,
+                Err(error) => self.recover(next, error, started).await,
             };
         }
     }
 
     /// Reports the failure, waits, and says where to go on.
-    async fn recover(&mut self, failed: Step, error: WatchError, started: Instant) -> Step {
+    async fn recover(&mut self, failed: Next, error: WatchError, started: Instant) -> Next {
         if let WatchError::Call(CallError::Waiting(_)) = error {
             self.report(Some(error.trouble(self.feed)));
             return failed;
@@ -195,7 +195,7 @@ impl<T: Object> Watch<T> {
         // A list would add to the load of a server that only refused. Pools are few, and their
         // scope may have changed with their CRD.
         let was_refused = matches!(&error, WatchError::Call(error) if !error.is_outage());
-        if was_refused && self.feed != Feed::Pools { failed } else { Step::List }
+        if was_refused && self.feed != Feed::Pools { failed } else { Next::List }
     }
 
     fn report(&self, trouble: Option<Trouble>) {
@@ -233,7 +233,7 @@ impl<T: Object> Watch<T> {
         }));
     }
 
-    async fn relist(&mut self) -> Result<Step, WatchError> {
+    async fn relist(&mut self) -> Result<Next, WatchError> {
         self.losses_at_list = self.cluster.lost_connections.load(Ordering::Relaxed);
         let cluster = self.cluster.clone();
         let feed = self.feed;
@@ -250,7 +250,7 @@ impl<T: Object> Watch<T> {
             }
         };
         cluster.update(|store| (self.apply)(store, Change::All(objects)));
-        Ok(Step::Watch { version, seconds: TRIAL_SECONDS })
+        Ok(Next::Watch { version, seconds: TRIAL_SECONDS })
     }
 
     async fn list(&mut self) -> Result<(Vec<T::Slim>, String), CallError> {
@@ -283,9 +283,9 @@ impl<T: Object> Watch<T> {
         Ok((listed.items, listed.version))
     }
 
-    async fn follow(&mut self, version: &mut String, seconds: u32) -> Result<Step, WatchError> {
+    async fn follow(&mut self, version: &mut String, seconds: u32) -> Result<Next, WatchError> {
         if self.cluster.lost_connections.load(Ordering::Relaxed) != self.losses_at_list {
-            return Ok(Step::List);
+            return Ok(Next::List);
         }
         let length = Duration::from_secs(seconds.into());
         let started = Instant::now();
@@ -310,7 +310,7 @@ impl<T: Object> Watch<T> {
         self.report_flowing();
         self.was_working = true;
         self.pause = FIRST_PAUSE;
-        Ok(Step::Watch { version: version.clone(), seconds: self.seconds })
+        Ok(Next::Watch { version: version.clone(), seconds: self.seconds })
     }
 
     /// Applies the watch's lines until it ends, and says when the first came.

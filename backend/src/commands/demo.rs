@@ -7,14 +7,14 @@ use crate::{
     clock::Clock,
     cluster::View,
     cwic::{Call, CwicError, Runner},
+    database::Location,
     http::{App, Surroundings},
     k8s::Connection,
-    record::Location,
     settings::{Settings, Simulation},
 };
 use anyhow::{Result, ensure};
 use futures::future::BoxFuture;
-use pooldeck_shared::{cks::label, protocol::TaskRequest, rows::Host};
+use pooldeck_shared::{api::TaskRequest, cks::label, model::scene::Host};
 use serde_json::json;
 use std::{collections::BTreeMap, sync::Arc};
 use tokio::net::TcpListener;

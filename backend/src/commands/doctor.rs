@@ -3,13 +3,13 @@
 use super::cli::Doctor;
 use crate::{
     clock::Clock,
-    cluster::{Cluster, Sight},
+    cluster::{Cluster, Visibility},
     cwic::{self, Program},
     k8s::Connection,
     settings::{ClusterEntry, Format, Settings},
 };
 use anyhow::{Result, anyhow};
-use pooldeck_shared::doctor::{PERMISSIONS, Report, Verdict};
+use pooldeck_shared::findings::doctor::{PERMISSIONS, Report, Verdict};
 use std::{io::Write, process::ExitCode, sync::Arc};
 
 pub fn run(flags: Doctor) -> Result<ExitCode> {
@@ -35,7 +35,7 @@ async fn examine(flags: &Doctor) -> Result<Report> {
     let catalog = Arc::new(settings.catalog()?);
     let cluster = Cluster::start(connection, &Arc::new(settings), &catalog, &Clock::default());
     let cwic = cwic::examine(&program, &cluster.connection).await;
-    cluster.examine(&Sight::FULL, &PERMISSIONS, cwic).await.map_err(|error| {
+    cluster.examine(&Visibility::FULL, &PERMISSIONS, cwic).await.map_err(|error| {
         let trouble = error.trouble();
         anyhow!("{}. {}", trouble.title, trouble.detail)
     })

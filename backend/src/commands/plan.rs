@@ -10,10 +10,12 @@ use anyhow::{Result, anyhow, bail, ensure};
 use futures::StreamExt;
 use indicatif::{ProgressBar, ProgressStyle};
 use pooldeck_shared::{
+    api::{Plan, PlanAction, PoolSync, Problem},
     manifest::Severity,
-    protocol::{Plan, PlanAction, PoolSync, Problem},
-    report::{Entry, Report},
-    repository::{Definition, Located, Pair, SourceFile, Unplannable, definitions, pair_up},
+    repository::{
+        Definition, Located, Pair, SourceFile, Unplannable, definitions, pair_up,
+        report::{Entry, Report},
+    },
 };
 use serde_json::Value;
 use std::{io::Write, path::Path, process::ExitCode, time::Duration};
@@ -122,7 +124,7 @@ fn add(report: &mut Report, pair: &Pair, answer: Answer<Plan>) -> Result<()> {
         }
         return Ok(());
     }
-    let warnings = pooldeck_shared::change::remarks_to_show(&plan);
+    let warnings = pooldeck_shared::editor::change::remarks_to_show(&plan);
     let warnings = warnings.into_iter().map(|remark| definition.locate(remark)).collect();
     report.pools.push(Entry::new(plan, &definition.file.path, warnings));
     Ok(())

@@ -6,9 +6,9 @@ use crate::{
     changes::AuditLog,
     clock::Clock,
     cwic::Program,
+    database::Location,
     http::{self, App, Surroundings},
     k8s::Connection,
-    record::Location,
     restart,
     settings::{Format, Settings, Tls},
 };
@@ -91,8 +91,8 @@ async fn serve(app: Arc<App>, listener: TcpListener) -> Result<()> {
     tokio::spawn(async move {
         restart::on_panic("The journal's upkeep", || engine.keep_up(), || ()).await
     });
-    let past = app.past.clone();
-    tokio::spawn(async move { restart::on_panic("Recording", || past.keep_up(), || ()).await });
+    let record = app.record.clone();
+    tokio::spawn(async move { restart::on_panic("Recording", || record.keep_up(), || ()).await });
     let own = app.clone();
     tokio::spawn(async move {
         let following = restart::on_panic("Following proposals", || own.proposals.keep_up(), || ());
@@ -106,7 +106,7 @@ async fn serve(app: Arc<App>, listener: TcpListener) -> Result<()> {
 
     signals.drained(&app).await;
     app.stopping.cancel();
-    app.past.shut_down().await;
+    app.record.shut_down().await;
     let requests = async {
         let _ = server.await;
         app.sign_in.shut_down().await;

@@ -16,7 +16,7 @@ use crate::{
 use api::{Api, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use pooldeck_shared::{
-    protocol::RequestState,
+    api::RequestState,
     repository::FileChange,
     time::{Seconds, parse_timestamp},
 };

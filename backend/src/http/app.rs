@@ -7,17 +7,17 @@ use crate::{
     clock::Clock,
     cluster::Cluster,
     cwic::Runner,
+    database::{Database, Location},
     k8s::Connection,
-    past::{MetricsSource, Past},
     prometheus::Prometheus,
     proposals::Proposals,
-    record::{Location, Record},
+    record::{MetricsSource, Record},
     settings::Settings,
     site::Site,
     tasks::Tasks,
 };
 use anyhow::{Context, Result, ensure};
-use pooldeck_shared::catalog::Catalog;
+use pooldeck_shared::model::catalog::Catalog;
 use std::{net::SocketAddr, sync::Arc};
 use tokio_util::sync::CancellationToken;
 
@@ -38,7 +38,7 @@ pub struct App {
     pub clock: Clock,
     pub clusters: Vec<Arc<Cluster>>,
     pub engine: Arc<Engine>,
-    pub past: Arc<Past>,
+    pub record: Arc<Record>,
     pub proposals: Proposals,
     pub tasks: Arc<Tasks>,
     pub access: Arc<Access>,
@@ -71,16 +71,17 @@ impl App {
         let clusters: Vec<_> = connections.into_iter().map(start).collect();
         let home = clusters.first().context("no cluster is configured")?;
         let site = Site::new(&settings, address)?;
-        let record = Arc::new(Record::new(database, &clock));
+        let database = Arc::new(Database::new(database, &clock));
         let sources = (0..clusters.len()).map(|place| metrics_source(&settings, place));
         let sources: Vec<_> = sources.collect::<Result<_>>()?;
-        let past = Past::new(&settings, &record, &clock, clusters.iter().cloned().zip(sources));
+        let record =
+            Record::new(&settings, &database, &clock, clusters.iter().cloned().zip(sources));
         let engine = Arc::new(Engine::new(changes::Parts {
             settings: settings.clone(),
             catalog: catalog.clone(),
             clock: clock.clone(),
             clusters: clusters.clone(),
-            record: record.clone(),
+            database: database.clone(),
             status_of: failure::status_of,
             audit,
             cwic,
@@ -88,11 +89,11 @@ impl App {
         let access = Arc::new(Access::new(&settings, &clusters));
         Ok(Self {
             sign_in: SignIn::new(&settings, &site, home, &clock)?,
-            tasks: Tasks::new(&settings, &record, &clock, &engine, &access, &clusters).into(),
-            proposals: Proposals::new(&settings, &clusters, &engine, &access, &record, &clock)?,
+            tasks: Tasks::new(&settings, &database, &clock, &engine, &access, &clusters).into(),
+            proposals: Proposals::new(&settings, &clusters, &engine, &access, &database, &clock)?,
             access,
             engine,
-            past: past.into(),
+            record: record.into(),
             assets: Assets::new(settings.frontend_dir.clone()),
             writes: RateLimit::new(settings.writes_per_minute),
             sign_ins: RateLimit::new(settings.sign_ins_per_minute),

@@ -13,7 +13,7 @@ use axum::{
     http::{HeaderMap, Uri, header},
     response::{Html, IntoResponse, Redirect, Response},
 };
-use pooldeck_shared::protocol::{SIGN_IN_FAILURE_META, SignInFailure};
+use pooldeck_shared::api::{SIGN_IN_FAILURE_META, SignInFailure};
 use std::{borrow::Cow, collections::HashMap, path::PathBuf, sync::Arc};
 
 #[derive(rust_embed::Embed)]

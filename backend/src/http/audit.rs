@@ -11,7 +11,7 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use pooldeck_shared::protocol::Problem;
+use pooldeck_shared::api::Problem;
 use std::sync::{Arc, Mutex};
 
 /// Filled in as a request goes along. Empty once it needs no line from here.

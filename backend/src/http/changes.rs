@@ -19,7 +19,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use pooldeck_shared::{
-    protocol::{
+    api::{
         CwicAnswer, CwicRequest, Deleted, Deletion, Edit, NewPool, NodeActionAnswer,
         NodeActionRequest, Plan, PlannedPool, Plans, PoolFile, PoolSync, SetAside, Written,
     },

@@ -2,7 +2,7 @@
 //! is refused. The types stay lenient, because what is stored shares them.
 
 use crate::wording::{self, clipped, within, wrong_value};
-use pooldeck_shared::{protocol::PAGE_USER_PARAMETER, text::nearest};
+use pooldeck_shared::{api::PAGE_USER_PARAMETER, text::nearest};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 

@@ -16,7 +16,7 @@ use axum::{
     extract::{FromRequest, FromRequestParts, MatchedPath, Path, Query, Request},
     http::{StatusCode, request::Parts},
 };
-use pooldeck_shared::protocol::{Source, Sources, Trouble, TroubleKind};
+use pooldeck_shared::api::{Source, Sources, Trouble, TroubleKind};
 use serde::{Deserialize, de::DeserializeOwned};
 use std::{sync::Arc, time::Duration};
 use utoipa::IntoParams;

@@ -5,8 +5,8 @@ use crate::{
     changes::{Action, ChangeError},
     forge::ForgeError,
     k8s::CallError,
-    past::PastError,
     proposals::ProposalError,
+    record::RecordError,
     tasks::TaskError,
 };
 use axum::{
@@ -14,7 +14,7 @@ use axum::{
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use pooldeck_shared::protocol::{Problem, Trouble, TroubleKind};
+use pooldeck_shared::api::{Problem, Trouble, TroubleKind};
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -40,7 +40,7 @@ pub enum Failure {
     #[error(transparent)]
     Proposal(#[from] ProposalError),
     #[error(transparent)]
-    Past(#[from] PastError),
+    Record(#[from] RecordError),
     #[error(transparent)]
     Task(#[from] TaskError),
 }
@@ -80,15 +80,15 @@ impl Failure {
 
     pub fn problem(&self) -> Problem {
         let kind = match self {
-            Self::BadRequest(_) | Self::Past(PastError::TooManyRows) => BAD_REQUEST,
+            Self::BadRequest(_) | Self::Record(RecordError::TooManyRows) => BAD_REQUEST,
             Self::Forbidden(_) => FORBIDDEN,
             Self::NotFound(_) => NOT_FOUND,
             Self::WrongMethod => Kind(405, "method", "Method not allowed"),
             Self::TooFast => Kind(429, "rate", "Too many requests"),
             Self::NoData(trouble) => return of_trouble(trouble),
-            Self::Auth(error) | Self::Past(PastError::Auth(error)) => return of_auth(error),
-            Self::Past(PastError::NotFound(_)) => NOT_FOUND,
-            Self::Past(PastError::Database { .. }) => {
+            Self::Auth(error) | Self::Record(RecordError::Auth(error)) => return of_auth(error),
+            Self::Record(RecordError::NotFound(_)) => NOT_FOUND,
+            Self::Record(RecordError::Database { .. }) => {
                 Kind(503, "database", "The record cannot be read")
             }
             Self::Task(TaskError::NotFound(_)) => NOT_FOUND,

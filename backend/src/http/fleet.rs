@@ -5,14 +5,14 @@ use super::{
     extract::Params,
     failure::Result,
     flight::check_search_length,
-    session::{Admission, PATIENCE, admit_within},
+    session::{Admission, TIMEOUT, admit_within},
 };
 use crate::{auth::Identity, cluster::View};
 use axum::{Extension, Json, extract::State};
 use pooldeck_shared::{
-    protocol::{FleetMatch, FleetMatches, FleetPool, FleetPools, Source, Sources, TroubleKind},
+    api::{FleetMatch, FleetMatches, FleetPool, FleetPools, Source, Sources, TroubleKind},
+    model::work::namespace_of,
     text::matches_words,
-    work::namespace_of,
 };
 use serde::Deserialize;
 use std::{collections::BTreeSet, sync::Arc};
@@ -23,7 +23,7 @@ const MATCHES_OF_A_KIND: usize = 10;
 /// What the user sees of each cluster, and whether some cluster could not say if they may.
 async fn views<'a>(app: &'a App, identity: &Identity) -> (Vec<(&'a str, Arc<View>)>, bool) {
     let admissions =
-        app.clusters.iter().map(|cluster| admit_within(app, identity, cluster, PATIENCE));
+        app.clusters.iter().map(|cluster| admit_within(app, identity, cluster, TIMEOUT));
     let admissions = futures::future::join_all(admissions).await;
     let mut views = Vec::new();
     let mut is_in_doubt = false;

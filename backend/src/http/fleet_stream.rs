@@ -17,7 +17,7 @@ use axum::{
     response::Response,
 };
 use futures::{Stream, StreamExt, stream};
-use pooldeck_shared::protocol::{FleetFrame, HEARTBEAT};
+use pooldeck_shared::api::{FleetFrame, HEARTBEAT};
 use serde_json::value::RawValue;
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use tokio::{

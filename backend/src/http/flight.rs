@@ -12,7 +12,7 @@ use axum::{
     Extension, Json,
     extract::{Path, State},
 };
-use pooldeck_shared::past::{
+use pooldeck_shared::record::{
     Acknowledgement, Found, Happenings, Incident, Incidents, Reliability, RunStory,
 };
 use serde::Deserialize;
@@ -52,7 +52,7 @@ pub async fn incidents(
     actor: Actor,
     Params(paging): Params<Paging>,
 ) -> Result<Json<Incidents>> {
-    Ok(Json(app.past.incidents(&actor, paging.before.as_deref(), paging.limit()?).await?))
+    Ok(Json(app.record.incidents(&actor, paging.before.as_deref(), paging.limit()?).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -78,7 +78,7 @@ pub async fn acknowledge(
 ) -> Result<Json<Incident>> {
     // The incident itself keeps who did it.
     attempt.needs_no_line();
-    Ok(Json(app.past.acknowledge(&actor, &id, &request).await?))
+    Ok(Json(app.record.acknowledge(&actor, &id, &request).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -102,12 +102,12 @@ pub async fn events(
     Params(OfNode { node }): Params<OfNode>,
     Params(paging): Params<Paging>,
 ) -> Result<Json<Happenings>> {
-    if node.is_some() && !actor.sight.nodes {
+    if node.is_some() && !actor.visibility.nodes {
         return Err(Failure::Forbidden(actor.advised("You may not list Nodes in this cluster.")));
     }
     let key = pool.address(&actor).await?.map(|address| address.key());
     let subject = (key.as_deref(), node.as_deref());
-    Ok(Json(app.past.events(&actor, subject, paging.before.as_deref(), paging.limit()?).await?))
+    Ok(Json(app.record.events(&actor, subject, paging.before.as_deref(), paging.limit()?).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -138,7 +138,7 @@ pub async fn search(
     Params(Searched { text }): Params<Searched>,
 ) -> Result<Json<Found>> {
     check_search_length(&text)?;
-    Ok(Json(app.past.search(&actor, text.trim()).await?))
+    Ok(Json(app.record.search(&actor, text.trim()).await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -160,7 +160,7 @@ pub async fn run(
     actor: Actor,
     Params(NamedRun { name }): Params<NamedRun>,
 ) -> Result<Json<RunStory>> {
-    Ok(Json(app.past.run(&actor, &name).await?))
+    Ok(Json(app.record.run(&actor, &name).await?))
 }
 
 /// Failures by reason, pool and rack, and what they cost.
@@ -175,5 +175,5 @@ pub async fn reliability(
     actor: Actor,
     Params(range): Params<Range>,
 ) -> Result<Json<Reliability>> {
-    Ok(Json(app.past.reliability(&actor, range.period(app.clock.now())?).await?))
+    Ok(Json(app.record.reliability(&actor, range.period(app.clock.now())?).await?))
 }

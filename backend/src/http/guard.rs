@@ -14,7 +14,7 @@ use axum::{
     response::Response,
 };
 use percent_encoding::percent_decode;
-use pooldeck_shared::protocol::{PAGE_USER_HEADER, PAGE_USER_PARAMETER};
+use pooldeck_shared::api::{PAGE_USER_HEADER, PAGE_USER_PARAMETER};
 use std::{collections::HashMap, net::SocketAddr, sync::Arc};
 
 /// Takes off the sub-path, if the proxy has not, and sets the headers that every answer has.

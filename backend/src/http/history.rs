@@ -10,7 +10,7 @@ use crate::{
     changes::{Address, Page},
 };
 use axum::{Json, extract::State};
-use pooldeck_shared::protocol::History;
+use pooldeck_shared::api::History;
 use serde::Deserialize;
 use std::sync::Arc;
 use utoipa::IntoParams;

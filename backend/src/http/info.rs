@@ -8,9 +8,9 @@ use super::{
 use crate::auth::Actor;
 use axum::{Json, extract::State};
 use pooldeck_shared::{
-    doctor::{Need, PERMISSIONS, Report},
-    past::Incident,
-    protocol::ClusterInfo,
+    api::ClusterInfo,
+    findings::doctor::{Need, PERMISSIONS, Report},
+    record::Incident,
 };
 use std::sync::Arc;
 
@@ -38,9 +38,9 @@ pub async fn info(app: &App, actor: &Actor, namespace: Option<String>) -> Cluste
     let repository = app.settings.repository_of(actor.cluster.name());
     info.repository = repository.map(|settings| settings.repository.clone());
     info.notices = app.engine.notices(&actor.cluster);
-    info.notices.extend(app.past.notices(&actor.cluster));
+    info.notices.extend(app.record.notices(&actor.cluster));
     info.notices.extend(app.tasks.notices(&actor.cluster));
-    let incidents = app.past.open_incidents(&actor.cluster, &actor.sight);
+    let incidents = app.record.open_incidents(&actor.cluster, &actor.visibility);
     info.incidents = Incident::listed(&incidents);
     info.more_incidents = Some(incidents.len() - info.incidents.len()).filter(|more| *more > 0);
     info.tasks = app.tasks.open_rows(actor).await;
@@ -60,5 +60,5 @@ pub async fn doctor(State(app): State<Arc<App>>, actor: Actor) -> Result<Json<Re
     let mut permissions = PERMISSIONS.to_vec();
     permissions.retain(|each| actor.as_user.is_none() || each.need == Need::Watching);
     let cwic = app.engine.examine_cwic(&actor).await;
-    Ok(Json(actor.cluster.examine(&actor.sight, &permissions, cwic).await?))
+    Ok(Json(actor.cluster.examine(&actor.visibility, &permissions, cwic).await?))
 }

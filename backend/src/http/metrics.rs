@@ -1,11 +1,11 @@
 //! Prometheus metrics. They name pools and need no sign-in, so they have a listener of their own.
 
 use super::App;
-use crate::cluster::{Cluster, PoolView, Sight};
+use crate::cluster::{Cluster, PoolView, Visibility};
 use axum::{Router, extract::State, http::header::CONTENT_TYPE, routing::get};
 use pooldeck_shared::{
-    ledger::{Line, WHOLE},
-    pool::Reporting,
+    model::pool::Reporting,
+    record::ledger::{Line, WHOLE},
 };
 use prometheus_client::{
     metrics::{counter::Counter, family::Family, gauge::Gauge},
@@ -100,14 +100,14 @@ impl Gauges {
     /// Only the leader has rates, so sums over replicas are right.
     fn read_past(&self, app: &App, cluster: &Cluster) {
         let name = cluster.name();
-        for incident in app.past.open_incidents(cluster, &Sight::FULL).iter() {
+        for incident in app.record.open_incidents(cluster, &Visibility::FULL).iter() {
             let labels = labels(&[("cluster", name), ("pool", &incident.pool)]);
             self.incidents.get_or_create(&labels).inc();
         }
         let add = |family: &Family<Labels, Fraction>, labels: &Labels, thousandths: i64| {
             family.get_or_create(labels).inc_by(thousandths as f64 / WHOLE as f64);
         };
-        for Line(account, rate) in app.past.rates(cluster).iter().flat_map(|rates| rates.iter()) {
+        for Line(account, rate) in app.record.rates(cluster).iter().flat_map(|rates| rates.iter()) {
             let place =
                 [("cluster", name), ("pool", &account.pool), ("type", &account.instance_type)];
             let of_kind = labels(&[&place[..], &[("kind", account.kind.code())]].concat());

@@ -41,7 +41,7 @@ use axum::{
 };
 use contract::Contract;
 use failure::Failure;
-use pooldeck_shared::protocol::Problem;
+use pooldeck_shared::api::Problem;
 use std::sync::{Arc, LazyLock};
 use tower_http::{CompressionLevel, compression::CompressionLayer};
 use utoipa::{

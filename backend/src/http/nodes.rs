@@ -7,11 +7,7 @@ use super::{
 };
 use crate::auth::Actor;
 use axum::{Json, extract::Path, response::Response};
-use pooldeck_shared::{
-    protocol::{Document, NodeList},
-    rows::NodeDetail,
-    support::Ticket,
-};
+use pooldeck_shared::api::{Document, NodeList, rows::NodeDetail, ticket::Ticket};
 
 /// Every Node.
 #[utoipa::path(
@@ -56,6 +52,6 @@ pub async fn ticket(actor: Actor, Path(Named { name }): Path<Named>) -> Result<J
     };
     let zone = actor.cluster.connection.zone();
     let ticket = Ticket::new(actor.cluster.name(), zone.as_deref(), view.scene_of(pool));
-    let events = actor.cluster.node_events(&name, &actor.sight);
+    let events = actor.cluster.node_events(&name, &actor.visibility);
     Ok(Json(Document { text: ticket.for_node(host, &events) }))
 }

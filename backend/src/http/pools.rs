@@ -8,11 +8,9 @@ use super::{
 use crate::auth::Actor;
 use axum::{Json, response::Response};
 use pooldeck_shared::{
+    api::{Diagnosis, Document, Manifest, PoolList, rows::PoolDetail, ticket::Ticket},
     manifest::{clean, schema::Schema, withheld::write_hidden},
-    pool::Pool,
-    protocol::{Diagnosis, Document, Manifest, PoolList},
-    rows::PoolDetail,
-    support::Ticket,
+    model::pool::Pool,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -60,7 +58,7 @@ pub async fn detail(at: AtPool) -> Result<Json<PoolDetail>> {
 )]
 pub async fn manifest(at: AtPool) -> Result<Json<Manifest>> {
     let live = at.address.read(&at.actor).await?;
-    let shown = at.actor.sight.manifest(&clean(&live), &Value::Null);
+    let shown = at.actor.visibility.manifest(&clean(&live), &Value::Null);
     Ok(Json(Manifest { yaml: write_hidden(&shown), uid: Pool::of(&live).uid }))
 }
 

@@ -11,7 +11,7 @@ use axum::{
 use std::{sync::Arc, time::Duration};
 
 /// Less than the second that a kubelet gives a probe.
-const PATIENCE: Duration = Duration::from_millis(700);
+const TIMEOUT: Duration = Duration::from_millis(700);
 
 /// Ready once any cluster has been listed or has failed: a console that can say why a cluster is
 /// down is worth reaching, and one that would answer "still loading" is not.
@@ -20,7 +20,7 @@ pub async fn ready(State(app): State<Arc<App>>) -> (StatusCode, &'static str) {
         let mut views = cluster.views.subscribe();
         Box::pin(async move { views.wait_for(|view| has_started(view)).await.is_ok() })
     });
-    let first = tokio::time::timeout(PATIENCE, futures::future::select_all(starts)).await;
+    let first = tokio::time::timeout(TIMEOUT, futures::future::select_all(starts)).await;
     if first.is_ok() && !app.draining.is_cancelled() {
         (StatusCode::OK, "ok\n")
     } else {

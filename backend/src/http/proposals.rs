@@ -8,7 +8,7 @@ use super::{
 };
 use crate::changes::Action;
 use axum::{Extension, Json, extract::State};
-use pooldeck_shared::protocol::{ProposalRequest, Proposed, PullRequests};
+use pooldeck_shared::api::{ProposalRequest, Proposed, PullRequests};
 use std::sync::Arc;
 
 /// The pool's pull requests that Pooldeck opened, what became of them, and where the pool has

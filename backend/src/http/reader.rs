@@ -15,7 +15,7 @@ use crate::{
     auth::{Actor, Credentials},
     cluster::{Item, View},
 };
-use pooldeck_shared::protocol::{ClusterInfo, Frame, HEARTBEAT, splices};
+use pooldeck_shared::api::{ClusterInfo, Frame, HEARTBEAT, splices};
 use serde_json::{json, value::RawValue};
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 use tokio::{sync::watch, time::Instant};

@@ -9,11 +9,11 @@ use crate::{
     cluster::Cluster,
 };
 use axum::{Extension, Json, extract::State};
-use pooldeck_shared::protocol::{Session, Source, Trouble, TroubleKind};
+use pooldeck_shared::api::{Session, Source, Trouble, TroubleKind};
 use std::{sync::Arc, time::Duration};
 
 /// How long a cluster that does not answer may hold up the others.
-pub(super) const PATIENCE: Duration = Duration::from_millis(1500);
+pub(super) const TIMEOUT: Duration = Duration::from_millis(1500);
 
 /// Who you are, and the clusters that you may see.
 #[utoipa::path(get, path = "/api/v1/session", responses((status = 200, body = Session)))]
@@ -63,19 +63,19 @@ pub async fn is_shut_out(app: &Arc<App>, identity: &Identity) -> bool {
 /// For each cluster, whether the user may see it. One that is down or still starting must not hold
 /// up the others, so it is waited for only if the user has no other.
 async fn verdicts(app: &Arc<App>, identity: &Identity) -> Vec<Option<bool>> {
-    let ask_all = |patience: fn(&Cluster) -> Duration| {
-        let ask = move |cluster| may_see(app, identity, cluster, patience(cluster));
+    let ask_all = |timeout: fn(&Cluster) -> Duration| {
+        let ask = move |cluster| may_see(app, identity, cluster, timeout(cluster));
         futures::future::join_all(app.clusters.iter().map(Arc::as_ref).map(ask))
     };
     let brief = |cluster: &Cluster| match cluster.view().sources().pools {
-        Source::Live => PATIENCE,
+        Source::Live => TIMEOUT,
         _ => Duration::from_millis(100),
     };
     let verdicts = ask_all(brief).await;
     if verdicts.contains(&Some(true)) || !verdicts.contains(&None) {
         return verdicts;
     }
-    ask_all(|_| 4 * PATIENCE).await
+    ask_all(|_| 4 * TIMEOUT).await
 }
 
 /// `None` for a cluster that cannot review access in time.
@@ -83,9 +83,9 @@ async fn may_see(
     app: &Arc<App>,
     identity: &Identity,
     cluster: &Cluster,
-    patience: Duration,
+    timeout: Duration,
 ) -> Option<bool> {
-    match admit_within(app, identity, cluster, patience).await {
+    match admit_within(app, identity, cluster, timeout).await {
         Admission::Granted(_) => Some(true),
         Admission::Refused => Some(false),
         Admission::NoAnswer => None,
@@ -102,9 +102,9 @@ pub(super) async fn admit_within(
     app: &App,
     identity: &Identity,
     cluster: &Cluster,
-    patience: Duration,
+    timeout: Duration,
 ) -> Admission {
-    match tokio::time::timeout(patience, app.access.admit(identity.clone(), cluster.name())).await {
+    match tokio::time::timeout(timeout, app.access.admit(identity.clone(), cluster.name())).await {
         Ok(Ok(actor)) => Admission::Granted(actor.into()),
         Ok(Err(AuthError::Forbidden(_))) => Admission::Refused,
         Ok(Err(AuthError::Cluster(error))) if error.code() == Some(403) => Admission::Refused,

@@ -20,7 +20,7 @@ use axum::{
     response::{AppendHeaders, IntoResponse, Redirect, Response},
 };
 use cookie::Cookie;
-use pooldeck_shared::{protocol::SignInFailure, text::at_most};
+use pooldeck_shared::{api::SignInFailure, text::at_most};
 use std::{collections::HashMap, sync::Arc};
 
 type Query = HashMap<String, String>;

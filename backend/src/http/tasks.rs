@@ -13,7 +13,7 @@ use axum::{
     http::StatusCode,
 };
 use pooldeck_shared::{
-    protocol::{Donors, TaskAnswer, TaskDecision, TaskList, TaskPause, TaskRequest},
+    api::{Donors, TaskAnswer, TaskDecision, TaskList, TaskPause, TaskRequest},
     tasks::TaskDetail,
 };
 use serde::Deserialize;

@@ -3,17 +3,19 @@
 use super::failure::{Failure, Result};
 use crate::{
     auth::Actor,
-    cluster::{Edition, Item, PoolView, Sight, View},
+    cluster::{Generation, Item, PoolView, View, Visibility},
 };
 use axum::{
     http::header::CONTENT_TYPE,
     response::{IntoResponse, Response},
 };
 use pooldeck_shared::{
-    links::{Link, Subject, links},
-    pool::pool_key,
-    protocol::{Source, Sources},
-    rows::{Host, NodeDetail, PoolDetail, Selector},
+    api::{
+        Source, Sources,
+        links::{Link, Subject, links},
+        rows::{NodeDetail, PoolDetail, Selector},
+    },
+    model::{pool::pool_key, scene::Host},
 };
 use serde::Deserialize;
 use std::{sync::Arc, time::Duration};
@@ -76,8 +78,8 @@ pub struct Topic {
 pub struct Rows {
     pub items: Arc<[Item]>,
     pub sources: Sources,
-    edition: Edition,
-    sight: Sight,
+    generation: Generation,
+    visibility: Visibility,
 }
 
 impl Topic {
@@ -103,16 +105,16 @@ impl Topic {
         earlier: Option<&Rows>,
     ) -> Result<Rows> {
         let whole = actor.cluster.view();
-        let sight = actor.sight.clone();
+        let visibility = actor.visibility.clone();
         // Every page follows the pools, so they do without a restricted view of everything else.
         let (items, sources) = if self.topic == Kind::Pools {
-            let earlier = earlier.filter(|rows| rows.sight == sight);
-            let earlier = earlier.map(|rows| (rows.edition, &*rows.items));
-            (sight.pool_items(&whole, earlier), sight.sources(whole.sources()))
+            let earlier = earlier.filter(|rows| rows.visibility == visibility);
+            let earlier = earlier.map(|rows| (rows.generation, &*rows.items));
+            (visibility.pool_items(&whole, earlier), visibility.sources(whole.sources()))
         } else {
-            self.read_in(&sight.restrict(&whole), filter, actor, mark)?
+            self.read_in(&visibility.restrict(&whole), filter, actor, mark)?
         };
-        Ok(Rows { items, sources, edition: whole.context.edition, sight })
+        Ok(Rows { items, sources, generation: whole.context.generation, visibility })
     }
 
     fn read_in(
@@ -171,7 +173,7 @@ impl Topic {
 
 pub fn node_detail(actor: &Actor, view: &View, name: &str) -> Option<NodeDetail> {
     let (host, pool) = view.host(name)?;
-    let events = actor.cluster.node_events(name, &actor.sight);
+    let events = actor.cluster.node_events(name, &actor.visibility);
     let mut detail = NodeDetail::new(view.context.node_row(host, pool), host, pool, events);
     let pool = pool.map(|pool| pool.name.as_str());
     detail.links = links_of(actor, view, std::slice::from_ref(host), pool, Some(name));

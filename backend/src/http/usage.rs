@@ -13,7 +13,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use pooldeck_shared::{
-    ledger::{Billed, By, Chart, Period, Usage},
+    record::ledger::{Billed, By, Chart, Period, Usage},
     time::{DAY, Seconds, parse_timestamp},
 };
 use serde::Deserialize;
@@ -111,7 +111,7 @@ pub async fn usage(
     Params(range): Params<Range>,
     Params(Shape { by, format }): Params<Shape>,
 ) -> Result<Response> {
-    let usage = app.past.usage(&actor, range.period(app.clock.now())?, by).await?;
+    let usage = app.record.usage(&actor, range.period(app.clock.now())?, by).await?;
     if format == UsageFormat::Json {
         return Ok(Json(usage).into_response());
     }
@@ -136,7 +136,7 @@ pub async fn chart(
     Params(pool): Params<OfPool>,
 ) -> Result<Json<Chart>> {
     let key = pool.address(&actor).await?.map(|address| address.key());
-    Ok(Json(app.past.chart(&actor, range.period(app.clock.now())?, key.as_deref()).await?))
+    Ok(Json(app.record.chart(&actor, range.period(app.clock.now())?, key.as_deref()).await?))
 }
 
 /// The Nodes that CoreWeave billed, from Prometheus.
@@ -153,5 +153,5 @@ pub async fn billed(
     Params(pool): Params<OfPool>,
 ) -> Result<Json<Billed>> {
     let name = pool.address(&actor).await?.map(|address| address.name);
-    Ok(Json(app.past.billed(&actor, range.period(app.clock.now())?, name.as_deref()).await))
+    Ok(Json(app.record.billed(&actor, range.period(app.clock.now())?, name.as_deref()).await))
 }

@@ -12,10 +12,10 @@ use crate::{
 };
 use axum::{Extension, Json};
 use pooldeck_shared::{
-    ownership::{Component, Components, classify},
-    pod_spec::{Choices, Cluster, Placement, Wish},
-    queues::Queues,
+    findings::ownership::{Component, Components, classify},
+    model::queues::Queues,
     withheld::WITHHELD,
+    workloads::pod_spec::{Choices, Cluster, Placement, Wish},
 };
 
 fn with_cluster<T>(view: &View, answer: impl FnOnce(Cluster) -> T) -> T {
@@ -76,7 +76,7 @@ pub async fn components(actor: Actor) -> Result<Json<Components>> {
             let release = metadata
                 .annotations
                 .get("meta.helm.sh/release-name")
-                .map(|release| if actor.sight.hides_pods() { WITHHELD } else { release })
+                .map(|release| if actor.visibility.hides_pods() { WITHHELD } else { release })
                 .map(|release| format!("release {release}"));
             let helm = release
                 .or(metadata.label("helm.sh/chart").map(|chart| format!("chart {chart}")))

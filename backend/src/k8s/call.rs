@@ -13,7 +13,7 @@ use std::time::Duration;
 
 const TIME_LIMIT: Duration = Duration::from_secs(15);
 /// After this a page is told that its watches wait, for a credential plugin or a busy server.
-pub const WATCH_PATIENCE: Duration = Duration::from_secs(2);
+pub const WATCH_TIMEOUT: Duration = Duration::from_secs(2);
 /// A page is held whole while it is cut down, so this bounds the memory of a list.
 const PAGE: u32 = 250;
 /// Whichever the API server's cache has.
@@ -147,7 +147,7 @@ impl Collection {
             ..WatchParams::default()
         };
         let call = Call::new(self.requests.watch(&params, version));
-        Call { patience: WATCH_PATIENCE, ..call }
+        Call { timeout: WATCH_TIMEOUT, ..call }
     }
 
     pub fn create(&self, object: &Value, mode: Mode) -> Call {
@@ -214,13 +214,13 @@ pub struct Call {
     as_user: Option<Impersonation>,
     pub(super) limit: Duration,
     /// How long it waits for a credential plugin, or for a server that says to try later, at most.
-    pub(super) patience: Duration,
+    pub(super) timeout: Duration,
 }
 
 impl Call {
     fn new(request: Result<Request<Vec<u8>>, impl ToString>) -> Self {
         let request = request.map_err(|error| error.to_string());
-        Self { request, as_user: None, limit: TIME_LIMIT, patience: TIME_LIMIT }
+        Self { request, as_user: None, limit: TIME_LIMIT, timeout: TIME_LIMIT }
     }
 
     /// For what is no object, such as discovery.

@@ -2,7 +2,7 @@
 
 use super::{
     Call, CallError, Collection, Impersonation,
-    call::{ANY_VERSION, WATCH_PATIENCE},
+    call::{ANY_VERSION, WATCH_TIMEOUT},
     dialer::{Dialer, Pass},
     kubeconfig::Origin,
     protobuf::{self, ListMetadata, Transcode},
@@ -10,7 +10,7 @@ use super::{
 use crate::settings::ClusterEntry;
 use http::{HeaderMap, HeaderValue, Response, Uri, header};
 use kube::{Client, client::Body};
-use pooldeck_shared::{support::zone_of_host, time::Seconds};
+use pooldeck_shared::{api::ticket::zone_of_host, time::Seconds};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use std::time::{Duration, Instant};
@@ -19,7 +19,7 @@ use tokio::time::{sleep, timeout, timeout_at};
 const LONGEST_RETRY_AFTER: u64 = 60;
 /// As in client-go.
 const MOST_RETRIES: usize = 10;
-const PLUGIN_PATIENCE: Duration = Duration::from_secs(10);
+const PLUGIN_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Connection {
     pub name: String,
@@ -115,14 +115,14 @@ impl Connection {
     /// A kubeconfig that reaches this cluster and no other, with the present credential.
     pub async fn kubeconfig(&self, namespace: Option<&str>) -> Result<Value, CallError> {
         let dialer = self.dialer().ok_or(CallError::Kubeconfig("there is none".into()))?;
-        Ok(pass_within(dialer, PLUGIN_PATIENCE).await?.kubeconfig(namespace))
+        Ok(pass_within(dialer, PLUGIN_TIMEOUT).await?.kubeconfig(namespace))
     }
 
     /// Waits for as long as a credential plugin runs, and tells `on_delay` if that is not brief.
     /// A failure is left for the next call to report.
     pub async fn await_credential(&self, on_delay: impl FnOnce(CallError)) {
         if let Some(dialer) = self.dialer()
-            && let Err(waiting @ CallError::Waiting(_)) = pass_within(dialer, WATCH_PATIENCE).await
+            && let Err(waiting @ CallError::Waiting(_)) = pass_within(dialer, WATCH_TIMEOUT).await
         {
             on_delay(waiting);
             let _ = dialer.pass().await;
@@ -150,7 +150,7 @@ impl Connection {
     /// Gives the response once its headers say success. Where the server asks for a wait, this
     /// waits and sends the call again, for as long as the call's patience lasts.
     pub async fn send(&self, call: &Call) -> Result<Response<Body>, CallError> {
-        let last_try = Instant::now() + call.patience.min(call.limit);
+        let last_try = Instant::now() + call.timeout.min(call.limit);
         for _ in 0..MOST_RETRIES {
             let error = match self.send_signed_in(call).await {
                 Err(error) => error,
@@ -182,7 +182,7 @@ impl Connection {
             }
         };
         // Half is kept for the server, so that a late credential does not leave a write in doubt.
-        let pass = pass_within(dialer, call.patience.min(call.limit / 2)).await?;
+        let pass = pass_within(dialer, call.timeout.min(call.limit / 2)).await?;
         let result = success(deadline, dialer.send(&pass, request)).await;
         result.map_err(|error| dialer.after_failure(&pass, error))
     }
@@ -285,8 +285,8 @@ async fn body_of<T: DeserializeOwned>(body: Body, limit: Duration) -> Result<T, 
     serde_json::from_slice(&bytes).map_err(CallError::NotJson)
 }
 
-async fn pass_within(dialer: &Dialer, patience: Duration) -> Result<Pass, CallError> {
-    let pass = timeout(patience, dialer.pass()).await;
+async fn pass_within(dialer: &Dialer, limit: Duration) -> Result<Pass, CallError> {
+    let pass = timeout(limit, dialer.pass()).await;
     pass.unwrap_or_else(|_| Err(CallError::Waiting(dialer.login.program().unwrap_or_default())))
 }
 

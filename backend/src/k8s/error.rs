@@ -2,7 +2,7 @@
 
 use super::{Impersonation, tls, transport::ProxyFailed};
 use pooldeck_shared::{
-    protocol::{Trouble, TroubleKind},
+    api::{Trouble, TroubleKind},
     text::count,
 };
 use serde_json::Value;

@@ -76,11 +76,11 @@ pub fn is_protobuf(response: &Response<Body>) -> bool {
 /// `patience` is for each piece of the body.
 pub async fn read_list<T: DeserializeOwned>(
     body: Body,
-    patience: Duration,
+    timeout: Duration,
     transcode: Transcode,
     mut keep: impl FnMut(T),
 ) -> Result<ListMetadata, CallError> {
-    let mut fields = Fields { body, patience, buffer: BytesMut::new(), position: 0 };
+    let mut fields = Fields { body, timeout, buffer: BytesMut::new(), position: 0 };
     if fields.take(MAGIC.len()).await? != MAGIC {
         return Err(unreadable("it is not protobuf"));
     }
@@ -113,7 +113,7 @@ fn unreadable(cause: impl std::fmt::Display) -> CallError {
 /// A body whose fields all have a length, as those of an envelope and a list do.
 struct Fields {
     body: Body,
-    patience: Duration,
+    timeout: Duration,
     buffer: BytesMut,
     /// How many bytes have been taken from the buffer.
     position: usize,
@@ -123,7 +123,7 @@ impl Fields {
     /// Until the buffer has this many bytes, or the body ends.
     async fn fill(&mut self, wanted: usize) -> Result<(), CallError> {
         while self.buffer.len() < wanted {
-            let frame = timeout(self.patience, self.body.frame()).await;
+            let frame = timeout(self.timeout, self.body.frame()).await;
             let Some(frame) = frame.map_err(|_| CallError::TimedOut)? else { break };
             if let Ok(data) = frame?.into_data() {
                 self.buffer.extend_from_slice(&data);
@@ -171,8 +171,8 @@ mod tests {
     async fn read(bytes: &[u8]) -> Result<(String, Vec<String>), CallError> {
         let mut items = Vec::new();
         let as_it_is: Transcode = |item| Ok(item.into());
-        let (body, patience) = (bytes.to_vec().into(), Duration::from_secs(60));
-        let metadata = read_list(body, patience, as_it_is, |item| items.push(item)).await?;
+        let (body, timeout) = (bytes.to_vec().into(), Duration::from_secs(60));
+        let metadata = read_list(body, timeout, as_it_is, |item| items.push(item)).await?;
         Ok((metadata.resource_version, items))
     }
 

@@ -4,10 +4,12 @@ use super::{Prometheus, Reading, Result, Series};
 use crate::k8s::Connection;
 use pooldeck_shared::{
     cks::{CONTROL_PLANE_POOL, VERIFICATION_SUFFIX},
-    ledger::{BilledPoint, Period},
-    measured::{GpuGroup, Measured, MeasuredNode, SlurmJob},
+    model::{
+        measured::{GpuGroup, Measured, MeasuredNode, SlurmJob},
+        work::Activity,
+    },
+    record::ledger::{BilledPoint, Period},
     time::{MINUTE, Seconds},
-    work::Activity,
 };
 use std::collections::{BTreeMap, HashMap, HashSet};
 

@@ -4,11 +4,11 @@
 //! replica may write it: they all come to the same.
 
 use super::{Proposals, marks, source::Source};
-use crate::{changes::Address, forge::Request, record::HistoryRow};
+use crate::{changes::Address, database::HistoryRow, forge::Request};
 use pooldeck_shared::{
-    past::ProposalLink,
-    proposal::Merged,
-    protocol::RequestState,
+    api::RequestState,
+    record::ProposalLink,
+    repository::proposal::Merged,
     time::{DAY, MINUTE, Seconds},
 };
 use std::sync::atomic::Ordering;
@@ -25,8 +25,8 @@ impl Proposals {
         let now = self.clock.now();
         let since = source.credited_at.load(Ordering::Relaxed).min(now) - LOOK_AGAIN_FOR;
         let since = since.max(now - LONGEST_CATCH_UP);
-        let cluster = self.record.cluster_id(&source.cluster).await;
-        let pools = self.record.pools_changed_outside(&cluster, since).await?;
+        let cluster = self.database.cluster_id(&source.cluster).await;
+        let pools = self.database.pools_changed_outside(&cluster, since).await?;
         if !pools.is_empty() {
             let requests = source.requests().await?;
             for pool in pools {
@@ -49,7 +49,7 @@ impl Proposals {
         pool: &str,
         proposals: &[Merged],
     ) -> anyhow::Result<()> {
-        let rows = self.record.history_before(cluster, Some(pool), None, true, CHANGES_OF_A_POOL);
+        let rows = self.database.history_before(cluster, Some(pool), None, true, CHANGES_OF_A_POOL);
         let mut rows: Vec<HistoryRow> = rows.await?;
         let is_cut = rows.len() == CHANGES_OF_A_POOL;
         rows.reverse();
@@ -62,7 +62,7 @@ impl Proposals {
             if let Some(place) = proposal.arrival_in(&changes)
                 && proposal.credit(&mut rows[place].change)
             {
-                self.record.amend_outside_change(cluster, &rows[place]).await?;
+                self.database.amend_outside_change(cluster, &rows[place]).await?;
             }
         }
         Ok(())

@@ -3,9 +3,8 @@
 use super::{ProposalError, Proposals, Result, marks::Note, source::Source};
 use crate::{auth::Actor, digest::digest, forge::Request};
 use pooldeck_shared::{
-    proposal::Sides,
-    protocol::{Drift, NextSync, RequestState},
-    repository::InGit,
+    api::{Drift, NextSync, RequestState},
+    repository::{InGit, proposal::Sides},
     time::Seconds,
 };
 use serde_json::Value;
@@ -23,7 +22,7 @@ impl Proposals {
         requests: &[&Request],
     ) -> Result<Option<Drift>> {
         let Some(git) = source.pool(live).await? else { return Ok(None) };
-        let sides = Sides::of(&git, live, actor.sight.hides_pods());
+        let sides = Sides::of(&git, live, actor.visibility.hides_pods());
         let Some(mut drift) = sides.drift() else { return Ok(None) };
         let is_awaited = |request: &&&Request| {
             request.state == RequestState::Merged
@@ -46,9 +45,9 @@ impl Proposals {
             Ok::<_, ProposalError>((sync, REVIEW_LIFETIME))
         };
         // Only those who see the same share a review.
-        let (cluster, sight) = (actor.cluster.name(), &actor.sight);
+        let (cluster, visibility) = (actor.cluster.name(), &actor.visibility);
         let (uid, spec) = (&live["metadata"]["uid"], &live["spec"]);
-        let key = digest(&format!("{cluster} {uid} {spec} {git:?} {sight:?}"));
+        let key = digest(&format!("{cluster} {uid} {spec} {git:?} {visibility:?}"));
         self.next_syncs.get(key, || self.clock.now(), review).await
     }
 }

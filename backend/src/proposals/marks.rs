@@ -5,9 +5,9 @@ use super::source::Source;
 use crate::{changes::Address, digest::digest, forge::Request};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use pooldeck_shared::{
+    api::RequestState,
     manifest::clean,
-    proposal,
-    protocol::RequestState,
+    repository::proposal,
     review::{Cost, Impact, signed_dollars},
 };
 use serde_json::{Value, json};

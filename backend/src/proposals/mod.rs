@@ -17,23 +17,22 @@ use crate::{
     changes::{Address, ChangeError, Engine, Operation, Review},
     clock::Clock,
     cluster::{Cluster, Places, Scope},
+    database::Database,
     forge::{ForgeError, Request},
     memo::Memo,
     mutex::Queues,
-    record::Record,
     settings::Settings,
 };
 use anyhow::{Context, ensure};
 use marks::Note;
 use pooldeck_shared::{
-    access::Ability,
-    manifest::clean,
-    proposal,
-    protocol::{
+    api::{
         Edit, NextSync, PlanAction, ProposalRequest, Proposed, PullRequest, PullRequests,
         RequestState,
     },
-    repository::{FileChange, PoolChange},
+    manifest::clean,
+    model::access::Ability,
+    repository::{FileChange, PoolChange, proposal},
     review::Code,
 };
 use publish::{Family, Published};
@@ -66,7 +65,7 @@ pub enum ProposalError {
 pub struct Proposals {
     engine: Arc<Engine>,
     access: Arc<Access>,
-    record: Arc<Record>,
+    database: Arc<Database>,
     clock: Clock,
     is_read_only: bool,
     sources: Vec<Source>,
@@ -80,7 +79,7 @@ impl Proposals {
         clusters: &[Arc<Cluster>],
         engine: &Arc<Engine>,
         access: &Arc<Access>,
-        record: &Arc<Record>,
+        database: &Arc<Database>,
         clock: &Clock,
     ) -> anyhow::Result<Self> {
         let names = clusters.iter().map(|cluster| cluster.name()).collect::<Vec<_>>().join(", ");
@@ -97,7 +96,7 @@ impl Proposals {
         Ok(Self {
             engine: engine.clone(),
             access: access.clone(),
-            record: record.clone(),
+            database: database.clone(),
             clock: clock.clone(),
             is_read_only: settings.read_only,
             sources,
@@ -147,7 +146,7 @@ impl Proposals {
                 request: open.as_ref().map(|open| shown(open, actor, &live)),
                 was_open: open.is_some(),
             };
-            if !actor.sight.hides_pods() {
+            if !actor.visibility.hides_pods() {
                 answer.patch = edit.changes.iter().map(FileChange::patch).collect();
             }
             if request.dry_run {
@@ -159,7 +158,7 @@ impl Proposals {
                 None => {
                     if source.forge.settings.hide_runs {
                         let mut reader = actor.clone();
-                        reader.sight.pods = Scope::Only(Places::default());
+                        reader.visibility.pods = Scope::Only(Places::default());
                         report = self.review(&reader, &change, &edit, &live).await?;
                     }
                     let note = Note::new(wish.clone(), &live, outcome, user, reason).text();
@@ -273,7 +272,8 @@ fn shown(request: &Request, actor: &Actor, live: &Value) -> PullRequest {
         url: request.url.clone(),
         opened_at: request.opened_at,
         // Anyone on the forge can retype a title.
-        title: if actor.sight.hides_pods() { "A proposed change" } else { &request.title }.into(),
+        title: if actor.visibility.hides_pods() { "A proposed change" } else { &request.title }
+            .into(),
         state: match request.state {
             RequestState::Merged if Note::of(&request.body).has_arrived(live) => {
                 RequestState::Arrived

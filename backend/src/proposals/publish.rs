@@ -5,7 +5,7 @@ use super::{
     source::{RepositoryEdit, Source},
 };
 use crate::forge::{Commit, ForgeError, Request};
-use pooldeck_shared::protocol::RequestState;
+use pooldeck_shared::api::RequestState;
 use serde_json::Value;
 use std::time::Duration;
 

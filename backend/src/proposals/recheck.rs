@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{changes::Address, forge::Request};
 use pooldeck_shared::{
-    proposal,
+    repository::proposal,
     review::AtStake,
     time::{MINUTE, Seconds},
 };
@@ -29,8 +29,8 @@ impl Proposals {
             return None;
         }
         source.rechecked_at.store(now, Ordering::Relaxed);
-        let job = format!("proposals {}", self.record.cluster_id(&source.cluster).await);
-        match self.record.take_round(&job, now, ROUND).await {
+        let job = format!("proposals {}", self.database.cluster_id(&source.cluster).await);
+        match self.database.take_round(&job, now, ROUND).await {
             Ok(true) => Some(self.recheck(source).await),
             Ok(false) => None,
             Err(error) => Some(Err(error.into())),

@@ -4,11 +4,13 @@
 use super::{ProposalError, Proposals, Result, source::RepositoryEdit};
 use crate::{auth::Actor, changes::ChangeError};
 use pooldeck_shared::{
+    api::PoolSync,
     manifest::{Severity, clean},
-    proposal::{self, Sides},
-    protocol::PoolSync,
-    report::{Entry, Report},
-    repository::{InGit, PoolChange},
+    repository::{
+        InGit, PoolChange, proposal,
+        proposal::Sides,
+        report::{Entry, Report},
+    },
     review::Code,
 };
 use serde_json::{Value, json};
@@ -25,7 +27,7 @@ impl Proposals {
         let (git, file) = (edit.pool.as_ref(), &edit.changes[0].path);
         let mut report = self.review_merge(reader, change, git, file, live).await?;
         let Some(git) = git else { return Ok(report) };
-        let adopted = Sides::of(git, live, reader.sight.hides_pods()).adopted_by(change);
+        let adopted = Sides::of(git, live, reader.visibility.hides_pods()).adopted_by(change);
         if adopted.is_empty() || change.after.is_null() {
             return Ok(report);
         }
@@ -85,7 +87,7 @@ impl Proposals {
             impact = impact.with_protection(&change.name);
         }
         if let Some(git) = git.filter(|_| sync.yaml.is_some()) {
-            let drift = Sides::of(git, live, reader.sight.hides_pods()).changes_beside(change);
+            let drift = Sides::of(git, live, reader.visibility.hides_pods()).changes_beside(change);
             impact = impact.with_drift(drift).with_unrendered(git.unknown.clone());
         }
         plan.impact = impact.without_direct_effects();
@@ -100,7 +102,7 @@ fn refusal_of_file(error: ChangeError, file: &str, reader: &Actor) -> ProposalEr
     let ChangeError::Invalid(remarks) = error else { return error.into() };
     let errors = remarks.iter().filter(|remark| remark.severity == Severity::Error);
     // A message can quote the file's free text.
-    let errors = errors.filter(|_| !reader.sight.hides_pods());
+    let errors = errors.filter(|_| !reader.visibility.hides_pods());
     let causes: String = errors.map(|remark| format!(" {}", remark.message)).collect();
     ProposalError::Refused(format!(
         "The cluster would refuse {file} with this change, so it would never arrive.{causes} Mend \

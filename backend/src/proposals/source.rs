@@ -14,7 +14,7 @@ use crate::{
 };
 use futures::{StreamExt, TryStreamExt};
 use pooldeck_shared::{
-    protocol::RequestState,
+    api::RequestState,
     repository::{
         FileChange, InGit, NotProposable, Origin, PoolChange, SourceFile, edit_repository,
         has_manifest_name, pool_in_git,
@@ -66,7 +66,7 @@ pub struct Source {
     checkouts: Memo<Arc<Checkout>>,
     lists: Memo<Arc<[Request]>>,
     /// Goes up with each request that is opened or changed here, and so outdates the list.
-    edition: AtomicU64,
+    generation: AtomicU64,
 }
 
 impl Source {
@@ -87,7 +87,7 @@ impl Source {
             last_checkout: Mutex::default(),
             checkouts: Memo::default(),
             lists: Memo::default(),
-            edition: AtomicU64::new(0),
+            generation: AtomicU64::new(0),
         })
     }
 
@@ -165,7 +165,7 @@ impl Source {
     /// The same, as they were a moment ago.
     pub async fn requests(&self) -> Result<Arc<[Request]>> {
         let list = async { Ok((self.fresh_requests().await?.into(), POLL_LIFETIME)) };
-        let key = self.edition.load(Ordering::Relaxed).to_string();
+        let key = self.generation.load(Ordering::Relaxed).to_string();
         self.lists.get(key, || self.clock.now(), list).await
     }
 
@@ -179,6 +179,6 @@ impl Source {
     }
 
     pub fn forget_requests(&self) {
-        self.edition.fetch_add(1, Ordering::Relaxed);
+        self.generation.fetch_add(1, Ordering::Relaxed);
     }
 }

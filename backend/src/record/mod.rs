@@ -1,294 +1,195 @@
-//! The database: SQLite or PostgreSQL, through one set of queries and migrations.
-//!
-//! It is opened when first needed and again after trouble, and every use has a time limit, so
-//! nothing above has to wait for it to be well.
+//! What Pooldeck remembers and measures. One process records each cluster, and any answers from
+//! the database.
 
-mod backup;
-mod closing;
-mod clusters;
-mod credits;
-mod driver;
-mod error;
-mod flight;
-mod history;
-mod holders;
-mod journal;
-mod leaders;
-mod ledger;
-mod location;
-mod open;
-mod outside;
-mod pooler;
-mod reserve;
-mod retention;
-mod rows;
-mod tasks;
-mod volume;
+mod meter;
+mod metrics_source;
+mod open_incidents;
+mod recorder;
+mod simulated;
+mod stories;
+mod timekeeper;
+mod usage;
 
-#[cfg(test)]
-pub use driver::install_drivers;
-pub use error::RecordError;
-pub use flight::Outages;
-pub use history::{CHANGES_KEPT, HistoryRow};
-pub use journal::{JournalRow, Save, Saved, Unlogged};
-pub use leaders::{Lead, SILENCE, Term};
-pub use ledger::{Books, Part, Postings};
-pub use location::Location;
-pub use tasks::{StoredTask, Writer};
+pub use metrics_source::MetricsSource;
 
-use crate::{clock::Clock, mutex::lock};
-use error::Result;
-use open::Opened;
+use crate::{
+    auth::{Actor, AuthError},
+    clock::Clock,
+    cluster::{Cluster, Visibility},
+    database::{Database, DatabaseError, Outages},
+    mutex::lock,
+    settings::Settings,
+};
+use open_incidents::OpenIncidents;
 use pooldeck_shared::{
-    protocol::Notice,
+    api::Notice,
+    record::{
+        Incident,
+        ledger::{Line, Table},
+    },
     time::{DAY, Seconds},
 };
-use sqlx::AnyPool;
+use recorder::Recorder;
 use std::{
-    collections::HashMap,
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicI64, AtomicU64, Ordering},
-    },
+    sync::{Arc, Mutex},
     time::Duration,
 };
+use tokio::sync::Semaphore;
 
-const TIME_LIMIT: Duration = Duration::from_secs(5);
-/// Someone on call should not wait long for a database that is known to be in trouble.
-const TIME_LIMIT_IN_TROUBLE: Duration = Duration::from_secs(1);
-const PULSE: Duration = Duration::from_secs(3);
-const PULSES_BETWEEN_FORGETTING: u64 = 200;
+const ROUND: Duration = Duration::from_secs(1);
+const FLUSH_LIMIT: Duration = Duration::from_secs(3);
+const READ_LOSSES_EVERY: Seconds = 5;
+/// More would only take memory, and the connections that the journal needs.
+const LEDGER_READS_AT_ONCE: usize = 2;
 
-pub struct Record {
-    location: Location,
-    /// This process's name in the database.
-    holder: String,
-    clock: Clock,
-    opened: Arc<tokio::sync::Mutex<Option<Opened>>>,
-    openings: AtomicU64,
-    health: Mutex<Health>,
-    /// By lease: a time in the future that its holder wrote, and when that was first read.
-    future_leases: Mutex<HashMap<String, (Seconds, Seconds)>>,
-    /// When a database in memory last forgot.
-    forgot_at: AtomicI64,
-    using_reserve: tokio::sync::Mutex<()>,
+#[derive(Debug, thiserror::Error)]
+pub enum RecordError {
+    #[error("{explanation}")]
+    Database { explanation: String, source: DatabaseError },
+    #[error("{0}")]
+    NotFound(String),
+    #[error("That is more than {} rows. Choose a shorter period.", Table::MOST_ROWS)]
+    TooManyRows,
+    #[error(transparent)]
+    Auth(#[from] AuthError),
 }
 
-#[derive(Default)]
-struct Health {
-    /// Until a write succeeds: a full or locked database can still be read.
-    trouble: Option<String>,
-    last_failure: Option<Seconds>,
-    /// Its next use opens it again, which checks it, and picks up a restored or emptied one.
-    is_suspect: bool,
-    /// Only an entry that is stored ends the trouble then: a full disk still takes small writes.
-    refuses_entries: bool,
-    backup_trouble: Option<String>,
+type Result<T> = std::result::Result<T, RecordError>;
+
+pub struct Record {
+    database: Arc<Database>,
+    clock: Clock,
+    posts: Vec<Post>,
+    ledger_reads: Semaphore,
+}
+
+/// What this process has of one cluster.
+struct Post {
+    cluster: Arc<Cluster>,
+    recorder: tokio::sync::Mutex<Recorder>,
+    source: MetricsSource,
+    open: Mutex<Arc<OpenIncidents>>,
+    losses_read_at: Mutex<Seconds>,
+    /// The recorder's.
+    notice: Mutex<Option<Notice>>,
+    /// What each pool holds now, while this process leads.
+    rates: Mutex<Vec<Arc<[Line]>>>,
 }
 
 impl Record {
-    pub fn new(location: Location, clock: &Clock) -> Self {
-        Self {
-            location,
-            holder: format!("{:032x}", fastrand::u128(..)),
-            clock: clock.clone(),
-            opened: Arc::default(),
-            openings: AtomicU64::new(0),
-            health: Mutex::default(),
-            future_leases: Mutex::default(),
-            forgot_at: AtomicI64::new(clock.now()),
-            using_reserve: Default::default(),
-        }
-    }
-
-    /// Never ends.
-    pub async fn keep_up(&self) {
-        tokio::join!(self.keep_pulsing(), self.keep_backing_up());
-    }
-
-    /// Renews the lease, notices when trouble is over, and keeps memory within bounds.
-    async fn keep_pulsing(&self) {
-        for pulse in 0u64.. {
-            // Failures are kept in `health`.
-            if self.is_shared() || self.trouble().is_some() {
-                let _ = self.renew_lease().await;
-            }
-            if pulse.is_multiple_of(PULSES_BETWEEN_FORGETTING) {
-                let _ = self.forget_what_is_old().await;
-            }
-            tokio::time::sleep(PULSE).await;
-        }
-    }
-
-    /// Only a database in memory forgets.
-    pub async fn forget_what_is_old(&self) -> Result<()> {
-        if self.outlasts_the_process() {
-            return Ok(());
-        }
-        // By the earlier of two readings, since one can be wrong.
-        let now = self.clock.now();
-        let yesterday = now.min(self.forgot_at.swap(now, Ordering::Relaxed)) - DAY;
-        self.write(async |pool| {
-            let journal = sqlx::query("DELETE FROM journal WHERE at < $1 AND is_open = 0");
-            journal.bind(yesterday).execute(&pool).await?;
-            // A pool's latest changes stay, however old.
-            let history = "DELETE FROM history WHERE at < $1 AND id IN ( \
-                    SELECT id FROM ( \
-                        SELECT id, ROW_NUMBER() OVER ( \
-                            PARTITION BY cluster, pool ORDER BY id DESC \
-                        ) AS place FROM history \
-                    ) AS ranked WHERE place > $2 \
-                )";
-            sqlx::query(history).bind(yesterday).bind(CHANGES_KEPT as i64).execute(&pool).await?;
-            Ok(())
-        })
-        .await
-    }
-
-    /// Lets the next process take over at once.
-    pub async fn close(&self) {
-        let _ = self.end_lease().await;
-        let Ok(mut slot) = self.opened.try_lock() else { return };
-        if let Some(opened) = slot.take() {
-            let _ = tokio::time::timeout(TIME_LIMIT_IN_TROUBLE, opened.close()).await;
-        }
-    }
-
-    /// While this stays the same, what was stored is still there.
-    pub fn openings(&self) -> u64 {
-        self.openings.load(Ordering::Relaxed)
-    }
-
-    pub fn outlasts_the_process(&self) -> bool {
-        !matches!(self.location, Location::Memory { .. })
-    }
-
-    /// Whether replicas on other machines can use it too.
-    pub fn is_shared(&self) -> bool {
-        matches!(self.location, Location::Postgres { .. })
-    }
-
-    /// It is in memory, though a folder was wanted.
-    pub fn is_makeshift(&self) -> bool {
-        matches!(self.location, Location::Memory { for_want_of_folder: Some(_) })
-    }
-
-    /// What is wrong and what to do, in whole sentences.
-    pub fn trouble(&self) -> Option<String> {
-        lock(&self.health).trouble.clone()
-    }
-
-    pub fn explain(&self, error: &RecordError) -> String {
-        match self.trouble() {
-            // The short time limit can cut off a known cause before it is named again.
-            Some(known) if matches!(error, RecordError::TimedOut) => known,
-            _ => format!("{} cannot be used. {error}", self.location.describe()),
-        }
-    }
-
-    pub fn notice(&self) -> Option<Notice> {
-        if let Some(trouble) = self.trouble() {
-            let detail = format!("{trouble} Changes still work, but only the audit log has them.");
-            return Some(Notice::new("History is not being saved", detail));
-        }
-        let Location::Memory { for_want_of_folder: Some(why) } = &self.location else {
-            return None;
+    /// The sources are in the order of the clusters.
+    pub fn new(
+        settings: &Arc<Settings>,
+        database: &Arc<Database>,
+        clock: &Clock,
+        clusters: impl IntoIterator<Item = (Arc<Cluster>, MetricsSource)>,
+    ) -> Self {
+        let post = |(cluster, source)| Post {
+            recorder: Recorder::new(&cluster, database, settings, clock).into(),
+            open: Mutex::default(),
+            losses_read_at: Mutex::default(),
+            notice: Mutex::default(),
+            rates: Mutex::default(),
+            cluster,
+            source,
         };
-        let detail = format!(
-            "{why}, so its usage and incidents hold one day, and are lost with its history and \
-             tasks when it stops. Set --data-dir or a PostgreSQL database to keep everything."
-        );
-        Some(Notice::new("Pooldeck keeps its journal in memory", detail))
-    }
-
-    async fn read<T, F>(&self, work: impl FnOnce(AnyPool) -> F) -> Result<T>
-    where
-        F: Future<Output = Result<T>>,
-    {
-        let limit = if self.trouble().is_some() { TIME_LIMIT_IN_TROUBLE } else { TIME_LIMIT };
-        let attempt = async { work(self.pool().await?).await };
-        let result = tokio::time::timeout(limit, attempt).await;
-        let result = result.unwrap_or(Err(RecordError::TimedOut));
-        if let Err(error) = &result {
-            self.note_failure(error);
-        }
-        result
-    }
-
-    async fn write<T, F>(&self, work: impl FnOnce(AnyPool) -> F) -> Result<T>
-    where
-        F: Future<Output = Result<T>>,
-    {
-        let value = self.read(work).await?;
-        self.note_success();
-        Ok(value)
-    }
-
-    async fn write_entry<T, F>(&self, work: impl FnOnce(AnyPool) -> F) -> Result<T>
-    where
-        F: Future<Output = Result<T>>,
-    {
-        let result = self.read(work).await;
-        lock(&self.health).refuses_entries = result.is_err();
-        self.note_success();
-        result
-    }
-
-    fn note_success(&self) {
-        let mut health = lock(&self.health);
-        if !health.refuses_entries && health.trouble.take().is_some() {
-            tracing::info!("the database works again");
+        let posts = clusters.into_iter().map(post).collect();
+        Self {
+            database: database.clone(),
+            clock: clock.clone(),
+            posts,
+            ledger_reads: Semaphore::new(LEDGER_READS_AT_ONCE),
         }
     }
 
-    async fn pool(&self) -> Result<AnyPool> {
-        let mut slot = self.opened.clone().lock_owned().await;
-        // SQLite would go on writing to a file that has been deleted, and all of it would be lost.
-        let file_id = self.location.file_id();
-        let is_in_place = slot.as_ref().is_none_or(|opened| opened.file_id == file_id);
-        let is_sound = !lock(&self.health).is_suspect;
-        if let Some(opened) = slot.as_ref().filter(|_| is_in_place && is_sound) {
-            return Ok(opened.pool.clone());
-        }
-        if !is_in_place {
-            tracing::warn!("{} has been deleted or replaced.", self.location.describe());
-        }
-        lock(&self.health).is_suspect = false;
-        self.openings.fetch_add(1, Ordering::Relaxed);
-        let location = self.location.clone();
-        let holder = self.holder.clone();
-        // In its own task, so that a long migration goes on when the caller's time is up.
-        let opening = tokio::spawn(async move {
-            if let Some(old) = slot.take() {
-                old.close().await;
+    /// Runs until it is dropped. Neither a slow cluster nor a slow Prometheus holds up another.
+    pub async fn keep_up(&self) {
+        let recording = self.posts.iter().map(async |post| {
+            loop {
+                self.round(post).await;
+                tokio::time::sleep(ROUND).await;
             }
-            let opened = open::open(&location, &holder).await?;
-            Ok(slot.insert(opened).pool.clone())
         });
-        opening.await.map_err(|error| RecordError::Other(error.into()))?
+        let measuring = self.posts.iter().map(|post| post.source.keep_up(&post.cluster));
+        tokio::join!(futures::future::join_all(recording), futures::future::join_all(measuring));
     }
 
-    fn note_failure(&self, error: &RecordError) {
-        let trouble = self.explain(error);
-        let mut health = lock(&self.health);
-        // A row that a frozen process has locked is no outage, and must not delay its relief.
-        if !(self.is_shared() && matches!(error, RecordError::Locked(_))) {
-            health.last_failure = Some(self.clock.now());
-        }
-        // One in memory would be lost by opening it again.
-        health.is_suspect |= self.outlasts_the_process()
-            && matches!(
-                error,
-                RecordError::Damaged(_) | RecordError::Unwritable(_) | RecordError::Other(_)
-            );
-        if health.trouble.as_ref() != Some(&trouble) {
-            tracing::warn!("{trouble}");
-            health.trouble = Some(trouble);
+    /// The database's trouble is kept by the record, and shown as a notice.
+    async fn round(&self, post: &Post) {
+        let mut recorder = post.recorder.lock().await;
+        let _ = recorder.tick().await;
+        *lock(&post.rates) = recorder.rates();
+        *lock(&post.notice) = recorder.notice();
+        drop(recorder);
+        self.refresh_incidents(post).await;
+        self.refresh_losses(post).await;
+    }
+
+    #[cfg(test)]
+    pub async fn keep_up_once(&self) {
+        for post in &self.posts {
+            self.round(post).await;
         }
     }
-}
 
-/// PostgreSQL's text cannot hold NUL, and a pool's key may come from a URL.
-fn storable(text: &str) -> String {
-    text.replace('\0', "\u{fffd}")
+    /// Stores what is not stored yet.
+    pub async fn shut_down(&self) {
+        let all = self.posts.iter().map(async |post| post.recorder.lock().await.finish().await);
+        let _ = tokio::time::timeout(FLUSH_LIMIT, futures::future::join_all(all)).await;
+    }
+
+    /// An incident does not leave the attention list because the database is down.
+    async fn refresh_incidents(&self, post: &Post) {
+        let cluster_id = self.database.cluster_id(&post.cluster).await;
+        let Ok(mark) = self.database.mark_of_open_incidents(&cluster_id).await else { return };
+        if lock(&post.open).mark == mark {
+            return;
+        }
+        if let Ok(outages) = self.database.outages(&cluster_id, Outages::Unacknowledged).await {
+            *lock(&post.open) = OpenIncidents::new(mark, outages).into();
+        }
+    }
+
+    /// So that every replica shows the same lost Nodes, also after a restart.
+    async fn refresh_losses(&self, post: &Post) {
+        let now = post.cluster.now();
+        let is_due = (now - *lock(&post.losses_read_at)).abs() >= READ_LOSSES_EVERY;
+        if !is_due || self.database.trouble().is_some() {
+            return;
+        }
+        let cluster_id = self.database.cluster_id(&post.cluster).await;
+        if let Ok(outages) = self.database.outages(&cluster_id, Outages::LostSince(now - DAY)).await
+        {
+            *lock(&post.losses_read_at) = now;
+            post.cluster.set_losses(outages);
+        }
+    }
+
+    fn post_of(&self, cluster: &Cluster) -> Option<&Post> {
+        self.posts.iter().find(|post| post.cluster.name() == cluster.name())
+    }
+
+    /// It never waits for the database.
+    pub fn open_incidents(&self, cluster: &Cluster, visibility: &Visibility) -> Arc<Vec<Incident>> {
+        let open = self.post_of(cluster).map(|post| lock(&post.open).clone()).unwrap_or_default();
+        open.seen_by(visibility)
+    }
+
+    /// What is held now. Empty in every process but the leader, so that replicas do not add up.
+    pub fn rates(&self, cluster: &Cluster) -> Vec<Arc<[Line]>> {
+        self.post_of(cluster).map(|post| lock(&post.rates).clone()).unwrap_or_default()
+    }
+
+    pub fn notices(&self, cluster: &Cluster) -> Vec<Notice> {
+        let notices = |post: &Post| [lock(&post.notice).clone(), post.source.notice()];
+        self.post_of(cluster).map(notices).into_iter().flatten().flatten().collect()
+    }
+
+    async fn cluster_id(&self, actor: &Actor) -> String {
+        self.database.cluster_id(&actor.cluster).await
+    }
+
+    fn failure(&self) -> impl Fn(DatabaseError) -> RecordError {
+        |source| RecordError::Database { explanation: self.database.explain(&source), source }
+    }
 }

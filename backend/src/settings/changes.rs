@@ -2,7 +2,7 @@
 //! repository.
 
 use anyhow::{Result, ensure};
-use pooldeck_shared::access::Role;
+use pooldeck_shared::model::access::Role;
 use serde::Deserialize;
 use std::path::PathBuf;
 

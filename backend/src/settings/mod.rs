@@ -13,10 +13,12 @@ pub use slips::has_point_for_thousands;
 use crate::wording;
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use pooldeck_shared::{
-    catalog::Catalog,
-    links::Link,
+    api::links::Link,
     manifest,
-    prices::{PriceList, Reservation},
+    model::{
+        catalog::Catalog,
+        prices::{PriceList, Reservation},
+    },
 };
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -45,7 +47,7 @@ pub struct Settings {
     pub data_dir: Option<PathBuf>,
     /// One process has it to itself, and backs it up.
     pub exclusive_data_dir: bool,
-    pub database: Option<Database>,
+    pub database: Option<DatabaseSettings>,
     /// From the environment only, since it may hold a password.
     #[serde(skip)]
     pub database_url: Option<String>,
@@ -136,7 +138,7 @@ pub enum Format {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Database {
+pub struct DatabaseSettings {
     pub url_file: PathBuf,
 }
 

@@ -15,12 +15,12 @@ use crate::{
     changes::{ChangeError, Engine},
     clock::Clock,
     cluster::Cluster,
+    database::{Database, DatabaseError, StoredTask},
     mutex::lock,
-    record::{Record, RecordError, StoredTask},
     settings::Settings,
 };
 use pooldeck_shared::time::Seconds;
-use runner::Office;
+use runner::Leadership;
 use std::{
     collections::{BTreeSet, HashMap},
     sync::{Arc, Mutex},
@@ -29,7 +29,7 @@ use std::{
 #[derive(Debug, thiserror::Error)]
 pub enum TaskError {
     #[error("{explanation} Tasks take no step without it.")]
-    Database { explanation: String, source: RecordError },
+    Database { explanation: String, source: DatabaseError },
     #[error("There is no task {0} that you may see.")]
     NotFound(String),
     #[error(transparent)]
@@ -50,7 +50,7 @@ fn refused(why: impl Into<String>) -> TaskError {
 
 pub struct Tasks {
     settings: Arc<Settings>,
-    record: Arc<Record>,
+    database: Arc<Database>,
     clock: Clock,
     engine: Arc<Engine>,
     access: Arc<Access>,
@@ -64,7 +64,7 @@ pub struct Tasks {
 /// What this process has of one cluster's tasks.
 struct Post {
     cluster: Arc<Cluster>,
-    office: tokio::sync::Mutex<Office>,
+    leadership: tokio::sync::Mutex<Leadership>,
     /// As last read, so that live pages never wait for the database.
     open: Mutex<Arc<Vec<StoredTask>>>,
     /// The ids of the open ones that are not among those.
@@ -74,7 +74,7 @@ struct Post {
 impl Tasks {
     pub fn new(
         settings: &Arc<Settings>,
-        record: &Arc<Record>,
+        database: &Arc<Database>,
         clock: &Clock,
         engine: &Arc<Engine>,
         access: &Arc<Access>,
@@ -82,13 +82,13 @@ impl Tasks {
     ) -> Self {
         let post = |cluster: &Arc<Cluster>| Post {
             cluster: cluster.clone(),
-            office: Default::default(),
+            leadership: Default::default(),
             open: Mutex::default(),
             unreadable: Mutex::default(),
         };
         Self {
             settings: settings.clone(),
-            record: record.clone(),
+            database: database.clone(),
             clock: clock.clone(),
             engine: engine.clone(),
             access: access.clone(),
@@ -108,7 +108,7 @@ impl Tasks {
         self.posts.iter().find(|post| post.cluster.name() == cluster)
     }
 
-    fn failure(&self) -> impl Fn(RecordError) -> TaskError {
-        |source| TaskError::Database { explanation: self.record.explain(&source), source }
+    fn failure(&self) -> impl Fn(DatabaseError) -> TaskError {
+        |source| TaskError::Database { explanation: self.database.explain(&source), source }
     }
 }

@@ -6,7 +6,7 @@ use crate::{
     cluster::{PoolView, View},
 };
 use pooldeck_shared::{
-    change::Setting,
+    editor::change::Setting,
     manifest::{clean, withheld::write_hidden},
     tasks::{Resize, Step, Task},
 };
@@ -44,7 +44,8 @@ fn pool_in<'a>(view: &'a View, key: &str) -> Result<&'a PoolView> {
 /// Its base has the target that the task expects, so any other is a conflict, and the same edit
 /// made twice changes nothing.
 fn edit_for(actor: &Actor, pool: &PoolView, resize: &Resize) -> Result<Operation> {
-    let shown = write_hidden(&actor.sight.manifest(&clean(&pool.stored.manifest), &Value::Null));
+    let shown =
+        write_hidden(&actor.visibility.manifest(&clean(&pool.stored.manifest), &Value::Null));
     let base = resize.before().edit(&shown, &resize.uid)?.yaml;
     let mut edit = resize.after().edit(&base, &resize.uid)?;
     if let Some(priority) = resize.priority {

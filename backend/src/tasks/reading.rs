@@ -3,20 +3,20 @@
 use super::{
     Result, TaskError, Tasks, refused, runner::LONGEST_UNTENDED, unreadable, views::Views,
 };
-use crate::{auth::Actor, cluster::Cluster, mutex::lock, record::StoredTask};
+use crate::{auth::Actor, cluster::Cluster, database::StoredTask, mutex::lock};
 use pooldeck_shared::{
-    tasks::{Donor, Goal, Offer, Saying, Task, TaskDetail, TaskRow, donors_for},
+    tasks::{Donor, Goal, Message, Offer, Task, TaskDetail, TaskRow, donors_for},
     time::span,
 };
 use std::{cmp::Reverse, sync::Arc};
 
 fn sees_pool(actor: &Actor, key: &str) -> bool {
     let (name, namespace) = key.split_once('/').map_or((key, None), |(a, b)| (a, Some(b)));
-    actor.sight.pools.includes(namespace, name)
+    actor.visibility.pools.includes(namespace, name)
 }
 
 fn sees(actor: &Actor, task: &Task) -> bool {
-    let sees_its_nodes = actor.sight.nodes || matches!(task.goal, Goal::Move(_));
+    let sees_its_nodes = actor.visibility.nodes || matches!(task.goal, Goal::Move(_));
     sees_its_nodes && task.pools.iter().all(|key| sees_pool(actor, key))
 }
 
@@ -24,8 +24,8 @@ impl Tasks {
     /// Reads the cluster's open tasks again. If that fails, the last reading stays.
     pub(super) async fn refresh(&self, cluster: &str) -> Option<Arc<Vec<StoredTask>>> {
         let post = self.post_of(cluster)?;
-        let cluster_id = self.record.cluster_id(&post.cluster).await;
-        let found = self.record.find_open_tasks(&cluster_id).await.ok()?;
+        let cluster_id = self.database.cluster_id(&post.cluster).await;
+        let found = self.database.find_open_tasks(&cluster_id).await.ok()?;
         post.note_unreadable(found.unreadable);
         let open = Arc::new(found.readable);
         *lock(&post.open) = open.clone();
@@ -41,10 +41,10 @@ impl Tasks {
     /// What is stored says "running" when nobody can store anything else.
     fn as_it_stands(&self, stored: &StoredTask) -> Task {
         let (mut task, now) = (stored.task.clone(), self.clock.now());
-        let why = match self.record.trouble() {
+        let why = match self.database.trouble() {
             _ if !task.state.is_going() => return task,
-            Some(trouble) => Saying::new("It takes no step without the database.").with(trouble),
-            None if now - stored.tended > LONGEST_UNTENDED => Saying::new(format!(
+            Some(trouble) => Message::new("It takes no step without the database.").with(trouble),
+            None if now - stored.tended > LONGEST_UNTENDED => Message::new(format!(
                 "No Pooldeck has looked after it for over {}.",
                 span(LONGEST_UNTENDED)
             )),
@@ -60,8 +60,9 @@ impl Tasks {
             return None;
         }
         let actors = self.actors(actor, task.other_clusters()).await.ok().filter(|actors| {
-            let sees_all = |actor: &Actor, key| sees_pool(actor, key) && !actor.sight.hides_pods();
-            !actor.sight.hides_pods()
+            let sees_all =
+                |actor: &Actor, key| sees_pool(actor, key) && !actor.visibility.hides_pods();
+            !actor.visibility.hides_pods()
                 && task.resized_pools().all(|(at, key)| sees_all(actors.at(at), key))
         });
         Some(match actors {
@@ -84,9 +85,9 @@ impl Tasks {
 
     /// Newest first.
     pub async fn list(&self, actor: &Actor) -> Result<Vec<TaskRow>> {
-        let cluster_id = self.record.cluster_id(&actor.cluster).await;
-        let mut all = self.record.open_tasks(&cluster_id).await.map_err(self.failure())?;
-        let ended = self.record.latest_ended_tasks(&cluster_id).await.map_err(self.failure())?;
+        let cluster_id = self.database.cluster_id(&actor.cluster).await;
+        let mut all = self.database.open_tasks(&cluster_id).await.map_err(self.failure())?;
+        let ended = self.database.latest_ended_tasks(&cluster_id).await.map_err(self.failure())?;
         // One can end between the two readings.
         all.retain(|open| ended.iter().all(|it| it.task.id != open.task.id));
         all.extend(ended);
@@ -95,10 +96,10 @@ impl Tasks {
     }
 
     pub(super) async fn visible_task(&self, actor: &Actor, id: &str) -> Result<StoredTask> {
-        let cluster_id = self.record.cluster_id(&actor.cluster).await;
-        let stored = self.record.task(&cluster_id, id).await.map_err(self.failure())?;
+        let cluster_id = self.database.cluster_id(&actor.cluster).await;
+        let stored = self.database.task(&cluster_id, id).await.map_err(self.failure())?;
         if stored.is_none()
-            && self.record.is_task_unreadable(&cluster_id, id).await.map_err(self.failure())?
+            && self.database.is_task_unreadable(&cluster_id, id).await.map_err(self.failure())?
         {
             return Err(refused(unreadable::explanation(id)));
         }

@@ -12,12 +12,10 @@ use crate::{
     cluster::Cluster,
 };
 use pooldeck_shared::{
-    access::Ability,
+    api::TaskAnswer,
     findings::Level,
-    maintenance::task_of,
-    pool::Pool,
-    protocol::TaskAnswer,
-    review::{Code, Consent, Effect, Impact, gate},
+    model::{access::Ability, pool::Pool},
+    review::{Code, Consent, Effect, Impact, gate, maintenance::task_of},
     tasks::{Goal, Resize, Step, Task},
     text::at_most,
 };
@@ -114,10 +112,10 @@ impl Tasks {
         let view = cluster.view();
         let holder = |name: String| Some(task_of(&view.host(&name)?.0.node)?.to_owned());
         let holders: BTreeSet<String> = task.nodes().into_iter().filter_map(holder).collect();
-        let cluster_id = self.record.cluster_id(cluster).await;
+        let cluster_id = self.database.cluster_id(cluster).await;
         let mut ended = Vec::new();
         for id in holders {
-            let holder = self.record.task(&cluster_id, &id).await.map_err(self.failure())?;
+            let holder = self.database.task(&cluster_id, &id).await.map_err(self.failure())?;
             ended.extend(holder.filter(|it| it.task.state.has_ended()).map(|_| id));
         }
         Ok(ended)
@@ -146,7 +144,7 @@ impl Tasks {
     }
 
     fn unattended(&self) -> Option<Effect> {
-        let detail = if !self.record.outlasts_the_process() {
+        let detail = if !self.database.outlasts_the_process() {
             "This Pooldeck keeps nothing, so the task is lost with it. Its cordons and targets stay \
              as they are then."
         } else if !self.settings.has_sign_in() {

@@ -2,11 +2,11 @@
 
 use super::{Post, Tasks};
 use crate::{
+    database::{DatabaseError, StoredTask, Term, Writer},
     mutex::lock,
-    record::{RecordError, StoredTask, Term, Writer},
 };
 use pooldeck_shared::{
-    tasks::{Saying, Step, Task},
+    tasks::{Message, Step, Task},
     time::{HOUR, MINUTE, Seconds, span},
 };
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
@@ -22,7 +22,7 @@ const NOTE_REQUESTS_EVERY: Seconds = MINUTE;
 
 /// Tasks have a leader of their own, because a read-only Pooldeck may lead the record.
 #[derive(Default)]
-pub struct Office {
+pub struct Leadership {
     term: Option<Term>,
     tended_at: Seconds,
     /// A round could not use the database, and the tasks have not been judged since.
@@ -51,24 +51,24 @@ impl Tasks {
 
     /// The database's trouble is kept by the record, and shown with each task.
     async fn round(self: &Arc<Self>, post: &Post) -> Vec<JoinHandle<()>> {
-        let mut office = post.office.lock().await;
+        let mut leadership = post.leadership.lock().await;
         let mut steps = Vec::new();
         let led = match self.refresh(post.cluster.name()).await {
-            Some(open) => self.lead(post, &mut office, &open, &mut steps).await.is_ok(),
+            Some(open) => self.lead(post, &mut leadership, &open, &mut steps).await.is_ok(),
             None => false,
         };
-        office.had_trouble |= !led;
+        leadership.had_trouble |= !led;
         steps
     }
 
     async fn lead(
         self: &Arc<Self>,
         post: &Post,
-        office: &mut Office,
+        leadership: &mut Leadership,
         open: &[StoredTask],
         steps: &mut Vec<JoinHandle<()>>,
-    ) -> Result<(), RecordError> {
-        office.had_trouble &= !open.is_empty();
+    ) -> Result<(), DatabaseError> {
+        leadership.had_trouble &= !open.is_empty();
         // After such news, the tasks that were read are out of date.
         if self.store_requests().await? || open.is_empty() || self.settings.read_only {
             return Ok(());
@@ -76,13 +76,13 @@ impl Tasks {
         if open.iter().any(|it| self.whole_views(&post.cluster, &it.task).are_loading()) {
             return Ok(());
         }
-        let cluster_id = self.record.cluster_id(&post.cluster).await;
+        let cluster_id = self.database.cluster_id(&post.cluster).await;
         let key = format!("tasks {cluster_id}");
-        if office.term.as_ref().is_none_or(|term| term.cluster != key) {
-            office.term = self.record.try_to_lead(&key).await?.map(|lead| lead.term);
+        if leadership.term.as_ref().is_none_or(|term| term.cluster != key) {
+            leadership.term = self.database.try_to_lead(&key).await?.map(|lead| lead.term);
         }
-        let Some(term) = office.term.clone() else {
-            office.had_trouble = false;
+        let Some(term) = leadership.term.clone() else {
+            leadership.had_trouble = false;
             return Ok(());
         };
         let mut are_all_saved = true;
@@ -90,26 +90,26 @@ impl Tasks {
             let others = open.iter().filter(|other| other.task.id != stored.task.id);
             let taken = others.flat_map(|other| other.task.nodes()).collect();
             let mut next = stored.clone();
-            let step = self.advance(post, &mut next, taken, office.had_trouble);
+            let step = self.advance(post, &mut next, taken, leadership.had_trouble);
             if next.task == stored.task && step.is_none() {
                 continue;
             }
-            if !self.record.save_task(&next, Writer::Leader(&term)).await? {
+            if !self.database.save_task(&next, Writer::Leader(&term)).await? {
                 are_all_saved = false;
             } else if let Some(step) = step {
                 steps.push(self.spawn_step(post, next, step));
             }
         }
-        office.had_trouble &= !are_all_saved;
+        leadership.had_trouble &= !are_all_saved;
         let now = self.clock.now();
         // Not before a pause for a long absence is stored, since this wipes out the evidence.
         let is_overdue = open.iter().any(|stored| now - stored.tended > BRIEF_OUTAGE);
         if !are_all_saved && is_overdue {
-            office.term = None;
-        } else if (now - office.tended_at).abs() >= TEND_EVERY || !are_all_saved {
-            office.tended_at = now;
-            if !self.record.tend_tasks(&term, &cluster_id).await? {
-                office.term = None;
+            leadership.term = None;
+        } else if (now - leadership.tended_at).abs() >= TEND_EVERY || !are_all_saved {
+            leadership.tended_at = now;
+            if !self.database.tend_tasks(&term, &cluster_id).await? {
+                leadership.term = None;
             }
         }
         Ok(())
@@ -124,7 +124,7 @@ impl Tasks {
     ) -> Option<Step> {
         let now = self.clock.now();
         if let Some(why) = self.reason_to_pause(stored, had_trouble) {
-            stored.task.pause(Saying::new(why), now);
+            stored.task.pause(Message::new(why), now);
         }
         let task: &mut Task = &mut stored.task;
         if lock(&self.sending).contains(&task.id) {
@@ -159,7 +159,7 @@ impl Tasks {
     }
 
     /// Stores the requests of those whom a task acts as, and says whether there were any.
-    async fn store_requests(&self) -> Result<bool, RecordError> {
+    async fn store_requests(&self) -> Result<bool, DatabaseError> {
         let now = self.clock.now();
         let open: Vec<_> = self.posts.iter().map(|post| lock(&post.open).clone()).collect();
         let mut has_news = false;
@@ -169,7 +169,7 @@ impl Tasks {
             let differs = groups != stored.actor_groups && at >= stored.actor_seen;
             let is_misdated = stored.actor_seen > now + MINUTE && at <= now;
             if differs || is_misdated || at - stored.actor_seen >= NOTE_REQUESTS_EVERY {
-                self.record.note_request(user, &groups, at).await?;
+                self.database.note_request(user, &groups, at).await?;
                 lock(&self.callers).retain(|known, request| known != user || request.1 > at);
                 has_news = true;
             }

@@ -5,12 +5,12 @@ use super::{
     review::{check_consent, check_rights},
     views::Views,
 };
-use crate::{auth::Actor, changes::ChangeError, digest::digest, record::Writer};
+use crate::{auth::Actor, changes::ChangeError, database::Writer, digest::digest};
 use pooldeck_shared::{
-    access::Ability,
-    maintenance::{LONGEST_MESSAGE, Mandate},
-    protocol::{TaskAnswer, TaskDecision, TaskRequest},
-    tasks::{Donor, Facts, Goal, Saying, Task, TaskState},
+    api::{TaskAnswer, TaskDecision, TaskRequest},
+    model::access::Ability,
+    review::maintenance::{LONGEST_MESSAGE, Mandate},
+    tasks::{Donor, Facts, Goal, Message, Task, TaskState},
     text::printable,
 };
 use serde_json::json;
@@ -35,7 +35,7 @@ fn standing(task: &Task, mut answer: TaskAnswer) -> TaskAnswer {
 }
 
 fn check_live(views: &Views) -> Result<()> {
-    let Some(Saying { text, detail, .. }) = views.staleness() else { return Ok(()) };
+    let Some(Message { text, detail, .. }) = views.staleness() else { return Ok(()) };
     Err(refused(format!("{text} {}", detail.unwrap_or("Try again shortly.".into()))))
 }
 
@@ -53,17 +53,17 @@ impl Tasks {
         key: Option<&str>,
     ) -> Result<TaskAnswer> {
         actor.require(Ability::TendNodes)?;
-        let cluster_id = self.record.cluster_id(&actor.cluster).await;
+        let cluster_id = self.database.cluster_id(&actor.cluster).await;
         let key = key.map_or_else(|| fastrand::u128(..).to_string(), String::from);
         let whole = json!([cluster_id, actor.identity.user, key, request.goal]).to_string();
         let id = digest(&whole)[..Mandate::ID_LENGTH].to_owned();
-        if let Some(earlier) = self.record.task(&cluster_id, &id).await.map_err(self.failure())? {
+        if let Some(earlier) = self.database.task(&cluster_id, &id).await.map_err(self.failure())? {
             return Ok(standing(&earlier.task, TaskAnswer::default()));
         }
         let (task, answer) = self.draft(actor, request, id).await?;
         check_consent(&answer, request.consent())?;
         let claims = task.claims(actor.cluster.name());
-        let adding = self.record.add_task(&cluster_id, &task, &actor.identity.groups, &claims);
+        let adding = self.database.add_task(&cluster_id, &task, &actor.identity.groups, &claims);
         if !adding.await.map_err(self.failure())? {
             return Err(refused("Another task has just been started on the same Nodes or pool."));
         }
@@ -85,8 +85,8 @@ impl Tasks {
         };
         let views = self.actors(actor, others).await?.views();
         check_live(&views)?;
-        let cluster_id = self.record.cluster_id(&actor.cluster).await;
-        let open = self.record.open_tasks(&cluster_id).await.map_err(self.failure())?;
+        let cluster_id = self.database.cluster_id(&actor.cluster).await;
+        let open = self.database.open_tasks(&cluster_id).await.map_err(self.failure())?;
         let mut facts = views.facts(self.clock.now());
         facts.taken = open.iter().flat_map(|other| other.task.nodes()).collect();
         let mut task = Task::plan(id, goal, &actor.identity.user, &facts).map_err(refused)?;
@@ -96,7 +96,7 @@ impl Tasks {
             task.note_old_priority(priority.and_then(|value| value.try_into().ok()).unwrap_or(0));
         }
         let claims = task.claims(actor.cluster.name());
-        if let Some(other) = self.record.claimant(&claims).await.map_err(self.failure())? {
+        if let Some(other) = self.database.claimant(&claims).await.map_err(self.failure())? {
             return Err(refused(format!(
                 "The task {other} works on the same Nodes or pool. Wait for it, or cancel it."
             )));
@@ -119,7 +119,7 @@ impl Tasks {
     }
 
     pub async fn pause(&self, actor: &Actor, id: &str, dry_run: bool) -> Result<TaskAnswer> {
-        let why = Saying::new(format!("{} paused it.", actor.identity.user));
+        let why = Message::new(format!("{} paused it.", actor.identity.user));
         self.amend(actor, id, dry_run, |task| match task.state.has_ended() {
             true => Err(refused("It has ended.")),
             false => {
@@ -179,7 +179,7 @@ impl Tasks {
             if dry_run {
                 return Ok(as_it_is);
             }
-            if self.record.save_task(&stored, Writer::Anyone).await.map_err(self.failure())? {
+            if self.database.save_task(&stored, Writer::Anyone).await.map_err(self.failure())? {
                 self.refresh(actor.cluster.name()).await;
                 return Ok(standing(&stored.task, TaskAnswer::default()));
             }
@@ -211,7 +211,7 @@ impl Tasks {
             }
             check_consent(&answer, decision.consent())?;
             let writer = Writer::NewActor(&actor.identity.groups);
-            if self.record.save_task(&stored, writer).await.map_err(self.failure())? {
+            if self.database.save_task(&stored, writer).await.map_err(self.failure())? {
                 self.refresh(actor.cluster.name()).await;
                 return Ok(standing(&stored.task, answer));
             }

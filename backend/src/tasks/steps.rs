@@ -8,12 +8,12 @@ use crate::{
     auth::{AuthError, Identity},
     changes::{Applied, ChangeError, Outcome, Result, Review, Submission},
     cluster::Cluster,
+    database::{StoredTask, Writer},
     mutex::lock,
-    record::{StoredTask, Writer},
 };
 use pooldeck_shared::{
     findings::Level,
-    tasks::{Saying, Step, Task},
+    tasks::{Message, Step, Task},
     text::at_most,
     time::Seconds,
 };
@@ -67,7 +67,7 @@ impl Tasks {
     }
 
     async fn is_going(&self, cluster: &Cluster, id: &str) -> bool {
-        let stored = self.record.task(&self.record.cluster_id(cluster).await, id).await;
+        let stored = self.database.task(&self.database.cluster_id(cluster).await, id).await;
         stored.ok().flatten().is_some_and(|stored| stored.task.state.is_going())
     }
 
@@ -79,13 +79,13 @@ impl Tasks {
         step: &Step,
         result: &Result<Applied>,
     ) {
-        let cluster_id = self.record.cluster_id(cluster).await;
+        let cluster_id = self.database.cluster_id(cluster).await;
         for _ in 0..MOST_SAVES {
-            let Ok(Some(mut stored)) = self.record.task(&cluster_id, id).await else { return };
+            let Ok(Some(mut stored)) = self.database.task(&cluster_id, id).await else { return };
             let before = stored.task.clone();
             note_result(&mut stored.task, step, result, self.clock.now());
             if stored.task == before
-                || !matches!(self.record.save_task(&stored, Writer::Anyone).await, Ok(false))
+                || !matches!(self.database.save_task(&stored, Writer::Anyone).await, Ok(false))
             {
                 return;
             }
@@ -106,7 +106,7 @@ fn note_result(task: &mut Task, step: &Step, result: &Result<Applied>, now: Seco
                 refused.filter_map(|it| Some(format!("{}: {}", it.name, it.refusal.as_ref()?)));
             if !names.is_empty() {
                 let why =
-                    Saying::new("A step could not be taken.").with(at_most(3, reasons).join(" "));
+                    Message::new("A step could not be taken.").with(at_most(3, reasons).join(" "));
                 task.note_refusal(step, Some(&names), why, now);
             }
         }
@@ -127,21 +127,21 @@ fn may_pass(error: &ChangeError) -> bool {
     }
 }
 
-fn refusal(actor: &str, error: &ChangeError) -> Saying {
+fn refusal(actor: &str, error: &ChangeError) -> Message {
     let is_forbidden = matches!(error, ChangeError::Cluster(cause) if cause.code() == Some(403));
     match error {
         ChangeError::Unconfirmed { impact, .. } => {
             let harms = impact.effects.iter().filter(|effect| effect.level != Level::Info);
             let lines = harms.map(|effect| format!("{}. {}", effect.title, effect.runs.join(", ")));
-            Saying::new(
+            Message::new(
                 "Its next step would do more harm than was reviewed. Review it again to go on.",
             )
             .with(at_most(3, lines).join(" "))
         }
         _ if is_forbidden || matches!(error, ChangeError::Auth(_)) => {
-            Saying::new(format!("It acts as {actor}, who may not take its next step."))
+            Message::new(format!("It acts as {actor}, who may not take its next step."))
                 .with(error.to_string())
         }
-        _ => Saying::new("A step could not be taken.").with(error.to_string()),
+        _ => Message::new("A step could not be taken.").with(error.to_string()),
     }
 }

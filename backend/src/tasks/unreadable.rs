@@ -3,8 +3,8 @@
 use super::{Post, Result, Tasks};
 use crate::{auth::Actor, cluster::Cluster, mutex::lock};
 use pooldeck_shared::{
-    access::Ability,
-    protocol::{Notice, TaskAnswer, TaskDecision},
+    api::{Notice, TaskAnswer, TaskDecision},
+    model::access::Ability,
     tasks::TaskState,
 };
 
@@ -47,8 +47,8 @@ impl Tasks {
         decision: &TaskDecision,
     ) -> Result<Option<TaskAnswer>> {
         actor.require(Ability::TendNodes)?;
-        let cluster_id = self.record.cluster_id(&actor.cluster).await;
-        let is_unreadable = self.record.is_task_unreadable(&cluster_id, id).await;
+        let cluster_id = self.database.cluster_id(&actor.cluster).await;
+        let is_unreadable = self.database.is_task_unreadable(&cluster_id, id).await;
         if !is_unreadable.map_err(self.failure())? || decision.undo {
             return Ok(None);
         }
@@ -57,7 +57,7 @@ impl Tasks {
         let mut answer = TaskAnswer::default();
         answer.id = Some(id.into());
         if !decision.dry_run {
-            self.record.end_unreadable_task(id).await.map_err(self.failure())?;
+            self.database.end_unreadable_task(id).await.map_err(self.failure())?;
             let (cluster, user) = (actor.cluster.name(), &actor.identity.user);
             tracing::warn!(cluster, user, id, "cancelled a task that cannot be read");
             self.refresh(cluster).await;

@@ -6,8 +6,8 @@ use crate::{
     cluster::{Cluster, View},
 };
 use pooldeck_shared::{
-    protocol::Source,
-    tasks::{Facts, Saying, Task},
+    api::Source,
+    tasks::{Facts, Message, Task},
     time::Seconds,
 };
 use std::{collections::BTreeSet, sync::Arc};
@@ -72,12 +72,12 @@ impl Views {
     }
 
     /// Why nothing can be judged from them, if so.
-    pub fn staleness(&self) -> Option<Saying> {
+    pub fn staleness(&self) -> Option<Message> {
         if let Some((name, _)) = self.others.iter().find(|(_, view)| view.is_none()) {
-            return Some(Saying::new("This Pooldeck no longer has a donor's cluster.").with(name));
+            return Some(Message::new("This Pooldeck no longer has a donor's cluster.").with(name));
         }
         let (what, source) = self.sources().find(|(_, source)| !source.is_live())?;
-        let said = Saying::new(format!("The {what} cannot be seen as they are now."));
+        let said = Message::new(format!("The {what} cannot be seen as they are now."));
         Some(match source {
             Source::Stale { trouble, .. } | Source::Missing { trouble } => {
                 said.with(&trouble.detail)

@@ -1,17 +1,17 @@
 //! The audit line says what happened, and a reader that stops loses none and holds up nobody.
 
 use super::{
-    database::Database,
+    database::TestDatabase,
     replica::{Replica, scaled},
     until,
     world::{Fault, World},
 };
-use crate::record::Location;
+use crate::database::Location;
 use serde_json::json;
 
 on_both_databases!(lines_that_nobody_read_are_written_at_the_next_start);
 
-async fn lines_that_nobody_read_are_written_at_the_next_start(database: &Database) {
+async fn lines_that_nobody_read_are_written_at_the_next_start(database: &TestDatabase) {
     let world = World::new().await;
     world.pool("p", 1, json!({})).await;
     let replica = Replica::start(&world, database.location()).await;

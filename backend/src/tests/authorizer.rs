@@ -5,7 +5,7 @@ use super::{
     replica::Replica,
     world::{Fault, Seen, World},
 };
-use crate::{mutex::lock, record::Location};
+use crate::{database::Location, mutex::lock};
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex};
 

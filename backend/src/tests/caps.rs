@@ -1,11 +1,11 @@
 //! The limits in the settings: the cap on cost, and reasons.
 
 use super::{
-    database::Database,
+    database::TestDatabase,
     replica::Replica,
     world::{World, manifest},
 };
-use crate::record::Location;
+use crate::database::Location;
 use pooldeck_shared::time::DAY;
 use serde_json::{Value, json};
 
@@ -21,7 +21,7 @@ fn capped() -> Value {
     json!({ "limits": { "monthlyIncrease": { "admin": 131_400 } } })
 }
 
-async fn small_steps_add_up_for_a_day_across_replicas(database: &Database) {
+async fn small_steps_add_up_for_a_day_across_replicas(database: &TestDatabase) {
     let world = World::new().await;
     world.pool("p", 2, json!({})).await;
     let first = Replica::start_with(&world, database.location(), capped()).await;
@@ -43,7 +43,7 @@ async fn small_steps_add_up_for_a_day_across_replicas(database: &Database) {
     assert_eq!(first.scale("p", 16).await.status, 200);
 }
 
-async fn replicas_that_race_do_not_pass_the_cap_together(database: &Database) {
+async fn replicas_that_race_do_not_pass_the_cap_together(database: &TestDatabase) {
     let world = World::new().await;
     let mut racers = Vec::new();
     for pool in ["a", "b", "c", "d"] {
@@ -64,7 +64,7 @@ async fn replicas_that_race_do_not_pass_the_cap_together(database: &Database) {
 async fn without_the_database_a_capped_user_can_shrink_but_not_grow() {
     let world = World::new().await;
     world.pool("p", 2, json!({})).await;
-    let database = Database::own_postgres();
+    let database = TestDatabase::own_postgres();
     let replica = Replica::start_with(&world, database.location(), capped()).await;
     database.kill();
     assert_eq!(replica.scale("p", 3).await.status, 403);

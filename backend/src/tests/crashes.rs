@@ -1,7 +1,7 @@
 //! What a crash leaves open is settled by the next process, and only then.
 
 use super::{
-    database::Database,
+    database::TestDatabase,
     replica::{Replica, scaled},
     world::{Fault, POOLS, World, is_write, manifest},
 };
@@ -18,7 +18,7 @@ on_both_databases!(
 );
 
 async fn a_create_an_edit_and_a_delete_that_landed_are_found_at_the_next_start(
-    database: &Database,
+    database: &TestDatabase,
 ) {
     let world = World::new().await;
     for (action, status) in [("Create", 201), ("Edit", 200), ("Delete", 202)] {
@@ -49,7 +49,7 @@ async fn a_create_an_edit_and_a_delete_that_landed_are_found_at_the_next_start(
     assert_eq!(database.count("SELECT COUNT(*) FROM history").await, 3);
 }
 
-async fn the_nodes_that_a_cordon_reached_are_found_at_the_next_start(database: &Database) {
+async fn the_nodes_that_a_cordon_reached_are_found_at_the_next_start(database: &TestDatabase) {
     let world = World::new().await;
     let nodes = world.pool("p", 30, json!({})).await;
     let replica = Replica::start(&world, database.location()).await;
@@ -76,7 +76,7 @@ async fn the_nodes_that_a_cordon_reached_are_found_at_the_next_start(database: &
     assert_eq!(next.history("p").await, cordoned);
 }
 
-async fn a_cordon_that_is_lifted_before_it_is_settled_is_still_found(database: &Database) {
+async fn a_cordon_that_is_lifted_before_it_is_settled_is_still_found(database: &TestDatabase) {
     let world = World::new().await;
     let nodes = world.pool("p", 1, json!({})).await;
     let sender = Replica::start(&world, database.location()).await;
@@ -94,7 +94,7 @@ async fn a_cordon_that_is_lifted_before_it_is_settled_is_still_found(database: &
     assert_eq!(other.history("p").await, ["p-000", "p-000"]);
 }
 
-async fn a_create_that_nobody_looked_for_in_time_is_unknown(database: &Database) {
+async fn a_create_that_nobody_looked_for_in_time_is_unknown(database: &TestDatabase) {
     let world = World::new().await;
     for (name, is_looked_for, outcome) in [("late", false, "unknown"), ("prompt", true, "failed")] {
         let replica = Replica::start(&world, database.location()).await;
@@ -116,7 +116,7 @@ async fn a_create_that_nobody_looked_for_in_time_is_unknown(database: &Database)
 
 #[tokio::test]
 async fn a_replica_that_was_taken_for_dead_corrects_the_history() {
-    let database = Database::postgres();
+    let database = TestDatabase::postgres();
     let world = World::new().await;
     let nodes = world.pool("p", 30, json!({})).await;
     let sender = Replica::start(&world, database.location()).await;
@@ -138,7 +138,7 @@ async fn a_replica_that_was_taken_for_dead_corrects_the_history() {
     assert_eq!(database.count("SELECT COUNT(*) FROM journal WHERE is_open = 1").await, 0);
 }
 
-async fn a_living_replicas_write_is_left_to_it(database: &Database) {
+async fn a_living_replicas_write_is_left_to_it(database: &TestDatabase) {
     let world = World::new().await;
     world.pool("p", 2, json!({})).await;
     let sender = Replica::start(&world, database.location()).await;
@@ -160,7 +160,7 @@ async fn a_living_replicas_write_is_left_to_it(database: &Database) {
 
 /// The cluster is the oracle: a write has landed if the pool's target changed.
 async fn any_mix_of_crashes_and_retries_leaves_each_landed_write_in_the_history_once(
-    database: &Database,
+    database: &TestDatabase,
 ) {
     let mut random = fastrand::Rng::with_seed(7665 + u64::from(database.is_postgres));
     let world = World::new().await;

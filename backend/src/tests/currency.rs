@@ -4,7 +4,7 @@ use super::{
     replica::Replica,
     world::{Fault, Seen, World, is_list},
 };
-use crate::record::Location;
+use crate::database::Location;
 use serde_json::json;
 
 fn asks_for(request: &Seen, part: &str) -> bool {

@@ -1,6 +1,6 @@
 //! A real database for one test.
 
-use crate::record::Location;
+use crate::database::Location;
 use sqlx::{AnyConnection, Connection};
 use std::{
     os::unix::{fs::MetadataExt, process::CommandExt},
@@ -12,7 +12,7 @@ use tempfile::TempDir;
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65534;
 
-pub struct Database {
+pub struct TestDatabase {
     folder: TempDir,
     pub is_postgres: bool,
     /// The folder of the socket of a server that other tests use too, and this database's name there.
@@ -20,7 +20,7 @@ pub struct Database {
     as_root: bool,
 }
 
-impl Database {
+impl TestDatabase {
     pub fn sqlite() -> Self {
         Self::new(false)
     }
@@ -112,7 +112,7 @@ impl Database {
 
     /// Runs this as another program would. The connection keeps any lock that it took.
     pub async fn execute(&self, sql: &'static str) -> AnyConnection {
-        crate::record::install_drivers();
+        crate::database::install_drivers();
         let mut connection = AnyConnection::connect(&self.url()).await.unwrap();
         sqlx::raw_sql(sql).execute(&mut connection).await.unwrap();
         connection
@@ -123,7 +123,7 @@ impl Database {
     }
 }
 
-impl Drop for Database {
+impl Drop for TestDatabase {
     fn drop(&mut self) {
         if self.is_postgres && self.shared.is_none() {
             let _ = self.command("pg_ctl").args(["stop", "--mode=immediate"]).output();

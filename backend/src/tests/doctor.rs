@@ -6,10 +6,10 @@ use super::{
     until,
     world::{Fault, POOLS, World},
 };
-use crate::record::Location;
+use crate::database::Location;
 use axum::http::Method;
 use pooldeck_sandbox::{controller::Controller, fleet};
-use pooldeck_shared::cks::{self, label};
+use pooldeck_shared::{cks, cks::label};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 

@@ -4,7 +4,7 @@ use super::{
     replica::Replica,
     world::{Fault, World, manifest},
 };
-use crate::record::Location;
+use crate::database::Location;
 use pooldeck_shared::manifest::read_one;
 use serde_json::{Value, json};
 

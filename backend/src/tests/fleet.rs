@@ -5,7 +5,7 @@ use super::{
     until,
     world::{Fault, World},
 };
-use crate::record::Location;
+use crate::database::Location;
 use serde_json::{Value, json};
 
 const IN_MEMORY: Location = Location::Memory { for_want_of_folder: None };

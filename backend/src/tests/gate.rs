@@ -4,7 +4,7 @@ use super::{
     replica::Replica,
     world::{Fault, POOLS, World, is_list, is_watch},
 };
-use crate::record::Location;
+use crate::database::Location;
 use http::Method;
 use serde_json::{Value, json};
 

@@ -1,13 +1,13 @@
 //! The history is paged, live and by uid.
 
 use super::{
-    database::Database,
+    database::TestDatabase,
     import::{old_change, store_config_map},
     replica::{Replica, scaled},
     world::{POOLS, World, manifest},
 };
-use crate::record::Location;
-use pooldeck_shared::{change::revert, pool::Pool, protocol::Change};
+use crate::database::Location;
+use pooldeck_shared::{api::Change, editor::change::revert, model::pool::Pool};
 use serde_json::{Value, json};
 
 on_both_databases!(
@@ -22,7 +22,7 @@ fn summaries(page: &Value) -> Vec<String> {
     changes.map(|change| change["summary"][0].as_str().unwrap().into()).collect()
 }
 
-async fn pages_hold_every_change_once_while_more_are_made(database: &Database) {
+async fn pages_hold_every_change_once_while_more_are_made(database: &TestDatabase) {
     let world = World::new().await;
     world.pool("p", 0, json!({})).await;
     world.pool("other", 0, json!({})).await;
@@ -47,7 +47,9 @@ async fn pages_hold_every_change_once_while_more_are_made(database: &Database) {
     assert_eq!(replica.call("GET", "/history?limit=0", Value::Null).await.status, 400);
 }
 
-async fn a_change_through_another_replica_of_the_database_reaches_the_stream(database: &Database) {
+async fn a_change_through_another_replica_of_the_database_reaches_the_stream(
+    database: &TestDatabase,
+) {
     let world = World::new().await;
     world.pool("p", 0, json!({})).await;
     let start = || Replica::start(&world, database.location());

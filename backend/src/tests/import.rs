@@ -1,11 +1,11 @@
 //! The history that earlier releases kept in ConfigMaps is imported once, and never written.
 
 use super::{
-    database::Database,
+    database::TestDatabase,
     replica::{Replica, scaled},
     world::{CONFIG_MAPS, Fault, World, is_list, is_write},
 };
-use crate::{digest::digest, record::Location};
+use crate::{database::Location, digest::digest};
 use serde_json::{Value, json};
 
 on_both_databases!(
@@ -46,7 +46,9 @@ pub fn old_change(at: i64, summary: &str) -> Value {
     json!({ "at": at, "user": "ada", "action": "Edit", "pool": "p", "summary": [summary] })
 }
 
-async fn each_change_is_imported_once_though_an_old_replica_goes_on_writing(database: &Database) {
+async fn each_change_is_imported_once_though_an_old_replica_goes_on_writing(
+    database: &TestDatabase,
+) {
     let mut random = fastrand::Rng::with_seed(7665);
     let world = World::new().await;
     let mut replica = start(&world, database.location()).await;
@@ -74,7 +76,7 @@ async fn each_change_is_imported_once_though_an_old_replica_goes_on_writing(data
     }
 }
 
-async fn what_the_database_has_already_is_not_imported(database: &Database) {
+async fn what_the_database_has_already_is_not_imported(database: &TestDatabase) {
     let world = World::new().await;
     world.pool("p", 1, json!({})).await;
     let replica = start(&world, database.location()).await;
@@ -93,7 +95,7 @@ async fn what_the_database_has_already_is_not_imported(database: &Database) {
     assert_eq!(world.count(|request| is_write(request, "configmaps")), 0);
 }
 
-async fn a_context_that_is_pointed_at_another_cluster_inherits_no_history(database: &Database) {
+async fn a_context_that_is_pointed_at_another_cluster_inherits_no_history(database: &TestDatabase) {
     let home = World::new().await;
     store_config_map(&home, "prod", &[old_change(home.clock.now() - 60, "of the first")]).await;
     let (first, second) = (World::another(0).await, World::another(1).await);

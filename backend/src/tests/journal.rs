@@ -1,12 +1,12 @@
 //! Every write that lands is in the history once, and every attempt has an audit line.
 
 use super::{
-    database::Database,
+    database::TestDatabase,
     replica::{Replica, scaled},
     until,
     world::{Fault, POOLS, World, is_watch, is_write, manifest},
 };
-use crate::record::Location;
+use crate::database::Location;
 use pooldeck_shared::time::{DAY, HOUR};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -27,7 +27,7 @@ on_both_databases!(
 const CORDON: &str = "AdminTemporaryFailure";
 const GATEWAY_TIMEOUT: Fault = Fault::Refuse(504, "the gateway gave up");
 
-async fn a_pools_life_is_kept_without_a_namespace_and_outlasts_a_restart(database: &Database) {
+async fn a_pools_life_is_kept_without_a_namespace_and_outlasts_a_restart(database: &TestDatabase) {
     let world = World::new().await;
     let replica = Replica::start(&world, database.location()).await;
     let new_pool = json!({ "yaml": manifest("p", 0, json!({})).to_string() });
@@ -54,7 +54,7 @@ async fn a_pools_life_is_kept_without_a_namespace_and_outlasts_a_restart(databas
     assert_eq!(next.output.lines(), [Value::Null; 0], "no line is written twice");
 }
 
-async fn a_write_that_lands_after_a_504_is_unknown_and_then_settled(database: &Database) {
+async fn a_write_that_lands_after_a_504_is_unknown_and_then_settled(database: &TestDatabase) {
     let world = World::new().await;
     world.pool("p", 2, json!({})).await;
     let replica = Replica::start(&world, database.location()).await;
@@ -76,7 +76,7 @@ async fn a_write_that_lands_after_a_504_is_unknown_and_then_settled(database: &D
     assert_eq!(world.count(|request| is_write(request, "nodepools")), 1);
 }
 
-async fn a_write_that_never_lands_is_failed_once_it_no_longer_can(database: &Database) {
+async fn a_write_that_never_lands_is_failed_once_it_no_longer_can(database: &TestDatabase) {
     let world = World::new().await;
     world.pool("p", 2, json!({})).await;
     let replica = Replica::start(&world, database.location()).await;
@@ -91,7 +91,7 @@ async fn a_write_that_never_lands_is_failed_once_it_no_longer_can(database: &Dat
     assert_eq!(replica.get("/history?pool=p").await, json!({ "changes": [] }));
 }
 
-async fn a_write_that_others_have_covered_stays_unknown(database: &Database) {
+async fn a_write_that_others_have_covered_stays_unknown(database: &TestDatabase) {
     let world = World::new().await;
     world.pool("p", 2, json!({})).await;
     let replica = Replica::start(&world, database.location()).await;
@@ -104,7 +104,7 @@ async fn a_write_that_others_have_covered_stays_unknown(database: &Database) {
     assert_eq!(replica.history("p").await, [format!("?{}", scaled(2, 3))]);
 }
 
-async fn a_cordon_that_lands_after_a_504_is_settled(database: &Database) {
+async fn a_cordon_that_lands_after_a_504_is_settled(database: &TestDatabase) {
     let world = World::new().await;
     let nodes = world.pool("p", 3, json!({})).await;
     let replica = Replica::start(&world, database.location()).await;
@@ -118,7 +118,9 @@ async fn a_cordon_that_lands_after_a_504_is_settled(database: &Database) {
     assert_eq!(replica.outcomes(2).await, ["unknown", "done"]);
 }
 
-async fn a_late_reboot_is_done_if_the_watch_saw_it_and_unknown_if_nobody_did(database: &Database) {
+async fn a_late_reboot_is_done_if_the_watch_saw_it_and_unknown_if_nobody_did(
+    database: &TestDatabase,
+) {
     for (pool, is_watched, line) in [("seen", true, "seen-000"), ("unseen", false, "?unseen-000")] {
         let world = World::new().await;
         let nodes = world.pool(pool, 1, json!({})).await;
@@ -152,7 +154,7 @@ async fn a_late_reboot_is_done_if_the_watch_saw_it_and_unknown_if_nobody_did(dat
     }
 }
 
-async fn a_second_delete_of_a_pool_that_is_going_changes_nothing(database: &Database) {
+async fn a_second_delete_of_a_pool_that_is_going_changes_nothing(database: &TestDatabase) {
     let world = World::new().await;
     let mut pool = manifest("p", 0, json!({}));
     pool["metadata"]["finalizers"] = json!(["example.com/slow"]);
@@ -166,7 +168,7 @@ async fn a_second_delete_of_a_pool_that_is_going_changes_nothing(database: &Data
     assert_eq!(replica.get("/history").await["changes"].as_array().unwrap().len(), 1);
 }
 
-async fn a_shutdown_waits_for_a_long_action(database: &Database) {
+async fn a_shutdown_waits_for_a_long_action(database: &TestDatabase) {
     let world = World::new().await;
     let nodes = world.pool("p", 20, json!({})).await;
     let replica = Replica::start(&world, database.location()).await;
@@ -187,7 +189,7 @@ async fn a_shutdown_waits_for_a_long_action(database: &Database) {
     assert_eq!(Replica::start(&world, database.location()).await.history("p").await, nodes);
 }
 
-async fn history_goes_by_the_cluster_and_not_by_its_name(database: &Database) {
+async fn history_goes_by_the_cluster_and_not_by_its_name(database: &TestDatabase) {
     let named = |name| json!({ "clusters": [{ "name": name }] });
     let world = World::new().await;
     world.pool("p", 2, json!({})).await;
@@ -208,7 +210,7 @@ async fn history_goes_by_the_cluster_and_not_by_its_name(database: &Database) {
     assert_eq!(namesake.history("p").await, [""; 0]);
 }
 
-async fn text_with_a_nul_is_kept(database: &Database) {
+async fn text_with_a_nul_is_kept(database: &TestDatabase) {
     let world = World::new().await;
     world.pool("p", 2, json!({})).await;
     let replica = Replica::start(&world, database.location()).await;

@@ -1,7 +1,7 @@
 //! The canary, rack and reboot limits hold for requests that overlap, and nothing else waits.
 
 use super::{
-    database::Database,
+    database::TestDatabase,
     replica::{Answer, Replica},
     world::{Fault, POOLS, World, is_list, is_watch, is_write},
 };
@@ -26,7 +26,7 @@ async fn statuses(answers: impl IntoIterator<Item = JoinHandle<Answer>>) -> Vec<
 }
 
 async fn two_batches_of_forty_that_count_at_the_same_moment_are_not_both_accepted(
-    database: &Database,
+    database: &TestDatabase,
 ) {
     let world = World::new().await;
     let nodes = world.pool("p", 80, json!({})).await;
@@ -53,7 +53,7 @@ async fn two_batches_of_forty_that_count_at_the_same_moment_are_not_both_accepte
 }
 
 async fn a_racks_third_node_needs_consent_while_the_first_two_are_still_being_written(
-    database: &Database,
+    database: &TestDatabase,
 ) {
     let world = World::new().await;
     let nodes = world.pool("p", 18, json!({})).await;
@@ -79,7 +79,7 @@ async fn a_racks_third_node_needs_consent_while_the_first_two_are_still_being_wr
     assert_eq!(second.act("cordon", &nodes[2..3]).await.unwrap().status, 428);
 }
 
-async fn of_four_canaries_at_once_one_is_accepted(database: &Database) {
+async fn of_four_canaries_at_once_one_is_accepted(database: &TestDatabase) {
     let world = World::new().await;
     let pool = world.create(POOLS, super::world::manifest("p", 4, json!({}))).await;
     let mut controller = Controller::new(world.direct_client());
@@ -117,7 +117,7 @@ async fn reboots_are_counted_though_the_watch_has_not_seen_them() {
     let nodes = world.pool("p", 80, json!({})).await;
     world.misbehave(|request| is_watch(request, "/api/v1/nodes").then_some(Fault::HeadersOnly));
     // They share no database either.
-    let databases = [Database::sqlite(), Database::sqlite()];
+    let databases = [TestDatabase::sqlite(), TestDatabase::sqlite()];
     let first = Replica::start(&world, databases[0].location()).await;
     let second = Replica::start(&world, databases[1].location()).await;
     assert_eq!(first.act("safeReboot", &nodes[..40]).await.unwrap().status, 200);
@@ -129,7 +129,7 @@ async fn reboots_are_counted_though_the_watch_has_not_seen_them() {
 async fn replicas_without_a_shared_database_count_again_as_they_go() {
     let world = World::new().await;
     let nodes = world.pool("p", 80, json!({})).await;
-    let databases = [Database::sqlite(), Database::sqlite()];
+    let databases = [TestDatabase::sqlite(), TestDatabase::sqlite()];
     let first = Replica::start(&world, databases[0].location()).await;
     let second = Replica::start(&world, databases[1].location()).await;
     let release = CancellationToken::new();
@@ -147,7 +147,7 @@ async fn a_long_action_delays_no_review_no_edit_and_no_other_action() {
     let world = World::new().await;
     let nodes = world.pool("p", 100, json!({})).await;
     let others = world.pool("other", 2, json!({})).await;
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let replica = Replica::start(&world, database.location()).await;
     let release = CancellationToken::new();
     world.misbehave_on_writes("/nodes/p-", Fault::HoldRequest(release.clone()));
@@ -175,7 +175,7 @@ async fn only_a_rack_type_counts_the_nodes_that_its_rack_lacks() {
             let in_rack = json!({ "metadata": { "labels": { label::NVLINK_DOMAIN: "nvl-1" } } });
             world.patch(&format!("/api/v1/nodes/{node}"), in_rack).await;
         }
-        let database = Database::sqlite();
+        let database = TestDatabase::sqlite();
         let replica = Replica::start(&world, database.location()).await;
         assert_eq!(replica.act("cordon", &nodes[..1]).await.unwrap().status, status);
     }

@@ -7,13 +7,13 @@ macro_rules! on_both_databases {
         mod sqlite {
             $(#[tokio::test]
             async fn $test() {
-                super::$test(&$crate::tests::database::Database::sqlite()).await;
+                super::$test(&$crate::tests::database::TestDatabase::sqlite()).await;
             })*
         }
         mod postgres {
             $(#[tokio::test]
             async fn $test() {
-                super::$test(&$crate::tests::database::Database::postgres()).await;
+                super::$test(&$crate::tests::database::TestDatabase::postgres()).await;
             })*
         }
     };
@@ -41,20 +41,20 @@ mod journal;
 mod limits;
 mod openapi;
 mod panics;
-mod past;
 mod pooler;
 mod proposals;
 mod reading;
+mod record;
 mod released;
 mod repeats;
 mod rights;
 mod settings;
-mod sights;
 mod sign_in;
 mod tasks;
 mod throttling;
 mod troubles;
 mod unreadable;
+mod visibilities;
 mod volume;
 mod watches;
 mod withholding;

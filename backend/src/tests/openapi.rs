@@ -1,7 +1,7 @@
 //! `docs/openapi.json` is a snapshot, so that each change to the API shows in a diff.
 
 use super::{replica::Replica, world::World};
-use crate::record::Location;
+use crate::database::Location;
 use axum::body::to_bytes;
 use serde_json::Value;
 

@@ -1,7 +1,7 @@
 //! A panic leaves no page that says Live and stands still.
 
 use super::{replica::Replica, until, world::World};
-use crate::{cluster::Bug, record::Location};
+use crate::{cluster::Bug, database::Location};
 use serde_json::json;
 
 #[tokio::test]

@@ -1,12 +1,12 @@
 //! PostgreSQL behind a real PgBouncer.
 
 use super::{
-    database::Database,
+    database::TestDatabase,
     replica::{Replica, scaled},
     until,
     world::World,
 };
-use crate::record::Location;
+use crate::database::Location;
 use serde_json::json;
 use std::{
     fs::Permissions,
@@ -27,7 +27,7 @@ struct PgBouncer {
 
 impl PgBouncer {
     /// With stock settings but for `more`, on a socket in a folder of its own.
-    async fn start(database: &Database, more: &str) -> Self {
+    async fn start(database: &TestDatabase, more: &str) -> Self {
         let Location::Postgres { url } = database.location() else { panic!("not PostgreSQL") };
         let mut url = Url::parse(&url).unwrap();
         let server = url.query().unwrap().to_owned();
@@ -69,7 +69,7 @@ impl Drop for PgBouncer {
 
 #[tokio::test]
 async fn a_stock_pgbouncer_works() {
-    let database = Database::postgres();
+    let database = TestDatabase::postgres();
     let pooler = PgBouncer::start(&database, "").await;
     let world = World::new().await;
     world.pool("p", 1, json!({})).await;
@@ -89,7 +89,7 @@ async fn a_stock_pgbouncer_works() {
 
 #[tokio::test]
 async fn a_pgbouncer_that_shares_sessions_is_refused_before_anything_is_written() {
-    let database = Database::postgres();
+    let database = TestDatabase::postgres();
     let world = World::new().await;
     for mode in ["transaction", "transaction\nserver_round_robin = 1", "statement"] {
         let pooler = PgBouncer::start(&database, &format!("pool_mode = {mode}")).await;

@@ -6,11 +6,11 @@ use super::{
 };
 use crate::{
     cluster::objects::{Object, RawPod},
-    record::Location,
+    database::Location,
 };
 use pooldeck_shared::{
     cks,
-    work::{Gate, Pod},
+    model::work::{Gate, Pod},
 };
 use serde_json::{Value, json};
 

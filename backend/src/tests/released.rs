@@ -1,8 +1,8 @@
 //! The databases that release 2284f2b left, opened on the cluster as it was when that stopped.
 //! See `released/README.md`.
 
-use super::{database::Database, replica::Replica, volume, world::World};
-use crate::record::Location;
+use super::{database::TestDatabase, replica::Replica, volume, world::World};
+use crate::database::Location;
 use pooldeck_sandbox::controller::Controller;
 use pooldeck_shared::cks::label;
 use serde_json::{Value, json};
@@ -13,16 +13,16 @@ on_both_databases!(all_that_the_release_answered_is_answered_again, its_tasks_go
 /// These are made from the live cluster for each answer, and their words are free to change.
 const NOT_STORED: [&str; 6] = ["atRisk", "earliestEnd", "restart", "status", "ticket", "undo"];
 
-fn recorded(database: &Database, name: &str) -> PathBuf {
+fn recorded(database: &TestDatabase, name: &str) -> PathBuf {
     let kind = if database.is_postgres { "postgres" } else { "sqlite" };
     [env!("CARGO_MANIFEST_DIR"), "../released/2284f2b", kind, name].iter().collect()
 }
 
-fn read(database: &Database, name: &str) -> Value {
+fn read(database: &TestDatabase, name: &str) -> Value {
     serde_json::from_slice(&std::fs::read(recorded(database, name)).unwrap()).unwrap()
 }
 
-async fn upgraded(database: &Database, location: Location) -> (World, Replica) {
+async fn upgraded(database: &TestDatabase, location: Location) -> (World, Replica) {
     let backup = if database.is_postgres { "dump.sql" } else { "pooldeck.sqlite" };
     database.restore(&recorded(database, backup));
     let cluster = read(database, "cluster.json");
@@ -55,7 +55,7 @@ fn assert_kept(then: &Value, now: &Value, place: &str) {
     }
 }
 
-async fn all_that_the_release_answered_is_answered_again(database: &Database) {
+async fn all_that_the_release_answered_is_answered_again(database: &TestDatabase) {
     let (world, replica) = upgraded(database, database.location()).await;
     let answers = read(database, "answers.json");
     assert_eq!(answers.as_object().unwrap().len(), 13);
@@ -76,8 +76,8 @@ async fn all_that_the_release_answered_is_answered_again(database: &Database) {
 
 #[tokio::test]
 async fn its_volume_is_taken_over_whole_and_so_is_the_backup_of_that() {
-    let (database, restored) = (Database::sqlite(), Database::sqlite());
-    let take = |database: &Database| volume::take(database.file().parent().unwrap()).unwrap();
+    let (database, restored) = (TestDatabase::sqlite(), TestDatabase::sqlite());
+    let take = |database: &TestDatabase| volume::take(database.file().parent().unwrap()).unwrap();
     let (world, replica) = upgraded(&database, take(&database)).await;
     replica.keep_up().await;
     restored.restore(&database.file().with_file_name("backups/latest.sqlite"));
@@ -90,7 +90,7 @@ async fn its_volume_is_taken_over_whole_and_so_is_the_backup_of_that() {
     }
 }
 
-async fn its_tasks_go_on_to_their_end(database: &Database) {
+async fn its_tasks_go_on_to_their_end(database: &TestDatabase) {
     let (world, replica) = upgraded(database, database.location()).await;
     for run in ["drained", "rolled", "donor"] {
         world.delete(format!("/api/v1/namespaces/default/pods/{run}-0")).await;

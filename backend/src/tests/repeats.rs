@@ -1,7 +1,7 @@
 //! A request that is sent again with its key is made once.
 
 use super::{
-    database::Database,
+    database::TestDatabase,
     replica::{Answer, Replica, scaled},
     world::{Fault, POOLS, World, is_write, manifest},
 };
@@ -38,7 +38,7 @@ async fn come_back(world: &World, node: &str) {
     assert!(!world.nodes_with(PENDING).await.contains(&node.to_owned()));
 }
 
-async fn a_create_and_a_delete_are_done_the_second_time_too(database: &Database) {
+async fn a_create_and_a_delete_are_done_the_second_time_too(database: &TestDatabase) {
     let world = World::new().await;
     let first = Replica::start(&world, database.location()).await;
     let second = Replica::start(&world, database.location()).await;
@@ -64,7 +64,7 @@ async fn a_create_and_a_delete_are_done_the_second_time_too(database: &Database)
 #[tokio::test]
 async fn without_a_shared_journal_the_cluster_tells_that_it_is_done() {
     let world = World::new().await;
-    let databases = [Database::sqlite(), Database::sqlite()];
+    let databases = [TestDatabase::sqlite(), TestDatabase::sqlite()];
     let first = Replica::start(&world, databases[0].location()).await;
     let second = Replica::start(&world, databases[1].location()).await;
     let created = keyed(&first, "a", "POST", "/pools", &new_pool(1)).await;
@@ -78,7 +78,7 @@ async fn without_a_shared_journal_the_cluster_tells_that_it_is_done() {
     assert_eq!(second.outcomes(4).await, ["unchanged", "refused", "refused", "unchanged"]);
 }
 
-async fn an_edit_that_was_undone_is_not_made_again(database: &Database) {
+async fn an_edit_that_was_undone_is_not_made_again(database: &TestDatabase) {
     let world = World::new().await;
     world.pool("p", 2, json!({})).await;
     let replica = Replica::start(&world, database.location()).await;
@@ -94,7 +94,7 @@ async fn an_edit_that_was_undone_is_not_made_again(database: &Database) {
     assert_eq!(world.target_of("p").await, 3, "another key is another change");
 }
 
-async fn a_node_that_has_come_back_is_not_rebooted_again(database: &Database) {
+async fn a_node_that_has_come_back_is_not_rebooted_again(database: &TestDatabase) {
     let world = World::new().await;
     let nodes = world.pool("p", 1, json!({})).await;
     let replica = Replica::start(&world, database.location()).await;
@@ -111,7 +111,7 @@ async fn a_node_that_has_come_back_is_not_rebooted_again(database: &Database) {
     assert_eq!(world.nodes_with(PENDING).await, nodes);
 }
 
-async fn only_the_nodes_that_were_not_reached_are_tried_again(database: &Database) {
+async fn only_the_nodes_that_were_not_reached_are_tried_again(database: &TestDatabase) {
     let world = World::new().await;
     let nodes = world.pool("p", 2, json!({})).await;
     let replica = Replica::start(&world, database.location()).await;
@@ -133,7 +133,7 @@ async fn only_the_nodes_that_were_not_reached_are_tried_again(database: &Databas
 #[tokio::test]
 async fn a_second_try_waits_for_one_that_is_still_on_its_way() {
     let world = World::new().await;
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let replica = Replica::start(&world, database.location()).await;
     let release = CancellationToken::new();
     world.misbehave_on_writes("nodepools", Fault::HoldRequest(release.clone()));
@@ -151,7 +151,7 @@ async fn a_second_try_waits_for_one_that_is_still_on_its_way() {
 async fn a_second_cordon_is_said_and_keeps_the_first_reason() {
     let world = World::new().await;
     let nodes = world.pool("p", 1, json!({})).await;
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let replica = Replica::start(&world, database.location()).await;
     let cordon = |reason| json!({ "action": "cordon", "nodes": nodes, "reason": reason });
     replica.call("POST", "/node-actions", cordon("a loud fan")).await;

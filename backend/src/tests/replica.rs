@@ -4,10 +4,10 @@ use super::{until, world::World};
 use crate::{
     changes::AuditLog,
     commands::demo::StandIn,
+    database::Location,
     http::{self, App, Surroundings},
     k8s::Connection,
     mutex::lock,
-    record::Location,
 };
 use axum::{
     Router,
@@ -114,8 +114,8 @@ impl Replica {
     }
 
     pub fn start_recording_once(&self) -> JoinHandle<()> {
-        let past = self.app.past.clone();
-        self.spawn(async move { past.keep_up_once().await })
+        let record = self.app.record.clone();
+        self.spawn(async move { record.keep_up_once().await })
     }
 
     /// As SIGSTOP would, until the sender is dropped.
@@ -138,9 +138,9 @@ impl Replica {
 
     /// What SIGTERM starts.
     pub fn shut_down(&self) -> JoinHandle<()> {
-        let (engine, past) = (self.app.engine.clone(), self.app.past.clone());
+        let (engine, record) = (self.app.engine.clone(), self.app.record.clone());
         self.spawn(async move {
-            past.shut_down().await;
+            record.shut_down().await;
             engine.shut_down(async {}).await;
         })
     }

@@ -5,9 +5,9 @@ use super::{
     replica::Replica,
     world::{Seen, World, is_write},
 };
-use crate::record::Location;
+use crate::database::Location;
 use futures::future::join_all;
-use pooldeck_shared::{access::Ability, protocol::ClusterInfo};
+use pooldeck_shared::{api::ClusterInfo, model::access::Ability};
 use serde_json::{Value, json};
 
 const POOLS: usize = 50;

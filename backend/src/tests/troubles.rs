@@ -1,12 +1,12 @@
 //! A database in trouble gets a clear message, loses no data, and stops neither pages nor changes.
 
 use super::{
-    database::Database,
+    database::TestDatabase,
     replica::{Replica, scaled},
     until,
     world::{Fault, World},
 };
-use crate::record::RecordError;
+use crate::database::DatabaseError;
 use serde_json::json;
 use sqlx::Connection;
 
@@ -17,7 +17,7 @@ on_both_databases!(
 );
 
 /// A pool at 2, whose history has one change.
-async fn used(database: &Database) -> (World, Replica) {
+async fn used(database: &TestDatabase) -> (World, Replica) {
     let world = World::new().await;
     world.pool("p", 1, json!({})).await;
     let replica = Replica::start(&world, database.location()).await;
@@ -28,7 +28,7 @@ async fn used(database: &Database) -> (World, Replica) {
 async fn restart(
     world: &World,
     replica: Replica,
-    database: &Database,
+    database: &TestDatabase,
     harm: impl Future,
 ) -> Replica {
     replica.shut_down().await.unwrap();
@@ -60,7 +60,7 @@ async fn assert_recovers(replica: &Replica) {
     assert_eq!(replica.history("p").await, [scaled(1, 2), scaled(2, 3)]);
 }
 
-async fn a_locked_database_gets_the_change_once_it_is_free(database: &Database) {
+async fn a_locked_database_gets_the_change_once_it_is_free(database: &TestDatabase) {
     let (world, replica) = used(database).await;
     let lock = if database.is_postgres { "BEGIN; LOCK TABLE journal" } else { "BEGIN EXCLUSIVE" };
     let holder = database.execute(lock).await;
@@ -69,7 +69,7 @@ async fn a_locked_database_gets_the_change_once_it_is_free(database: &Database) 
     assert_recovers(&replica).await;
 }
 
-async fn a_newer_schema_is_left_as_it_is(database: &Database) {
+async fn a_newer_schema_is_left_as_it_is(database: &TestDatabase) {
     let (world, replica) = used(database).await;
     let newer = "INSERT INTO _sqlx_migrations (version, description, success, checksum, \
         execution_time) SELECT 999, 'later', success, checksum, 0 FROM _sqlx_migrations LIMIT 1";
@@ -80,7 +80,7 @@ async fn a_newer_schema_is_left_as_it_is(database: &Database) {
     assert_eq!(database.count("SELECT COUNT(*) FROM journal").await, 1);
 }
 
-async fn replicas_that_start_together_migrate_once(database: &Database) {
+async fn replicas_that_start_together_migrate_once(database: &TestDatabase) {
     let world = World::new().await;
     let starting = (0..4).map(|_| Replica::start(&world, database.location()));
     let replicas = futures::future::join_all(starting).await;
@@ -93,7 +93,7 @@ async fn replicas_that_start_together_migrate_once(database: &Database) {
 async fn a_damaged_file_is_left_as_it_is_until_it_is_restored() {
     // Its header, or a page in the middle.
     for damaged in [0..100, 4096 * 3..4096 * 6] {
-        let database = Database::sqlite();
+        let database = TestDatabase::sqlite();
         let (world, replica) = used(&database).await;
         let replica = restart(&world, replica, &database, async {}).await;
         let backup = std::fs::read(database.file()).unwrap();
@@ -110,7 +110,7 @@ async fn a_damaged_file_is_left_as_it_is_until_it_is_restored() {
 
 #[tokio::test]
 async fn a_file_that_is_deleted_underneath_is_started_again() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let (world, replica) = used(&database).await;
     replica.keep_up().await;
     std::fs::remove_file(database.file()).unwrap();
@@ -123,7 +123,7 @@ async fn a_file_that_is_deleted_underneath_is_started_again() {
 
 #[tokio::test]
 async fn a_postgres_that_has_lost_its_tables_gets_new_ones() {
-    let database = Database::postgres();
+    let database = TestDatabase::postgres();
     let (_world, replica) = used(&database).await;
     database.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public").await;
     replica.scale("p", 3).await;
@@ -134,7 +134,7 @@ async fn a_postgres_that_has_lost_its_tables_gets_new_ones() {
 
 #[tokio::test]
 async fn the_claim_of_a_lost_write_ends_though_nothing_can_be_settled() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     std::fs::write(database.file(), "this is no database").unwrap();
     let world = World::new().await;
     let nodes = world.pool("p", 50, json!({})).await;
@@ -149,7 +149,7 @@ async fn the_claim_of_a_lost_write_ends_though_nothing_can_be_settled() {
 
 #[tokio::test]
 async fn a_dead_postgres_gets_the_change_once_it_is_back() {
-    let database = Database::own_postgres();
+    let database = TestDatabase::own_postgres();
     let (world, replica) = used(&database).await;
     database.kill();
     assert_usable_and_explained(&world, &replica, "Check that it runs").await;
@@ -160,7 +160,7 @@ async fn a_dead_postgres_gets_the_change_once_it_is_back() {
 /// A test cannot fill a disk, so the server is made to raise the error that it would.
 #[tokio::test]
 async fn a_full_postgres_gets_the_change_once_there_is_room() {
-    let database = Database::postgres();
+    let database = TestDatabase::postgres();
     let (world, replica) = used(&database).await;
     let fill = "CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql \
         AS $$ BEGIN RAISE disk_full; END $$; \
@@ -174,10 +174,10 @@ async fn a_full_postgres_gets_the_change_once_there_is_room() {
 /// SQLite gives the same error at its page limit as on a full disk.
 #[tokio::test]
 async fn a_full_sqlite_is_recognised() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     used(&database).await;
     let mut connection = database.execute("PRAGMA max_page_count = 1").await;
     let large = sqlx::raw_sql("INSERT INTO holders VALUES (hex(randomblob(1000000)), 0)");
     let error = large.execute(&mut connection).await.unwrap_err();
-    assert!(matches!(RecordError::from(error), RecordError::Full(_)));
+    assert!(matches!(DatabaseError::from(error), DatabaseError::Full(_)));
 }

@@ -1,6 +1,6 @@
 //! A row that cannot be read is reported, and there is a way on.
 
-use super::{database::Database, replica::Replica, world::World};
+use super::{database::TestDatabase, replica::Replica, world::World};
 use serde_json::{Value, json};
 
 on_both_databases!(
@@ -8,7 +8,7 @@ on_both_databases!(
     an_entry_of_the_journal_that_cannot_be_read_is_reported,
 );
 
-async fn a_task_that_cannot_be_read_is_reported_and_can_be_cancelled(database: &Database) {
+async fn a_task_that_cannot_be_read_is_reported_and_can_be_cancelled(database: &TestDatabase) {
     let world = World::new().await;
     let nodes = world.pool("p", 3, json!({})).await;
     let replica = Replica::start(&world, database.location()).await;
@@ -40,7 +40,7 @@ async fn a_task_that_cannot_be_read_is_reported_and_can_be_cancelled(database: &
     assert_eq!(database.count("SELECT COUNT(*) FROM tasks").await, 2);
 }
 
-async fn an_entry_of_the_journal_that_cannot_be_read_is_reported(database: &Database) {
+async fn an_entry_of_the_journal_that_cannot_be_read_is_reported(database: &TestDatabase) {
     let world = World::new().await;
     world.pool("p", 1, json!({})).await;
     let replica = Replica::start(&world, database.location()).await;

@@ -3,12 +3,12 @@
 
 use super::{
     alone::is_alone_on_a_disk,
-    database::Database,
+    database::TestDatabase,
     replica::{Replica, scaled},
     until,
     world::{Fault, World},
 };
-use crate::record::Location;
+use crate::database::Location;
 use pooldeck_shared::time::{DAY, HOUR};
 use serde_json::{Value, json};
 use std::{
@@ -17,7 +17,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-fn folder(database: &Database) -> PathBuf {
+fn folder(database: &TestDatabase) -> PathBuf {
     database.file().parent().unwrap().into()
 }
 
@@ -30,7 +30,7 @@ pub(super) fn take(folder: &Path) -> Result<Location, String> {
     configured(json!({ "dataDir": folder, "exclusiveDataDir": true }))
 }
 
-async fn start(world: &World, database: &Database) -> Replica {
+async fn start(world: &World, database: &TestDatabase) -> Replica {
     let mut location = None;
     // A program that another test is just starting holds a copy of each lock for a moment.
     let is_free = async || {
@@ -42,7 +42,7 @@ async fn start(world: &World, database: &Database) -> Replica {
 }
 
 /// A pool at 2, whose history has one change.
-async fn used(database: &Database) -> (World, Replica) {
+async fn used(database: &TestDatabase) -> (World, Replica) {
     let world = World::new().await;
     world.pool("p", 1, json!({})).await;
     let replica = start(&world, database).await;
@@ -59,7 +59,7 @@ fn names_in(folder: &Path) -> Vec<String> {
 }
 
 async fn history_in_backup(world: &World, backup: PathBuf) -> Vec<String> {
-    let restored = Database::sqlite();
+    let restored = TestDatabase::sqlite();
     std::fs::copy(backup, restored.file()).unwrap();
     start(world, &restored).await.history("p").await
 }
@@ -76,7 +76,7 @@ fn several_replicas_need_postgresql() {
 
 #[tokio::test]
 async fn a_second_process_is_refused_whichever_came_first() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let shared = || configured(json!({ "dataDir": folder(&database) }));
     let (world, replica) = used(&database).await;
     for second in [take(&folder(&database)), shared()] {
@@ -99,14 +99,14 @@ fn a_volume_that_cannot_be_written_stops_the_start() {
 
 #[tokio::test]
 async fn a_crash_loses_nothing_and_no_memory_is_ever_shared() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let (world, replica) = used(&database).await;
     world.misbehave_on_writes("nodepools", Fault::HoldAnswer);
     let _unanswered = replica.start_scaling("p", 3).await;
     world.has_caught(1).await;
     world.heal();
     // What a killed process leaves: nothing has been moved from the log into the file.
-    let left = Database::sqlite();
+    let left = TestDatabase::sqlite();
     for name in names_in(&folder(&database)) {
         std::fs::copy(folder(&database).join(&name), folder(&left).join(&name)).unwrap();
     }
@@ -120,7 +120,7 @@ async fn a_crash_loses_nothing_and_no_memory_is_ever_shared() {
 
 #[tokio::test]
 async fn a_damaged_file_is_left_as_it_is_and_replaces_no_backup() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let (world, replica) = used(&database).await;
     replica.keep_up().await;
     replica.shut_down().await.unwrap();
@@ -140,7 +140,7 @@ async fn a_damaged_file_is_left_as_it_is_and_replaces_no_backup() {
 
 #[tokio::test]
 async fn a_backup_is_written_each_day_and_the_last_two_are_kept() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let backups = folder(&database).join("backups");
     let (world, replica) = used(&database).await;
     let changes_in = async |name| history_in_backup(&world, backups.join(name)).await.len();
@@ -157,7 +157,7 @@ async fn a_backup_is_written_each_day_and_the_last_two_are_kept() {
 
 #[tokio::test]
 async fn a_backup_that_fails_is_reported_and_one_that_was_interrupted_is_made_again() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let backups = folder(&database).join("backups");
     std::fs::write(&backups, "in the way").unwrap();
     let (world, replica) = used(&database).await;
@@ -180,7 +180,7 @@ async fn backups_give_way_to_the_database_and_the_last_one_stays() {
     if !is_alone_on_a_disk(module_path!(), name, 8) {
         return;
     }
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let backups = folder(&database).join("backups");
     let (world, replica) = used(&database).await;
     for _ in 0..2 {
@@ -207,7 +207,7 @@ async fn backups_give_way_to_the_database_and_the_last_one_stays() {
 
 #[tokio::test]
 async fn a_folder_that_may_be_shared_is_not_backed_up() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     Replica::start(&World::new().await, database.location()).await.keep_up().await;
     assert!(!folder(&database).join("backups").exists());
 }

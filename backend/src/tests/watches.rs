@@ -5,7 +5,7 @@ use super::{
     until,
     world::{Fault, World, is_watch},
 };
-use crate::record::Location;
+use crate::database::Location;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 

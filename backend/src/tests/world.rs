@@ -7,7 +7,7 @@ use axum::{
     http::{Method, Request, Response, header},
 };
 use futures::StreamExt;
-use pooldeck_shared::cks::{self, label};
+use pooldeck_shared::{cks, cks::label};
 use serde_json::{Value, json};
 use std::{
     convert::Infallible,

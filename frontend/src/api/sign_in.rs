@@ -4,7 +4,7 @@ use super::{Answer, ProblemKind, call_with_key, parse};
 use crate::{glue, url::with_query};
 use gloo_net::http::Method;
 use leptos::{prelude::*, task::spawn_local};
-use pooldeck_shared::protocol::{PAGE_USER_PARAMETER, Problem, Session};
+use pooldeck_shared::api::{PAGE_USER_PARAMETER, Problem, Session};
 use std::{
     cell::{Cell, OnceCell},
     time::Duration,

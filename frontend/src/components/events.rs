@@ -3,7 +3,7 @@
 use super::{Feed, source_notice};
 use crate::ui::{Ago, Badge, Empty, Tone, table};
 use leptos::prelude::*;
-use pooldeck_shared::{event::Event, protocol::Sources};
+use pooldeck_shared::{api::Sources, model::event::Event};
 
 pub fn events_table(events: &[Event], sources: &Sources) -> AnyView {
     let list = if !events.is_empty() {

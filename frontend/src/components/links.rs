@@ -2,7 +2,7 @@
 
 use crate::ui::{Section, icon, icons};
 use leptos::prelude::*;
-use pooldeck_shared::links::Link;
+use pooldeck_shared::api::links::Link;
 
 pub fn links(links: Vec<Link>) -> AnyView {
     let button = |link: Link| {

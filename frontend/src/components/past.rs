@@ -7,10 +7,12 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    ledger::{Bar, Chart, Kind, Period},
-    past::{Happening, Happenings},
+    model::work::namespace_of,
+    record::{
+        Happening, Happenings,
+        ledger::{Bar, Chart, Kind, Period},
+    },
     time::{Seconds, span, timestamp},
-    work::namespace_of,
 };
 
 /// Says how much of the period is unknown, unless that is next to nothing.

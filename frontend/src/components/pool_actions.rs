@@ -8,10 +8,11 @@ use crate::{
 };
 use leptos::{prelude::*, task::spawn_local};
 use pooldeck_shared::{
-    access::{Ability, protection_notice},
-    pool::Pool,
-    protocol::Manifest,
-    rows::PoolRow,
+    api::{Manifest, rows::PoolRow},
+    model::{
+        access::{Ability, protection_notice},
+        pool::Pool,
+    },
 };
 use std::sync::Arc;
 

@@ -4,11 +4,9 @@ use super::level_tone;
 use crate::ui::{Ago, Badge, Hint, Tone, table};
 use leptos::prelude::*;
 use pooldeck_shared::{
-    node::Condition,
-    pool::Reporting,
-    rows::{Health, PoolRow},
+    api::rows::{Health, PoolRow},
+    model::{node::Condition, pool::Reporting, usage::GpuUse},
     text::thousands,
-    usage::GpuUse,
 };
 use std::sync::Arc;
 

@@ -7,7 +7,7 @@ use crate::{
     ui::{Action, Ago, Badge, Notice, Section, Tone, evidence, table},
 };
 use leptos::prelude::*;
-use pooldeck_shared::protocol::{
+use pooldeck_shared::api::{
     Drift, DriftedField, NextSync, PullRequest, PullRequests, RequestState,
 };
 use serde_json::Value;

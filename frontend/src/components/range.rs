@@ -8,7 +8,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    ledger::Period,
+    record::ledger::Period,
     time::{DAY, Seconds},
 };
 

@@ -6,7 +6,7 @@ use crate::{
     ui::{Notice, PageTitle, Section, Tone, evidence, loaded},
 };
 use leptos::prelude::*;
-use pooldeck_shared::protocol::SignInFailure;
+use pooldeck_shared::api::SignInFailure;
 
 pub fn sign_in_failure(failure: &SignInFailure) -> AnyView {
     let SignInFailure { title, cause, remedy, provider_said, .. } = failure.clone();

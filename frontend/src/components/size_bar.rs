@@ -2,10 +2,10 @@
 
 use leptos::prelude::*;
 use pooldeck_shared::{
+    api::rows::{PoolRow, Shares},
     cks::NODES_PER_RACK,
-    ledger::Kind,
-    pool::Reporting,
-    rows::{PoolRow, Shares},
+    model::pool::Reporting,
+    record::ledger::Kind,
     text::count,
 };
 use std::sync::Arc;

@@ -5,7 +5,7 @@ use crate::{
     ui::{Ago, Loading, Notice, Tone, problem_notice},
 };
 use leptos::prelude::*;
-use pooldeck_shared::protocol::{Source, Sources};
+use pooldeck_shared::api::{Source, Sources};
 
 /// A kind of object that the backend watches.
 #[derive(Clone, Copy)]

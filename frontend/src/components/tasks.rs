@@ -8,7 +8,7 @@ use crate::{
 use gloo_net::http::Method;
 use leptos::{prelude::*, task::spawn_local};
 use pooldeck_shared::{
-    tasks::{Saying, TaskRow, TaskState},
+    tasks::{Message, TaskRow, TaskState},
     text::count,
 };
 
@@ -30,7 +30,7 @@ pub fn state_badge(task: &TaskRow) -> AnyView {
     view! { <Badge tone text /> }.into_any()
 }
 
-pub fn saying(said: &Saying) -> AnyView {
+pub fn message(said: &Message) -> AnyView {
     let detail = said.detail.clone().map(|detail| {
         view! {
             " "
@@ -71,7 +71,7 @@ pub fn task_table<'a>(
             <small>{note}</small>
         }
         .into_any();
-        vec![name, state_badge(task), progress(task), saying(&task.status)]
+        vec![name, state_badge(task), progress(task), message(&task.status)]
     };
     let list = table(title, &["Task", "State", "Progress", "Status"], tasks.map(cells));
     view! {
@@ -90,7 +90,7 @@ pub fn task_notices(wanted: impl Fn(&TaskRow) -> bool + Send + Sync + 'static) -
     });
     let notice = move |task: TaskRow| {
         let (tone, word) = look(&task);
-        let (said, href) = (saying(&task.status), cluster.task_link(&task.id));
+        let (said, href) = (message(&task.status), cluster.task_link(&task.id));
         let tag = format!("{word}: {} of {}", task.done, task.total);
         view! {
             <Notice tone title=task.title>

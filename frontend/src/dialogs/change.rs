@@ -15,13 +15,13 @@ use crate::{
     components::{GitStatus, PoolDrift},
     state::{
         Cluster, TaskAsk,
-        submit::{Ask, Part, Progress, Reply, State, Step, Submission, Write, creates},
+        submit::{Ask, Part, PlannedWrite, Progress, Reply, State, Submission, Write, creates},
     },
     ui::{Action, Loading, Notice, TextField, Tone, problem_notice},
     url::go,
 };
 use leptos::prelude::*;
-use pooldeck_shared::{maintenance::NodeAction, protocol::Problem, text::count};
+use pooldeck_shared::{api::Problem, review::maintenance::NodeAction, text::count};
 
 #[component]
 pub fn ChangeDialog(submission: Submission) -> impl IntoView {
@@ -138,10 +138,10 @@ fn Section(submission: Submission, part: Part, is_alone: bool) -> impl IntoView 
         let verb = match part.state.get() {
             State::Refused(problem) if problem.status == 0 => "Not reviewed:",
             State::Refused(_) => "Refused:",
-            State::Planned(write) if matches!(write.step(), Step::Pool(plan) if creates(&plan)) => {
+            State::Planned(write) if matches!(write.step(), PlannedWrite::Pool(plan) if creates(&plan)) => {
                 "Create"
             }
-            State::Planned(write) if matches!(write.step(), Step::Adopt(..)) => {
+            State::Planned(write) if matches!(write.step(), PlannedWrite::Adopt(..)) => {
                 "Change the file of"
             }
             _ => "Change the existing pool",
@@ -182,14 +182,14 @@ fn Section(submission: Submission, part: Part, is_alone: bool) -> impl IntoView 
 fn Planned(submission: Submission, write: Write, is_alone: bool) -> impl IntoView {
     let mut afterword = ().into_any();
     let review = match write.step() {
-        Step::Pool(plan) => view! { <PlanBody plan write /> }.into_any(),
-        Step::Adopt(..) => ().into_any(),
-        Step::Delete(row) => view! { <delete::Review row write /> }.into_any(),
-        Step::Nodes(action, plan) => {
+        PlannedWrite::Pool(plan) => view! { <PlanBody plan write /> }.into_any(),
+        PlannedWrite::Adopt(..) => ().into_any(),
+        PlannedWrite::Delete(row) => view! { <delete::Review row write /> }.into_any(),
+        PlannedWrite::Nodes(action, plan) => {
             view! { <nodes::Review action plan write reason=submission.reason /> }.into_any()
         }
-        Step::Task(_, review) => view! { <task::Review review write /> }.into_any(),
-        Step::Cwic(row, operation, command) => {
+        PlannedWrite::Task(_, review) => view! { <task::Review review write /> }.into_any(),
+        PlannedWrite::Cwic(row, operation, command) => {
             afterword =
                 view! { <cwic::Evidence row=row.clone() operation=operation.clone() write /> }
                     .into_any();

@@ -12,17 +12,15 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    command::Cwic,
-    pool::Status,
-    rollout::has_happened,
-    rows::{PoolDetail, PoolRow},
+    api::rows::{PoolDetail, PoolRow},
+    model::{command::Cwic, pool::Status, rollout::has_happened},
     text::count,
     time::Seconds,
 };
 use std::sync::Arc;
 
 /// After this long, a `cwic` that exited well and changed nothing is called out.
-const PATIENCE: Seconds = 8;
+const TIMEOUT: Seconds = 8;
 
 pub fn label(operation: &Cwic) -> String {
     match operation {
@@ -139,7 +137,7 @@ pub fn verdict(
                 Tone::Unknown,
                 "The cluster does not report this. Check that no further Node reboots",
             ),
-            (_, Some(at)) if clock.now() - at > PATIENCE => {
+            (_, Some(at)) if clock.now() - at > TIMEOUT => {
                 (Tone::Warning, "cwic ended without an error, but the cluster shows no change yet")
             }
             (_, Some(_)) => (Tone::Waiting, "Waiting for the cluster to show it"),

@@ -9,10 +9,9 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    command,
-    protocol::NodeList,
+    api::{NodeList, rows::PoolRow},
+    model::command,
     review::Impact,
-    rows::PoolRow,
     text::{at_most, count},
 };
 use std::sync::Arc;

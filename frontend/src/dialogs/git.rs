@@ -6,7 +6,7 @@ use crate::{
     components::{GitStatus, PoolDrift, consequences_of_sync, request_link},
     state::{
         Cluster,
-        submit::{Reply, Step, Submission, Write},
+        submit::{PlannedWrite, Reply, Submission, Write},
     },
     ui::{
         ChosenFile, CodeBlock, Diff, Notice, OpenFile, TextField, Tone, evidence, problem_notice,
@@ -15,10 +15,11 @@ use crate::{
 };
 use leptos::{ev::DragEvent, prelude::*, task::spawn_local};
 use pooldeck_shared::{
+    api::{PlanAction, Proposed},
     manifest::withheld::WITHHELD,
-    proposal::Sides,
-    protocol::{PlanAction, Proposed},
-    repository::{FileChange, Origin, PoolChange, SourceFile, edit_file, pool_in_git},
+    repository::{
+        FileChange, Origin, PoolChange, SourceFile, edit_file, pool_in_git, proposal::Sides,
+    },
     review::Code,
 };
 use wasm_bindgen::JsCast;
@@ -75,7 +76,7 @@ pub fn choose_own_file() {
 /// first, as its button does.
 #[component]
 pub fn AfterMerge(write: Write) -> impl IntoView {
-    let can_be_written = !matches!(write.step(), Step::Adopt(..));
+    let can_be_written = !matches!(write.step(), PlannedWrite::Adopt(..));
     move || {
         let Proposed { verdict, impact, .. } = match write.reply().as_deref() {
             Some(Reply::Proposal(proposed)) => Proposed::clone(proposed),
@@ -111,7 +112,7 @@ pub fn is_left_to_sync(write: Write, cluster: Cluster) -> bool {
 pub fn AlreadyInGit(write: Write) -> impl IntoView {
     let cluster = Cluster::get();
     let is_shown = Memo::new(move |_| is_left_to_sync(write, cluster) && write.reply().is_none());
-    let can_be_written = !matches!(write.step(), Step::Adopt(..));
+    let can_be_written = !matches!(write.step(), PlannedWrite::Adopt(..));
     move || {
         let pool = write.step().pool().filter(|_| is_shown.get())?;
         Some(view! {
@@ -137,7 +138,7 @@ pub fn ThroughGit(submission: Submission, write: Write) -> impl IntoView {
     let own_file = move || has_a_file.then(|| view! { <OwnFile change=change.clone() /> });
     let Some(repository) = repository else { return is_managed.then(|| own_file().into_any()) };
 
-    let undoing = (!matches!(write.step(), Step::Adopt(..))).then_some(SYNC_MAY_UNDO);
+    let undoing = (!matches!(write.step(), PlannedWrite::Adopt(..))).then_some(SYNC_MAY_UNDO);
     let look = move || {
         write.in_repository.set(None);
         let step = write.step();

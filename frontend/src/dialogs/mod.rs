@@ -27,7 +27,7 @@ use crate::{
 use change::ChangeDialog;
 use frame::Framed;
 use leptos::prelude::*;
-use pooldeck_shared::protocol::Problem;
+use pooldeck_shared::api::Problem;
 
 pub fn render(modal: Modal) -> AnyView {
     let begin = |ask| Submission::open(Cluster::get(), ask);

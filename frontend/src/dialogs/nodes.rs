@@ -11,8 +11,8 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    maintenance::{LONGEST_MESSAGE, NodeAction},
-    protocol::{NodeActionAnswer, NodeResult},
+    api::{NodeActionAnswer, NodeResult},
+    review::maintenance::{LONGEST_MESSAGE, NodeAction},
     text::count,
 };
 use std::sync::Arc;

@@ -7,7 +7,7 @@ use crate::{
     ui::{Command, Diff, Notice, Tone},
 };
 use leptos::prelude::*;
-use pooldeck_shared::{change, protocol::Plan, review::Code, text::count};
+use pooldeck_shared::{api::Plan, editor::change, review::Code, text::count};
 use std::sync::Arc;
 
 #[component]

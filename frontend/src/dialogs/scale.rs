@@ -7,10 +7,10 @@ use crate::{
 };
 use leptos::{ev::KeyboardEvent, prelude::*};
 use pooldeck_shared::{
-    change,
+    api::rows::PoolRow,
     cks::NODES_PER_RACK,
-    pool::Pool,
-    rows::PoolRow,
+    editor::change,
+    model::pool::Pool,
     text::{at_most, count},
 };
 use std::sync::Arc;

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     state::{
         Cluster,
-        submit::{Ask, Progress, Route, Step, Submission, Write},
+        submit::{Ask, PlannedWrite, Progress, Route, Submission, Write},
     },
     ui::Action,
 };
@@ -76,7 +76,7 @@ fn SubmitButton(submission: Submission, is_second_choice: Memo<bool>) -> impl In
     });
     let denial = Signal::derive(move || {
         let own = match submission.writes().first().map(|write| write.step()) {
-            Some(Step::Nodes(action, plan)) => {
+            Some(PlannedWrite::Nodes(action, plan)) => {
                 nodes::obstacle(action, &plan, &submission.reason.read())
             }
             _ => None,
@@ -102,14 +102,16 @@ fn face(submission: Submission) -> Option<(String, bool)> {
     let outstanding = submission.outstanding();
     let first = *outstanding.first()?;
     Some(match first.step() {
-        Step::Pool(_) => plan::button(&outstanding),
-        Step::Adopt(..) => return None,
-        Step::Delete(_) => (delete::button(&first.impact.read()), true),
-        Step::Nodes(action, plan) => (nodes::button(action, &plan, first), action.reboots()),
-        Step::Cwic(..) if outstanding.len() > 1 => {
+        PlannedWrite::Pool(_) => plan::button(&outstanding),
+        PlannedWrite::Adopt(..) => return None,
+        PlannedWrite::Delete(_) => (delete::button(&first.impact.read()), true),
+        PlannedWrite::Nodes(action, plan) => {
+            (nodes::button(action, &plan, first), action.reboots())
+        }
+        PlannedWrite::Cwic(..) if outstanding.len() > 1 => {
             (format!("Cancel {} reboots", outstanding.len()), false)
         }
-        Step::Cwic(_, operation, _) => (cwic::label(&operation), false),
-        Step::Task(ask, _) => (ask.verb().into(), first.impact.read().needs_confirm),
+        PlannedWrite::Cwic(_, operation, _) => (cwic::label(&operation), false),
+        PlannedWrite::Task(ask, _) => (ask.verb().into(), first.impact.read().needs_confirm),
     })
 }

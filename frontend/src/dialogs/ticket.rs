@@ -9,7 +9,7 @@ use crate::{
     url::with_query,
 };
 use leptos::prelude::*;
-use pooldeck_shared::protocol::Document;
+use pooldeck_shared::api::Document;
 
 pub fn for_pool(pool: &PoolId, subject: &TicketSubject) -> AnyView {
     let query = match subject {

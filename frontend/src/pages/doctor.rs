@@ -6,7 +6,7 @@ use crate::{
     ui::{Action, Badge, CodeBlock, Notice, PageTitle, Section, Tone, loaded, table},
 };
 use leptos::prelude::*;
-use pooldeck_shared::doctor::{Check, Report, Verdict};
+use pooldeck_shared::findings::doctor::{Check, Report, Verdict};
 
 #[component]
 pub fn Doctor() -> impl IntoView {

@@ -12,8 +12,11 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    fuzzball::{self, Choice, FileKind, Target},
     manifest::{Remark, read_one},
+    workloads::{
+        fuzzball,
+        fuzzball::{Choice, FileKind, Target},
+    },
 };
 use serde_json::Value;
 use std::collections::BTreeSet;

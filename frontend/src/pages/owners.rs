@@ -8,8 +8,10 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    findings::Owner,
-    ownership::{Component, Components, LAYERS, Layer},
+    findings::{
+        Owner,
+        ownership::{Component, Components, LAYERS, Layer},
+    },
     text::matches_words,
 };
 

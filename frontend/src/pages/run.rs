@@ -1,180 +1,186 @@
-//! "Run on this pool": a Pod or Job spec for chosen hardware.
+//! The page of one run: what it lost, what it may lose, and whether it could start again.
 
 use crate::{
     api,
+    components::past::{local_time, node_link, pool_link},
     state::Cluster,
-    ui::{CodeBlock, Empty, Notice, PageTitle, Select, TextField, Tone, legend, loaded, options},
-    url::Query,
+    ui::{
+        CodeBlock, Dialog, Empty, Loading, Notice, PageTitle, Section, Tone, facts, or_unknown,
+        problem_notice, table,
+    },
+    url::{Query, with_query},
 };
-use gloo_net::http::Method;
 use leptos::prelude::*;
 use pooldeck_shared::{
-    command,
-    pod_spec::{Choices, Pick, Placement, Wish},
-    text::count_verb,
+    record::{Outage, Restart, Risk, RunStory},
+    text::{count, thousands},
 };
+use std::time::Duration;
+
+const REFRESH: Duration = Duration::from_secs(5);
 
 #[component]
-pub fn Run() -> impl IntoView {
-    let cluster = Cluster::get();
-    let choices = api::fetched_from::<Choices>(move || cluster.api("/placement"));
-    let content = |choices: Choices| match choices.pools.is_empty() {
-        true => view! { <Empty title="There is no pool to run on yet" /> }.into_any(),
-        false => view! { <Generator choices /> }.into_any(),
-    };
-    view! {
-        <PageTitle title="Pod spec" />
-        <p class="note">
-            "A spec with the affinity, tolerations and requests that put it on this \
-             hardware. Using Fuzzball? " <a href=cluster.link("/fuzzball")>"Set up its pools"</a>
-            "."
-        </p>
-        {loaded(choices, content)}
+pub fn RunPage() -> impl IntoView {
+    let name = Query::new("name");
+    // On the way to another page the name goes before this page does.
+    let name =
+        Memo::new(move |last: Option<&Option<String>>| name.given().or_else(|| last?.clone()));
+    let workloads = Cluster::get().link("/workloads");
+    move || match name.get() {
+        Some(name) => untrack(|| view! { <Story name /> }).into_any(),
+        None => {
+            let href = workloads.clone();
+            view! {
+                <PageTitle title="Run" />
+                <Empty title="This address names no run">
+                    <a href=href>"Choose one of the workloads"</a>
+                </Empty>
+            }
+            .into_any()
+        }
     }
 }
 
-/// Empty means a whole Node's.
-fn whole_gpus(typed: &str) -> api::Answer<Option<i64>> {
-    let given = Some(typed.trim()).filter(|typed| !typed.is_empty());
-    given.map(str::parse).transpose().map_err(|_| {
-        let advice = "Enter a whole number, or leave it empty for a whole Node.";
-        api::problem(&format!("A Pod cannot ask for {typed} GPUs"), advice)
-    })
+#[component]
+fn Story(name: String) -> impl IntoView {
+    let cluster = Cluster::get();
+    let path = with_query(cluster.api("/run"), &[("name", &name)]);
+    let nodes = with_query(cluster.link("/nodes"), &[("run", &name)]);
+    let latest_ticket = RwSignal::new(None::<String>);
+    let shown_ticket = RwSignal::new(None::<String>);
+    let content = {
+        let answer = api::polled::<RunStory>(REFRESH, move || path.clone());
+        Effect::new(move || {
+            latest_ticket.set(answer.get().and_then(|story| Some(story.ok()?.ticket)))
+        });
+        // The ticket has the time of day, which is no reason to draw the page again.
+        let without_ticket = |mut story: RunStory| {
+            story.ticket.clear();
+            story
+        };
+        let story = Memo::new(move |_| Some(answer.get()?.map(without_ticket)));
+        move || match story.get() {
+            None => Loading().into_any(),
+            Some(Err(problem)) => problem_notice(&problem),
+            Some(Ok(story)) => body(cluster, story),
+        }
+    };
+    let ticket = move |text: String| {
+        view! {
+            <Dialog title="Ticket for CoreWeave Support" close=move |()| shown_ticket.set(None)>
+                <CodeBlock label="Markdown" text file="run-ticket.md" />
+            </Dialog>
+        }
+    };
+    view! {
+        <PageTitle title=name>
+            <div class="buttons" hidden=move || latest_ticket.read().is_none()>
+                <a class="button" href=nodes>
+                    "Show its Nodes"
+                </a>
+                <button on:click=move |_| {
+                    shown_ticket.set(latest_ticket.get())
+                }>"Prepare a ticket"</button>
+            </div>
+        </PageTitle>
+        {content}
+        {move || shown_ticket.get().map(ticket)}
+    }
 }
 
-#[component]
-fn Generator(choices: Choices) -> impl IntoView {
-    let cluster = Cluster::get();
-    let by = Query::new("by");
-    let value = Query::new("value");
-    let kind = Query::new("kind");
-    let gpus = Query::new("gpus");
-    let driver = Query::new("driver");
-    let name = Query::new("name");
-    let image = Query::new("image");
-    let offered = Memo::new(move |_| match by.get().as_str() {
-        "type" => (Pick::InstanceType, choices.instance_types.clone()),
-        "gpu" => (Pick::GpuClass, choices.gpu_classes.clone()),
-        "cpu" => (Pick::CpuType, choices.cpu_types.clone()),
-        _ => (Pick::Pool, choices.pools.clone()),
-    });
-    let chosen = Memo::new(move |_| {
-        let (_, all) = &*offered.read();
-        // What a link names is never swapped for something else: the answer says that it is gone.
-        value.given().or(all.first().cloned()).unwrap_or_default()
-    });
-    let placement = api::fetched(move || {
-        let wish = Wish {
-            by: offered.read().0,
-            value: chosen.get(),
-            job: kind.get() != "pod",
-            name: name.given().unwrap_or("my-workload".into()),
-            image: image.given().unwrap_or("ubuntu:24.04".into()),
-            gpus: None,
-            driver: Some(driver.get()),
-        };
-        let typed = gpus.get();
-        async move {
-            let wish = Wish { gpus: whole_gpus(&typed)?, ..wish };
-            api::send::<Placement>(Method::POST, &cluster.api("/placement"), &wish).await
-        }
-    });
-    let as_options = |values: Vec<String>| {
-        values.into_iter().map(|value| (value.clone(), value)).collect::<Vec<_>>()
-    };
-    let drivers = Signal::derive(move || {
-        let mut drivers = options(&[("", "Any")]);
-        if let Some(Ok(placement)) = placement.get() {
-            drivers.extend(as_options(placement.drivers));
-        }
-        drivers
-    });
-    let result = move |Placement { yaml, matching, with_room, notes, .. }| {
-        let tone = if with_room > Some(0) { Tone::Good } else { Tone::Warning };
-        let room = match with_room {
-            Some(1) => "1 has room now".into(),
-            Some(nodes) => format!("{nodes} have room now"),
-            None => "their free room is unknown".into(),
-        };
-        let title = format!("{}, and {room}", count_verb(matching, "Node", "matches", "match"));
-        let apply = command::shell([
-            "kubectl",
-            "--context",
-            &cluster.name(),
-            "apply",
-            "-f",
-            "workload.yaml",
-        ]);
+fn body(cluster: Cluster, story: RunStory) -> AnyView {
+    let verdict = verdict(story.restart);
+    let losses = losses(cluster, &story.losses);
+    let risks = risks(cluster, &story);
+    let pools = story.run.pools.iter().map(|key| {
         view! {
-            <Notice tone title>
-                {notes.into_iter().map(|note| view! { <p>{note}</p> }).collect_view()}
-            </Notice>
-            <CodeBlock label="Spec" text=yaml file="workload.yaml" />
-            <CodeBlock label="Then" text=apply />
+            " "
+            {pool_link(cluster, key)}
         }
-    };
-    let choose_by = move |text| by.set_and_clear(text, value);
-    let values = Signal::derive(move || {
-        let mut values = offered.get().1;
-        let chosen = chosen.get();
-        if !values.contains(&chosen) {
-            values.push(chosen);
-        }
-        as_options(values)
     });
-    let ways = options(&[
-        ("", "Pool"),
-        ("type", "Instance type"),
-        ("gpu", "GPU class"),
-        ("cpu", "CPU type"),
-    ]);
+    let pools = pools.collect_view();
+    let figures = figures(&story);
     view! {
-        <div class="workbench">
-            <div class="form">
-                <fieldset>
-                    {legend("Where and what")}
-                    <Select label="Choose by" options=ways value=by.signal() set=choose_by />
-                    <Select
-                        label="Run on"
-                        options=values
-                        value=chosen
-                        set=move |text| value.set(text)
-                    />
-                    <TextField
-                        label="GPUs"
-                        number=true
-                        placeholder="A whole Node"
-                        value=gpus.signal()
-                        set=move |text| gpus.amend(text)
-                    />
-                    <Select
-                        label="Driver"
-                        options=drivers
-                        value=driver.signal()
-                        set=move |text| driver.set(text)
-                    />
-                    <Select
-                        label="Kind"
-                        options=options(&[("", "Job"), ("pod", "Pod")])
-                        value=kind.signal()
-                        set=move |text| kind.set(text)
-                    />
-                    <TextField
-                        label="Name"
-                        placeholder="my-workload"
-                        value=name.signal()
-                        set=move |text| name.amend(text)
-                    /> <div class="wide">
-                        <TextField
-                            label="Image"
-                            placeholder="ubuntu:24.04"
-                            value=image.signal()
-                            set=move |text| image.amend(text)
-                        />
-                    </div>
-                </fieldset>
+        {verdict}
+        <div class="columns">
+            <div class="stack">
+                <Section title="What it lost">{losses}</Section>
+                <Section title="Nodes at risk">{risks}</Section>
             </div>
-            <div class="stack">{loaded(placement, result)}</div>
+            <Section title="Run">
+                <div class="card stack">
+                    <p>"In" {pools}</p>
+                    {figures}
+                </div>
+            </Section>
         </div>
     }
+    .into_any()
+}
+
+fn verdict(restart: Option<Restart>) -> AnyView {
+    let (tone, title, detail) = match restart {
+        Some(restart) if restart.is_possible() => (Tone::Good, restart.verdict(), restart.detail()),
+        Some(restart) => (Tone::Warning, restart.verdict(), restart.detail()),
+        None => (
+            Tone::Unknown,
+            "Whether it can restart is not known".into(),
+            "To tell, Pooldeck needs the run's size, and you need permission to list its Nodes \
+             and Pods."
+                .into(),
+        ),
+    };
+    view! {
+        <Notice tone title>
+            <p>{detail}</p>
+        </Notice>
+    }
+    .into_any()
+}
+
+fn figures(story: &RunStory) -> AnyView {
+    let run = &story.run;
+    let date = crate::calendar::date_and_time;
+    let size = format!("{}, {} GPUs", count(run.nodes, "Node"), thousands(run.gpus as u64));
+    let mut figures = vec![
+        ("Full size", size),
+        ("Nodes now", or_unknown(story.nodes_now)),
+        ("First recorded", date(run.first_seen)),
+    ];
+    figures.extend(run.ended.map(|ended| ("Last seen", date(ended))));
+    figures.extend(story.gpu_percent.map(|percent| ("Measured use", format!("{percent}%"))));
+    facts(figures)
+}
+
+fn losses(cluster: Cluster, losses: &[Outage]) -> AnyView {
+    if losses.is_empty() {
+        return view! { <p class="note">"It has lost no Node while Pooldeck watched."</p> }
+            .into_any();
+    }
+    let cells = |loss: &Outage| {
+        let codes = loss.reasons.join(", ");
+        let when = loss.unseen.then(|| view! { <small>"or earlier"</small> });
+        vec![
+            (local_time(loss.at), when).into_any(),
+            node_link(cluster, &loss.node),
+            view! { {loss.cause()} <small>{codes}</small> }.into_any(),
+            loss.blame().word().into_any(),
+            loss.sequel().into_any(),
+        ]
+    };
+    table("Lost Nodes", &["When", "Node", "Why", ":Whose fault", ":Now"], losses.iter().map(cells))
+}
+
+fn risks(cluster: Cluster, story: &RunStory) -> AnyView {
+    let note = match story.nodes_now {
+        None => "Its Nodes are not known now.",
+        Some(0) => "It is on no Node now.",
+        Some(_) if story.at_risk.is_empty() => "None of its Nodes shows a warning sign.",
+        Some(_) => {
+            let cells =
+                |risk: &Risk| vec![node_link(cluster, &risk.node), risk.why.clone().into_any()];
+            return table("Nodes at risk", &["Node", "Why"], story.at_risk.iter().map(cells));
+        }
+    };
+    view! { <p class="note">{note}</p> }.into_any()
 }

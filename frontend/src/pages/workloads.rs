@@ -9,7 +9,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    rows::{Footprint, NodeRow},
+    api::rows::{Footprint, NodeRow},
     text::{count, matches_words},
 };
 

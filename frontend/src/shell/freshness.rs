@@ -7,7 +7,7 @@ use crate::{
     ui::{Notice, Tone, problem_notice},
 };
 use leptos::prelude::*;
-use pooldeck_shared::protocol::Sources;
+use pooldeck_shared::api::Sources;
 
 #[component]
 pub fn Freshness() -> impl IntoView {

@@ -12,7 +12,7 @@ use crate::{
     ui::{Action, Badge, Menu, Tone, icon, icons},
 };
 use leptos::prelude::*;
-use pooldeck_shared::protocol::Source;
+use pooldeck_shared::api::Source;
 use wasm_bindgen::JsCast;
 
 #[component]

@@ -99,7 +99,7 @@ fn Pages() -> impl IntoView {
                         view=|| per_param("name", |name| later(Screen::Node(name)))
                     />
                     <Route path=path!("workloads") view=|| later(Screen::Workloads) />
-                    <Route path=path!("workloads/run") view=|| later(Screen::Story) />
+                    <Route path=path!("workloads/run") view=|| later(Screen::Run) />
                     <Route path=path!("usage") view=|| later(Screen::Usage) />
                     <Route path=path!("reliability") view=|| later(Screen::Reliability) />
                     <Route path=path!("updates") view=|| later(Screen::Updates) />
@@ -108,7 +108,7 @@ fn Pages() -> impl IntoView {
                         path=path!("tasks/:id")
                         view=|| per_param("id", |id| later(Screen::Task(id)))
                     />
-                    <Route path=path!("run") view=|| later(Screen::Run) />
+                    <Route path=path!("run") view=|| later(Screen::PodSpec) />
                     <Route path=path!("fuzzball") view=|| later(Screen::Fuzzball) />
                     <Route path=path!("owners") view=|| later(Screen::Owners) />
                     <Route path=path!("doctor") view=|| later(Screen::Doctor) />

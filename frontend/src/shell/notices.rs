@@ -2,14 +2,14 @@
 
 use crate::{state::Cluster, ui::Tone};
 use leptos::prelude::*;
-use pooldeck_shared::protocol;
+use pooldeck_shared::api;
 
 /// Above the page and in its flow, because it can stay for days and must cover nothing.
 #[component]
 pub fn Banner() -> impl IntoView {
     let info = Cluster::get().info;
-    let line = |notice: &protocol::Notice| {
-        let protocol::Notice { title, detail, .. } = notice.clone();
+    let line = |notice: &api::Notice| {
+        let api::Notice { title, detail, .. } = notice.clone();
         view! {
             <li class="warning">
                 {Tone::Warning.icon()} <p>

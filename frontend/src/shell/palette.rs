@@ -10,10 +10,9 @@ use crate::{
 };
 use leptos::{ev::KeyboardEvent, prelude::*};
 use pooldeck_shared::{
-    maintenance::NodeAction,
-    past::Found,
-    protocol::{FleetMatch, FleetMatches, NodeList},
-    rows::Footprint,
+    api::{FleetMatch, FleetMatches, NodeList, rows::Footprint},
+    record::Found,
+    review::maintenance::NodeAction,
     text::matches_words,
 };
 

@@ -10,7 +10,7 @@ use crate::{
     ui::{Loading, PageTitle, icon, icons, problem_notice},
 };
 use leptos::prelude::*;
-use pooldeck_shared::protocol::{SIGN_IN_FAILURE_META, Session, SignInFailure};
+use pooldeck_shared::api::{SIGN_IN_FAILURE_META, Session, SignInFailure};
 use wasm_bindgen::JsValue;
 
 const DRAFTS: &str = "Drafts are kept in this browser, for the account that wrote them.";

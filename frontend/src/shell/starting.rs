@@ -5,7 +5,7 @@ use crate::{
     ui::{PageTitle, problem_notice},
 };
 use leptos::prelude::*;
-use pooldeck_shared::protocol::{Problem, Session};
+use pooldeck_shared::api::{Problem, Session};
 use std::time::Duration;
 
 const PAUSE: Duration = Duration::from_secs(2);

@@ -6,7 +6,7 @@ use crate::{
     url::with_query,
 };
 use leptos::prelude::*;
-use pooldeck_shared::rows::PoolDetail;
+use pooldeck_shared::api::rows::PoolDetail;
 
 pub fn cluster_link(name: &str, rest: &str) -> String {
     format!("{}/c/{}{rest}", glue::base(), encode(name))

@@ -3,9 +3,11 @@
 use crate::{api, clock::Clock, glue};
 use leptos::prelude::*;
 use pooldeck_shared::{
-    fuzzball::Target,
-    protocol::{ClusterInfo, Frame, Problem, Sources},
-    rows::{NodeDetail, NodeRow, PoolDetail, PoolRow},
+    api::{
+        ClusterInfo, Frame, Problem, Sources,
+        rows::{NodeDetail, NodeRow, PoolDetail, PoolRow},
+    },
+    workloads::fuzzball::Target,
 };
 use serde::de::DeserializeOwned;
 use std::{cell::RefCell, collections::BTreeMap, rc::Rc, sync::Arc};

@@ -18,7 +18,7 @@ pub use modal::{Modal, Proposal, Review, Settlement, TaskAsk, TicketSubject};
 pub use pool_id::PoolId;
 
 use leptos::prelude::*;
-use pooldeck_shared::protocol::Session;
+use pooldeck_shared::api::Session;
 use std::sync::Arc;
 
 pub fn session() -> Arc<Session> {

@@ -3,13 +3,14 @@
 use super::{PoolId, submit::Submission};
 use leptos::prelude::*;
 use pooldeck_shared::{
-    change::Setting,
-    command::Cwic,
-    maintenance::NodeAction,
+    api::{
+        Edit, Manifest, PoolFile, Problem, Written,
+        rows::{PoolDetail, PoolRow},
+    },
+    editor::change::Setting,
     manifest::merge::Conflict,
-    pool::Pool,
-    protocol::{Edit, Manifest, PoolFile, Problem, Written},
-    rows::{PoolDetail, PoolRow},
+    model::{command::Cwic, pool::Pool},
+    review::maintenance::NodeAction,
     tasks::{Goal, TaskDetail},
 };
 use std::sync::Arc;

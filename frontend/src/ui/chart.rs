@@ -4,7 +4,7 @@ use super::Tone;
 use crate::calendar;
 use leptos::prelude::*;
 use pooldeck_shared::{
-    ledger::Period,
+    record::ledger::Period,
     text::thousands,
     time::{DAY, Seconds},
 };

@@ -3,7 +3,7 @@
 use super::{icon, icons};
 use crate::api::{self, Answer};
 use leptos::{prelude::*, task::spawn_local};
-use pooldeck_shared::{manifest, protocol::Problem};
+use pooldeck_shared::{api::Problem, manifest};
 use wasm_bindgen_futures::JsFuture;
 
 #[derive(Clone)]

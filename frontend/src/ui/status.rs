@@ -3,7 +3,7 @@
 use super::icons;
 use crate::api::{Fetched, ProblemKind, sign_in::sign_in_url};
 use leptos::prelude::*;
-use pooldeck_shared::protocol::Problem;
+use pooldeck_shared::api::Problem;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tone {

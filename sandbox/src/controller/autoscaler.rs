@@ -1,7 +1,7 @@
 //! The Cluster Autoscaler: it keeps the target in its range, and removes Nodes that do little.
 //! It adds none for Pods that wait, because the sandbox has no scheduler.
 
-use super::{Step, scale_down::REMOVALS_PER_TICK, world::is_daemon};
+use super::{Turn, scale_down::REMOVALS_PER_TICK, world::is_daemon};
 use crate::{
     api::{items, name, text},
     clock::now,
@@ -9,15 +9,15 @@ use crate::{
 use anyhow::Result;
 use pooldeck_shared::{
     cks,
+    model::work::quantity,
     time::{MINUTE, Seconds},
-    work::quantity,
 };
 use serde_json::Value;
 
 /// Not shrunk, so that a demo's pool does not melt away while someone looks at it.
-const PATIENCE: Seconds = 10 * MINUTE;
+const TIMEOUT: Seconds = 10 * MINUTE;
 
-impl<'a> Step<'a> {
+impl<'a> Turn<'a> {
     /// `present` is the number of Nodes after CKS's own step. Gives the number that it removed.
     pub(super) async fn autoscale(&mut self, present: i64) -> Result<i64> {
         let spec = &self.pool.spec;
@@ -49,7 +49,7 @@ impl<'a> Step<'a> {
             }
             let since = earlier.get(name(node)).copied().unwrap_or_else(now);
             self.memory.unneeded_since.insert(name(node).into(), since);
-            if now() - since >= PATIENCE {
+            if now() - since >= TIMEOUT {
                 due.push(node);
             }
         }

@@ -10,7 +10,8 @@ use crate::{
 use anyhow::Result;
 use kube::Client;
 use pooldeck_shared::{
-    cks::{self, label},
+    cks,
+    cks::label,
     time::{HOUR, MINUTE, Seconds, parse_timestamp},
 };
 use serde_json::{Value, json};

@@ -1,6 +1,6 @@
 //! Pods that leave a Node that stays: by an eviction, a reboot, a taint, or their DaemonSet's selector.
 
-use super::{Step, world::is_daemon};
+use super::{Turn, world::is_daemon};
 use crate::{
     api::{self, items, name, text, uid},
     clock::now,
@@ -10,7 +10,7 @@ use anyhow::Result;
 use pooldeck_shared::{cks::state, time::Seconds};
 use serde_json::Value;
 
-impl Step<'_> {
+impl Turn<'_> {
     /// `node` is as this tick has left it.
     pub(super) async fn evict_from(&mut self, node: &Value) -> Result<()> {
         let is_rebooting = state::is_reboot(reason(node, "PhaseState"));

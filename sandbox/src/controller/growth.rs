@@ -1,6 +1,6 @@
 //! Nodes that a pool lacks: quota, capacity, booting and joining.
 
-use super::{Step, supply, world::label_of};
+use super::{Turn, supply, world::label_of};
 use crate::{
     api::{self, name, uid},
     clock::now_in_millis,
@@ -9,15 +9,14 @@ use crate::{
 };
 use anyhow::Result;
 use pooldeck_shared::{
-    catalog::InstanceType,
     cks::{NODES_PER_RACK, label},
-    pool::Spec,
+    model::{catalog::InstanceType, pool::Spec},
 };
 use std::ops::Range;
 
 const BOOT_MILLIS: Range<i64> = 1500..4000;
 
-impl Step<'_> {
+impl Turn<'_> {
     /// Brings the pool closer to having `missing` more Nodes, and says how many joined.
     pub(super) async fn grow(
         &mut self,

@@ -23,7 +23,10 @@ use crate::{
 };
 use anyhow::Result;
 use kube::Client;
-use pooldeck_shared::{catalog::Catalog, pool::Pool, time::Seconds};
+use pooldeck_shared::{
+    model::{catalog::Catalog, pool::Pool},
+    time::Seconds,
+};
 use serde_json::Value;
 use std::{collections::HashMap, time::Duration};
 use world::World;
@@ -63,7 +66,7 @@ struct Memory {
 }
 
 /// One tick's work on one pool.
-struct Step<'a> {
+struct Turn<'a> {
     leaves_pods: bool,
     client: &'a Client,
     catalog: &'a Catalog,
@@ -116,7 +119,7 @@ impl Controller {
                 continue;
             }
             // Mostly a conflict with another writer, which the next tick settles.
-            if let Err(error) = self.step(pool, &world).reconcile(pool).await {
+            if let Err(error) = self.turn(pool, &world).reconcile(pool).await {
                 tracing::debug!(%error, pool = name(pool), "the sandbox will try again");
             }
         }
@@ -127,14 +130,14 @@ impl Controller {
         Ok(())
     }
 
-    fn step<'a>(&'a mut self, pool: &Value, world: &'a World) -> Step<'a> {
+    fn turn<'a>(&'a mut self, pool: &Value, world: &'a World) -> Turn<'a> {
         let booting_elsewhere = self
             .memories
             .iter()
             .filter(|(other, _)| *other != uid(pool))
             .map(|(other, memory)| (other.clone(), memory.booting.len() as i64))
             .collect();
-        Step {
+        Turn {
             leaves_pods: self.leaves_pods,
             client: &self.client,
             catalog: &self.catalog,

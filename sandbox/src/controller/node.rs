@@ -1,7 +1,7 @@
 //! One Node: metadata, activity, cordons and reboots.
 
 use super::{
-    Step, slurm,
+    Turn, slurm,
     triage::Triage,
     world::{World, blocks_reboot},
 };
@@ -15,7 +15,10 @@ use crate::{
     profile::Profile,
 };
 use anyhow::Result;
-use pooldeck_shared::cks::{self, label, state};
+use pooldeck_shared::{
+    cks,
+    cks::{label, state},
+};
 use serde_json::Value;
 
 const REBOOT_SECONDS: i64 = 3;
@@ -27,7 +30,7 @@ const PERSONS_CORDON: &str = "AdminTemporaryFailure";
 /// A reason and a message.
 type Event = (&'static str, String);
 
-impl<'a> Step<'a> {
+impl<'a> Turn<'a> {
     pub(super) async fn tend_nodes(&mut self, profile: &Profile) -> Result<Triage<'a>> {
         let mut triage = Triage::default();
         let next_in_rollout = self.next_in_rollout(profile);

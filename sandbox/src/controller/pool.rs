@@ -1,11 +1,11 @@
 //! One pool: validation, deletion, its size and its status.
 
-use super::{Step, configuration, scale_down::REMOVALS_PER_TICK, supply};
+use super::{Turn, configuration, scale_down::REMOVALS_PER_TICK, supply};
 use crate::{api, objects::set_condition, profile::Profile};
 use anyhow::Result;
 use pooldeck_shared::{
-    catalog::InstanceType,
     cks::NODES_PER_RACK,
+    model::catalog::InstanceType,
     time::{DAY, parse_go_duration},
 };
 use serde_json::{Value, json};
@@ -14,7 +14,7 @@ const FINALIZER: &str = "sandbox.pooldeck.dev/nodes";
 /// On a pool of a rack type: how many of its Nodes never register.
 const MISSING_TRAYS: &str = "sandbox.pooldeck.dev/missing-trays";
 
-impl Step<'_> {
+impl Turn<'_> {
     /// `old` is the pool as it was read.
     pub(super) async fn reconcile(mut self, old: &Value) -> Result<()> {
         let present = if self.pool.deleting { self.wind_up().await? } else { self.keep().await? };

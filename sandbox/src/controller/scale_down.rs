@@ -1,10 +1,11 @@
 //! Which Nodes CKS takes from a pool that is above its target.
 
-use super::{Step, world::label_of};
+use super::{Turn, world::label_of};
 use crate::api::{self, name};
 use anyhow::Result;
 use pooldeck_shared::{
-    cks::{self, NODES_PER_RACK, label},
+    cks,
+    cks::{NODES_PER_RACK, label},
     text::group_by,
 };
 use serde_json::Value;
@@ -12,7 +13,7 @@ use serde_json::Value;
 /// Nodes leave a few at a time, so that they can be seen leaving.
 pub const REMOVALS_PER_TICK: usize = 3;
 
-impl<'a> Step<'a> {
+impl<'a> Turn<'a> {
     fn takes_busy_nodes(&self) -> bool {
         self.pool.spec.prefer_idle || self.pool.spec.autoscaling
     }

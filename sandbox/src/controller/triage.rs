@@ -1,6 +1,6 @@
 //! Nodes that CKS takes away by itself: faulty or preempted ones, with or without prefill.
 
-use super::{Step, node::enter, world::is_labelled};
+use super::{Turn, node::enter, world::is_labelled};
 use crate::objects::{age, cordon_reasons, holds, reason, set_condition};
 use pooldeck_shared::cks::{label, state};
 use serde_json::Value;
@@ -16,7 +16,7 @@ pub struct Triage<'a> {
     pub prefilling: i64,
 }
 
-impl Step<'_> {
+impl Turn<'_> {
     pub(super) fn is_due_for_removal(&self, node: &mut Value, triage: &mut Triage) -> bool {
         let is_preempted = is_labelled(node, label::PREEMPTION);
         let is_broken =

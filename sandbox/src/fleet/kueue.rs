@@ -2,7 +2,8 @@
 
 use crate::clock::now;
 use pooldeck_shared::{
-    cks, queues,
+    cks,
+    model::queues,
     time::{HOUR, timestamp},
 };
 use serde_json::{Value, json};

@@ -11,12 +11,15 @@ use crate::{
 use anyhow::{Context, Result};
 use kube::Client;
 use pooldeck_shared::{
-    catalog::{Catalog, InstanceType},
-    cks::{self, label},
-    fuzzball,
+    cks,
+    cks::label,
     manifest::{read_one, without_nulls},
-    queues,
+    model::{
+        catalog::{Catalog, InstanceType},
+        queues,
+    },
     time::{DAY, HOUR, timestamp},
+    workloads::fuzzball,
 };
 use serde_json::{Value, json};
 

@@ -3,8 +3,9 @@
 use crate::cluster::{Cluster, NODES, PLAIN_TYPE, POOL, name, pod};
 use http::Method;
 use pooldeck_shared::{
-    cks::{self, label},
-    pool::Pool,
+    cks,
+    cks::label,
+    model::pool::Pool,
     time::{HOUR, MINUTE},
 };
 use serde_json::{Value, json};

@@ -2,9 +2,11 @@
 
 use super::Owner;
 use crate::{
-    maintenance::{is_ours, requester},
-    node::{Condition, Node, split_reasons},
-    pool::Pool,
+    model::{
+        node::{Condition, Node, split_reasons},
+        pool::Pool,
+    },
+    review::maintenance::{is_ours, requester},
 };
 
 #[apply(wire!)]

@@ -7,21 +7,23 @@ use super::{
 };
 use crate::{
     cks::state,
-    maintenance::NodeAction,
-    node::Node,
-    scene::{Host, Scene},
+    model::{
+        node::Node,
+        scene::{Host, Scene},
+        work::by_workload,
+    },
+    review::maintenance::NodeAction,
     text::{count, count_verb, group_by},
     time::{DAY, HOUR, MINUTE, Seconds},
-    work::by_workload,
 };
 
 /// This many link faults on one fabric point at the fabric, not at the Nodes.
 const FABRIC_FAULT: usize = 3;
 /// CKS itself sends a Node to triage after about this long in a reboot.
-pub const CKS_PATIENCE: Seconds = 3 * HOUR;
+pub const CKS_TIMEOUT: Seconds = 3 * HOUR;
 /// CKS waits for work without a limit. After this long, someone should know of the Node.
-const WORK_PATIENCE: Seconds = DAY;
-const PREEMPTION_PATIENCE: Seconds = 15 * MINUTE;
+const WORK_TIMEOUT: Seconds = DAY;
+const PREEMPTION_TIMEOUT: Seconds = 15 * MINUTE;
 
 /// Nodes with the same kind share a finding.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -82,17 +84,17 @@ fn deadline(scene: &Scene, host: &Host, course: Course) -> Deadline {
     let node = &host.node;
     let since = out_since(scene, host);
     if course == Course::Preemption {
-        return Deadline::coreweaves(host.seen_out_since.unwrap_or(since) + PREEMPTION_PATIENCE);
+        return Deadline::coreweaves(host.seen_out_since.unwrap_or(since) + PREEMPTION_TIMEOUT);
     }
     if !course.waits_for_work() || !node.is_ready() {
-        return Deadline::coreweaves(since + CKS_PATIENCE);
+        return Deadline::coreweaves(since + CKS_TIMEOUT);
     }
     if reboots::is_awaited(scene, host) {
-        return Deadline::yours(since + WORK_PATIENCE);
+        return Deadline::yours(since + WORK_TIMEOUT);
     }
     // CKS's turn began when the last of the work ended.
     let emptied = node.condition("CWActive").and_then(|active| active.since).unwrap_or(since);
-    Deadline::coreweaves(since.max(emptied) + CKS_PATIENCE)
+    Deadline::coreweaves(since.max(emptied) + CKS_TIMEOUT)
 }
 
 fn finding(scene: &Scene, kind: &Kind, hosts: &[&Host]) -> Finding {

@@ -3,9 +3,7 @@
 use super::{Cause, Deadline, Finding, Owner, Remedy};
 use crate::{
     cks::POOL_CONDITIONS,
-    node::Condition,
-    pool::Reporting,
-    scene::Scene,
+    model::{node::Condition, pool::Reporting, scene::Scene},
     time::{HOUR, MINUTE},
 };
 

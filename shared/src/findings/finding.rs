@@ -1,7 +1,12 @@
 //! One finding, and the ways to build it.
 
 use super::{Cause, Level};
-use crate::{maintenance::NodeAction, node::Node, scene::Scene, text::at_most, time::Seconds};
+use crate::{
+    model::{node::Node, scene::Scene},
+    review::maintenance::NodeAction,
+    text::at_most,
+    time::Seconds,
+};
 
 #[apply(wire!)]
 #[derive(Copy, Eq, PartialOrd, Ord)]

@@ -6,9 +6,11 @@
 mod cause;
 mod cordon;
 mod cordons;
+pub mod doctor;
 mod faults;
 mod finding;
 mod nodes;
+pub mod ownership;
 mod pending;
 mod racks;
 mod reboots;
@@ -17,14 +19,14 @@ mod slurm;
 mod surplus;
 mod unused;
 
-pub use crate::level::Level;
+pub use crate::model::level::Level;
 pub(crate) use cause::Cause;
 pub use cordon::{CordonStory, explain_cordon};
 pub(crate) use cordon::{Course, cordon_in_brief, documented, is_known_reason};
 pub use finding::{Finding, Owner, Remedy};
 pub(crate) use pending::waiting_gpus;
 
-use crate::{scene::Scene, time::Seconds};
+use crate::{model::scene::Scene, time::Seconds};
 use finding::Deadline;
 
 /// Worst first; empty for a healthy pool.

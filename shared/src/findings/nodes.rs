@@ -3,13 +3,15 @@
 use super::{
     Cause, Deadline, Finding, Level, Owner, Remedy,
     cordon::{ADVICE_FOR_KEPT, Course, KEPT},
-    cordons::{CKS_PATIENCE, out_since},
+    cordons::{CKS_TIMEOUT, out_since},
     racks::is_intended,
 };
 use crate::{
     cks::state,
-    node::Node,
-    scene::{Host, Scene},
+    model::{
+        node::Node,
+        scene::{Host, Scene},
+    },
     text::{count, count_verb},
     time::MINUTE,
 };
@@ -56,7 +58,7 @@ fn in_triage(scene: &Scene) -> Option<Finding> {
             .next(ADVICE_FOR_KEPT, Some(Remedy::Edit))
     } else {
         let detail = "CKS investigates, then removes and replaces it.";
-        let deadline = Deadline::coreweaves(since + CKS_PATIENCE);
+        let deadline = Deadline::coreweaves(since + CKS_TIMEOUT);
         Finding::patient(Cause::NotReady, scene, deadline, title, detail)
     };
     Some(finding.on(hosts.iter().map(|host| &*host.node)))

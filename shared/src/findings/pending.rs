@@ -2,13 +2,14 @@
 
 use super::{Cause, Deadline, Finding, Owner, Remedy};
 use crate::{
-    cks::label,
-    scene::{Host, Scene},
+    cks::{label, unconfirmed},
+    model::{
+        scene::{Host, Scene},
+        usage::{Packing, WaitingGpus},
+        work::{Gate, Pod, by_workload},
+    },
     text::{Text, count_verb, group_by},
     time::MINUTE,
-    unconfirmed,
-    usage::{Packing, WaitingGpus},
-    work::{Gate, Pod, by_workload},
 };
 
 /// Why Nodes do not come. A pool that is rejected explains the most.

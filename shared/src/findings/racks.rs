@@ -1,13 +1,13 @@
 //! NVL72 racks that lack Nodes, or are close to being drained.
 
-use super::{
-    Cause, Deadline, Finding, Owner, Remedy, cordon::Course, cordons::CKS_PATIENCE, since,
-};
+use super::{Cause, Deadline, Finding, Owner, Remedy, cordon::Course, cordons::CKS_TIMEOUT, since};
 use crate::{
     cks::{NODES_PER_RACK, RACK_TOLERATES},
-    maintenance::{absent_from_rack, is_ours},
-    node::Node,
-    scene::{Host, Scene},
+    model::{
+        node::Node,
+        scene::{Host, Scene},
+    },
+    review::maintenance::{absent_from_rack, is_ours},
     text::{count, count_verb},
 };
 
@@ -39,7 +39,7 @@ fn short(scene: &Scene) -> Option<Finding> {
     // A rack that is leaving is short on its way out.
     let is_leaving = scene.racks().is_some_and(|racks| racks.present > racks.target);
     let finding = if is_leaving {
-        let deadline = Deadline::coreweaves(since(scene, "AtTarget") + CKS_PATIENCE);
+        let deadline = Deadline::coreweaves(since(scene, "AtTarget") + CKS_TIMEOUT);
         Finding::patient(Cause::ShortRacks, scene, deadline, title, detail)
     } else {
         Finding::new(Cause::ShortRacks, Owner::Coreweave, title, detail)

@@ -3,15 +3,17 @@
 use super::{
     Cause, Deadline, Finding, Owner, Remedy,
     cordon::Course,
-    cordons::{CKS_PATIENCE, out_since},
+    cordons::{CKS_TIMEOUT, out_since},
 };
 use crate::{
     cks::state,
-    node::Node,
-    scene::{Host, Scene},
+    model::{
+        node::Node,
+        scene::{Host, Scene},
+        work::{Blocking, Pod, by_name},
+    },
     text::{count, count_verb, group_by},
     time::Seconds,
-    work::{Blocking, Pod, by_name},
 };
 
 pub fn find(scene: &Scene) -> Vec<Finding> {
@@ -90,7 +92,7 @@ fn running(scene: &Scene) -> Vec<Finding> {
     };
     let rebooting = scene.hosts.iter().filter(|host| state::is_reboot(host.node.state()));
     let groups = group_by(rebooting, |host| {
-        let is_overdue = scene.now >= started(host) + CKS_PATIENCE;
+        let is_overdue = scene.now >= started(host) + CKS_TIMEOUT;
         let own = Course::of_own_reboot(&host.node).filter(|_| !is_overdue);
         (is_overdue, own.map(|course| (course, course.requester(&host.node))))
     });
@@ -99,7 +101,7 @@ fn running(scene: &Scene) -> Vec<Finding> {
         let detail =
             "A reboot takes up to about an hour, and a reconfigure reboot can take longer.";
         let first = hosts.iter().map(|host| started(host)).min().unwrap_or(scene.now);
-        let deadline = Deadline::coreweaves(first + CKS_PATIENCE);
+        let deadline = Deadline::coreweaves(first + CKS_TIMEOUT);
         let finding = match own {
             None => Finding::patient(Cause::Rebooting, scene, deadline, title, detail),
             Some((course, who)) => {

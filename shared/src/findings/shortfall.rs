@@ -3,7 +3,7 @@
 use super::{Cause, Deadline, Finding, Owner, Remedy, since};
 use crate::{
     cks::NODES_PER_RACK,
-    scene::Scene,
+    model::scene::Scene,
     text::{count, count_verb},
     time::{DAY, MINUTE, Seconds},
 };

@@ -3,8 +3,10 @@
 use super::{Cause, Finding, Owner, Remedy};
 use crate::{
     cks,
-    node::{Node, SlurmHold},
-    scene::Scene,
+    model::{
+        node::{Node, SlurmHold},
+        scene::Scene,
+    },
     text::{count_verb, group_by},
 };
 

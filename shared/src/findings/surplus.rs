@@ -1,12 +1,14 @@
 //! Why a pool has more Nodes, or more racks, than its target.
 
-use super::{Cause, Deadline, Finding, Owner, Remedy, cordons::CKS_PATIENCE, since};
+use super::{Cause, Deadline, Finding, Owner, Remedy, cordons::CKS_TIMEOUT, since};
 use crate::{
     cks::NODES_PER_RACK,
-    scene::{Host, Scene},
+    model::{
+        scene::{Host, Scene},
+        work::{Pod, by_name},
+    },
     text::{count, count_verb, dollars},
     time::{HOUR, MINUTE},
-    work::{Pod, by_name},
 };
 
 /// What has to leave. Racks go whole.
@@ -70,7 +72,7 @@ fn overlap(scene: &Scene) -> Option<Finding> {
         pool is above its target for a while. The overlap is not billed twice.";
     let stages = scene.nodes().filter_map(|node| node.holding("Prefill")?.since);
     let started = stages.min().unwrap_or(scene.unchanged_since);
-    let deadline = Deadline::coreweaves(started + scene.pool.spec.prefill_timeout + CKS_PATIENCE);
+    let deadline = Deadline::coreweaves(started + scene.pool.spec.prefill_timeout + CKS_TIMEOUT);
     Some(Finding::patient(Cause::PrefillOverlap, scene, deadline, title, detail))
 }
 

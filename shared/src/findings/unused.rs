@@ -2,10 +2,12 @@
 
 use super::{Cause, Finding, Owner, Remedy};
 use crate::{
-    scene::Scene,
+    model::{
+        scene::Scene,
+        work::{Pod, by_workload},
+    },
     text::{count, count_verb, dollars, group_by},
     time::{Seconds, span},
-    work::{Pod, by_workload},
 };
 
 pub fn find(scene: &Scene) -> Option<Finding> {

@@ -4,7 +4,7 @@ use super::{
     Path, clean, clean::LAST_APPLIED, diff::differences, merge::keys, owners::Owner,
     schema::Schema, withheld::first_stand_in,
 };
-use crate::pool::{Spec, manager};
+use crate::model::pool::{Spec, manager};
 use serde_json::{Value, json};
 
 /// All of an object's annotations may hold 256 KiB.

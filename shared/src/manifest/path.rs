@@ -4,13 +4,13 @@ use serde_json::{Map, Value};
 use std::fmt;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Step {
+pub enum Segment {
     Key(String),
     Index(usize),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Path(pub(super) Vec<Step>);
+pub struct Path(pub(super) Vec<Segment>);
 
 impl Path {
     /// Reads the API server's notation: `spec.nodeTaints[0].key`, `metadata.labels[a.b/c]`.
@@ -20,13 +20,15 @@ impl Path {
             if let Some((inside, rest)) =
                 text.strip_prefix('[').and_then(|rest| rest.split_once(']'))
             {
-                steps.push(inside.parse().map_or_else(|_| Step::Key(inside.into()), Step::Index));
+                steps.push(
+                    inside.parse().map_or_else(|_| Segment::Key(inside.into()), Segment::Index),
+                );
                 text = rest;
             } else {
                 text = text.strip_prefix('.').unwrap_or(text);
                 let end = text.char_indices().skip(1).find(|(_, c)| matches!(c, '.' | '['));
                 let (key, rest) = text.split_at(end.map_or(text.len(), |(index, _)| index));
-                steps.push(Step::Key(key.into()));
+                steps.push(Segment::Key(key.into()));
                 text = rest;
             }
         }
@@ -34,11 +36,11 @@ impl Path {
     }
 
     pub fn key(&self, key: &str) -> Self {
-        self.with(Step::Key(key.into()))
+        self.with(Segment::Key(key.into()))
     }
 
     pub fn index(&self, index: usize) -> Self {
-        self.with(Step::Index(index))
+        self.with(Segment::Index(index))
     }
 
     pub(crate) fn starts_with(&self, prefix: &Self) -> bool {
@@ -47,17 +49,17 @@ impl Path {
 
     /// The key under `spec` or `metadata` that it is in.
     pub(crate) fn section(&self) -> Option<&str> {
-        if let Step::Key(key) = self.0.get(1)? { Some(key) } else { None }
+        if let Segment::Key(key) = self.0.get(1)? { Some(key) } else { None }
     }
 
-    fn with(&self, step: Step) -> Self {
+    fn with(&self, step: Segment) -> Self {
         Self(self.0.iter().cloned().chain([step]).collect())
     }
 
     pub fn get<'a>(&self, root: &'a Value) -> Option<&'a Value> {
         self.0.iter().try_fold(root, |value, step| match step {
-            Step::Key(key) => value.get(key),
-            Step::Index(index) => value.get(index),
+            Segment::Key(key) => value.get(key),
+            Segment::Index(index) => value.get(index),
         })
     }
 
@@ -68,21 +70,21 @@ impl Path {
     }
 }
 
-fn set(target: &mut Value, steps: &[Step], value: Option<Value>) {
+fn set(target: &mut Value, steps: &[Segment], value: Option<Value>) {
     match (steps.split_first(), value) {
         (None, value) => *target = value.unwrap_or_default(),
-        (Some((Step::Index(index), rest)), value) => {
+        (Some((Segment::Index(index), rest)), value) => {
             if let Some(item) = target.get_mut(index) {
                 set(item, rest, value);
             }
         }
-        (Some((Step::Key(key), rest)), Some(value)) => {
+        (Some((Segment::Key(key), rest)), Some(value)) => {
             if !target.is_object() {
                 *target = Map::new().into();
             }
             set(&mut target[key], rest, Some(value));
         }
-        (Some((Step::Key(key), rest)), None) => {
+        (Some((Segment::Key(key), rest)), None) => {
             let Some(map) = target.as_object_mut() else { return };
             let Some(child) = map.get_mut(key) else { return };
             set(child, rest, None);
@@ -97,10 +99,10 @@ impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for (position, step) in self.0.iter().enumerate() {
             match step {
-                Step::Index(index) => write!(f, "[{index}]")?,
-                Step::Key(key) if key.contains(['.', '/']) => write!(f, "[{key}]")?,
-                Step::Key(key) if position == 0 => f.write_str(key)?,
-                Step::Key(key) => write!(f, ".{key}")?,
+                Segment::Index(index) => write!(f, "[{index}]")?,
+                Segment::Key(key) if key.contains(['.', '/']) => write!(f, "[{key}]")?,
+                Segment::Key(key) if position == 0 => f.write_str(key)?,
+                Segment::Key(key) => write!(f, ".{key}")?,
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! The fields of a NodePool: as documented, or as the cluster describes them.
 
-use super::path::{Path, Step};
-use crate::{cks, json::items, unconfirmed};
+use super::path::{Path, Segment};
+use crate::{cks, cks::unconfirmed, json::items};
 use serde_json::{Value, json};
 
 #[apply(wire!)]
@@ -46,8 +46,8 @@ impl Schema {
 
     pub fn at(&self, path: &Path) -> Option<&Schema> {
         path.0.iter().try_fold(self, |schema, step| match step {
-            Step::Key(key) => schema.field(key).or(schema.each.as_deref()),
-            Step::Index(_) => schema.each.as_deref(),
+            Segment::Key(key) => schema.field(key).or(schema.each.as_deref()),
+            Segment::Index(_) => schema.each.as_deref(),
         })
     }
 

@@ -1,6 +1,6 @@
 //! A parsed document that remembers where each part stands in the text.
 
-use super::path::{Path, Step};
+use super::path::{Path, Segment};
 use serde_json::Value;
 use std::ops::Range;
 
@@ -87,8 +87,8 @@ impl Tree {
             self.entries().first().map_or(self.span.clone(), |entry| entry.key_span.clone());
         for step in &path.0 {
             let next = match step {
-                Step::Key(name) => tree.entry(name).map(|entry| (&entry.value, &entry.key_span)),
-                Step::Index(index) => tree.items().get(*index).map(|item| (item, &item.span)),
+                Segment::Key(name) => tree.entry(name).map(|entry| (&entry.value, &entry.key_span)),
+                Segment::Index(index) => tree.items().get(*index).map(|item| (item, &item.span)),
             };
             let Some((child, child_key)) = next else { return key };
             (tree, key) = (child, child_key.clone());

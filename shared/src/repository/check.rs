@@ -2,14 +2,14 @@
 
 use super::{Origin, SourceFile, kustomize::Kustomization};
 use crate::{
-    fuzzball,
     json::items,
     manifest::{
         Remark, Severity, Tree, clean,
         merge::applied,
         validate::{Remarks, Rules},
     },
-    pool::Pool,
+    model::pool::Pool,
+    workloads::fuzzball,
 };
 use serde_json::Value;
 

@@ -10,8 +10,9 @@ use super::{
 };
 use crate::{
     json::items,
-    manifest::{self, Path, reshape, schema::Schema, was_changed_in_cluster},
-    pool::Spec,
+    manifest,
+    manifest::{Path, reshape, schema::Schema, was_changed_in_cluster},
+    model::pool::Spec,
 };
 use serde_json::Value;
 

@@ -8,8 +8,10 @@ mod file;
 mod in_git;
 mod kustomize;
 mod locate;
+pub mod proposal;
 mod removal;
 mod rendering;
+pub mod report;
 
 pub use check::{Checked, Located, check};
 pub use definitions::{Definition, Pair, Unplannable, definitions, pair_up};

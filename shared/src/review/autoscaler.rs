@@ -1,15 +1,19 @@
 //! What the Cluster Autoscaler may remove by itself, at any time.
 
 use super::{
-    Census, Code, Effect, Machine, Tenant,
+    Code, Effect, Machine, ReviewScene, Tenant,
     edit::Version,
     size::{as_before, heading},
 };
-use crate::{cks, level::Level, pool::Spec, text::count};
+use crate::{
+    cks,
+    model::{level::Level, pool::Spec},
+    text::count,
+};
 
 /// Unless the edit `sets_off_removals`, what the autoscaler could remove before is not its doing.
 pub fn effect(
-    census: &Census,
+    scene: &ReviewScene,
     old: &Version,
     new: &Version,
     sets_off_removals: bool,
@@ -23,11 +27,11 @@ pub fn effect(
     let is_kept =
         |machine: &Machine| if is_rewritten { is_disabled } else { machine.scale_down_disabled };
 
-    let effect = exposure(census, new, is_kept)?;
-    let under_way = Vec::from_iter(exposure(census, old, was_kept));
-    let exposes_unseen_nodes = !census.is_complete() && loses_protection(old, new);
+    let effect = exposure(scene, new, is_kept)?;
+    let under_way = Vec::from_iter(exposure(scene, old, was_kept));
+    let exposes_unseen_nodes = !scene.is_complete() && loses_protection(old, new);
     // The count and the workloads can stay the same while another Node of one of them is exposed.
-    let exposes_work = census
+    let exposes_work = scene
         .machines
         .iter()
         .any(|machine| was_kept(machine) && !is_kept(machine) && machine.work().next().is_some());
@@ -38,9 +42,9 @@ pub fn effect(
     Some(effect)
 }
 
-pub fn under_slurm(census: &Census, old: &Version, new: &Version) -> Option<Effect> {
+pub fn under_slurm(scene: &ReviewScene, old: &Version, new: &Version) -> Option<Effect> {
     let is_turned_on = new.spec.autoscaling && !old.spec.autoscaling;
-    let runs_slurm = census.tenants().any(|tenant| tenant.pod.slurm);
+    let runs_slurm = scene.tenants().any(|tenant| tenant.pod.slurm);
     (is_turned_on && runs_slurm).then(|| {
         Effect::warning(Code::SlurmAutoscaling, 1)
             .title("Slurm runs on this pool")
@@ -70,36 +74,36 @@ fn is_pinned(machine: &Machine, spec: &Spec) -> bool {
 }
 
 fn exposure(
-    census: &Census,
+    scene: &ReviewScene,
     version: &Version,
     is_kept: impl Fn(&Machine) -> bool,
 ) -> Option<Effect> {
     let spec = &version.spec;
-    let heading = heading(census, version);
+    let heading = heading(scene, version);
     // Below its minimum the autoscaler only adds Nodes.
     if !spec.autoscaling || heading < spec.min_nodes {
         return None;
     }
     // Once new Nodes have come, it may take the old ones and leave the new.
-    let above_minimum = census.present().max(heading) - spec.min_nodes;
-    let kept = census.machines.iter().filter(|machine| is_kept(machine)).count() as i64;
-    let removable = above_minimum.min(census.present() - kept);
+    let above_minimum = scene.present().max(heading) - spec.min_nodes;
+    let kept = scene.machines.iter().filter(|machine| is_kept(machine)).count() as i64;
+    let removable = above_minimum.min(scene.present() - kept);
     if removable <= 0 {
         return None;
     }
 
     // The autoscaler lowers the target for each Node that it takes. If that one had a replacement,
     // the pool is then above its target, and CKS heeds no annotation when it picks another.
-    let is_replacing = census.pool.status.prefill > 0;
-    let exposed: Vec<&Tenant> = census
+    let is_replacing = scene.pool.status.prefill > 0;
+    let exposed: Vec<&Tenant> = scene
         .machines
         .iter()
         .filter(|machine| is_replacing || !(is_kept(machine) || is_pinned(machine, spec)))
         .flat_map(Machine::work)
         .collect();
-    let is_harmless = census.is_complete() && exposed.is_empty();
+    let is_harmless = scene.is_complete() && exposed.is_empty();
     let level = if is_harmless { Level::Warning } else { Level::Critical };
-    let doubt = if census.is_complete() { "" } else { " What runs on them is unknown." };
+    let doubt = if scene.is_complete() { "" } else { " What runs on them is unknown." };
     let effect = Effect::new(Code::Autoscaler, level, removable)
         .title(format!("The autoscaler may remove up to {}", count(removable, "Node")))
         .detail(format!(

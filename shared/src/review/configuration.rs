@@ -1,33 +1,33 @@
 //! Changes of driver, image and metadata, and tools that may undo a change. None ends work.
 
-use super::{Census, Code, Effect, edit::Version};
+use super::{Code, Effect, ReviewScene, edit::Version};
 use crate::{
     cks,
+    cks::unconfirmed,
     text::{count, count_verb},
-    unconfirmed,
 };
 use std::collections::BTreeSet;
 
-pub fn effects(census: &Census, old: &Version, new: &Version) -> Vec<Effect> {
-    let mut effects = Vec::from_iter(new_profile(census, old, new));
+pub fn effects(scene: &ReviewScene, old: &Version, new: &Version) -> Vec<Effect> {
+    let mut effects = Vec::from_iter(new_profile(scene, old, new));
     effects.extend(removed_metadata(old, new));
-    effects.extend(other_writers(census));
+    effects.extend(other_writers(scene));
     effects.extend(dropped_metadata(new));
     effects
 }
 
 /// Who may undo a change of this pool.
-pub fn other_writers(census: &Census) -> impl Iterator<Item = Effect> {
-    managed(census).into_iter().chain(slurm_operator(census))
+pub fn other_writers(scene: &ReviewScene) -> impl Iterator<Item = Effect> {
+    managed(scene).into_iter().chain(slurm_operator(scene))
 }
 
 /// A `SunkCluster` is namespaced, so it cannot own a pool. Only the name tells that it made one.
-fn slurm_operator(census: &Census) -> Option<Effect> {
-    let name = &census.pool.name;
-    let detail = if census.is_in_sunk_cluster {
+fn slurm_operator(scene: &ReviewScene) -> Option<Effect> {
+    let name = &scene.pool.name;
+    let detail = if scene.is_in_sunk_cluster {
         "A SunkCluster lists this pool under spec.nodes, and keeps it at the count that it has \
          there. Change the SunkCluster instead."
-    } else if census.tenants().any(|tenant| tenant.pod.may_be_of_node_set(name)) {
+    } else if scene.tenants().any(|tenant| tenant.pod.may_be_of_node_set(name)) {
         "A SunkCluster makes a pool with the name of each NodeSet, and keeps their sizes in step. \
          If one made this pool, change the SunkCluster instead."
     } else {
@@ -37,16 +37,16 @@ fn slurm_operator(census: &Census) -> Option<Effect> {
     Some(effect.detail(detail))
 }
 
-fn managed(census: &Census) -> Option<Effect> {
-    let manager = census.pool.manager.as_ref()?;
+fn managed(scene: &ReviewScene) -> Option<Effect> {
+    let manager = scene.pool.manager.as_ref()?;
     let effect = Effect::warning(Code::Managed, 1)
         .title(format!("{manager} manages this pool"))
         .detail("Its next sync may undo this change. Commit the change to its source instead.");
     Some(effect)
 }
 
-fn new_profile(census: &Census, old: &Version, new: &Version) -> Option<Effect> {
-    let status = &census.pool.status;
+fn new_profile(scene: &ReviewScene, old: &Version, new: &Version) -> Option<Effect> {
+    let status = &scene.pool.status;
     let strategy = new.spec.update_strategy.as_str();
     let has_new_image = old.field("image") != new.field("image");
     // With an image, CKS ignores the driver.
@@ -57,7 +57,7 @@ fn new_profile(census: &Census, old: &Version, new: &Version) -> Option<Effect> 
         return None;
     }
 
-    let nodes = census.present();
+    let nodes = scene.present();
     let reboots = format!(
         "{} a reconfigure reboot, an hour or more each",
         count_verb(nodes, "Node", "needs", "need")

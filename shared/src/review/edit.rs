@@ -1,11 +1,11 @@
 //! The review of an edit: every rule, applied to the pool before and after.
 
 use super::{
-    Census, Code, Commitment, Impact, autoscaler, configuration, fields, labels, prefill,
+    Code, Commitment, Impact, ReviewScene, autoscaler, configuration, fields, labels, prefill,
     size::{self, Resize},
     taints, unhealthy,
 };
-use crate::{level::Level, pool::Spec};
+use crate::model::{level::Level, pool::Spec};
 use serde_json::Value;
 
 /// One side of an edit.
@@ -27,37 +27,37 @@ impl<'a> Version<'a> {
 
 impl Impact {
     /// `before` is the live manifest, or `None` for a new pool.
-    pub fn of_edit(census: &Census, before: Option<&Value>, after: &Value) -> Self {
+    pub fn of_edit(scene: &ReviewScene, before: Option<&Value>, after: &Value) -> Self {
         let new = Version::of(after);
         let mut impact = match before {
-            Some(before) => Self::of_update(census, before, new),
-            None => Self::of_creation(census, &new),
+            Some(before) => Self::of_update(scene, before, new),
+            None => Self::of_creation(scene, &new),
         };
-        let commitment = Commitment::of(before.unwrap_or(&Value::Null), after, census.prices);
+        let commitment = Commitment::of(before.unwrap_or(&Value::Null), after, scene.prices);
         impact.commits = (commitment.nodes > 0).then_some(commitment);
-        impact.up_to = commitment.of_autoscaler(census, &Spec::of(after));
+        impact.up_to = commitment.of_autoscaler(scene, &Spec::of(after));
         let large_growth = commitment.large_growth();
         impact.caution |= large_growth.is_some();
         impact.with(large_growth)
     }
 
-    fn of_update(census: &Census, before: &Value, new: Version) -> Self {
+    fn of_update(scene: &ReviewScene, before: &Value, new: Version) -> Self {
         let old = Version::of(before);
 
-        let mut on_nodes_that_stay = taints::effects(census, &old, &new);
-        on_nodes_that_stay.extend(labels::effects(census, &old, &new));
-        let resize = Resize::of(census, &old, &new);
+        let mut on_nodes_that_stay = taints::effects(scene, &old, &new);
+        on_nodes_that_stay.extend(labels::effects(scene, &old, &new));
+        let resize = Resize::of(scene, &old, &new);
         // Removing Nodes, emptying them or mending a rejected pool sets off what was waiting.
         let ends_pods = on_nodes_that_stay.iter().any(|effect| effect.level == Level::Critical);
-        let sets_off_removals = resize.cuts() || ends_pods || census.is_rejected();
+        let sets_off_removals = resize.cuts() || ends_pods || scene.is_rejected();
 
         let mut effects = on_nodes_that_stay;
         effects.extend(resize.effects(sets_off_removals));
-        effects.extend(autoscaler::effect(census, &old, &new, sets_off_removals));
-        effects.extend(autoscaler::under_slurm(census, &old, &new));
-        effects.extend(prefill::effects(census, &old, &new));
-        effects.extend(unhealthy::effect(census, &old, &new));
-        effects.extend(configuration::effects(census, &old, &new));
+        effects.extend(autoscaler::effect(scene, &old, &new, sets_off_removals));
+        effects.extend(autoscaler::under_slurm(scene, &old, &new));
+        effects.extend(prefill::effects(scene, &old, &new));
+        effects.extend(unhealthy::effect(scene, &old, &new));
+        effects.extend(configuration::effects(scene, &old, &new));
         effects.extend(fields::unknown_effect(before, new.manifest));
 
         let is_in_doubt = effects.iter().any(|effect| {
@@ -68,14 +68,14 @@ impl Impact {
         let ends_work = effects.iter().any(|effect| effect.level == Level::Critical);
         let billed @ [from, to] = resize.billed(ends_work);
         let mut impact =
-            Self::of_resize(census, resize.nodes_after(), billed, resize.fate(), effects);
+            Self::of_resize(scene, resize.nodes_after(), billed, resize.fate(), effects);
         if from < to {
             // A Node that waits for its job is billed until then either way.
             let stalled = resize.stalled_at();
-            impact.hourly_now = stalled.and_then(|nodes| census.hourly_between(nodes.min(to), to));
+            impact.hourly_now = stalled.and_then(|nodes| scene.hourly_between(nodes.min(to), to));
         }
         Self {
-            caution: is_in_doubt && census.may_have_work(),
+            caution: is_in_doubt && scene.may_have_work(),
             removes_nodes: resize.removes_nodes(),
             same_size: resize.was_under_way(),
             ..impact
@@ -83,8 +83,8 @@ impl Impact {
     }
 
     /// A pool that does not exist has no Nodes, whatever can be read of the cluster.
-    fn of_creation(census: &Census, new: &Version) -> Self {
-        let empty = census.clone().with_machines(Vec::new(), true);
+    fn of_creation(scene: &ReviewScene, new: &Version) -> Self {
+        let empty = scene.clone().with_machines(Vec::new(), true);
         let nodes = size::heading(&empty, new);
         let mut effects = Vec::from_iter(size::growth(nodes));
         effects.extend(configuration::dropped_metadata(new));

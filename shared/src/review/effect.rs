@@ -2,10 +2,12 @@
 
 use super::{Code, Machine, Tenant};
 use crate::{
-    level::Level,
+    model::{
+        level::Level,
+        work::{by_name, by_workload, largest_runs},
+    },
     text::{count, count_verb},
     time::Seconds,
-    work::{by_name, by_workload, largest_runs},
 };
 use std::collections::BTreeSet;
 

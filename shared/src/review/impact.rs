@@ -1,7 +1,7 @@
 //! The consequences of one change, taken together.
 
-use super::{Census, Code, Commitment, Effect};
-use crate::{level::Level, text::count};
+use super::{Code, Commitment, Effect, ReviewScene};
+use crate::{model::level::Level, text::count};
 
 pub const HOURS_PER_MONTH: f64 = 730.0;
 
@@ -84,23 +84,23 @@ impl Impact {
     /// For a change that leaves `nodes_after`, and takes the billed Nodes `from` one number `to`
     /// another.
     pub(super) fn of_resize(
-        census: &Census,
+        scene: &ReviewScene,
         nodes_after: i64,
         [from, to]: [i64; 2],
         fate: Option<Fate>,
         mut effects: Vec<Effect>,
     ) -> Self {
         let gained = to - from;
-        effects.extend(reservation_effect(census, gained, census.paid_between(from, to)));
+        effects.extend(reservation_effect(scene, gained, scene.paid_between(from, to)));
         let mut impact =
-            Self { nodes_now: census.present(), nodes_after, fate, ..Self::of_effects(effects) };
+            Self { nodes_now: scene.present(), nodes_after, fate, ..Self::of_effects(effects) };
         // How many Nodes leave cannot be told without knowing how many there are.
-        if gained >= 0 || census.is_counted() {
-            impact.gpus = census.gpus_per_node().map(|gpus| gpus * gained);
-            impact.hourly = census.hourly_between(from, to);
+        if gained >= 0 || scene.is_counted() {
+            impact.gpus = scene.gpus_per_node().map(|gpus| gpus * gained);
+            impact.hourly = scene.hourly_between(from, to);
             let waiting = fate.filter(|fate| fate.wait > 0);
             impact.hourly_now =
-                waiting.and_then(|fate| census.hourly_between(from, (to + fate.wait).min(from)));
+                waiting.and_then(|fate| scene.hourly_between(from, (to + fate.wait).min(from)));
         }
         impact
     }
@@ -221,12 +221,12 @@ impl Impact {
 }
 
 /// Of the `gained` Nodes, `paid` change the bill.
-fn reservation_effect(census: &Census, gained: i64, paid: Option<i64>) -> Option<Effect> {
-    if gained == 0 || paid == Some(gained) && !is_marked_reserved(census) {
+fn reservation_effect(scene: &ReviewScene, gained: i64, paid: Option<i64>) -> Option<Effect> {
+    if gained == 0 || paid == Some(gained) && !is_marked_reserved(scene) {
         return None;
     }
     let effect = Effect::info(Code::Reserved, 0);
-    let Some(reservation) = census.prices.reservation_of(census.pool) else {
+    let Some(reservation) = scene.prices.reservation_of(scene.pool) else {
         return Some(effect.title("This capacity is reserved").detail(
             "Your settings mark this type as reserved, so the bill may not follow the pool's size.",
         ));
@@ -249,6 +249,6 @@ fn reservation_effect(census: &Census, gained: i64, paid: Option<i64>) -> Option
     Some(effect.title(title).detail(detail))
 }
 
-fn is_marked_reserved(census: &Census) -> bool {
-    !census.pool.spec.spot && census.hardware().is_some_and(|hardware| hardware.reserved)
+fn is_marked_reserved(scene: &ReviewScene) -> bool {
+    !scene.pool.spec.spot && scene.hardware().is_some_and(|hardware| hardware.reserved)
 }

@@ -1,11 +1,10 @@
 //! Changes of `nodeLabels`. Kubernetes deletes a DaemonSet's Pod from a Node that no longer matches
 //! its selector, and leaves other Pods running.
 
-use super::{Census, Code, Effect, Needs, Tenant, edit::Version, unknown_pods};
+use super::{Code, Effect, Needs, ReviewScene, Tenant, edit::Version, unknown_pods};
 use crate::{
     cks,
-    level::Level,
-    node::Node,
+    model::{level::Level, node::Node},
     text::{count, count_verb},
 };
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,13 +17,13 @@ struct Relabelling<'a> {
 }
 
 impl<'a> Relabelling<'a> {
-    fn of(census: &Census, old: &Version<'a>, new: &Version<'a>) -> Self {
+    fn of(scene: &ReviewScene, old: &Version<'a>, new: &Version<'a>) -> Self {
         let before = labels_of(old);
         let after = labels_of(new);
         let keys = before.keys().chain(after.keys()).copied();
         let is_changed = |key: &&str| {
             let wanted = after.get(key).copied();
-            let is_held_back = census.nodes_held_back().any(|node| node.label(key) != wanted);
+            let is_held_back = scene.nodes_held_back().any(|node| node.label(key) != wanted);
             before.get(key).copied() != wanted || is_held_back
         };
         let changed = keys.filter(is_changed).collect();
@@ -64,14 +63,14 @@ fn labels_of<'a>(version: &Version<'a>) -> BTreeMap<&'a str, &'a str> {
         .collect()
 }
 
-pub fn effects(census: &Census, old: &Version, new: &Version) -> Vec<Effect> {
-    let relabelling = Relabelling::of(census, old, new);
-    if relabelling.changed.is_empty() || census.is_surely_empty() {
+pub fn effects(scene: &ReviewScene, old: &Version, new: &Version) -> Vec<Effect> {
+    let relabelling = Relabelling::of(scene, old, new);
+    if relabelling.changed.is_empty() || scene.is_surely_empty() {
         return Vec::new();
     }
     let mut deleted = Vec::new();
     let mut unplaceable = Vec::new();
-    for machine in &census.machines {
+    for machine in &scene.machines {
         for tenant in &machine.tenants {
             let pod = &tenant.pod;
             match relabelling.unseats(&tenant.needs, &machine.node) {
@@ -84,8 +83,8 @@ pub fn effects(census: &Census, old: &Version, new: &Version) -> Vec<Effect> {
     }
     let mut effects = Vec::from_iter(deletions(&relabelling, deleted));
     effects.extend(later_trouble(&relabelling, &unplaceable));
-    if !census.is_complete() {
-        effects.push(unseen_daemons(census, &relabelling));
+    if !scene.is_complete() {
+        effects.push(unseen_daemons(scene, &relabelling));
     }
     effects
 }
@@ -119,8 +118,8 @@ fn later_trouble(relabelling: &Relabelling, unplaceable: &[&Tenant]) -> Option<E
     Some(effect)
 }
 
-fn unseen_daemons(census: &Census, relabelling: &Relabelling) -> Effect {
-    let effect = unknown_pods(census.present());
+fn unseen_daemons(scene: &ReviewScene, relabelling: &Relabelling) -> Effect {
+    let effect = unknown_pods(scene.present());
     if !relabelling.only_adds() {
         return effect;
     }

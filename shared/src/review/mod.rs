@@ -1,11 +1,10 @@
 //! What a change will cost and end, worked out from the resulting spec against the live Nodes.
 //!
 //! The review fails closed. An impact has no effects only when every changed field is one whose
-//! effect is known (`fields`), and the Nodes and Pods that it could touch are known (`Census`).
+//! effect is known (`fields`), and the Nodes and Pods that it could touch are known (`ReviewScene`).
 
 mod at_stake;
 mod autoscaler;
-mod census;
 mod code;
 mod configuration;
 mod cost;
@@ -15,9 +14,12 @@ mod fields;
 mod gate;
 mod impact;
 mod labels;
+pub mod maintenance;
 mod needs;
+pub mod outcome;
 mod prefill;
 mod removal;
+mod scene;
 mod size;
 mod spending;
 mod syncing;
@@ -26,7 +28,6 @@ mod unhealthy;
 mod whole_pool;
 
 pub use at_stake::AtStake;
-pub use census::{Census, Machine, Tenant};
 pub use code::Code;
 pub use cost::{Cost, signed_dollars};
 pub use effect::{Effect, SUBSTRATE_WARNING};
@@ -34,6 +35,7 @@ pub use fields::{FieldClass, class_of, could_end_work};
 pub use gate::{Consent, Verdict, gate};
 pub use impact::{Fate, HOURS_PER_MONTH, Impact};
 pub use needs::{Needs, Terms};
+pub use scene::{Machine, ReviewScene, Tenant};
 pub use spending::{Commitment, added_by, over_cap};
 
 pub(crate) use effect::{substrate, unknown_pods};

@@ -1,11 +1,11 @@
 //! Changes of `prefill` while faulty Nodes are being replaced, or wait to be.
 
-use super::{Census, Code, Effect, Machine, Tenant, edit::Version, unknown_pods};
+use super::{Code, Effect, Machine, ReviewScene, Tenant, edit::Version, unknown_pods};
 use crate::{
-    scene::Replacement,
+    cks::unconfirmed,
+    model::scene::Replacement,
     text::{at_most, count},
     time::{DAY, parse_go_duration, span},
-    unconfirmed,
 };
 
 const DEFAULT_MAX_NODES: i64 = 3;
@@ -52,38 +52,38 @@ impl<'a> Settings<'a> {
     }
 }
 
-pub fn effects(census: &Census, old: &Version, new: &Version) -> Vec<Effect> {
+pub fn effects(scene: &ReviewScene, old: &Version, new: &Version) -> Vec<Effect> {
     let before = Settings::of(old);
     let after = Settings::of(new);
-    if (before == after && !census.is_rejected()) || census.is_surely_empty() {
+    if (before == after && !scene.is_rejected()) || scene.is_surely_empty() {
         return Vec::new();
     }
     // Starting is stopping in reverse. Autoscaling lets replacements finish, but starts none.
     let can_run = after.enabled != Some(false) && !after.autoscaling && !after.keeps_unhealthy;
     let is_widened = before.autoscaling || after.can_stop_with(&before, i64::MAX);
     // A rejected pool may replace no Node until it is mended.
-    let can_start = (can_run && is_widened) || census.is_rejected();
+    let can_start = (can_run && is_widened) || scene.is_rejected();
     let is_sooner = new.spec.prefill_timeout < old.spec.prefill_timeout;
 
-    let replacements = replacements(census);
+    let replacements = replacements(scene);
     let mut effects = Vec::new();
     if replacements > 0 && before.can_stop_with(&after, replacements) {
-        effects.extend(stopped(census, replacements));
+        effects.extend(stopped(scene, replacements));
     }
     if replacements > 0 && is_sooner {
-        effects.push(sooner(census, new, replacements));
+        effects.push(sooner(scene, new, replacements));
     }
     if can_start || (can_run && is_sooner && replacements > 0) {
-        effects.extend(started(census, new));
+        effects.extend(started(scene, new));
     }
     // Without all Nodes and Pods, a replacement or a faulty Node may be out of sight.
-    let may_be_replacing = replacements > 0 || !census.is_counted();
+    let may_be_replacing = replacements > 0 || !scene.is_counted();
     let hastens = is_sooner || before.can_stop_with(&after, i64::MAX);
     let may_have_faulty_nodes =
-        !census.sees_every_node() || census.machines.iter().any(Machine::is_marked_for_triage);
+        !scene.sees_every_node() || scene.machines.iter().any(Machine::is_marked_for_triage);
     let is_in_doubt = (hastens && may_be_replacing) || (can_start && may_have_faulty_nodes);
-    if !census.is_complete() && is_in_doubt && effects.is_empty() {
-        effects.push(unknown_pods(census.present()));
+    if !scene.is_complete() && is_in_doubt && effects.is_empty() {
+        effects.push(unknown_pods(scene.present()));
     }
     effects
 }
@@ -93,32 +93,32 @@ fn is_being_replaced(machine: &&Machine) -> bool {
 }
 
 /// By the larger of CKS's count and ours.
-fn replacements(census: &Census) -> i64 {
-    let seen = census.machines.iter().filter(is_being_replaced).count() as i64;
-    seen.max(census.pool.status.prefill)
+fn replacements(scene: &ReviewScene) -> i64 {
+    let seen = scene.machines.iter().filter(is_being_replaced).count() as i64;
+    seen.max(scene.pool.status.prefill)
 }
 
-fn stopped(census: &Census, replacements: i64) -> Option<Effect> {
-    if !census.may_have_work() {
+fn stopped(scene: &ReviewScene, replacements: i64) -> Option<Effect> {
+    if !scene.may_have_work() {
         return None;
     }
     let effect = Effect::critical(Code::PrefillStopped, replacements)
         .title(format!("Prefill can stop while it is replacing {}", count(replacements, "Node")))
         .detail(unconfirmed::PREFILL_STOPPED)
-        .naming_workloads(&census.work());
+        .naming_workloads(&scene.work());
     Some(effect)
 }
 
-fn sooner(census: &Census, new: &Version, replacements: i64) -> Effect {
+fn sooner(scene: &ReviewScene, new: &Version, replacements: i64) -> Effect {
     let timeout = new.spec.prefill_timeout;
     let mut schedule = Vec::new();
     let mut work: Vec<&Tenant> = Vec::new();
-    for machine in &census.machines {
+    for machine in &scene.machines {
         let Some(replacement) = Replacement::of(&machine.node, timeout) else { continue };
         let node = replacement.node;
         schedule.push(match replacement.drains_at {
-            Some(at) if at <= census.now => format!("{node} is drained at once"),
-            Some(at) => format!("{node} is drained in {}", span(at - census.now)),
+            Some(at) if at <= scene.now => format!("{node} is drained at once"),
+            Some(at) => format!("{node} is drained in {}", span(at - scene.now)),
             None => format!("{node} is drained {} after its replacement joins", span(timeout)),
         });
         work.extend(machine.work());
@@ -133,8 +133,8 @@ fn sooner(census: &Census, new: &Version, replacements: i64) -> Effect {
 }
 
 /// Without prefill a Node that is marked for triage waits for its work. With it, there is a limit.
-fn started(census: &Census, new: &Version) -> Option<Effect> {
-    let waiting: Vec<&Machine> = census
+fn started(scene: &ReviewScene, new: &Version) -> Option<Effect> {
+    let waiting: Vec<&Machine> = scene
         .machines
         .iter()
         .filter(|machine| machine.is_marked_for_triage() && !is_being_replaced(machine))

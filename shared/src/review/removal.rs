@@ -1,9 +1,11 @@
 //! What can end when Nodes leave a pool. CKS picks them, so all that it could pick is shown.
 
-use super::{Census, Code, Effect, Fate, Machine, Tenant, edit::Version, substrate, unknown_pods};
+use super::{
+    Code, Effect, Fate, Machine, ReviewScene, Tenant, edit::Version, substrate, unknown_pods,
+};
 use crate::{
     cks::{NODES_PER_RACK, label},
-    pool::Spec,
+    model::pool::Spec,
     text::{count, count_verb, group_by},
 };
 use std::{cmp::Reverse, collections::BTreeSet};
@@ -16,7 +18,7 @@ enum Unit {
 }
 
 pub struct Removal<'a> {
-    census: &'a Census<'a>,
+    scene: &'a ReviewScene<'a>,
     unit: Unit,
     /// How many units have to go.
     leaving: i64,
@@ -43,11 +45,11 @@ pub fn who_takes_busy_nodes(version: &Version) -> Option<&'static str> {
 }
 
 impl<'a> Removal<'a> {
-    pub fn of_nodes(census: &'a Census, leaving: i64) -> Self {
-        let idle = census.machines.iter().filter(|machine| !machine.is_active()).count();
-        let idle = if census.is_complete() { idle as i64 } else { 0 };
+    pub fn of_nodes(scene: &'a ReviewScene, leaving: i64) -> Self {
+        let idle = scene.machines.iter().filter(|machine| !machine.is_active()).count();
+        let idle = if scene.is_complete() { idle as i64 } else { 0 };
         Self {
-            census,
+            scene,
             unit: Unit::Node,
             leaving,
             nodes: leaving,
@@ -58,17 +60,17 @@ impl<'a> Removal<'a> {
 
     /// `None` unless the pool has racks, and more than `spec` asks for. Racks go whole, and some
     /// have fewer than 18 Nodes.
-    pub fn of_racks(census: &'a Census, spec: &Spec) -> Option<Self> {
-        if !(census.has_racks() || spec.target_racks.is_some()) {
+    pub fn of_racks(scene: &'a ReviewScene, spec: &Spec) -> Option<Self> {
+        if !(scene.has_racks() || spec.target_racks.is_some()) {
             return None;
         }
-        let mut by_rack = group_by(&census.machines, |machine| rack_of(machine));
+        let mut by_rack = group_by(&scene.machines, |machine| rack_of(machine));
         let unplaced = by_rack.remove(&None).unwrap_or_default();
-        let reported = census.pool.status.racks.map_or(0, |racks| racks.current);
-        let fewest_possible = (census.present() + NODES_PER_RACK - 1) / NODES_PER_RACK;
+        let reported = scene.pool.status.racks.map_or(0, |racks| racks.current);
+        let fewest_possible = (scene.present() + NODES_PER_RACK - 1) / NODES_PER_RACK;
         let racks = fewest_possible.max(reported).max(by_rack.len() as i64);
         let leaving = racks - spec.target() / NODES_PER_RACK;
-        if leaving <= 0 || census.present() == 0 {
+        if leaving <= 0 || scene.present() == 0 {
             return None;
         }
 
@@ -78,11 +80,11 @@ impl<'a> Removal<'a> {
         let busy_unplaced = unplaced.iter().copied().filter(is_busy).count();
         let seen_racks = if unplaced.is_empty() { by_rack.len() as i64 } else { racks };
         let idle = (seen_racks - (busy_racks + busy_unplaced) as i64).max(0);
-        let idle = if census.is_complete() { idle } else { 0 };
+        let idle = if scene.is_complete() { idle } else { 0 };
 
-        let mut nodes = (leaving * NODES_PER_RACK).min(census.present());
+        let mut nodes = (leaving * NODES_PER_RACK).min(scene.present());
         let mut busy_nodes = ((leaving - idle) * NODES_PER_RACK).clamp(0, nodes);
-        if census.is_complete() && unplaced.is_empty() {
+        if scene.is_complete() && unplaced.is_empty() {
             // Idle racks go first, and of those that are alike the largest may.
             let described = |rack: &Vec<&Machine>| (rack.iter().any(is_busy), rack.len() as i64);
             let mut going: Vec<(bool, i64)> = by_rack.values().map(described).collect();
@@ -91,13 +93,13 @@ impl<'a> Removal<'a> {
             nodes = going.iter().map(|(_, size)| size).sum();
             busy_nodes = going.iter().filter(|(is_busy, _)| *is_busy).map(|(_, size)| size).sum();
         }
-        Some(Self { census, unit: Unit::Rack, leaving, nodes, idle, busy_nodes })
+        Some(Self { scene, unit: Unit::Rack, leaving, nodes, idle, busy_nodes })
     }
 
     pub fn effects(&self, version: &Version) -> Vec<Effect> {
         let forced_by = who_takes_busy_nodes(version);
         let mut effects = vec![self.summary()];
-        if !self.census.is_complete() {
+        if !self.scene.is_complete() {
             effects.push(unknown_pods(self.nodes));
         }
         effects.extend(self.overlooked_work(forced_by.is_some()));
@@ -107,7 +109,7 @@ impl<'a> Removal<'a> {
                 None => self.stall(),
             });
         }
-        if self.census.pool.is_control_plane() {
+        if self.scene.pool.is_control_plane() {
             let effect = Effect::critical(Code::ControlPlane, self.nodes)
                 .title("This pool is CoreWeave's")
                 .detail(
@@ -115,7 +117,7 @@ impl<'a> Removal<'a> {
                 );
             effects.push(effect);
         }
-        effects.extend(substrate(self.census.machines.iter()));
+        effects.extend(substrate(self.scene.machines.iter()));
         effects.extend(self.lost_replacement());
         effects.extend(self.lost_spares());
         effects
@@ -127,16 +129,16 @@ impl<'a> Removal<'a> {
         // CKS can pick those first that only look idle to it.
         let looks_idle =
             |machine: &&Machine| !machine.is_active() && machine.work().next().is_some();
-        let overlooked = self.census.machines.iter().filter(looks_idle).count() as i64;
+        let overlooked = self.scene.machines.iter().filter(looks_idle).count() as i64;
         let go_now = (self.nodes - busy - overlooked).max(0);
         let jobs = if wait > 0 { self.jobs_in_the_way() } else { 0 };
         let fate = Fate { go_now, wait, jobs, end_work: self.nodes - go_now - wait };
-        self.census.is_complete().then_some(fate)
+        self.scene.is_complete().then_some(fate)
     }
 
     /// How many jobs free enough units by ending, if those that free the most end first.
     fn jobs_in_the_way(&self) -> i64 {
-        let busy = self.census.machines.iter().filter(|machine| machine.is_active());
+        let busy = self.scene.machines.iter().filter(|machine| machine.is_active());
         let units = group_by(busy, |machine| match self.unit {
             Unit::Node => Some(&*machine.node.name),
             Unit::Rack => rack_of(machine),
@@ -176,14 +178,14 @@ impl<'a> Removal<'a> {
         &self,
         wanted: impl Fn(&'a Machine) -> I,
     ) -> Vec<&'a Tenant> {
-        if !self.census.pods_known {
+        if !self.scene.pods_known {
             return Vec::new();
         }
-        self.census.machines.iter().flat_map(wanted).collect()
+        self.scene.machines.iter().flat_map(wanted).collect()
     }
 
     fn summary(&self) -> Effect {
-        let idleness = if self.census.is_complete() {
+        let idleness = if self.scene.is_complete() {
             format!("{} idle now, as CKS sees it.", count_verb(self.idle, self.noun(), "is", "are"))
         } else {
             "How many are idle is unknown.".into()
@@ -263,13 +265,13 @@ impl<'a> Removal<'a> {
 
     fn lost_replacement(&self) -> Option<Effect> {
         let replaced: Vec<String> = self
-            .census
+            .scene
             .machines
             .iter()
             .filter(|machine| machine.node.holding("Prefill").is_some())
             .map(|machine| format!("{} is being replaced", machine.node.name))
             .collect();
-        let replacements = self.census.pool.status.prefill.max(replaced.len() as i64);
+        let replacements = self.scene.pool.status.prefill.max(replaced.len() as i64);
         if replacements == 0 {
             return None;
         }
@@ -288,7 +290,7 @@ impl<'a> Removal<'a> {
         let is_faulty =
             |machine: &Machine| machine.node.has_fault() || machine.is_marked_for_triage();
         let is_spare = |machine: &&Machine| !machine.is_active() && !is_faulty(machine);
-        let spares = self.census.machines.iter().filter(is_spare).count() as i64;
+        let spares = self.scene.machines.iter().filter(is_spare).count() as i64;
         let stranded = self.tenants(|machine| {
             let is_faulty = is_faulty(machine);
             machine.holders().filter(move |_| is_faulty)

@@ -1,29 +1,28 @@
 //! The size that a pool heads for, and how much of the way there is one edit's doing.
 
 use super::{
-    Census, Code, Effect, Fate, autoscaler,
+    Code, Effect, Fate, ReviewScene, autoscaler,
     edit::Version,
     removal::{self, Removal},
     unknown_pods,
 };
 use crate::{
-    level::Level,
-    pool::Spec,
+    model::{level::Level, pool::Spec},
     text::{count, count_verb},
 };
 
 /// The number of Nodes that the pool will head for, without prefill's replacements.
-pub fn heading(census: &Census, version: &Version) -> i64 {
+pub fn heading(scene: &ReviewScene, version: &Version) -> i64 {
     let spec = &version.spec;
-    if let Some(racks) = Removal::of_racks(census, spec) {
-        return census.present() - racks.nodes;
+    if let Some(racks) = Removal::of_racks(scene, spec) {
+        return scene.present() - racks.nodes;
     }
     if !spec.autoscaling {
         return spec.target();
     }
     // `minNodes` binds the autoscaler only: CKS removes Nodes for a target below it.
     let capped = spec.target().min(spec.max_nodes);
-    if capped < census.present() { capped } else { capped.max(spec.min_nodes) }
+    if capped < scene.present() { capped } else { capped.max(spec.min_nodes) }
 }
 
 /// The size that lasts: the autoscaler asks for new Nodes once a pool is below its minimum.
@@ -53,7 +52,7 @@ pub fn as_before(effect: Effect) -> Effect {
 }
 
 pub struct Resize<'a> {
-    census: &'a Census<'a>,
+    scene: &'a ReviewScene<'a>,
     old: &'a Version<'a>,
     new: &'a Version<'a>,
     /// Without prefill's replacements, as the headings are.
@@ -63,14 +62,14 @@ pub struct Resize<'a> {
 }
 
 impl<'a> Resize<'a> {
-    pub fn of(census: &'a Census, old: &'a Version, new: &'a Version) -> Self {
+    pub fn of(scene: &'a ReviewScene, old: &'a Version, new: &'a Version) -> Self {
         Self {
-            census,
+            scene,
             old,
             new,
-            present: census.billed(),
-            old_heading: heading(census, old),
-            new_heading: heading(census, new),
+            present: scene.billed(),
+            old_heading: heading(scene, old),
+            new_heading: heading(scene, new),
         }
     }
 
@@ -117,7 +116,7 @@ impl<'a> Resize<'a> {
     fn kept(&self) -> i64 {
         let old = lasting(&self.old.spec, self.old_heading);
         let new = lasting(&self.new.spec, self.new_heading);
-        if self.census.is_rejected() { 0 } else { (new.min(self.present) - old).max(0) }
+        if self.scene.is_rejected() { 0 } else { (new.min(self.present) - old).max(0) }
     }
 
     /// If Nodes that stay were waiting for their jobs: how many the pool would have been billed for
@@ -144,7 +143,7 @@ impl<'a> Resize<'a> {
 
     /// They stay above any target but 0, which leaves nothing to replace.
     fn replacements_at(&self, heading: i64) -> i64 {
-        if heading == 0 { 0 } else { self.census.present() - self.present }
+        if heading == 0 { 0 } else { self.scene.present() - self.present }
     }
 
     fn requested_before(&self) -> i64 {
@@ -159,8 +158,8 @@ impl<'a> Resize<'a> {
         effects.extend(self.below_minimum());
         effects.extend(self.replacements_in_the_count());
         let is_held = effects.iter().any(|effect| effect.level == Level::Critical);
-        if !is_held && !self.census.knows_its_size() && self.lets_more_go() {
-            effects.push(unknown_pods(self.census.present()));
+        if !is_held && !self.scene.knows_its_size() && self.lets_more_go() {
+            effects.push(unknown_pods(self.scene.present()));
         }
         effects
     }
@@ -170,7 +169,7 @@ impl<'a> Resize<'a> {
         let missing = (self.new_heading - self.present).max(0);
         let requested = self.requested_before();
         if missing < requested {
-            if self.new_heading < self.present || !self.census.knows_its_size() {
+            if self.new_heading < self.present || !self.scene.knows_its_size() {
                 return None;
             }
             let fewer = count_verb(requested - missing, "fewer Node", "is", "are");
@@ -216,9 +215,9 @@ impl<'a> Resize<'a> {
     }
 
     fn removal(&self, version: &Version, heading: i64) -> Option<Removal<'a>> {
-        let leaving = self.census.present() - heading - self.replacements_at(heading);
-        let of_nodes = || (leaving > 0).then(|| Removal::of_nodes(self.census, leaving));
-        Removal::of_racks(self.census, &version.spec).or_else(of_nodes)
+        let leaving = self.scene.present() - heading - self.replacements_at(heading);
+        let of_nodes = || (leaving > 0).then(|| Removal::of_nodes(self.scene, leaving));
+        Removal::of_racks(self.scene, &version.spec).or_else(of_nodes)
     }
 
     pub fn fate(&self) -> Option<Fate> {

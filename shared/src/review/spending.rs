@@ -3,10 +3,12 @@
 //! An autoscaled pool is counted at `maxNodes`, since it can get there without another edit.
 //! Reservations are left out, since two changes could each count on the same unused Nodes.
 
-use super::{Census, Code, Effect, HOURS_PER_MONTH};
+use super::{Code, Effect, HOURS_PER_MONTH, ReviewScene};
 use crate::{
-    pool::{Pool, Spec},
-    prices::PriceList,
+    model::{
+        pool::{Pool, Spec},
+        prices::PriceList,
+    },
     text::{count, dollars, group_by, rounded_dollars},
 };
 use serde_json::Value;
@@ -37,10 +39,10 @@ impl Commitment {
 
     /// The same step as the bill would show it, if it is the autoscaler's to take. `spec` is the
     /// pool's afterwards.
-    pub(super) fn of_autoscaler(self, census: &Census, spec: &Spec) -> Option<Self> {
+    pub(super) fn of_autoscaler(self, scene: &ReviewScene, spec: &Spec) -> Option<Self> {
         let most = most_nodes(spec);
         (self.nodes > 0 && most > spec.target()).then(|| {
-            let hourly = census.hourly_between(most - self.nodes, most);
+            let hourly = scene.hourly_between(most - self.nodes, most);
             Self { nodes: self.nodes, monthly: hourly.map(|hourly| hourly * HOURS_PER_MONTH) }
         })
     }
@@ -71,19 +73,21 @@ fn most_nodes(spec: &Spec) -> i64 {
 }
 
 /// One of a user's changes, with the pool that it was made to.
-pub type Step<'a> = (&'a str, Commitment);
+pub type PoolCommitment<'a> = (&'a str, Commitment);
 
 /// In dollars a month. Undoing one's own step gives the room back, but shrinking one pool buys no
 /// room in another.
-pub fn added_by(steps: &[Step]) -> f64 {
+pub fn added_by(steps: &[PoolCommitment]) -> f64 {
     let by_pool = group_by(steps, |(pool, _)| *pool);
-    let net = |steps: &Vec<&Step>| steps.iter().filter_map(|(_, step)| step.monthly).sum::<f64>();
+    let net = |steps: &Vec<&PoolCommitment>| {
+        steps.iter().filter_map(|(_, step)| step.monthly).sum::<f64>()
+    };
     by_pool.values().map(|steps| net(steps).max(0.0)).sum()
 }
 
 /// Why `step` is refused, if it takes its user past `cap` dollars a month. `earlier` are their
 /// steps of the last day.
-pub fn over_cap(cap: f64, earlier: &[Step], step: Step) -> Option<String> {
+pub fn over_cap(cap: f64, earlier: &[PoolCommitment], step: PoolCommitment) -> Option<String> {
     const WAY_OUT: &str = "Propose the change in Git, or ask an admin whose limit allows it.";
     if step.1.nodes <= 0 {
         return None;

@@ -1,25 +1,23 @@
 //! Changes of `nodeTaints`, which reach the Nodes that are there.
 
-use super::{Census, Code, Effect, Tenant, edit::Version, unknown_pods};
+use super::{Code, Effect, ReviewScene, Tenant, edit::Version, unknown_pods};
 use crate::{
-    level::Level,
-    node::Taint,
+    cks::unconfirmed::is_fuzzball_taint,
+    model::{level::Level, node::Taint, work::Blocking},
     text::{count, count_verb},
-    unconfirmed::is_fuzzball_taint,
-    work::Blocking,
 };
 
-pub fn effects(census: &Census, old: &Version, new: &Version) -> Vec<Effect> {
+pub fn effects(scene: &ReviewScene, old: &Version, new: &Version) -> Vec<Effect> {
     let is_held_back = |taint: &Taint| {
-        let is_unseen = census.is_rejected() && !census.sees_every_node();
-        is_unseen || census.nodes_held_back().any(|node| !node.taints.contains(taint))
+        let is_unseen = scene.is_rejected() && !scene.sees_every_node();
+        is_unseen || scene.nodes_held_back().any(|node| !node.taints.contains(taint))
     };
     let is_added = |taint: &&Taint| {
         taint.evicts() && (!old.spec.taints.contains(taint) || is_held_back(taint))
     };
     let added: Vec<&Taint> = new.spec.taints.iter().filter(is_added).collect();
-    let mut effects = Vec::from_iter(evictions(census, &added));
-    effects.extend(vacated_nodes(census, &added));
+    let mut effects = Vec::from_iter(evictions(scene, &added));
+    effects.extend(vacated_nodes(scene, &added));
     effects.extend(lost_fuzzball_taint(old, new));
     effects
 }
@@ -28,18 +26,18 @@ fn is_evicted(tenant: &Tenant, added: &[&Taint]) -> bool {
     added.iter().any(|taint| !tenant.pod.survives(taint))
 }
 
-fn evictions(census: &Census, added: &[&Taint]) -> Option<Effect> {
-    if added.is_empty() || census.is_surely_empty() {
+fn evictions(scene: &ReviewScene, added: &[&Taint]) -> Option<Effect> {
+    if added.is_empty() || scene.is_surely_empty() {
         return None;
     }
     let names = added.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-    if !census.is_complete() {
-        let effect = Effect { code: Code::Eviction, ..unknown_pods(census.present()) };
+    if !scene.is_complete() {
+        let effect = Effect { code: Code::Eviction, ..unknown_pods(scene.present()) };
         return Some(effect.title(format!("Which Pods {names} evicts is unknown")));
     }
 
     let mut evicted: Vec<&Tenant> =
-        census.tenants().filter(|tenant| is_evicted(tenant, added)).collect();
+        scene.tenants().filter(|tenant| is_evicted(tenant, added)).collect();
     evicted.sort_by_key(|tenant| !tenant.pod.is_work());
     let level = if evicted.is_empty() { Level::Warning } else { Level::Critical };
     let effect = Effect::new(Code::Eviction, level, evicted.len())
@@ -53,9 +51,9 @@ fn evictions(census: &Census, added: &[&Taint]) -> Option<Effect> {
 }
 
 /// Work that tolerates the taints, on a Node whose triage or reboot waited for a Pod that does not.
-fn vacated_nodes(census: &Census, added: &[&Taint]) -> Option<Effect> {
+fn vacated_nodes(scene: &ReviewScene, added: &[&Taint]) -> Option<Effect> {
     let mut left_behind = Vec::new();
-    for machine in &census.machines {
+    for machine in &scene.machines {
         let is_waiting = machine.is_marked_for_triage() || machine.node.pending_state().is_some();
         if is_waiting && machine.holders().any(|tenant| is_evicted(tenant, added)) {
             let is_awaited = |tenant: &Tenant| tenant.pod.blocks_reboot() == Blocking::Yes;

@@ -1,15 +1,15 @@
 //! Changes of `disableUnhealthyNodeEviction`, which decides whether CKS takes faulty Nodes away.
 
-use super::{Census, Code, Effect, Machine, Tenant, edit::Version, unknown_pods};
+use super::{Code, Effect, Machine, ReviewScene, Tenant, edit::Version, unknown_pods};
 use crate::{
-    level::Level,
+    model::level::Level,
     text::{at_most, count},
 };
 
-pub fn effect(census: &Census, old: &Version, new: &Version) -> Option<Effect> {
+pub fn effect(scene: &ReviewScene, old: &Version, new: &Version) -> Option<Effect> {
     match (old.spec.keeps_unhealthy, new.spec.keeps_unhealthy) {
         (false, true) => Some(kept()),
-        (true, false) => removed(census),
+        (true, false) => removed(scene),
         _ => None,
     }
 }
@@ -20,12 +20,12 @@ fn kept() -> Effect {
     )
 }
 
-fn removed(census: &Census) -> Option<Effect> {
-    if !census.is_complete() {
-        return (!census.is_surely_empty()).then(|| unknown_pods(census.present()));
+fn removed(scene: &ReviewScene) -> Option<Effect> {
+    if !scene.is_complete() {
+        return (!scene.is_surely_empty()).then(|| unknown_pods(scene.present()));
     }
     let is_faulty = |machine: &&Machine| machine.node.has_fault() || machine.is_marked_for_triage();
-    let faulty: Vec<&Machine> = census.machines.iter().filter(is_faulty).collect();
+    let faulty: Vec<&Machine> = scene.machines.iter().filter(is_faulty).collect();
     if faulty.is_empty() {
         return None;
     }

@@ -1,12 +1,14 @@
 //! The reviews of what is not an edit: deleting a pool, and its rollouts.
 
-use super::{Census, Code, Effect, Fate, Impact, Machine, configuration, substrate, unknown_pods};
+use super::{
+    Code, Effect, Fate, Impact, Machine, ReviewScene, configuration, substrate, unknown_pods,
+};
 use crate::text::{count, count_verb};
 
 impl Impact {
-    pub fn of_delete(census: &Census) -> Self {
+    pub fn of_delete(scene: &ReviewScene) -> Self {
         let mut effects = Vec::new();
-        if census.pool.is_control_plane() {
+        if scene.pool.is_control_plane() {
             let effect =
                 Effect::critical(Code::ControlPlane, 1).title("This pool is CoreWeave's").detail(
                     "It runs CKS's own components. Deleting it can take down the whole cluster. \
@@ -14,27 +16,27 @@ impl Impact {
                 );
             effects.push(effect);
         }
-        effects.push(deleted_work(census));
-        effects.extend(substrate(census.machines.iter()));
-        effects.extend(configuration::other_writers(census));
+        effects.push(deleted_work(scene));
+        effects.extend(substrate(scene.machines.iter()));
+        effects.extend(configuration::other_writers(scene));
         let has_work = |machine: &&Machine| machine.is_active() || machine.work().next().is_some();
-        let end_work = census.machines.iter().filter(has_work).count() as i64;
-        let fate = Fate { go_now: census.present() - end_work, end_work, ..Fate::default() };
-        let fate = census.is_complete().then_some(fate);
-        let impact = Self::of_resize(census, 0, [census.billed(), 0], fate, effects);
+        let end_work = scene.machines.iter().filter(has_work).count() as i64;
+        let fate = Fate { go_now: scene.present() - end_work, end_work, ..Fate::default() };
+        let fate = scene.is_complete().then_some(fate);
+        let impact = Self::of_resize(scene, 0, [scene.billed(), 0], fate, effects);
         Self { needs_confirm: true, removes_nodes: true, ..impact }
     }
 
     /// Starting a `RolloutOnCommand` rollout.
-    pub fn of_rollout(census: &Census) -> Self {
-        let doubt = if census.is_complete() { "" } else { " What runs on the Nodes is unknown." };
-        let effect = Effect::critical(Code::Rollout, census.present())
-            .title(format!("CKS may reboot up to {}", count(census.present(), "Node")))
+    pub fn of_rollout(scene: &ReviewScene) -> Self {
+        let doubt = if scene.is_complete() { "" } else { " What runs on the Nodes is unknown." };
+        let effect = Effect::critical(Code::Rollout, scene.present())
+            .title(format!("CKS may reboot up to {}", count(scene.present(), "Node")))
             .detail(format!(
                 "How it paces the reboots, and whether it waits for workloads, is not \
                  documented.{doubt}"
             ))
-            .naming_workloads(&census.work());
+            .naming_workloads(&scene.work());
         Self::of_effects(vec![effect])
     }
 
@@ -50,18 +52,18 @@ impl Impact {
     }
 }
 
-fn deleted_work(census: &Census) -> Effect {
-    if !census.is_complete() {
-        return unknown_pods(census.present());
+fn deleted_work(scene: &ReviewScene) -> Effect {
+    if !scene.is_complete() {
+        return unknown_pods(scene.present());
     }
     let detail = "CKS removes all Nodes first and then the pool. It does not wait for workloads, \
                   and local disks are lost.";
-    let work = census.work();
+    let work = scene.work();
     if work.is_empty() {
         return Effect::info(Code::Delete, 0).title("No workloads are running").detail(detail);
     }
     let pods = count_verb(work.len(), "Pod", "ends", "end");
-    let gpus: i64 = census.machines.iter().map(|machine| machine.host().gpus_in_use()).sum();
+    let gpus: i64 = scene.machines.iter().map(|machine| machine.host().gpus_in_use()).sum();
     Effect::critical(Code::Delete, work.len())
         .title(format!("{pods}, with {} in use", count(gpus, "GPU")))
         .detail(detail)

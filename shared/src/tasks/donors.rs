@@ -5,11 +5,13 @@ use super::{
     side::{Size, obstacle_to_giving},
 };
 use crate::{
-    pool::Pool,
-    scene::{Host, Scene},
+    model::{
+        pool::Pool,
+        scene::{Host, Scene},
+        usage::Packing,
+        work::Pod,
+    },
     text::{at_most, count},
-    usage::Packing,
-    work::Pod,
 };
 use std::{cmp::Reverse, collections::BTreeSet};
 

@@ -1,18 +1,17 @@
 //! Taking Nodes out: cordon, empty, and then leave, reboot or shrink.
 
 use super::{
-    Afterwards, DrainGoal, Facts, Goal, Saying, Stage, Step, Task,
+    Afterwards, DrainGoal, Facts, Goal, Message, Stage, Step, Task,
     member::{Member, is_drained, is_marked_by},
     round::Next,
     side::{Side, Size, obstacle_to_giving},
     step::listed,
 };
 use crate::{
-    maintenance::{NodeAction, can_be_evicted},
-    scene::Host,
+    model::{scene::Host, work::Pod},
+    review::maintenance::{NodeAction, can_be_evicted},
     text::{at_most, count, count_verb},
     time::Seconds,
-    work::Pod,
 };
 use std::collections::BTreeSet;
 
@@ -79,7 +78,7 @@ impl Task {
         }
         // Otherwise an evicted Pod could start again on the next Node of this task.
         if !self.at(Stage::Cordoning).is_empty() {
-            return Next::Follow(Saying::new("Waiting for the cluster to show the cordon."));
+            return Next::Follow(Message::new("Waiting for the cluster to show the cordon."));
         }
         if let Some(step) = self.release_returned(facts) {
             return Next::Take(step);
@@ -108,43 +107,43 @@ impl Task {
             return Next::Follow(status);
         }
         if !held.is_empty() {
-            return Next::Wait(Saying::new("Waiting for other reboots in the cluster to end."));
+            return Next::Wait(Message::new("Waiting for other reboots in the cluster to end."));
         }
         match self.sides.first() {
             Some(side) => self.next_in_shrink(side, facts),
-            None => Next::Finish(Saying::new(self.outcome_for_nodes())),
+            None => Next::Finish(Message::new(self.outcome_for_nodes())),
         }
     }
 
-    fn awaited_work(&self, occupied: &[&Host], evicts: bool) -> Saying {
+    fn awaited_work(&self, occupied: &[&Host], evicts: bool) -> Message {
         let nodes = listed(&names_of(occupied.iter().copied()));
         let pods = || occupied.iter().flat_map(|host| host.pods()).filter(|pod| is_awaited(pod));
         if let Some(why) = self.held_back.as_ref().filter(|_| evicts) {
             let text = format!("Waiting for a disruption budget to let Pods leave {nodes}.");
-            return Saying::new(text).with(why);
+            return Message::new(text).with(why);
         }
         let mut text = format!("Waiting for the work on {nodes} to end.");
         if !evicts && pods().any(Pod::never_ends) {
             text += " Some of it never ends by itself: stop it, or start a task that evicts it.";
         }
         let runs = BTreeSet::from_iter(pods().map(Pod::workload));
-        Saying::new(text).with(at_most(5, runs).join(", "))
+        Message::new(text).with(at_most(5, runs).join(", "))
     }
 
     fn next_in_shrink(&self, side: &Side, facts: &Facts) -> Next {
         let out = self.at(Stage::Out);
         let is_active = |host: &Host| host.node.flag("CWActive") == Some(true);
         if side.is_asked() {
-            return Next::Follow(Saying::new("Waiting for the cluster to show the new target."));
+            return Next::Follow(Message::new("Waiting for the cluster to show the new target."));
         }
         if side.target != side.goal && out.iter().filter_map(|it| facts.host(it)).any(is_active) {
-            return Next::Wait(Saying::new("Waiting for CKS to count the Nodes as idle."));
+            return Next::Wait(Message::new("Waiting for CKS to count the Nodes as idle."));
         }
         if side.target != side.goal {
             return Next::Take(Step::Resize(side.resize(side.goal)));
         }
         if side.scene(facts).is_some_and(|scene| Size::of(&scene).present > side.goal) {
-            return Next::Wait(Saying::new(
+            return Next::Wait(Message::new(
                 "The target is lowered. Waiting for CKS to remove Nodes.",
             ));
         }
@@ -152,7 +151,7 @@ impl Task {
         if !out.is_empty() {
             text += " CKS picked other idle Nodes to remove.";
         }
-        Next::Finish(Saying::new(format!("{text} {}", self.outcome_for_nodes())))
+        Next::Finish(Message::new(format!("{text} {}", self.outcome_for_nodes())))
     }
 
     pub(super) fn outcome_for_nodes(&self) -> String {
@@ -177,11 +176,11 @@ impl Task {
         (!nodes.is_empty()).then_some(Step::Nodes(NodeAction::Uncordon, nodes))
     }
 
-    pub(super) fn reboots_under_way(&self) -> Option<Saying> {
+    pub(super) fn reboots_under_way(&self) -> Option<Message> {
         let out = self.names(|it| (Stage::RebootAsked..=Stage::Releasing).contains(&it.stage));
         let nodes = count_verb(out.len(), "Node", "is", "are");
         let text = format!("{nodes} rebooting: {}.", at_most(4, out.clone()).join(", "));
-        (!out.is_empty()).then(|| Saying::new(text))
+        (!out.is_empty()).then(|| Message::new(text))
     }
 }
 

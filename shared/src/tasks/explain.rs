@@ -6,12 +6,13 @@ use super::{
 };
 use crate::{
     cks::label,
-    maintenance::NodeAction,
-    review::{Code, Effect, Impact, Machine},
-    scene::{Host, Scene},
+    model::{
+        scene::{Host, Scene},
+        work::Pod,
+    },
+    review::{Code, Effect, Impact, Machine, maintenance::NodeAction},
     text::{at_most, count, count_verb, group_by},
     time::span,
-    work::Pod,
 };
 use std::collections::BTreeSet;
 
@@ -315,7 +316,7 @@ pub(super) fn runs_on_two_drivers(scene: &Scene) -> Vec<String> {
 fn two_drivers(scene: &Scene, ahead: &[&Host]) -> Option<Effect> {
     let new = scene.pool.status.active_revision()?.version("GPU Driver")?;
     let mut drivers = ahead.iter().filter_map(|host| host.node.filled_label(label::DRIVER));
-    let old = drivers.find(|driver| !crate::unconfirmed::same_version(driver, new))?;
+    let old = drivers.find(|driver| !crate::cks::unconfirmed::same_version(driver, new))?;
     let line = |(run, drivers): (String, BTreeSet<&str>)| match drivers.len() {
         ..=1 => format!("{run} would, if it started again"),
         _ => format!("{run} does already"),

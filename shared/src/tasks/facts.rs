@@ -2,7 +2,7 @@
 
 use crate::{
     cks::REBOOTS_FOR_SUPPORT,
-    scene::{Host, Scene},
+    model::scene::{Host, Scene},
     time::Seconds,
 };
 use std::collections::{BTreeMap, BTreeSet};

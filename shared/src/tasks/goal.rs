@@ -1,6 +1,6 @@
 //! What a user asks a task to do. A pool is given by its name, or as `NAME/NAMESPACE`.
 
-use crate::{maintenance::confirm_word, text::count};
+use crate::{review::maintenance::confirm_word, text::count};
 
 #[apply(wire!)]
 #[serde(tag = "kind")]

@@ -1,13 +1,15 @@
 //! One Node's way through a task. A stage moves on only when the cluster shows it.
 
-use super::{LATEST_LANDING, MOST_TRIES, Saying};
+use super::{LATEST_LANDING, MOST_TRIES, Message};
 use crate::{
     cks::state,
-    maintenance::task_of,
-    node::{Node, TASK_LABEL},
-    pool::Revision,
-    rollout::is_outdated,
-    scene::Host,
+    model::{
+        node::{Node, TASK_LABEL},
+        pool::Revision,
+        rollout::is_outdated,
+        scene::Host,
+    },
+    review::maintenance::task_of,
     time::{HOUR, MINUTE, Seconds, span},
 };
 use serde::{Deserialize, Serialize};
@@ -199,7 +201,7 @@ impl Member {
     }
 
     /// Follows the cluster. What it gives is a reason to pause.
-    pub fn follow(&mut self, host: Option<&Host>, lens: &Lens) -> Option<Saying> {
+    pub fn follow(&mut self, host: Option<&Host>, lens: &Lens) -> Option<Message> {
         let Some(host) = host else { return self.follow_departure(lens) };
         if let Some(failure) = self.failure(&host.node, lens) {
             return Some(self.fail(&failure, &host.node, lens.now));
@@ -221,10 +223,10 @@ impl Member {
         }
         self.misses = 0;
         self.enter(stage, lens.now);
-        surprise.map(|what| Saying::new(format!("{} {what}", self.name)))
+        surprise.map(|what| Message::new(format!("{} {what}", self.name)))
     }
 
-    fn follow_departure(&mut self, lens: &Lens) -> Option<Saying> {
+    fn follow_departure(&mut self, lens: &Lens) -> Option<Message> {
         if matches!(self.stage, Stage::Done | Stage::Gone) {
             return None;
         }
@@ -232,7 +234,7 @@ impl Member {
             self.stage.is_in_hand() || (self.stage == Stage::Due && lens.revision.is_none());
         self.enter(Stage::Gone, lens.now);
         (is_needed && !lens.may_leave)
-            .then(|| Saying::new(format!("{} has left the cluster.", self.name)))
+            .then(|| Message::new(format!("{} has left the cluster.", self.name)))
     }
 
     fn failure(&self, node: &Node, lens: &Lens) -> Option<String> {
@@ -256,13 +258,13 @@ impl Member {
         }
     }
 
-    fn fail(&mut self, what: &str, node: &Node, now: Seconds) -> Saying {
+    fn fail(&mut self, what: &str, node: &Node, now: Seconds) -> Message {
         self.enter(Stage::Failed, now);
         let why = format!("{} {what}", self.name);
         self.why = Some(why.clone());
         let mut detail = format!("Its state is {}.", node.state());
         detail.extend(node.cordon_reason.as_ref().map(|why| format!(" It is cordoned for {why}.")));
-        Saying::new(why).with(detail)
+        Message::new(why).with(detail)
     }
 
     fn before_cordon(&self, node: &Node, lens: &Lens) -> (Stage, Option<&'static str>) {
@@ -341,7 +343,7 @@ impl Member {
         }
     }
 
-    fn give_up_waiting(&mut self, now: Seconds) -> Option<Saying> {
+    fn give_up_waiting(&mut self, now: Seconds) -> Option<Message> {
         let is_asked = matches!(
             self.stage,
             Stage::Cordoning | Stage::RebootAsked | Stage::Withdrawing | Stage::Releasing
@@ -352,6 +354,6 @@ impl Member {
         self.step_back(now);
         self.misses = (self.misses + 1) % MOST_TRIES;
         let text = format!("{} has not reacted to {MOST_TRIES} requests in a row.", self.name);
-        (self.misses == 0).then(|| Saying::new(text))
+        (self.misses == 0).then(|| Message::new(text))
     }
 }

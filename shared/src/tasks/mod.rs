@@ -9,6 +9,7 @@ mod drain;
 mod explain;
 mod facts;
 mod goal;
+pub mod lineup;
 mod member;
 mod moving;
 mod report;
@@ -25,7 +26,7 @@ pub use goal::{Afterwards, DrainGoal, Goal, MoveGoal, RolloutGoal, Share};
 pub use member::Stage;
 pub use report::{TaskDetail, TaskNode, TaskPool, TaskRow};
 pub use step::{Resize, Step};
-pub use task::{LogLine, Saying, Task, TaskState};
+pub use task::{LogLine, Message, Task, TaskState};
 
 use crate::time::{MINUTE, Seconds};
 

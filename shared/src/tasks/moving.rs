@@ -2,7 +2,7 @@
 //! they have left. An undo is the same move, backwards.
 
 use super::{
-    Facts, Goal, MoveGoal, Saying, Step, Task,
+    Facts, Goal, Message, MoveGoal, Step, Task,
     round::Next,
     side::{Side, Size, obstacle, obstacle_to_giving},
 };
@@ -76,7 +76,7 @@ impl Task {
 
     pub(super) fn next_in_move(&self, spares: i64, facts: &Facts) -> Next {
         if self.sides.iter().any(Side::is_asked) {
-            return Next::Follow(Saying::new("Waiting for the cluster to show the new target."));
+            return Next::Follow(Message::new("Waiting for the cluster to show the new target."));
         }
         let sized =
             self.sides.iter().filter_map(|side| Some((side, Size::of(&side.scene(facts)?))));
@@ -115,7 +115,7 @@ impl Task {
             let detail =
                 format!("{} has {}, and a target of {}.", side.place(), size.present, side.target);
             return Next::Wait(
-                Saying::new("Waiting for CKS to remove Nodes, which frees their quota.")
+                Message::new("Waiting for CKS to remove Nodes, which frees their quota.")
                     .with(detail),
             );
         }
@@ -127,13 +127,13 @@ impl Task {
         let owing: Vec<String> = owing.collect();
         if !owing.is_empty() {
             return Next::Wait(
-                Saying::new("Waiting for Nodes to fall idle.").with(owing.join(" ")),
+                Message::new("Waiting for Nodes to fall idle.").with(owing.join(" ")),
             );
         }
         let is_booting = |(side, size): &&(&Side, Size)| size.present < side.target - side.lacked;
         match takers.iter().find(is_booting).filter(|_| !self.is_undoing) {
             Some((side, _)) => awaited_delivery(side, facts),
-            None => Next::Finish(Saying::new("The Nodes have moved.")),
+            None => Next::Finish(Message::new("The Nodes have moved.")),
         }
     }
 }
@@ -153,11 +153,11 @@ fn awaited_delivery(side: &Side, facts: &Facts) -> Next {
     });
     let detail = detail.unwrap_or_default();
     if facts.now - side.since <= LONGEST_DELIVERY {
-        return Next::Wait(Saying::new("Waiting for CKS to deliver the Nodes.").with(detail));
+        return Next::Wait(Message::new("Waiting for CKS to deliver the Nodes.").with(detail));
     }
     let text = format!(
         "CKS has not delivered the Nodes within {}. Another pool may have got them.",
         span(LONGEST_DELIVERY)
     );
-    Next::Pause(Saying::new(text).with(detail))
+    Next::Pause(Message::new(text).with(detail))
 }

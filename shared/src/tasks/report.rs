@@ -1,12 +1,12 @@
 //! A task as it is shown.
 
 use super::{
-    Facts, Goal, LogLine, Saying, Stage, Task, TaskState, explain::runs_on_two_drivers,
+    Facts, Goal, LogLine, Message, Stage, Task, TaskState, explain::runs_on_two_drivers,
     member::Member, rolling::Trust, side::Size,
 };
 use crate::{
     cks::label,
-    scene::Host,
+    model::scene::Host,
     time::{HOUR, MINUTE, Seconds},
     withheld::WITHHELD,
 };
@@ -23,7 +23,7 @@ pub struct TaskRow {
     pub title: String,
     pub state: TaskState,
     /// What it does or waits for, why it is paused, or how it ended.
-    pub status: Saying,
+    pub status: Message,
     pub is_undoing: bool,
     /// In Nodes.
     pub done: usize,

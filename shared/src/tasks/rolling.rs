@@ -4,7 +4,7 @@
 //! it in between, and no reboot ever waits for one.
 
 use super::{
-    Facts, Goal, RolloutGoal, Saying, Stage, Step, Task,
+    Facts, Goal, Message, RolloutGoal, Stage, Step, Task,
     member::{Member, is_marked_by},
     round::Next,
     step::listed,
@@ -12,14 +12,16 @@ use super::{
 };
 use crate::{
     cks::{REBOOTS_FOR_SUPPORT, state},
-    command::Cwic,
-    lineup::{Candidate, Lineup},
-    maintenance::NodeAction,
-    rollout::is_outdated,
-    scene::{Host, Scene},
+    model::{
+        command::Cwic,
+        rollout::is_outdated,
+        scene::{Host, Scene},
+        work::Pod,
+    },
+    review::maintenance::NodeAction,
+    tasks::lineup::{Candidate, Lineup},
     text::{at_most, count, count_verb},
     time::{DAY, MINUTE, Seconds, span},
-    work::Pod,
 };
 use std::collections::BTreeSet;
 
@@ -158,7 +160,7 @@ impl Task {
         let staged = self.staged.as_ref();
         let Some((staged, scene)) = staged.and_then(|it| Some((it, facts.pool(None, &it.uid)?)))
         else {
-            return Next::Pause(Saying::new("Its pool cannot be found."));
+            return Next::Pause(Message::new("Its pool cannot be found."));
         };
         if let Some(step) = self.release_returned(facts) {
             return Next::Take(step);
@@ -186,7 +188,7 @@ impl Task {
         }
         // Racks and spares are counted from the cluster, which must first show what was asked.
         if !self.at(Stage::Cordoning).is_empty() {
-            return Next::Follow(Saying::new("Waiting for the cluster to show the cordon."));
+            return Next::Follow(Message::new("Waiting for the cluster to show the cordon."));
         }
         let to_take = self.nodes_to_take(goal, &scene, facts, room.saturating_sub(held.len()));
         if !to_take.is_empty() {
@@ -196,7 +198,7 @@ impl Task {
             return Next::Follow(status);
         }
         if self.members.iter().all(|member| member.stage.is_through()) {
-            return Next::Finish(Saying::new(self.outcome_for_nodes()));
+            return Next::Finish(Message::new(self.outcome_for_nodes()));
         }
         Next::Wait(self.awaited_in_rollout(goal, &scene, facts))
     }
@@ -246,7 +248,7 @@ impl Task {
         nodes
     }
 
-    fn awaited_in_rollout(&self, goal: &RolloutGoal, scene: &Scene, facts: &Facts) -> Saying {
+    fn awaited_in_rollout(&self, goal: &RolloutGoal, scene: &Scene, facts: &Facts) -> Message {
         let runs_on = |nodes: &[String]| {
             let runs = nodes.iter().filter_map(|name| facts.host(name)).flat_map(occupants);
             at_most(5, BTreeSet::from_iter(runs)).join(", ")
@@ -255,17 +257,17 @@ impl Task {
         if let Trust::SoakingUntil(end) = trust {
             // In whole minutes, so that the task is not stored again every second.
             let left = span((end - facts.now + MINUTE - 1) / MINUTE * MINUTE);
-            return Saying::new(format!(
+            return Message::new(format!(
                 "The canary is back. The task watches it for another {left} before it goes on."
             ));
         }
         if facts.room_for_reboots() == 0 {
-            return Saying::new("Waiting for other reboots in the cluster to end.");
+            return Message::new("Waiting for other reboots in the cluster to end.");
         }
         let held = self.at(Stage::Held);
         if !held.is_empty() {
             let text = format!("Waiting for the work on {} to end.", listed(&held));
-            return Saying::new(text).with(runs_on(&held));
+            return Message::new(text).with(runs_on(&held));
         }
         let (due, lineup) = (self.at(Stage::Due), self.lineup(scene, facts));
         let is_busy = |name: &&String| lineup.due.iter().any(|it| it.name == **name && !it.is_idle);
@@ -293,6 +295,6 @@ impl Task {
         };
         let mut awaited = due;
         awaited.retain(|name| canary.is_none_or(|canary| canary.as_str() == name.as_str()));
-        Saying::new(text).with(runs_on(&awaited))
+        Message::new(text).with(runs_on(&awaited))
     }
 }

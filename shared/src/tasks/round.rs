@@ -1,11 +1,11 @@
 //! One round of a task: follow the cluster, choose a step, and note what became of it.
 
 use super::{
-    Afterwards, Facts, Goal, Saying, Stage, Step, Task, TaskState, member::Lens, step::listed,
+    Afterwards, Facts, Goal, Message, Stage, Step, Task, TaskState, member::Lens, step::listed,
 };
 use crate::{
-    command::Cwic,
-    maintenance::NodeAction,
+    model::command::Cwic,
+    review::maintenance::NodeAction,
     text::count,
     time::{MINUTE, Seconds},
 };
@@ -20,12 +20,12 @@ const SHORTEST_PROBATION: Seconds = 30 * MINUTE;
 pub(super) enum Next {
     Take(Step),
     /// It is tried again and again while the task waits, so it is no news.
-    Evict(Vec<String>, Saying),
+    Evict(Vec<String>, Message),
     /// The cluster is at work on something that the task asked for.
-    Follow(Saying),
-    Wait(Saying),
-    Pause(Saying),
-    Finish(Saying),
+    Follow(Message),
+    Wait(Message),
+    Pause(Message),
+    Finish(Message),
 }
 
 impl Task {
@@ -35,7 +35,8 @@ impl Task {
         match self.stale_since.take() {
             Some(since) if now - since <= BRIEF_OUTAGE => self.state = TaskState::Waiting,
             Some(_) => {
-                self.status = Saying::new("Its data was stale for over a minute. It is live again.")
+                self.status =
+                    Message::new("Its data was stale for over a minute. It is live again.")
             }
             None => {}
         }
@@ -77,7 +78,7 @@ impl Task {
         let rolled = self.staged.as_ref().map(|staged| facts.pool(None, &staged.uid));
         if matches!(rolled, Some(None)) || self.sides.iter().any(|side| side.scene(facts).is_none())
         {
-            let why = Saying::new("A pool that it works on has been deleted.");
+            let why = Message::new("A pool that it works on has been deleted.");
             return self.end(TaskState::Failed, why, now);
         }
         let mut surprises = Vec::new();
@@ -88,7 +89,7 @@ impl Task {
         let profile = self.staged.as_ref().map(|staged| &staged.profile);
         if status.is_some_and(|status| status.profile.as_ref() != profile) && !self.is_undoing {
             surprises
-                .push(Saying::new("Someone has staged another configuration, or rolled back."));
+                .push(Message::new("Someone has staged another configuration, or rolled back."));
         }
         // These last, and would fill the log of a task that is paused.
         surprises.retain(|_| self.state.is_going());
@@ -117,7 +118,7 @@ impl Task {
             }
         }
         if !returned.is_empty() {
-            self.note(Saying::new(format!("Back from the reboot: {}.", listed(&returned))), now);
+            self.note(Message::new(format!("Back from the reboot: {}.", listed(&returned))), now);
         }
         for surprise in surprises {
             self.pause(surprise, now);
@@ -144,8 +145,8 @@ impl Task {
             subject.for_each(|side| side.note_asked(Some((resize.to, now))));
         }
         self.state = TaskState::Running;
-        self.status = step.saying();
-        self.note(step.saying(), now);
+        self.status = step.message();
+        self.note(step.message(), now);
     }
 
     /// The step was refused, for `nodes` or else as a whole, so there is nothing to wait for.
@@ -153,7 +154,7 @@ impl Task {
         &mut self,
         step: &Step,
         nodes: Option<&[String]>,
-        why: Saying,
+        why: Message,
         now: Seconds,
     ) {
         let nodes = nodes.unwrap_or(step.nodes());
@@ -173,17 +174,17 @@ impl Task {
             self.failed_evictions = (self.failed_evictions + 1) % MOST_FAILED_EVICTIONS;
             if self.failed_evictions == 0 {
                 return self
-                    .pause(Saying::new("Evicting has failed again and again.").with(error), now);
+                    .pause(Message::new("Evicting has failed again and again.").with(error), now);
             }
         }
-        self.note(Saying::new("The last step may not have been taken.").with(error), now);
+        self.note(Message::new("The last step may not have been taken.").with(error), now);
     }
 
     pub fn note_eviction(&mut self, evicted: usize, held_back: Option<String>, now: Seconds) {
         self.held_back = held_back;
         self.failed_evictions = 0;
         if evicted > 0 {
-            let said = Saying::new(format!("Evicted {}.", count(evicted, "Pod")));
+            let said = Message::new(format!("Evicted {}.", count(evicted, "Pod")));
             // Two evictions of the same size are two lines.
             self.add_to_log(said, now);
         }

@@ -1,9 +1,9 @@
 //! One pool whose target a task changes.
 
-use super::{Facts, LATEST_LANDING, MOST_TRIES, Resize, Saying, step::place};
+use super::{Facts, LATEST_LANDING, MOST_TRIES, Message, Resize, step::place};
 use crate::{
     cks::NODES_PER_RACK,
-    scene::{Host, Scene},
+    model::scene::{Host, Scene},
     time::Seconds,
 };
 use serde::{Deserialize, Serialize};
@@ -140,7 +140,7 @@ impl Side {
     }
 
     /// Follows the cluster. What it gives is a reason to pause.
-    pub fn follow(&mut self, scene: &Scene, now: Seconds) -> Option<Saying> {
+    pub fn follow(&mut self, scene: &Scene, now: Seconds) -> Option<Message> {
         let live = scene.pool.spec.target();
         if self.asked.is_some_and(|(target, _)| target == live) {
             (self.target, self.since) = (live, now);
@@ -149,11 +149,11 @@ impl Side {
         if live != self.target {
             let detail =
                 format!("{} has {live}, where the task left {}.", self.place(), self.target);
-            return Some(Saying::new("Someone else has changed a pool's target.").with(detail));
+            return Some(Message::new("Someone else has changed a pool's target.").with(detail));
         }
         if let Some(why) = obstacle(scene).filter(|_| self.target != self.goal) {
             let detail = format!("{}: {why}", self.place());
-            return Some(Saying::new("A pool can no longer be resized.").with(detail));
+            return Some(Message::new("A pool can no longer be resized.").with(detail));
         }
         if self.asked.take_if(|(_, at)| now - *at > LATEST_LANDING).is_some() {
             self.misses = (self.misses + 1) % MOST_TRIES;
@@ -161,7 +161,7 @@ impl Side {
                 "The task changed a pool's target {MOST_TRIES} times, and the cluster \
                     still does not show it."
             );
-            return (self.misses == 0).then(|| Saying::new(text).with(self.place()));
+            return (self.misses == 0).then(|| Message::new(text).with(self.place()));
         }
         None
     }

@@ -1,9 +1,9 @@
 //! One thing that a task asks of the engine.
 
-use super::Saying;
+use super::Message;
 use crate::{
-    command::Cwic,
-    maintenance::NodeAction,
+    model::command::Cwic,
+    review::maintenance::NodeAction,
     text::{at_most, count},
 };
 
@@ -66,7 +66,7 @@ impl Step {
     }
 
     /// It says what is being tried, since only the cluster tells what came of it.
-    pub(super) fn saying(&self) -> Saying {
+    pub(super) fn message(&self) -> Message {
         let doing = match self {
             Self::Nodes(NodeAction::Cordon, _) => "Cordoning",
             Self::Nodes(NodeAction::Uncordon, _) => "Uncordoning",
@@ -80,9 +80,9 @@ impl Step {
                 let Resize { from, to, .. } = resize;
                 let text = if to < from { "Lowering a target." } else { "Raising a target." };
                 let detail = format!("{} goes from {from} to {to} Nodes.", resize.place());
-                return Saying::new(text).with(detail);
+                return Message::new(text).with(detail);
             }
         };
-        Saying::new(format!("{doing} {}.", listed(self.nodes())))
+        Message::new(format!("{doing} {}.", listed(self.nodes())))
     }
 }

@@ -1,7 +1,10 @@
 //! A task as it is stored, and what all kinds of task have in common.
 
 use super::{Facts, Goal, Stage, member::Member, side::Side};
-use crate::{maintenance::Mandate, review::Impact, time::Seconds};
+use crate::{
+    review::{Impact, maintenance::Mandate},
+    time::Seconds,
+};
 use serde::{Deserialize, Serialize};
 
 const MOST_LOG_LINES: usize = 200;
@@ -43,7 +46,7 @@ impl TaskState {
 #[apply(wire!)]
 #[derive(Default)]
 #[non_exhaustive]
-pub struct Saying {
+pub struct Message {
     /// It names no Pod, run or donor, so whoever sees the task may read it.
     pub text: String,
     /// It may name those, or quote the cluster.
@@ -51,7 +54,7 @@ pub struct Saying {
     pub detail: Option<String>,
 }
 
-impl Saying {
+impl Message {
     pub fn new(text: impl Into<String>) -> Self {
         Self { text: text.into(), detail: None }
     }
@@ -67,7 +70,7 @@ impl Saying {
 #[non_exhaustive]
 pub struct LogLine {
     pub at: Seconds,
-    pub said: Saying,
+    pub said: Message,
 }
 
 /// The configuration that a rollout was reviewed for.
@@ -98,7 +101,7 @@ pub struct Task {
     pub succeeds: Vec<String>,
     /// The keys of the pools that it is about, without donors.
     pub pools: Vec<String>,
-    pub(super) status: Saying,
+    pub(super) status: Message,
     pub(super) members: Vec<Member>,
     pub(super) sides: Vec<Side>,
     pub(super) staged: Option<Staged>,
@@ -130,7 +133,7 @@ impl Task {
             ceiling: Impact::default(),
             succeeds: Vec::new(),
             pools: Vec::new(),
-            status: Saying::new("Starting."),
+            status: Message::new("Starting."),
             members: Vec::new(),
             sides: Vec::new(),
             staged: None,
@@ -146,7 +149,7 @@ impl Task {
             Goal::Rollout(goal) => task.plan_rollout(goal, facts)?,
             Goal::Move(goal) => task.plan_move(goal, facts)?,
         }
-        task.note(Saying::new(format!("{user} started it.")), facts.now);
+        task.note(Message::new(format!("{user} started it.")), facts.now);
         Ok(task)
     }
 
@@ -198,13 +201,13 @@ impl Task {
         self.names(|member| member.stage == stage)
     }
 
-    pub fn note(&mut self, said: Saying, now: Seconds) {
+    pub fn note(&mut self, said: Message, now: Seconds) {
         if self.log.last().is_none_or(|last| last.said != said) {
             self.add_to_log(said, now);
         }
     }
 
-    pub(super) fn add_to_log(&mut self, said: Saying, now: Seconds) {
+    pub(super) fn add_to_log(&mut self, said: Message, now: Seconds) {
         if self.log.len() == MOST_LOG_LINES {
             self.log.remove(0);
         }
@@ -212,7 +215,7 @@ impl Task {
     }
 
     /// One that is paused already keeps its first reason.
-    pub fn pause(&mut self, why: Saying, now: Seconds) {
+    pub fn pause(&mut self, why: Message, now: Seconds) {
         if self.state.is_going() || self.stale_since.take().is_some() {
             self.state = TaskState::Paused;
             self.status = why.clone();
@@ -220,7 +223,7 @@ impl Task {
         self.note(why, now);
     }
 
-    pub fn end(&mut self, state: TaskState, why: Saying, now: Seconds) {
+    pub fn end(&mut self, state: TaskState, why: Message, now: Seconds) {
         self.state = state;
         self.ended = Some(now);
         self.stale_since = None;
@@ -229,7 +232,7 @@ impl Task {
     }
 
     /// In place of `advance`, while its clusters cannot be seen as they are.
-    pub fn pause_for_stale_data(&mut self, why: Saying, now: Seconds) {
+    pub fn pause_for_stale_data(&mut self, why: Message, now: Seconds) {
         if self.state.is_going() {
             self.pause(why, now);
             self.stale_since = Some(now);
@@ -243,7 +246,7 @@ impl Task {
             self.revise_rollout(facts)?;
             self.revise_drain(facts);
         }
-        self.note(Saying::new(format!("{user} resumed it.")), facts.now);
+        self.note(Message::new(format!("{user} resumed it.")), facts.now);
         Ok(())
     }
 
@@ -260,7 +263,7 @@ impl Task {
         self.actor = user.into();
         self.stale_since = None;
         self.state = TaskState::Running;
-        self.status = Saying::new("Going on.");
+        self.status = Message::new("Going on.");
         Ok(())
     }
 }

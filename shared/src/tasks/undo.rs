@@ -1,14 +1,14 @@
 //! Cancelling a task, and taking back what it did. An eviction or a reboot cannot be taken back.
 
 use super::{
-    Facts, Saying, Stage, Step, Task, TaskState,
+    Facts, Message, Stage, Step, Task, TaskState,
     member::{Member, is_marked_by},
     round::Next,
     side::Side,
     step::listed,
     task::Staged,
 };
-use crate::{cks::state, command::Cwic, maintenance::NodeAction, time::Seconds};
+use crate::{cks::state, model::command::Cwic, review::maintenance::NodeAction, time::Seconds};
 
 impl Task {
     /// It stops, and leaves all as it is.
@@ -18,7 +18,7 @@ impl Task {
         if !held.is_empty() {
             text += &format!(" Left as they were, cordoned or rebooting: {}.", listed(&held));
         }
-        self.end(TaskState::Cancelled, Saying::new(text), now);
+        self.end(TaskState::Cancelled, Message::new(text), now);
     }
 
     /// From now on it works backwards, for `user` to review.
@@ -30,7 +30,7 @@ impl Task {
         if !std::mem::replace(&mut self.is_undoing, true) {
             self.sides.iter_mut().for_each(|side| side.reverse(facts.now));
         }
-        self.note(Saying::new(format!("{user} cancelled it, with an undo.")), facts.now);
+        self.note(Message::new(format!("{user} cancelled it, with an undo.")), facts.now);
         Ok(())
     }
 
@@ -79,7 +79,7 @@ impl Task {
     pub(super) fn next_to_undo(&self, facts: &Facts) -> Next {
         let asked = [Stage::Cordoning, Stage::RebootAsked, Stage::Withdrawing, Stage::Releasing];
         if self.members.iter().any(|member| asked.contains(&member.stage)) {
-            return Next::Follow(Saying::new("Waiting for the cluster to show the last step."));
+            return Next::Follow(Message::new("Waiting for the cluster to show the last step."));
         }
         let pending = self.pending_reboots(facts);
         match (pending.first().cloned(), self.staged.clone()) {
@@ -100,10 +100,10 @@ impl Task {
         let rebooting = self.at(Stage::Rebooting);
         if !rebooting.is_empty() {
             let text = format!("Waiting for the reboot of {} to end.", listed(&rebooting));
-            return Next::Follow(Saying::new(text));
+            return Next::Follow(Message::new(text));
         }
         match self.next_in_move(0, facts) {
-            Next::Finish(_) => Next::Finish(Saying::new(self.what_stays())),
+            Next::Finish(_) => Next::Finish(Message::new(self.what_stays())),
             next => next,
         }
     }

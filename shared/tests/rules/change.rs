@@ -2,14 +2,19 @@
 
 use crate::world::World;
 use pooldeck_shared::{
-    catalog::Catalog,
-    change::{self, CheckedDraft, Setting},
-    command::Cwic,
-    manifest::{self, changed_fields, merge::merge, schema::Schema, validate::Rules},
-    pool::{Pool, Spec},
-    protocol::{Change, Edit, Manifest, Plan, PoolFile},
-    review::{Census, Impact},
-    rows::PoolRow,
+    api::{Change, Edit, Manifest, Plan, PoolFile, rows::PoolRow},
+    editor::{
+        change,
+        change::{CheckedDraft, Setting},
+    },
+    manifest,
+    manifest::{changed_fields, merge::merge, schema::Schema, validate::Rules},
+    model::{
+        catalog::Catalog,
+        command::Cwic,
+        pool::{Pool, Spec},
+    },
+    review::{Impact, ReviewScene},
 };
 use serde_json::{Value, json};
 
@@ -196,7 +201,7 @@ fn a_remark_gives_way_only_to_the_effect_that_tells_it_better() {
     let shown = |target| {
         let text = yaml("p", &format!("targetNodes: {target}, {range}"));
         let scene = world.scene();
-        let impact = Impact::of_edit(&Census::of_scene(&scene), Some(&before), &value(&text));
+        let impact = Impact::of_edit(&ReviewScene::of_scene(&scene), Some(&before), &value(&text));
         let mut plan = Plan::new("p", None, Edit::default(), impact);
         plan.findings = check(&text, Some(&before)).remarks;
         assert_eq!(plan.findings.len(), 1);

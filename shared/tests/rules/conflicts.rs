@@ -1,10 +1,10 @@
 use pooldeck_shared::{
-    conflict::{edit_in, settle},
+    api::{Edit, Manifest, PoolFile},
+    editor::conflict::{edit_in, settle},
     manifest::{
         merge::{Conflict, merge},
         read_one,
     },
-    protocol::{Edit, Manifest, PoolFile},
 };
 use serde_json::Value;
 

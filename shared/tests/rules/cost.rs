@@ -2,7 +2,7 @@
 
 use crate::world::{World, job};
 use pooldeck_shared::{
-    prices::Reservation,
+    model::prices::Reservation,
     review::{Code, Cost, Impact},
 };
 use serde_json::{Value, json};
@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 fn edit(world: &World, patch: Value) -> Impact {
     let mut after = world.object.clone();
     json_patch::merge(&mut after["spec"], &patch);
-    let mut census = world.census();
-    census.reserved_elsewhere = Some(0);
-    Impact::of_edit(&census, Some(&world.object), &after)
+    let mut scene = world.review_scene();
+    scene.reserved_elsewhere = Some(0);
+    Impact::of_edit(&scene, Some(&world.object), &after)
 }
 
 fn scale(world: &World, target: i64) -> Impact {
@@ -52,7 +52,7 @@ fn a_prefill_replacement_is_no_node_of_the_target() {
     assert!(one_more.has(Code::Overlap) && !one_more.same_size);
     assert_eq!(figures(&scale(&world, 66)), (65, 67, Some(16), "+$72k a month".into()));
     assert_eq!(figures(&scale(&world, 63)), (65, 64, Some(-8), "Saves $36k a month".into()));
-    for emptied in [scale(&world, 0), Impact::of_delete(&world.census())] {
+    for emptied in [scale(&world, 0), Impact::of_delete(&world.review_scene())] {
         assert_eq!(figures(&emptied), (65, 0, Some(-512), "Saves $2.3M a month".into()));
         assert_eq!(emptied.fate.unwrap().go_now, 65);
     }

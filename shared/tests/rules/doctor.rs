@@ -1,9 +1,9 @@
 //! The doctor's parts that need no cluster. `backend/src/tests/doctor.rs` breaks each assumption.
 
 use pooldeck_shared::{
-    catalog::Catalog,
-    doctor::{Cwic, Need, PERMISSIONS, Report, Survey, Verdict},
+    findings::doctor::{Cwic, Need, PERMISSIONS, Report, Survey, Verdict},
     manifest::read_one,
+    model::catalog::Catalog,
 };
 use serde_json::Value;
 use std::collections::BTreeSet;

@@ -2,16 +2,19 @@
 
 use crate::world::seeded;
 use pooldeck_shared::{
-    catalog::Catalog,
-    change::check_draft,
-    draft::{Cause, Version, differences, pool_in, value_of},
+    api::Manifest,
+    editor::{
+        change::check_draft,
+        draft::{Cause, Version, differences, pool_in, value_of},
+    },
+    manifest,
     manifest::{
-        self, Path, changed_fields, clean,
+        Path, changed_fields, clean,
         merge::{Merged, merge},
         schema::Schema,
         validate::Rules,
     },
-    protocol::Manifest,
+    model::catalog::Catalog,
 };
 use proptest::prelude::*;
 use serde_json::{Value, json};

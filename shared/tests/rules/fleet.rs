@@ -1,7 +1,7 @@
 use crate::world::{World, job};
 use pooldeck_shared::{
-    rows::{Health, NodeRow, PoolRow, Selector, timeline, to_csv},
-    work::{Blocking, Pod, quantity},
+    api::rows::{Health, NodeRow, PoolRow, Selector, timeline, to_csv},
+    model::work::{Blocking, Pod, quantity},
 };
 
 #[test]

@@ -1,8 +1,8 @@
 use crate::world::World;
 use pooldeck_shared::{
-    catalog::Catalog,
-    fuzzball::{Choice, check, generate, kind_of},
     manifest::read_one,
+    model::catalog::Catalog,
+    workloads::fuzzball::{Choice, check, generate, kind_of},
 };
 
 fn codes(definitions: &str, values: &str) -> Vec<String> {

@@ -1,14 +1,14 @@
 use crate::world::{World, job};
 use pooldeck_shared::{
+    model::work::{Pod, Toleration},
     review::Impact,
-    work::{Pod, Toleration},
 };
 use serde_json::{Value, json};
 
 fn edit(world: &World, changes: &[(&str, Value)]) -> Impact {
     let after =
         changes.iter().fold(world.clone(), |world, (path, value)| world.set(path, value.clone()));
-    Impact::of_edit(&world.census(), Some(&world.object), &after.object)
+    Impact::of_edit(&world.review_scene(), Some(&world.object), &after.object)
 }
 
 fn summary(impact: &Impact) -> (String, bool) {

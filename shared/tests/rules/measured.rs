@@ -1,7 +1,7 @@
 //! Whose GPUs a measurement is of.
 
 use crate::world::{World, job};
-use pooldeck_shared::{
+use pooldeck_shared::model::{
     measured::{GpuGroup, Measured, MeasuredNode},
     work::Activity,
 };

@@ -1,12 +1,16 @@
 use crate::world::{World, job};
 use pooldeck_shared::{
     cks::label,
-    command::Cwic,
-    maintenance::{NodeAction, NodeAction::*, claim_for_reconfigure},
-    node::Taint,
-    review::{Code, Impact},
-    rollout::{Rollout, objection},
-    work::Pod,
+    model::{
+        command::Cwic,
+        node::Taint,
+        rollout::{Rollout, objection},
+        work::Pod,
+    },
+    review::{
+        Code, Impact,
+        maintenance::{NodeAction, NodeAction::*, claim_for_reconfigure},
+    },
 };
 use serde_json::json;
 use std::ops::Range;
@@ -30,12 +34,12 @@ fn a_condition_without_our_mark_is_never_overwritten() {
 }
 
 fn review(action: NodeAction, world: &World, chosen: Range<usize>) -> Impact {
-    let machines = world.census().machines;
+    let machines = world.review_scene().machines;
     action.review(&Vec::from_iter(&machines[chosen]), world.scene().nodes(), true)
 }
 
 fn allows_reboots(world: &World, chosen: Range<usize>) -> bool {
-    let machines = world.census().machines;
+    let machines = world.review_scene().machines;
     SafeReboot.check_reboots(&Vec::from_iter(&machines[chosen]), world.scene().nodes()).is_ok()
 }
 

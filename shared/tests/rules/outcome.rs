@@ -1,5 +1,7 @@
 use crate::world::{NOW, World};
-use pooldeck_shared::outcome::{Receipt, Sent, Standing, Verdict, Verdict::*, follow, standing};
+use pooldeck_shared::review::outcome::{
+    Receipt, Sent, Standing, Verdict, Verdict::*, follow, standing,
+};
 use serde_json::json;
 
 fn receipt(before: &World) -> Receipt {

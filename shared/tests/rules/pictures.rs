@@ -2,12 +2,14 @@
 
 use crate::world::{World, job, seeded};
 use pooldeck_shared::{
+    api::{
+        rows::{COLUMNS, NodeRow, Placed, PoolRow, Shares, Supply},
+        splices,
+    },
     cks::label,
-    ledger::{Chart, Kind},
-    protocol::splices,
+    model::work::{Pod, Resources},
+    record::ledger::{Chart, Kind},
     review::Impact,
-    rows::{COLUMNS, NodeRow, Placed, PoolRow, Shares, Supply},
-    work::{Pod, Resources},
 };
 use proptest::prelude::*;
 use serde_json::json;
@@ -53,7 +55,7 @@ fn nodes_that_leave_go_now_wait_or_end_work() {
     let fate = |impact: Impact| impact.fate.map(|fate| [fate.go_now, fate.wait, fate.end_work]);
     let scaled = |world: &World, path: &str, target: i64| {
         let after = world.clone().set(path, target);
-        fate(Impact::of_edit(&world.census(), Some(&world.object), &after.object))
+        fate(Impact::of_edit(&world.review_scene(), Some(&world.object), &after.object))
     };
     let pool = World::new(10, 6);
     let forced = pool.clone().set("spec.lifecycle.scaleDownStrategy", "PreferIdle");
@@ -66,7 +68,7 @@ fn nodes_that_leave_go_now_wait_or_end_work() {
     assert_eq!(scaled(&interruptible, "spec.targetNodes", 8), Some([1, 0, 1]));
     assert_eq!(scaled(&blind, "spec.targetNodes", 3), None);
     assert_eq!(scaled(&World::racks(&[18, 18]), "spec.targetRacks", 1), Some([0, 18, 0]));
-    assert_eq!(fate(Impact::of_delete(&pool.census())), Some([4, 0, 6]));
+    assert_eq!(fate(Impact::of_delete(&pool.review_scene())), Some([4, 0, 6]));
 }
 
 #[test]

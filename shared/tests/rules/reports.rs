@@ -2,13 +2,13 @@
 
 use crate::world::World;
 use pooldeck_shared::{
-    protocol::{Edit, Plan, PlanAction},
-    report::{Entry, Report},
-    review::{Census, Impact},
+    api::{Edit, Plan, PlanAction},
+    repository::report::{Entry, Report},
+    review::{Impact, ReviewScene},
 };
 
-fn entry(name: &str, census: &Census, world: &World, after: World) -> Entry {
-    let impact = Impact::of_edit(census, Some(&world.object), &after.object);
+fn entry(name: &str, scene: &ReviewScene, world: &World, after: World) -> Entry {
+    let impact = Impact::of_edit(scene, Some(&world.object), &after.object);
     let mut plan = Plan::new(name, None, Edit::default(), impact);
     plan.action = PlanAction::Update;
     plan.diff = "--- a\n+++ b\n@@ -1 +1 @@\n-old\n+new\n".into();
@@ -16,7 +16,7 @@ fn entry(name: &str, census: &Census, world: &World, after: World) -> Entry {
 }
 
 fn scaled(name: &str, world: &World, target: i64) -> Entry {
-    entry(name, &world.census(), world, world.clone().set("spec.targetNodes", target))
+    entry(name, &world.review_scene(), world, world.clone().set("spec.targetNodes", target))
 }
 
 fn report(entries: impl IntoIterator<Item = Entry>) -> Report {
@@ -48,7 +48,7 @@ fn the_verdict_comes_first_and_has_the_runs_the_stall_and_the_cost() {
 #[test]
 fn what_is_unknown_trips_a_limit() {
     let idle = World::new(4, 0);
-    let blind = Census::new(&idle.pool, &idle.catalog, &idle.prices, 0);
+    let blind = ReviewScene::new(&idle.pool, &idle.catalog, &idle.prices, 0);
     let unseen = entry("p", &blind, &idle, idle.clone().set("spec.targetNodes", 2));
     let unpriced = idle.clone().set("spec.instanceType", "unheard-of");
     let tripped = |entry| {

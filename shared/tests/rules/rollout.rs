@@ -1,10 +1,12 @@
 use crate::world::{NOW, World, condition};
 use pooldeck_shared::{
     cks::label,
-    command::Cwic,
-    lineup::Lineup,
-    node::SET_ASIDE_LABEL,
-    rollout::{Rollout, Step, has_happened, objection},
+    model::{
+        command::Cwic,
+        node::SET_ASIDE_LABEL,
+        rollout::{Rollout, RolloutStage, has_happened, objection},
+    },
+    tasks::lineup::Lineup,
 };
 use serde_json::json;
 
@@ -130,8 +132,8 @@ fn each_node_is_said_to_be_as_it_is() {
         let old = in_production.node(3, |node| node.created = Some(NOW - 86_400));
         rollout(old.has(3, condition("Ready", "False", "", minutes)))
     };
-    assert_eq!((unready(5).step_of("g3"), unready(5).obstacle()), (Some(Step::Held), None));
-    assert_eq!(unready(90).step_of("g3"), Some(Step::Rebooting));
+    assert_eq!((unready(5).step_of("g3"), unready(5).obstacle()), (Some(RolloutStage::Held), None));
+    assert_eq!(unready(90).step_of("g3"), Some(RolloutStage::Rebooting));
     let complete = world(4).says("NodeReconfigurationRequired", "AllNodesUpToDate", 1);
     assert_eq!(
         has_happened(&Cwic::StartRollout, &complete.pool, &rollout(complete.clone())),

@@ -2,8 +2,7 @@
 
 use crate::world::{World, seeded};
 use pooldeck_shared::{
-    catalog::Catalog,
-    prices::PriceList,
+    model::{catalog::Catalog, prices::PriceList},
     review::{Code, Commitment, Impact, over_cap},
 };
 use proptest::prelude::*;
@@ -20,7 +19,7 @@ fn step(from: i64, to: i64) -> Commitment {
 
 fn review(change: impl FnOnce(World) -> World) -> Impact {
     let world = World::new(4, 0);
-    Impact::of_edit(&world.census(), Some(&world.object), &change(world.clone()).object)
+    Impact::of_edit(&world.review_scene(), Some(&world.object), &change(world.clone()).object)
 }
 
 #[test]

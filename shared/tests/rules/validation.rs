@@ -1,7 +1,7 @@
 use pooldeck_shared::{
-    catalog::Catalog,
-    change::Setting,
+    editor::change::Setting,
     manifest::{Remark, read_one, schema::Schema, validate::Rules, withheld::hide},
+    model::catalog::Catalog,
 };
 use serde_json::json;
 

@@ -4,8 +4,9 @@ use crate::world::World;
 use pooldeck_shared::{
     findings::diagnose,
     manifest::withheld::{first_stand_in, hide, restore},
-    node::Condition,
-    withheld::{self, WITHHELD},
+    model::node::Condition,
+    withheld,
+    withheld::WITHHELD,
 };
 use serde_json::{Value, json};
 

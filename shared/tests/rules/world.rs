@@ -1,19 +1,20 @@
 //! Builders for pools, Nodes and Pods, and generators for property tests.
 
 use pooldeck_shared::{
-    catalog::Catalog,
     cks::label,
-    event::Event,
-    maintenance::NodeAction,
     manifest::Path,
-    node::{Condition, Node},
-    pool::Pool,
-    prices::PriceList,
-    review::Census,
-    scene::{Host, Scene},
+    model::{
+        catalog::Catalog,
+        event::Event,
+        node::{Condition, Node},
+        pool::Pool,
+        prices::PriceList,
+        scene::{Host, Scene},
+        work::{Pod, Resources},
+    },
+    review::{ReviewScene, maintenance::NodeAction},
     text::Text,
     time::timestamp,
-    work::{Pod, Resources},
 };
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
@@ -167,8 +168,8 @@ impl World {
         Self { now: self.now + seconds, ..self }
     }
 
-    pub fn census(&self) -> Census<'_> {
-        Census::of_scene(&self.scene())
+    pub fn review_scene(&self) -> ReviewScene<'_> {
+        ReviewScene::of_scene(&self.scene())
     }
 
     pub fn scene(&self) -> Scene<'_> {

@@ -5,12 +5,12 @@ use super::{
     fault::Fault, provider::Vouched, removal,
 };
 use crate::{
-    auth::{Credentials, Identity, random_token, sessions::Record},
+    auth::{Credentials, Identity, random_token, sessions::Database},
     digest::digest,
     site::Site,
 };
 use cookie::Cookie;
-use pooldeck_shared::{protocol::SignInFailure, time::Seconds};
+use pooldeck_shared::{api::SignInFailure, time::Seconds};
 use std::collections::HashMap;
 
 const SIGN_IN_SECONDS: Seconds = 600;
@@ -127,7 +127,7 @@ impl Oidc {
             Some(_) => settings.session_seconds,
             None => settings.session_seconds.min(settings.without_refresh_seconds),
         };
-        let record = Record {
+        let database = Database {
             identity: identity.clone(),
             subject: subject.clone(),
             refresh_token: refresh_token.clone(),
@@ -137,7 +137,7 @@ impl Oidc {
             expires: self.clock.now() + lifetime,
         };
         let id = random_token();
-        if let Err(error) = self.sessions.create(&id, &record).await {
+        if let Err(error) = self.sessions.create(&id, &database).await {
             let fault = Fault::SessionNotStored(error.to_string());
             return Err(self.failure(&fault, &arrival.back_to));
         }

@@ -6,7 +6,7 @@ use super::{
     jwt::Flaw,
 };
 use crate::settings::Oidc;
-use pooldeck_shared::protocol::SignInFailure as Failure;
+use pooldeck_shared::api::SignInFailure as Failure;
 
 /// `redirect` is Pooldeck's callback address.
 pub fn explain(fault: &Fault, settings: &Oidc, redirect: &str) -> Failure {

@@ -24,7 +24,7 @@ use crate::{
 use anyhow::Context;
 use cookie::Cookie;
 use fault::Fault;
-use pooldeck_shared::protocol::SignInFailure;
+use pooldeck_shared::api::SignInFailure;
 use provider::Provider;
 use std::sync::Arc;
 use tokio_util::task::TaskTracker;
@@ -69,7 +69,7 @@ impl Oidc {
         };
         let id = credentials.cookie(SESSION_COOKIE).ok_or_else(ended)?;
         let stored = self.sessions.get(&id).await?;
-        let stored = stored.filter(|stored| stored.record.expires > self.clock.now());
+        let stored = stored.filter(|stored| stored.database.expires > self.clock.now());
         self.confirm(&id, stored.ok_or_else(ended)?).await?.ok_or_else(ended)
     }
 

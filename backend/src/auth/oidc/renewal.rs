@@ -7,7 +7,7 @@ use super::{Oidc, answer::Endpoint, fault::Fault};
 use crate::{
     auth::{
         AuthError, Identity, Result,
-        sessions::{Record, Setback, Stored},
+        sessions::{Database, Setback, Stored},
     },
     k8s::CallError,
 };
@@ -43,7 +43,7 @@ impl Oidc {
         stored: Stored,
     ) -> Result<Option<Identity>> {
         let settings = &self.provider.settings;
-        let old = stored.record.clone();
+        let old = stored.database.clone();
         let due = old.checked.saturating_add(settings.recheck_seconds);
         if old.refresh_token.is_none() || self.clock.now() < due {
             return Ok(Some(old.identity));
@@ -66,10 +66,10 @@ impl Oidc {
     }
 
     async fn start_renewal(self: &Arc<Self>, id: &str, stored: Stored) -> Result<Renewal> {
-        if let Some(setback) = self.standing_setback(&stored.record) {
+        if let Some(setback) = self.standing_setback(&stored.database) {
             return Err(paused(&setback.why));
         }
-        if stored.record.renewing > self.clock.now() {
+        if stored.database.renewing > self.clock.now() {
             return Ok(Renewal::Elsewhere);
         }
         let oidc = self.clone();
@@ -79,28 +79,31 @@ impl Oidc {
         task.await.unwrap_or(Ok(Renewal::Elsewhere))
     }
 
-    async fn follow_renewal(&self, id: &str, old: &Record) -> Result<Renewal> {
+    async fn follow_renewal(&self, id: &str, old: &Database) -> Result<Renewal> {
         loop {
             sleep(POLL).await;
-            let Some(Stored { record, .. }) = self.sessions.read(id).await? else {
+            let Some(Stored { database, .. }) = self.sessions.read(id).await? else {
                 return Ok(Renewal::Ended);
             };
-            if record.checked != old.checked {
-                return Ok(Renewal::Done(record.identity));
+            if database.checked != old.checked {
+                return Ok(Renewal::Done(database.identity));
             }
-            if let Some(setback) = self.standing_setback(&record) {
+            if let Some(setback) = self.standing_setback(&database) {
                 return Err(paused(&setback.why));
             }
         }
     }
 
-    fn standing_setback<'a>(&self, record: &'a Record) -> Option<&'a Setback> {
-        record.setback.as_ref().filter(|setback| setback.until > self.clock.now())
+    fn standing_setback<'a>(&self, database: &'a Database) -> Option<&'a Setback> {
+        database.setback.as_ref().filter(|setback| setback.until > self.clock.now())
     }
 
     async fn renew(&self, id: &str, stored: Stored) -> Result<Renewal> {
-        let claim =
-            Record { renewing: self.clock.now() + CLAIM, setback: None, ..stored.record.clone() };
+        let claim = Database {
+            renewing: self.clock.now() + CLAIM,
+            setback: None,
+            ..stored.database.clone()
+        };
         let mut stored = match self.sessions.replace(id, &stored, &claim).await {
             Ok(Some(claimed)) => claimed,
             Err(error) if error.code() == Some(409) => return Ok(Renewal::Elsewhere),
@@ -116,7 +119,7 @@ impl Oidc {
         };
         let checked = self.clock.now();
         if let refresh_token @ Some(_) = tokens.refresh_token() {
-            let rotated = Record { refresh_token, renewing: checked + CLAIM, ..claim.clone() };
+            let rotated = Database { refresh_token, renewing: checked + CLAIM, ..claim.clone() };
             match self.store(id, stored, &rotated).await? {
                 Some(newer) => stored = newer,
                 None => return Ok(Renewal::Elsewhere),
@@ -126,7 +129,7 @@ impl Oidc {
             Ok(identity) => identity,
             Err(fault) => return self.fail(id, stored, &fault).await,
         };
-        let renewed = Record { identity, checked, renewing: 0, ..stored.record.clone() };
+        let renewed = Database { identity, checked, renewing: 0, ..stored.database.clone() };
         Ok(match self.store(id, stored, &renewed).await? {
             Some(_) => Renewal::Done(renewed.identity),
             None => Renewal::Elsewhere,
@@ -134,7 +137,7 @@ impl Oidc {
     }
 
     async fn fail(&self, id: &str, stored: Stored, fault: &Fault) -> Result<Renewal> {
-        let user = &stored.record.identity.user;
+        let user = &stored.database.identity.user;
         if fault.disowns_the_user() {
             let why = match fault.rejection().and_then(|rejection| rejection.words.clone()) {
                 Some(words) => words,
@@ -152,8 +155,8 @@ impl Oidc {
         let until = self.clock.now() + asked.unwrap_or(0).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         let error = paused(&why);
         let setback = Some(Setback { until, why });
-        let record = Record { renewing: 0, setback, ..stored.record.clone() };
-        self.store(id, stored, &record).await?;
+        let database = Database { renewing: 0, setback, ..stored.database.clone() };
+        self.store(id, stored, &database).await?;
         Err(error)
     }
 
@@ -163,22 +166,22 @@ impl Oidc {
         &self,
         id: &str,
         mut over: Stored,
-        record: &Record,
+        database: &Database,
     ) -> Result<Option<Stored>, CallError> {
-        let ours = [over.record.refresh_token.clone(), record.refresh_token.clone()];
+        let ours = [over.database.refresh_token.clone(), database.refresh_token.clone()];
         let deadline = self.clock.now() + STORING_LIMIT;
         loop {
-            let error = match self.sessions.replace(id, &over, record).await {
+            let error = match self.sessions.replace(id, &over, database).await {
                 Ok(stored) => return Ok(stored),
                 Err(error) => error,
             };
             match self.sessions.read(id).await {
-                Ok(Some(latest)) if ours.contains(&latest.record.refresh_token) => over = latest,
+                Ok(Some(latest)) if ours.contains(&latest.database.refresh_token) => over = latest,
                 Ok(_) => return Ok(None),
                 Err(_) => {}
             }
             if self.clock.now() >= deadline {
-                tracing::warn!(user = record.identity.user, "a renewal was not stored: {error}");
+                tracing::warn!(user = database.identity.user, "a renewal was not stored: {error}");
                 return Err(error);
             }
             sleep(POLL).await;

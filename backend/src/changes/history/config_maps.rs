@@ -6,7 +6,7 @@ use crate::{
     digest::digest,
     k8s::{CallError, Collection},
 };
-use pooldeck_shared::protocol::Change;
+use pooldeck_shared::api::Change;
 use serde::Deserialize;
 use serde_json::Value;
 

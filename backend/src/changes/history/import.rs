@@ -4,8 +4,10 @@
 //! elsewhere, so a change that the database has for any cluster is never given to another.
 
 use super::{config_maps::ConfigMap, merge::not_among};
-use crate::{changes::Engine, cluster::Cluster, k8s::CallError, mutex::lock, record::RecordError};
-use pooldeck_shared::pool::pool_key;
+use crate::{
+    changes::Engine, cluster::Cluster, database::DatabaseError, k8s::CallError, mutex::lock,
+};
+use pooldeck_shared::model::pool::pool_key;
 
 /// What of a cluster's ConfigMaps is not in the database.
 pub enum NotImported {
@@ -20,7 +22,7 @@ enum ImportError {
     #[error(transparent)]
     Cluster(#[from] CallError),
     #[error("The database cannot be used. {0}")]
-    Record(#[from] RecordError),
+    Database(#[from] DatabaseError),
 }
 
 impl Engine {
@@ -79,7 +81,7 @@ impl Engine {
             return Ok(unreadable);
         }
         let cluster_id = self.cluster_id(cluster).await;
-        let known_clusters = self.record.clusters_with_history().await?;
+        let known_clusters = self.database.clusters_with_history().await?;
         for ConfigMap { name, items } in maps {
             let Some(items) = items else {
                 unreadable.push(name);
@@ -90,11 +92,11 @@ impl Engine {
             let pool = pool_key(items[0].change.namespace.as_deref(), &items[0].change.pool);
             let mut known = Vec::new();
             for each in &known_clusters {
-                known.extend(self.record.history_during(each, &pool, first..=last).await?);
+                known.extend(self.database.history_during(each, &pool, first..=last).await?);
             }
             let new = not_among(&items, known);
             if !new.is_empty() {
-                self.record.add_history(&cluster_id, &new).await?;
+                self.database.add_history(&cluster_id, &new).await?;
                 tracing::info!(pool, changes = new.len(), "imported the ConfigMap {name}");
             }
         }

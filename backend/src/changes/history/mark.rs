@@ -14,13 +14,13 @@ impl Engine {
         let look =
             async { Ok::<_, Infallible>((self.state_of_history(cluster).await, MARK_HOLDS)) };
         let Ok(state) = self.marks.get(cluster.name().into(), || self.clock.now(), look).await;
-        digest(&format!("{state} {:?}", actor.sight))[..16].into()
+        digest(&format!("{state} {:?}", actor.visibility))[..16].into()
     }
 
     async fn state_of_history(&self, cluster: &Cluster) -> String {
         let cluster_id = self.cluster_id(cluster).await;
-        let counts = self.record.history_counts(&cluster_id).await.ok();
-        let credits = self.record.size_of_outside_changes(&cluster_id).await.ok();
-        format!("{:?}", (counts, credits, self.record.trouble(), self.import_warning(cluster)))
+        let counts = self.database.history_counts(&cluster_id).await.ok();
+        let credits = self.database.size_of_outside_changes(&cluster_id).await.ok();
+        format!("{:?}", (counts, credits, self.database.trouble(), self.import_warning(cluster)))
     }
 }

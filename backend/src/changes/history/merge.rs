@@ -5,8 +5,8 @@
 //! within a second.
 
 use super::config_maps::Item;
-use crate::{clock::MICROS_PER_SECOND, digest::digest, record::HistoryRow};
-use pooldeck_shared::protocol::Change;
+use crate::{clock::MICROS_PER_SECOND, database::HistoryRow, digest::digest};
+use pooldeck_shared::api::Change;
 
 /// In the id of a change that came without one. Another replica may know it by another id.
 const MADE_UP: &str = "-x";

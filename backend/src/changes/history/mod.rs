@@ -16,9 +16,9 @@ use super::{
 };
 use crate::{
     auth::Actor,
-    record::{CHANGES_KEPT, RecordError},
+    database::{CHANGES_KEPT, DatabaseError},
 };
-use pooldeck_shared::protocol::{Change, History};
+use pooldeck_shared::api::{Change, History};
 use std::sync::Arc;
 
 /// A few for each pool, so that a deleted pool is not crowded out by a busy one.
@@ -38,12 +38,12 @@ impl Engine {
         self.settle_briefly(cluster).await;
         let recorded = self.recorded(actor, &cluster_id, pool, page).await;
         let mut history = recorded.map_err(|source| ChangeError::History {
-            explanation: self.record.explain(&source),
+            explanation: self.database.explain(&source),
             source,
         })?;
         let mut warnings = Vec::from_iter(self.import_warning(cluster));
         warnings.extend(self.unsettled(actor, &cluster_id, pool).await);
-        let trouble = self.record.trouble();
+        let trouble = self.database.trouble();
         warnings.extend(trouble.map(|why| format!("Recent changes may be missing. {why}")));
         let visible = history.changes.into_iter().filter(|change| page::is_visible(actor, change));
         history.changes = visible.map(|change| as_seen_by(actor, change)).collect();
@@ -57,13 +57,15 @@ impl Engine {
         cluster_id: &str,
         pool: Option<&Address>,
         page: Option<&Page>,
-    ) -> Result<History, RecordError> {
+    ) -> Result<History, DatabaseError> {
         if let Some(page) = page {
             return self.page(actor, cluster_id, pool, page).await;
         }
         let rows = match pool {
-            Some(pool) => self.record.history_of_pool(cluster_id, &pool.key(), CHANGES_KEPT).await,
-            None => self.record.history_of_cluster(cluster_id, CHANGES_OF_EACH_POOL).await,
+            Some(pool) => {
+                self.database.history_of_pool(cluster_id, &pool.key(), CHANGES_KEPT).await
+            }
+            None => self.database.history_of_cluster(cluster_id, CHANGES_OF_EACH_POOL).await,
         };
         Ok(History::new(rows?.into_iter().map(|row| row.change).collect()))
     }
@@ -75,7 +77,7 @@ impl Engine {
         cluster_id: &str,
         pool: Option<&Address>,
     ) -> Vec<String> {
-        let open = self.record.open_entries(cluster_id).await.map(journal::parse);
+        let open = self.database.open_entries(cluster_id).await.map(journal::parse);
         let mut warnings = Vec::new();
         for entry in open.iter().flatten() {
             let mut pools: Vec<&Address> = match &entry.intent {
@@ -85,7 +87,9 @@ impl Engine {
                     targets.iter().flat_map(|target| &target.pool).collect()
                 }
             };
-            pools.retain(|each| actor.sight.pools.includes(each.namespace.as_deref(), &each.name));
+            pools.retain(|each| {
+                actor.visibility.pools.includes(each.namespace.as_deref(), &each.name)
+            });
             let Some(concerned) = pools.iter().find(|each| pool.is_none_or(|pool| pool == **each))
             else {
                 continue;
@@ -103,10 +107,10 @@ impl Engine {
 }
 
 fn as_seen_by(actor: &Actor, mut change: Change) -> Change {
-    if actor.sight.hides_pods() {
+    if actor.visibility.hides_pods() {
         change = change.without_free_text();
     }
-    if !actor.sight.nodes {
+    if !actor.visibility.nodes {
         hide_node_names(&mut change);
     }
     change

@@ -4,9 +4,9 @@
 use crate::{
     auth::Actor,
     changes::{Address, Engine},
-    record::{HistoryRow, RecordError},
+    database::{DatabaseError, HistoryRow},
 };
-use pooldeck_shared::protocol::{Change, History};
+use pooldeck_shared::api::{Change, History};
 
 const ROWS_AT_ONCE: usize = 250;
 /// For someone who sees few of very many changes, a page ends early rather than take long.
@@ -22,7 +22,7 @@ pub struct Page {
 }
 
 pub fn is_visible(actor: &Actor, change: &Change) -> bool {
-    actor.sight.pools.includes(change.namespace.as_deref(), &change.pool)
+    actor.visibility.pools.includes(change.namespace.as_deref(), &change.pool)
 }
 
 impl Page {
@@ -58,14 +58,14 @@ impl Engine {
         cluster_id: &str,
         pool: Option<&Address>,
         page: &Page,
-    ) -> Result<History, RecordError> {
+    ) -> Result<History, DatabaseError> {
         let key = pool.map(Address::key);
         let mut before = page.before.clone();
         let mut found = Vec::new();
         for _ in 0..MOST_READS {
             let (key, older) = (key.as_deref(), before.as_deref());
             let rows =
-                self.record.history_before(cluster_id, key, older, page.outside, ROWS_AT_ONCE);
+                self.database.history_before(cluster_id, key, older, page.outside, ROWS_AT_ONCE);
             let rows = rows.await?;
             before = rows.get(ROWS_AT_ONCE - 1).map(|last| last.id.clone());
             found.extend(page.wanted(actor, rows));

@@ -1,15 +1,15 @@
 //! Plans an eviction, or the label that sets a Node aside.
 
-use super::{Plan, Planner, Step, nodes::target_for};
+use super::{Plan, PlannedWrite, Planner, nodes::target_for};
 use crate::{
     auth::AuthError,
     changes::{ChangeError, Result, entry::Target},
     k8s::{Call, CallError, Collection, Mode},
 };
 use futures::StreamExt;
-use pooldeck_shared::{
+use pooldeck_shared::review::{
+    Impact,
     maintenance::{Budget, Evictee, confirm_word, review_eviction},
-    review::Impact,
 };
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -59,7 +59,7 @@ impl Planner<'_> {
             pods.extend(cluster.evictees_on(node).await?);
         }
         let is_hidden =
-            |pod: &Evictee| !self.actor.sight.pods.covers(Some(&pod.tenant.pod.namespace));
+            |pod: &Evictee| !self.actor.visibility.pods.covers(Some(&pod.tenant.pod.namespace));
         let due: Vec<Evictee> = pods.iter().filter(|pod| pod.is_due()).cloned().collect();
         // The API server's own refusal would name the Pod.
         if due.iter().any(is_hidden) {
@@ -82,7 +82,8 @@ impl Planner<'_> {
             targets_of(&due).into_iter().filter_map(|it| Some(it.pool?.name)).collect();
         let (mut ready, held_back) = self.try_evicting(due).await?;
         ready.truncate(MOST_AT_ONCE);
-        let step = Step::Evict(EvictionPlan { targets: targets_of(&ready), ready, held_back });
+        let step =
+            PlannedWrite::Evict(EvictionPlan { targets: targets_of(&ready), ready, held_back });
         Ok(Plan { impact, word: confirm_word(nodes), harmed_pools, obstacle: None, step })
     }
 
@@ -139,7 +140,8 @@ impl Planner<'_> {
         let view = self.actor.view();
         let missing = || ChangeError::Refused(format!("There is no Node {name} that you may see."));
         let (host, _) = view.host(name).ok_or_else(missing)?;
-        let step = Step::SetAside { target: target_for(name, Some(&host.node), &view), aside };
+        let step =
+            PlannedWrite::SetAside { target: target_for(name, Some(&host.node), &view), aside };
         Ok(Plan::for_pool(name, Impact::default(), step))
     }
 }

@@ -1,6 +1,6 @@
 //! Plans what only `cwic` can do: staging, rolling back and rolling out a Node configuration.
 
-use super::{Plan, Planner, Step};
+use super::{Plan, PlannedWrite, Planner};
 use crate::{
     changes::{
         Address, ChangeError, Outcome, Result,
@@ -10,7 +10,8 @@ use crate::{
     clock::MICROS_PER_SECOND,
 };
 use pooldeck_shared::{
-    command::Cwic, maintenance::NodeAction, node::Node, pool::Pool, review::Impact, rollout,
+    model::{command::Cwic, node::Node, pool::Pool, rollout},
+    review::{Impact, maintenance::NodeAction},
     time::Seconds,
 };
 
@@ -59,7 +60,7 @@ impl Planner<'_> {
             Cwic::Reconfigure { nodes } => {
                 self.weigh(NodeAction::SafeReboot, nodes, &everyone).await?.impact
             }
-            Cwic::StartRollout => Impact::of_rollout(&self.fresh_census(&pool).await),
+            Cwic::StartRollout => Impact::of_rollout(&self.fresh_scene(&pool).await),
             Cwic::CancelReconfigure { node } => {
                 let node = everyone.iter().find(|fresh| fresh.node.name == node.as_str());
                 match node {
@@ -78,7 +79,7 @@ impl Planner<'_> {
                 "This Pooldeck does not run cwic. Run it yourself: {line}"
             ))
         });
-        Ok(Plan { obstacle, ..Plan::for_pool(&pool.name, impact, Step::Cwic(cwic)) })
+        Ok(Plan { obstacle, ..Plan::for_pool(&pool.name, impact, PlannedWrite::Cwic(cwic)) })
     }
 
     /// The reboot carries no mark, so only the journal can tell that it was asked for here: by a
@@ -88,7 +89,7 @@ impl Planner<'_> {
         let Some(since) = pending.and_then(|pending| pending.since) else { return false };
         let first_id = format!("{:016}", (since - LATEST_LANDING) * MICROS_PER_SECOND);
         let cluster_id = self.engine.cluster_id(&self.actor.cluster).await;
-        let entries = self.engine.record.other_entries_since(&cluster_id, &first_id).await;
+        let entries = self.engine.database.other_entries_since(&cluster_id, &first_id).await;
         journal::parse(entries.unwrap_or_default()).iter().any(|entry| match &entry.intent {
             Intent::Cwic(CwicIntent { command: Cwic::Reconfigure { nodes }, .. }) => {
                 let is_named = nodes.iter().any(|name| node.name == name.as_str());

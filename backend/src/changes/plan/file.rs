@@ -2,7 +2,7 @@
 //! edited. With the repository as it was before, what has left it is removed.
 
 use super::{
-    Plan, Planner, Review, Step,
+    Plan, PlannedWrite, Planner, Review,
     pool::{Difference, Source},
 };
 use crate::{
@@ -10,10 +10,14 @@ use crate::{
     k8s::CallError,
 };
 use pooldeck_shared::{
-    access::Ability,
-    manifest::{self, Tree, clean, validate::named_twice},
-    pool::{Pool, pruning::mark_that_keeps},
-    protocol::{self, Edit, Manifest, PlanAction, PoolFile, PoolSync},
+    api,
+    api::{Edit, Manifest, PlanAction, PoolFile, PoolSync},
+    manifest,
+    manifest::{Tree, clean, validate::named_twice},
+    model::{
+        access::Ability,
+        pool::{Pool, pruning::mark_that_keeps},
+    },
     review::Impact,
 };
 use serde_json::Value;
@@ -23,7 +27,7 @@ const MOST_POOLS_IN_A_FILE: usize = 50;
 
 pub struct PlannedFile {
     /// By name.
-    pub pools: Vec<(String, Result<protocol::Plan>)>,
+    pub pools: Vec<(String, Result<api::Plan>)>,
     /// Documents of other kinds.
     pub skipped: usize,
 }
@@ -54,7 +58,7 @@ struct Known<'a> {
 }
 
 impl Planner<'_> {
-    pub async fn sync(&self, sync: &PoolSync) -> Result<protocol::Plan> {
+    pub async fn sync(&self, sync: &PoolSync) -> Result<api::Plan> {
         let base = sync.base.as_deref().map(manifest::read_one).transpose()?;
         let base = base.map(|tree| tree.value());
         match (&sync.yaml, &base) {
@@ -69,13 +73,15 @@ impl Planner<'_> {
         }
     }
 
-    async fn removal(&self, base: &Value) -> Result<protocol::Plan> {
+    async fn removal(&self, base: &Value) -> Result<api::Plan> {
         let address = Address::for_manifest(self.actor, base, None).await?;
         let plan = match self.delete(&address, None).await {
             Err(ChangeError::NotFound(_)) => return Ok(unchanged(&address, Edit::default())),
             plan => gate::foretell(self.engine, self.actor, plan?).await?,
         };
-        let Step::Delete { live, .. } = &plan.step else { unreachable!("a delete was planned") };
+        let PlannedWrite::Delete { live, .. } = &plan.step else {
+            unreachable!("a delete was planned")
+        };
         let pool = Pool::of(live);
         let mut review = unchanged(&address, Edit::new("", "", pool.uid));
         if pool.deleting {
@@ -84,7 +90,7 @@ impl Planner<'_> {
         if let Some(mark) = mark_that_keeps(&live["metadata"]) {
             review.impact = Impact::of_kept_pool(&plan.impact, &mark);
         } else {
-            let shown = manifest::write(&self.actor.sight.manifest(&clean(live), base));
+            let shown = manifest::write(&self.actor.visibility.manifest(&clean(live), base));
             review.diff = manifest::unified_diff(&address.name, &shown, "");
             review.action = PlanAction::Delete;
             review.impact = plan.impact;
@@ -137,7 +143,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    async fn review_of_manifest(&self, plan: Plan) -> Result<protocol::Plan> {
+    async fn review_of_manifest(&self, plan: Plan) -> Result<api::Plan> {
         let plan = gate::foretell(self.engine, self.actor, plan).await?;
         let Review::Manifest(review) = plan.into_review() else {
             unreachable!("a file only creates and edits")
@@ -145,7 +151,7 @@ impl Planner<'_> {
         Ok(*review)
     }
 
-    async fn pool_of_file(&self, source: Source<'_>, known: Known<'_>) -> Result<protocol::Plan> {
+    async fn pool_of_file(&self, source: Source<'_>, known: Known<'_>) -> Result<api::Plan> {
         let written = source.tree.value();
         let address = Address::for_manifest(self.actor, &written, known.namespace).await?;
         let live = match address.read(self.actor).await {
@@ -172,7 +178,7 @@ impl Planner<'_> {
                 (clean(&live), synced.manifest)
             }
         };
-        let shown = |side| manifest::write(&self.actor.sight.manifest(side, &written));
+        let shown = |side| manifest::write(&self.actor.visibility.manifest(side, &written));
         let mut request = Edit::new(shown(&base), shown(&mine), &pool.uid);
         request.applied = applied;
 
@@ -182,7 +188,7 @@ impl Planner<'_> {
         if let Some(target) = lower_target.filter(|_| known.skips_unchanged && base != mine) {
             let mut synced = mine.clone();
             synced["spec"]["targetNodes"] = target.into();
-            let pool = self.actor.sight.pool(pool.clone());
+            let pool = self.actor.visibility.pool(pool.clone());
             reset = Some(self.impact_of_edit(&pool, &mine, &synced).await);
         }
 
@@ -212,6 +218,6 @@ impl Planner<'_> {
     }
 }
 
-fn unchanged(address: &Address, request: Edit) -> protocol::Plan {
-    protocol::Plan::new(&address.name, address.namespace.clone(), request, Impact::default())
+fn unchanged(address: &Address, request: Edit) -> api::Plan {
+    api::Plan::new(&address.name, address.namespace.clone(), request, Impact::default())
 }

@@ -25,9 +25,10 @@ use crate::{
     cluster::{Currency, FreshNode, Occupancy},
 };
 use pooldeck_shared::{
-    pool::Pool,
-    protocol::{self, CwicAnswer, Edit, NodeActionAnswer},
-    review::{Census, Impact},
+    api,
+    api::{CwicAnswer, Edit, NodeActionAnswer},
+    model::pool::Pool,
+    review::{Impact, ReviewScene},
 };
 use serde_json::Value;
 
@@ -39,10 +40,10 @@ pub struct Plan {
     pub harmed_pools: Vec<String>,
     /// What stops the write, but not its review.
     pub obstacle: Option<ChangeError>,
-    pub step: Step,
+    pub step: PlannedWrite,
 }
 
-pub enum Step {
+pub enum PlannedWrite {
     Create(ManifestPlan),
     Edit { live: Value, change: ManifestPlan },
     Delete { address: Address, live: Value },
@@ -56,7 +57,7 @@ pub enum Step {
 #[derive(serde::Serialize)]
 #[serde(untagged)]
 pub enum Review {
-    Manifest(Box<protocol::Plan>),
+    Manifest(Box<api::Plan>),
     Impact(Impact),
     Nodes(NodeActionAnswer),
     Cwic(CwicAnswer),
@@ -75,25 +76,29 @@ impl Review {
 }
 
 impl Plan {
-    fn for_pool(name: &str, impact: Impact, step: Step) -> Self {
+    fn for_pool(name: &str, impact: Impact, step: PlannedWrite) -> Self {
         let harmed_pools = if impact.harms() { vec![name.into()] } else { Vec::new() };
         Self { impact, word: name.into(), harmed_pools, obstacle: None, step }
     }
 
     pub(super) fn into_review(self) -> Review {
         match self.step {
-            Step::Create(change) | Step::Edit { change, .. } => {
+            PlannedWrite::Create(change) | PlannedWrite::Edit { change, .. } => {
                 Review::Manifest(change.into_review(self.impact).into())
             }
-            Step::Delete { .. } | Step::SetAside { .. } => Review::Impact(self.impact),
-            Step::Evict(EvictionPlan { ready, held_back, .. }) => {
+            PlannedWrite::Delete { .. } | PlannedWrite::SetAside { .. } => {
+                Review::Impact(self.impact)
+            }
+            PlannedWrite::Evict(EvictionPlan { ready, held_back, .. }) => {
                 Review::Eviction { impact: self.impact, ready: ready.len(), held_back }
             }
-            Step::Nodes(nodes) => {
+            PlannedWrite::Nodes(nodes) => {
                 let results = nodes.targets.iter().map(|target| target.result()).collect();
                 Review::Nodes(NodeActionAnswer::new(results, self.impact, self.word, nodes.kubectl))
             }
-            Step::Cwic(cwic) => Review::Cwic(CwicAnswer::new(cwic.command_line(), self.impact)),
+            PlannedWrite::Cwic(cwic) => {
+                Review::Cwic(CwicAnswer::new(cwic.command_line(), self.impact))
+            }
         }
     }
 }
@@ -139,7 +144,7 @@ impl Planner<'_> {
     async fn occupancy(&self, nodes: Vec<FreshNode>) -> Occupancy {
         let currency = if self.is_review { Currency::Recent } else { Currency::Proven };
         let mut occupancy =
-            self.actor.cluster.fresh_occupancy(nodes, currency, &self.actor.sight).await;
+            self.actor.cluster.fresh_occupancy(nodes, currency, &self.actor.visibility).await;
         for machine in &mut occupancy.machines {
             if self.emptied.iter().any(|name| machine.node.name == name.as_str()) {
                 *machine = machine.clone().emptied();
@@ -149,28 +154,32 @@ impl Planner<'_> {
     }
 
     /// A census that knows no Node.
-    fn blank_census<'a>(&'a self, pool: &'a Pool) -> Census<'a> {
-        Census::new(pool, &self.engine.catalog, &self.actor.cluster.prices, self.engine.clock.now())
+    fn blank_scene<'a>(&'a self, pool: &'a Pool) -> ReviewScene<'a> {
+        ReviewScene::new(
+            pool,
+            &self.engine.catalog,
+            &self.actor.cluster.prices,
+            self.engine.clock.now(),
+        )
     }
 
     /// The census with what lies outside the pool: who shares its reservation, and who made it.
-    async fn with_surroundings<'a>(&self, mut census: Census<'a>) -> Census<'a> {
-        let (cluster, pool) = (&self.actor.cluster, census.pool);
-        (census.reserved_elsewhere, census.is_in_sunk_cluster) =
+    async fn with_surroundings<'a>(&self, mut scene: ReviewScene<'a>) -> ReviewScene<'a> {
+        let (cluster, pool) = (&self.actor.cluster, scene.pool);
+        (scene.reserved_elsewhere, scene.is_in_sunk_cluster) =
             tokio::join!(cluster.reserved_elsewhere(pool), cluster.is_in_sunk_cluster(pool));
-        census
+        scene
     }
 
     /// The pool's Nodes and Pods as they are now: a watch cannot prove that it is current. They
     /// are read with Pooldeck's credentials, so that work counts though the actor cannot see it.
-    async fn fresh_census<'a>(&'a self, pool: &'a Pool) -> Census<'a> {
+    async fn fresh_scene<'a>(&'a self, pool: &'a Pool) -> ReviewScene<'a> {
         let cluster = &self.actor.cluster;
         let Ok(nodes) = cluster.fresh_nodes_of(pool).await else {
-            return self.with_surroundings(self.blank_census(pool)).await;
+            return self.with_surroundings(self.blank_scene(pool)).await;
         };
         let occupancy = self.occupancy(nodes).await;
-        let census =
-            self.blank_census(pool).with_machines(occupancy.machines, occupancy.pods_known);
-        self.with_surroundings(census).await
+        let scene = self.blank_scene(pool).with_machines(occupancy.machines, occupancy.pods_known);
+        self.with_surroundings(scene).await
     }
 }

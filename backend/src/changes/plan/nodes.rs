@@ -1,6 +1,6 @@
 //! Plans a reboot or a cordon, against every Node of the cluster as it is now.
 
-use super::{Plan, Planner, Step};
+use super::{Plan, PlannedWrite, Planner};
 use crate::{
     auth::Actor,
     changes::{
@@ -11,9 +11,11 @@ use crate::{
 };
 use pooldeck_shared::{
     cks::label,
-    maintenance::{LONGEST_MESSAGE, NodeAction, confirm_word},
-    node::{Condition, Node},
-    review::{Impact, Machine},
+    model::node::{Condition, Node},
+    review::{
+        Impact, Machine,
+        maintenance::{LONGEST_MESSAGE, NodeAction, confirm_word},
+    },
 };
 use serde_json::Value;
 use std::{
@@ -88,7 +90,8 @@ impl Planner<'_> {
 
         let kubectl = action.kubectl(self.actor.cluster.name(), &chosen, &patch);
         let lacks_message = action == NodeAction::Cordon && message.is_empty();
-        let step = Step::Nodes(NodesPlan { action, patch, targets, kubectl, lacks_message });
+        let step =
+            PlannedWrite::Nodes(NodesPlan { action, patch, targets, kubectl, lacks_message });
         Ok(Plan { impact, word: confirm_word(&names), harmed_pools, obstacle: None, step })
     }
 
@@ -99,7 +102,7 @@ impl Planner<'_> {
                 reboots and racks.";
             ChangeError::Refused(why.into())
         };
-        if !self.actor.sight.nodes {
+        if !self.actor.visibility.nodes {
             return Err(uncountable());
         }
         match self.actor.cluster.fresh_nodes().await {
@@ -132,7 +135,7 @@ impl Planner<'_> {
                     target.before = node.condition(&stamp.kind).map(without_message);
                     // A task's review comes before the cordon that its reboot will need.
                     let refusal = match self.is_review && action.reboots() {
-                        true => action.refusal(&self.actor.sight.node(Arc::clone(node))),
+                        true => action.refusal(&self.actor.visibility.node(Arc::clone(node))),
                         false => refusal_for(self.actor, action, node),
                     };
                     if let Some(refusal) = refusal {
@@ -165,7 +168,7 @@ impl Planner<'_> {
         let occupancy = if action.reboots() {
             self.occupancy(nodes).await
         } else {
-            Occupancy::without_pods(nodes, &self.actor.sight)
+            Occupancy::without_pods(nodes, &self.actor.visibility)
         };
         let machines: Vec<&Machine> = occupancy.machines.iter().collect();
         // A task paces its reboots, and each of its steps is counted when it is taken.
@@ -199,7 +202,7 @@ impl Planner<'_> {
 }
 
 pub fn refusal_for(actor: &Actor, action: NodeAction, node: &Arc<Node>) -> Option<String> {
-    let shown = actor.sight.node(node.clone());
+    let shown = actor.visibility.node(node.clone());
     match &actor.mandate {
         Some(mandate) => mandate.refusal(action, node, &shown),
         None => action.refusal(&shown),

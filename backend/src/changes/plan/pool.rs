@@ -1,24 +1,24 @@
 //! Plans a create, an edit or a delete, with a dry run on the API server.
 
-use super::{Plan, Planner, Step, dry_run::DryRun, withheld};
+use super::{Plan, PlannedWrite, Planner, dry_run::DryRun, withheld};
 use crate::{
     changes::{Address, ChangeError, Result},
-    cluster::Sight,
+    cluster::Visibility,
     k8s::{Call, Mode},
 };
 use pooldeck_shared::{
-    access::Ability,
-    command,
+    api,
+    api::{Edit, PlanAction},
+    manifest,
     manifest::{
-        self, Remark, Tree, clean,
+        Remark, Tree, clean,
         merge::{merge, merge_patch},
         note_applied, taken_over,
         validate::Rules,
         withheld::restore,
     },
-    pool::Pool,
-    protocol::{self, Edit, PlanAction},
-    review::{Census, Impact, could_end_work},
+    model::{access::Ability, command, pool::Pool},
+    review::{Impact, ReviewScene, could_end_work},
 };
 use serde_json::{Value, json};
 
@@ -34,7 +34,7 @@ pub struct ManifestPlan {
     pub text: String,
     pub findings: Vec<Remark>,
     /// `before` and `after` are whole, and this decides what is shown of them.
-    pub sight: Sight,
+    pub visibility: Visibility,
     /// What the user wrote.
     own: Value,
     request: Edit,
@@ -56,10 +56,11 @@ pub(super) struct Difference {
 }
 
 impl ManifestPlan {
-    pub(super) fn into_review(self, impact: Impact) -> protocol::Plan {
+    pub(super) fn into_review(self, impact: Impact) -> api::Plan {
         let Address { name, namespace } = self.address;
-        let mut review = protocol::Plan::new(name, namespace, self.request, impact);
-        let [before, after] = withheld::sides(&self.sight, &self.before, &self.after, &self.own);
+        let mut review = api::Plan::new(name, namespace, self.request, impact);
+        let [before, after] =
+            withheld::sides(&self.visibility, &self.before, &self.after, &self.own);
         review.result = manifest::write(&after);
         if self.before != self.after {
             review.action = if before.is_null() { PlanAction::Create } else { PlanAction::Update };
@@ -117,7 +118,7 @@ impl Planner<'_> {
 
         let pool = Pool::of(&after);
         let no_nodes =
-            self.with_surroundings(self.blank_census(&pool).with_machines(Vec::new(), true)).await;
+            self.with_surroundings(self.blank_scene(&pool).with_machines(Vec::new(), true)).await;
         let impact = dry_run.noted_in(Impact::of_edit(&no_nodes, None, &after));
         let context = self.actor.cluster.name();
         let file = format!("{}.yaml", address.name);
@@ -126,14 +127,14 @@ impl Planner<'_> {
             kubectl: command::shell(["kubectl", "--context", context, "create", "-f", &file]),
             text: source.text.into(),
             before: Value::Null,
-            sight: self.actor.sight.clone(),
+            visibility: self.actor.visibility.clone(),
             own: written,
             address,
             body,
             after,
             findings,
         };
-        Ok(Plan::for_pool(&pool.name, impact, Step::Create(change)))
+        Ok(Plan::for_pool(&pool.name, impact, PlannedWrite::Create(change)))
     }
 
     pub(super) async fn edit(&self, address: &Address, request: Edit) -> Result<Plan> {
@@ -157,8 +158,8 @@ impl Planner<'_> {
         address: &Address,
         live: Value,
     ) -> Result<Plan> {
-        let sight = &self.actor.sight;
-        let pool = sight.pool(Pool::of(&live));
+        let visibility = &self.actor.visibility;
+        let pool = visibility.pool(Pool::of(&live));
         if pool.deleting {
             return Err(ChangeError::Refused(format!("{} is being deleted.", pool.name)));
         }
@@ -167,10 +168,14 @@ impl Planner<'_> {
         let [base, mine] = [&difference.base, &difference.mine].map(|side| restore(side, &before));
         let mut merged = merge(&base, &mine, &before, &[]);
         withheld::refuse_new_stand_ins(&merged.manifest, &before, source)?;
-        let [old, new] = withheld::sides(sight, &before, &merged.manifest, &own);
+        let [old, new] = withheld::sides(visibility, &before, &merged.manifest, &own);
         let findings = self.validate(source, &new, Some(&old)).await?;
         if !merged.conflicts.is_empty() {
-            return Err(ChangeError::Conflicts(withheld::conflicts(sight, merged.conflicts, &own)));
+            return Err(ChangeError::Conflicts(withheld::conflicts(
+                visibility,
+                merged.conflicts,
+                &own,
+            )));
         }
         address.set_namespace_of(&mut merged.manifest);
         let patch = patch_between(&before, &merged.manifest);
@@ -192,8 +197,8 @@ impl Planner<'_> {
         let arguments = ["--type", "merge", "--patch", &patch.to_string()];
         let kubectl = command::kubectl(self.actor.cluster.name(), "patch", &pool, &arguments);
         let change = ManifestPlan {
-            kubectl: withheld::command(sight, kubectl, &patch, &own),
-            sight: sight.clone(),
+            kubectl: withheld::command(visibility, kubectl, &patch, &own),
+            visibility: visibility.clone(),
             own,
             address: address.clone(),
             text: source.text.into(),
@@ -203,7 +208,7 @@ impl Planner<'_> {
             after,
             findings,
         };
-        Ok(Plan::for_pool(&pool.name, impact, Step::Edit { live, change }))
+        Ok(Plan::for_pool(&pool.name, impact, PlannedWrite::Edit { live, change }))
     }
 
     pub(super) async fn impact_of_edit(
@@ -214,11 +219,11 @@ impl Planner<'_> {
     ) -> Impact {
         // Any edit may mend a rejected pool, and so let through all that its spec asks for.
         if could_end_work(before, after) || pool.is_rejected() || !self.actor.cluster.is_watched() {
-            return Impact::of_edit(&self.fresh_census(pool).await, Some(before), after);
+            return Impact::of_edit(&self.fresh_scene(pool).await, Some(before), after);
         }
         let view = self.actor.view();
-        let census = self.with_surroundings(Census::of_scene(&view.scene_of(pool))).await;
-        Impact::of_edit(&census, Some(before), after)
+        let scene = self.with_surroundings(ReviewScene::of_scene(&view.scene_of(pool))).await;
+        Impact::of_edit(&scene, Some(before), after)
     }
 
     pub(super) async fn delete(&self, address: &Address, uid: Option<&str>) -> Result<Plan> {
@@ -230,7 +235,7 @@ impl Planner<'_> {
             // The delete itself will say what else is wrong.
             dry_run => dry_run.ok(),
         };
-        let mut impact = Impact::of_delete(&self.fresh_census(&pool).await);
+        let mut impact = Impact::of_delete(&self.fresh_scene(&pool).await);
         if let Some(dry_run) = dry_run {
             impact = dry_run.noted_in(impact);
         }
@@ -241,7 +246,7 @@ impl Planner<'_> {
                 "Add uid to the request, as GET of the pool's manifest gives it.".into(),
             )),
         };
-        let step = Step::Delete { address: address.clone(), live };
+        let step = PlannedWrite::Delete { address: address.clone(), live };
         let plan = Plan::for_pool(&pool.name, impact, step);
         Ok(Plan { obstacle, ..plan })
     }

@@ -3,7 +3,7 @@
 use super::pool::Source;
 use crate::{
     changes::{ChangeError, Result},
-    cluster::Sight,
+    cluster::Visibility,
 };
 use pooldeck_shared::manifest::{
     Path,
@@ -14,8 +14,8 @@ use pooldeck_shared::manifest::{
 use serde_json::Value;
 
 /// A pool before and after a change, as they are shown. `own` is what the user wrote.
-pub fn sides(sight: &Sight, before: &Value, after: &Value, own: &Value) -> [Value; 2] {
-    [before, after].map(|side| sight.manifest(side, own))
+pub fn sides(visibility: &Visibility, before: &Value, after: &Value, own: &Value) -> [Value; 2] {
+    [before, after].map(|side| visibility.manifest(side, own))
 }
 
 /// The stand-in is never written, whoever sends it: a file can be passed on.
@@ -32,7 +32,11 @@ pub fn refuse_new_stand_ins(merged: &Value, live: &Value, source: Source) -> Res
     refuse_stand_ins(&merge_patch(live, merged), source)
 }
 
-pub fn conflicts(sight: &Sight, mut conflicts: Vec<Conflict>, own: &Value) -> Vec<Conflict> {
+pub fn conflicts(
+    visibility: &Visibility,
+    mut conflicts: Vec<Conflict>,
+    own: &Value,
+) -> Vec<Conflict> {
     for Conflict { field, base, mine, theirs } in &mut conflicts {
         // One taint goes by its key and effect, and is an item of the list.
         let is_taint = field.starts_with("spec.nodeTaints") && field != "spec.nodeTaints";
@@ -41,7 +45,7 @@ pub fn conflicts(sight: &Sight, mut conflicts: Vec<Conflict>, own: &Value) -> Ve
             let mut manifest = Value::Null;
             let item = value.take();
             field.set(&mut manifest, Some(if is_taint { vec![item].into() } else { item }));
-            let shown = sight.manifest(&manifest, own);
+            let shown = visibility.manifest(&manifest, own);
             let place = if is_taint { field.index(0) } else { field.clone() };
             *value = place.get(&shown).cloned().unwrap_or_default();
         }
@@ -50,8 +54,8 @@ pub fn conflicts(sight: &Sight, mut conflicts: Vec<Conflict>, own: &Value) -> Ve
 }
 
 /// A patch holds a changed list whole, with whatever is hidden in it.
-pub fn command(sight: &Sight, command: String, patch: &Value, own: &Value) -> String {
-    if sight.manifest(patch, own) == *patch {
+pub fn command(visibility: &Visibility, command: String, patch: &Value, own: &Value) -> String {
+    if visibility.manifest(patch, own) == *patch {
         return command;
     }
     "# There is no command for this change: it would have to hold values that are hidden from you."

@@ -6,9 +6,9 @@ mod cwic;
 mod nodes;
 mod pool;
 
-use super::{Engine, Result, gate::Cleared, journal::Sending, plan::Step};
+use super::{Engine, Result, gate::Cleared, journal::Sending, plan::PlannedWrite};
 use crate::auth::Actor;
-use pooldeck_shared::protocol::{CwicAnswer, Deleted, NodeActionAnswer, SetAside, Written};
+use pooldeck_shared::api::{CwicAnswer, Deleted, NodeActionAnswer, SetAside, Written};
 
 pub use pool::unchanged;
 
@@ -52,13 +52,15 @@ pub async fn send(
     let plan = cleared.plan();
     let mut sender = Sender { engine, actor, sending };
     Ok(match &plan.step {
-        Step::Create(change) => Applied::Manifest(sender.create(change).await?),
-        Step::Edit { live, change } => Applied::Manifest(sender.edit(live, change).await?),
-        Step::Delete { address, live } => Applied::Deletion(sender.delete(address, live).await?),
-        Step::Nodes(nodes) => Applied::Nodes(sender.node_action(plan, nodes).await),
-        Step::Cwic(cwic) => Applied::Cwic(sender.cwic(plan, cwic).await?),
-        Step::Evict(eviction) => sender.evict(eviction).await?,
-        Step::SetAside { target, aside } => sender.set_aside(&target.name, *aside).await?,
+        PlannedWrite::Create(change) => Applied::Manifest(sender.create(change).await?),
+        PlannedWrite::Edit { live, change } => Applied::Manifest(sender.edit(live, change).await?),
+        PlannedWrite::Delete { address, live } => {
+            Applied::Deletion(sender.delete(address, live).await?)
+        }
+        PlannedWrite::Nodes(nodes) => Applied::Nodes(sender.node_action(plan, nodes).await),
+        PlannedWrite::Cwic(cwic) => Applied::Cwic(sender.cwic(plan, cwic).await?),
+        PlannedWrite::Evict(eviction) => sender.evict(eviction).await?,
+        PlannedWrite::SetAside { target, aside } => sender.set_aside(&target.name, *aside).await?,
     })
 }
 

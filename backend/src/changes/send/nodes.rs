@@ -16,7 +16,7 @@ use crate::{
     k8s::Collection,
 };
 use futures::future::join_all;
-use pooldeck_shared::{maintenance::NodeAction, node::Node, protocol::NodeActionAnswer};
+use pooldeck_shared::{api::NodeActionAnswer, model::node::Node, review::maintenance::NodeAction};
 use serde_json::Value;
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -90,7 +90,7 @@ impl Sender<'_, '_> {
             remaining.iter().any(|index| *fresh.node.name == *nodes.targets[*index].name)
         };
         let to_come = everyone.iter().filter(is_remaining).cloned().collect();
-        let to_come = Occupancy::without_pods(to_come, &self.actor.sight).machines;
+        let to_come = Occupancy::without_pods(to_come, &self.actor.visibility).machines;
         let cluster = everyone.iter().map(|fresh| &*fresh.node);
         nodes.action.check_reboots(&Vec::from_iter(&to_come), cluster).err()
     }

@@ -8,14 +8,14 @@ use crate::{
         plan::{ManifestPlan, guarded_patch, without_message},
         settle::{Trace, trace_of_pool},
     },
-    cluster::Sight,
+    cluster::Visibility,
     k8s::{CallError, Mode},
 };
 use pooldeck_shared::{
+    api::{Deleted, Written},
     manifest::Remark,
-    outcome::Receipt,
-    pool::Pool,
-    protocol::{Deleted, Written},
+    model::pool::Pool,
+    review::outcome::Receipt,
     time::Seconds,
 };
 use serde_json::Value;
@@ -94,14 +94,19 @@ impl Sender<'_, '_> {
 }
 
 /// The answer for a pool that was already as asked.
-pub fn unchanged(sight: &Sight, live: &Value, findings: Vec<Remark>, at: Seconds) -> Written {
-    let Pool { name, namespace, uid, generation, status, .. } = sight.pool(Pool::of(live));
+pub fn unchanged(
+    visibility: &Visibility,
+    live: &Value,
+    findings: Vec<Remark>,
+    at: Seconds,
+) -> Written {
+    let Pool { name, namespace, uid, generation, status, .. } = visibility.pool(Pool::of(live));
     let conditions = status.conditions.iter().map(without_message).collect();
     Written::new(name, namespace, false, Receipt { uid, generation, at, conditions }, findings)
 }
 
 fn written(change: &ManifestPlan, object: &Value, at: Seconds, warnings: Vec<String>) -> Written {
-    let mut written = unchanged(&change.sight, object, change.findings.clone(), at);
+    let mut written = unchanged(&change.visibility, object, change.findings.clone(), at);
     written.changed = true;
     written.warnings = from_policy(warnings);
     written

@@ -13,8 +13,8 @@ use super::{
 };
 use crate::{
     cluster::Cluster,
+    database::{DatabaseError, Saved},
     k8s::CallError,
-    record::{RecordError, Saved},
 };
 use std::collections::BTreeMap;
 
@@ -29,7 +29,7 @@ pub enum SettleError {
     #[error(transparent)]
     Cluster(#[from] CallError),
     #[error(transparent)]
-    Record(#[from] RecordError),
+    Database(#[from] DatabaseError),
 }
 
 type Result<T> = std::result::Result<T, SettleError>;
@@ -44,7 +44,7 @@ impl Engine {
     pub(super) async fn settle(&self, cluster: &Cluster) -> Result<()> {
         let _alone = self.queues.wait_in(format!("settle {}", cluster.name())).await;
         let cluster_id = self.cluster_id(cluster).await;
-        for unlogged in self.record.take_over_from_the_dead(&cluster_id).await? {
+        for unlogged in self.database.take_over_from_the_dead(&cluster_id).await? {
             self.log(unlogged.line, Some(unlogged.id)).await;
         }
         let open = self.journal.to_settle(&cluster_id).await?;

@@ -47,7 +47,7 @@ impl Settler<'_> {
     }
 
     async fn node_actions_after(&self, id: &str) -> Result<Vec<NodesIntent>> {
-        let since = self.engine.record.other_entries_since(&self.cluster_id, id).await?;
+        let since = self.engine.database.other_entries_since(&self.cluster_id, id).await?;
         let mut later = Vec::new();
         for entry in journal::parse(since) {
             if let Intent::Nodes(intent) = entry.intent

@@ -10,7 +10,7 @@ use crate::{
         entry::{Entry, Intent, PoolIntent, Snapshot},
         journal,
     },
-    record::Saved,
+    database::Saved,
 };
 use pooldeck_shared::time::Seconds;
 
@@ -28,8 +28,8 @@ impl Settler<'_> {
     pub(super) async fn pool(&self, address: &Address, open_ids: &[String]) -> Result<()> {
         // The pool first: any write that it shows has its intent in the journal by then.
         let live = self.cluster.fresh_pool(address.namespace.as_deref(), &address.name).await?;
-        let record = &self.engine.record;
-        let since = record.entries_since(&self.cluster_id, &address.key(), &open_ids[0]).await?;
+        let database = &self.engine.database;
+        let since = database.entries_since(&self.cluster_id, &address.key(), &open_ids[0]).await?;
         let mut witness = Witness { pool: live.as_ref().map(Snapshot::of), is_final: false };
         for mut entry in journal::parse(since) {
             let Intent::Pool(intent) = entry.intent.clone() else { continue };

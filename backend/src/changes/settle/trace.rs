@@ -9,11 +9,13 @@ use crate::{
     k8s::CallError,
 };
 use pooldeck_shared::{
-    command::Cwic,
     manifest::merge::merge,
-    node::{Condition, Node},
-    pool::Pool,
-    rollout,
+    model::{
+        command::Cwic,
+        node::{Condition, Node},
+        pool::Pool,
+        rollout,
+    },
 };
 use serde_json::{Value, json};
 

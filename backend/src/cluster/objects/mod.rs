@@ -12,15 +12,16 @@ pub use pod_spec::gpus_of_template;
 use super::intern::Interned;
 use crate::k8s::Transcode;
 use pooldeck_shared::{
-    cks,
-    event::Event,
-    fuzzball::{self, Target},
-    manifest,
-    pool::Pool,
+    cks, manifest,
+    model::{
+        event::Event,
+        pool::Pool,
+        work::{Resources, quantity},
+    },
     review::Needs,
     text::Text,
     time::parse_timestamp,
-    work::{Resources, quantity},
+    workloads::{fuzzball, fuzzball::Target},
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;

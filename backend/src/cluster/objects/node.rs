@@ -7,7 +7,7 @@ use crate::{
 };
 use pooldeck_shared::{
     cks,
-    node::{Condition, Node, Taint},
+    model::node::{Condition, Node, Taint},
     time::parse_timestamp,
 };
 use serde::Deserialize;

@@ -8,12 +8,13 @@ use crate::{
     k8s::{Transcode, transcode},
 };
 use pooldeck_shared::{
-    cks::{self, label},
-    fuzzball,
+    cks,
+    cks::label,
+    model::work::{Controller, Pod, run_of},
     review::Needs,
     text::Text,
     time::parse_timestamp,
-    work::{Controller, Pod, run_of},
+    workloads::fuzzball,
 };
 use serde::Deserialize;
 use serde_json::Value;

@@ -4,9 +4,9 @@ use super::{Interned, Labels, Quantities, resources};
 use crate::cluster::intern;
 use pooldeck_shared::{
     cks,
+    model::work::{Demand, Gate, Resources, Toleration, is_gpu_share},
     review::Needs,
     text::Text,
-    work::{Demand, Gate, Resources, Toleration, is_gpu_share},
 };
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Map, Value, json};

@@ -2,7 +2,7 @@
 
 use super::{Change, Store};
 use crate::cluster::objects::StoredEvent;
-use pooldeck_shared::event::Event;
+use pooldeck_shared::model::event::Event;
 use std::collections::HashMap;
 
 const EVENTS_KEPT: usize = 50;

@@ -13,16 +13,20 @@ use super::objects::StoredPool;
 use crate::clock::Clock;
 use events::Events;
 use pooldeck_shared::{
+    api::{
+        Source, Sources, Trouble, TroubleKind,
+        rows::timeline::{Moment, MomentKind},
+    },
     cks::label,
-    fuzzball::Target,
-    measured::Measured,
-    node::{Condition, Node},
-    past::Outage,
-    protocol::{Source, Sources, Trouble, TroubleKind},
-    rows::timeline::{Moment, MomentKind},
+    model::{
+        measured::Measured,
+        node::{Condition, Node},
+        work::Pod,
+    },
+    record::Outage,
     text::Text,
     time::{Seconds, span},
-    work::Pod,
+    workloads::fuzzball::Target,
 };
 use sightings::Sightings;
 use std::{

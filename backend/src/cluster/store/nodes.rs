@@ -3,13 +3,13 @@
 use super::{Change, Feed, Store, pool_of};
 use crate::cluster::objects::StoredPool;
 use pooldeck_shared::{
+    api::rows::timeline::{Moment, WORKLOADS_NAMED, node_moment},
     cks::label,
-    maintenance::is_ours,
-    node::{Condition, Node},
-    rows::{
-        Host,
-        timeline::{Moment, WORKLOADS_NAMED, node_moment},
+    model::{
+        node::{Condition, Node},
+        scene::Host,
     },
+    review::maintenance::is_ours,
     text::{Text, at_most},
     withheld,
 };

@@ -3,11 +3,10 @@
 use super::{Store, pool_of};
 use crate::{clock::MICROS_PER_SECOND, cluster::objects::StoredPool};
 use pooldeck_shared::{
-    node::Node,
-    past::{NodeSighting, PoolSighting, PoolState, Sighting, Snapshot, Standing},
+    model::{node::Node, work::Pod},
+    record::{NodeSighting, PoolSighting, PoolState, Sighting, Snapshot, Standing},
     text::Text,
     time::{MINUTE, Seconds},
-    work::Pod,
 };
 use std::{
     collections::{BTreeMap, HashMap, VecDeque},

@@ -1,10 +1,10 @@
 //! A pool's timeline, in two wordings: its sentences are made when the Node is still there.
 
 use super::Store;
-use crate::cluster::{Places, Scope, Sight};
+use crate::cluster::{Places, Scope, Visibility};
 use pooldeck_shared::{
-    past::Outage,
-    rows::timeline::{KEPT, Moment, add_loss, record},
+    api::rows::timeline::{KEPT, Moment, add_loss, record},
+    record::Outage,
     text::group_by,
 };
 use std::sync::Arc;
@@ -55,7 +55,7 @@ impl Store {
         let losses = self.losses.get(key).into_iter().flatten();
         // An earlier pool may have had its name.
         for outage in losses.filter(|outage| outage.left >= created).take(KEPT) {
-            let blind = Sight { pods: Scope::Only(Places::default()), ..Sight::FULL };
+            let blind = Visibility { pods: Scope::Only(Places::default()), ..Visibility::FULL };
             let mut withheld = outage.clone().seen_by(&blind);
             withheld.workloads.clear();
             add_loss(Arc::make_mut(&mut timeline.without_pods), &withheld);

@@ -1,7 +1,7 @@
 //! Whether a plan may be written: by the flags, or by what is typed on a terminal.
 
 use crate::commands::{cli::Applying, plan};
-use pooldeck_shared::{protocol::PlanAction, report::Report, text::count};
+use pooldeck_shared::{api::PlanAction, repository::report::Report, text::count};
 use std::io::{IsTerminal, stderr, stdin};
 
 /// Gives the reason to record, or all that stands in the way. Every question is settled before the

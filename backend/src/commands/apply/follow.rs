@@ -3,14 +3,17 @@
 use super::Ending;
 use crate::commands::desk::{Desk, Done, LivePool};
 use pooldeck_shared::{
+    api::{Plan, Written},
     manifest,
-    outcome::{self, Sent, Standing, Verdict},
-    protocol::{Plan, Written},
+    review::{
+        outcome,
+        outcome::{Sent, Standing, Verdict},
+    },
 };
 use std::time::{Duration, Instant};
 
 /// Without `--wait`: how long CKS gets to say anything at all.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const PAUSE: Duration = Duration::from_millis(500);
 
 enum News {
@@ -25,7 +28,7 @@ enum News {
 /// With `wait`, it goes on for that many seconds until the pool is as asked, and fails if it is not.
 pub async fn follow(desk: &Desk, plan: &Plan, done: &Done, wait: Option<u64>) -> Ending {
     let began = Instant::now();
-    let limit = wait.map_or(PATIENCE, Duration::from_secs);
+    let limit = wait.map_or(TIMEOUT, Duration::from_secs);
     let ending = |exit_code, detail| Ending::new(plan, Some(true), exit_code, detail);
     let mut last_said = String::new();
     loop {

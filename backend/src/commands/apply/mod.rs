@@ -11,8 +11,8 @@ use super::{
 };
 use anyhow::Result;
 use pooldeck_shared::{
-    protocol::{Plan, PlanAction},
-    report::Report,
+    api::{Plan, PlanAction},
+    repository::report::Report,
     text::printable,
 };
 use serde_json::json;

@@ -8,16 +8,16 @@ use crate::{
     cluster::Cluster,
     commands::cli::Target,
     cwic::Program,
+    database::{Database, Location},
     http::{problem_of, status_of},
     k8s::Connection,
-    record::{Location, Record},
     settings::{ClusterEntry, Settings},
 };
 use anyhow::{Result, anyhow, bail};
 use pooldeck_shared::{
+    api::{Plan, PoolSync, Problem},
     manifest::clean,
-    pool::Pool,
-    protocol::{Plan, PoolSync, Problem},
+    model::pool::Pool,
 };
 use std::{
     io::{IsTerminal, sink, stderr},
@@ -59,7 +59,7 @@ impl Direct {
             if stderr().is_terminal() { AuditLog::new(sink()) } else { AuditLog::new(stderr()) };
         let engine = Arc::new(Engine::new(Parts {
             cwic: Box::new(Program::new(&settings)?),
-            record: Record::new(database, &clock).into(),
+            database: Database::new(database, &clock).into(),
             settings,
             catalog,
             clock,

@@ -4,9 +4,10 @@ use super::{Answer, Approval, Done, LivePool};
 use crate::{k8s::path_segment, web};
 use anyhow::{Context, Result, anyhow, bail};
 use pooldeck_shared::{
+    api::{
+        Deleted, Deletion, Plan, PlanAction, PoolSync, Problem, Session, Written, rows::PoolDetail,
+    },
     manifest,
-    protocol::{Deleted, Deletion, Plan, PlanAction, PoolSync, Problem, Session, Written},
-    rows::PoolDetail,
 };
 use reqwest::{Client, Method, RequestBuilder, Url};
 use serde::de::DeserializeOwned;

@@ -8,8 +8,8 @@ use super::cli::Target;
 use direct::Direct;
 use hosted::Hosted;
 use pooldeck_shared::{
-    pool::Pool,
-    protocol::{Plan, PoolSync, Problem, Written},
+    api::{Plan, PoolSync, Problem, Written},
+    model::pool::Pool,
     review::Impact,
 };
 use serde_json::Value;

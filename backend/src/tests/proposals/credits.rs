@@ -1,6 +1,6 @@
 //! The history names who proposed what a sync applied.
 
-use super::{Database, POOLS, Site};
+use super::{POOLS, Site, TestDatabase};
 use serde_json::{Value, json};
 
 on_both_databases!(a_merged_proposal_is_credited_with_who_why_and_its_link);
@@ -20,7 +20,7 @@ fn credit_in(change: &Value) -> Value {
     json!([change["user"], change["reason"], change["proposals"][0]["url"]])
 }
 
-async fn a_merged_proposal_is_credited_with_who_why_and_its_link(database: &Database) {
+async fn a_merged_proposal_is_credited_with_who_why_and_its_link(database: &TestDatabase) {
     let site = Site::new(database, 2, 2).await;
     site.history().await;
     let mut request = site.edit(json!({ "targetNodes": 5 })).await;
@@ -57,7 +57,7 @@ async fn a_merged_proposal_is_credited_with_who_why_and_its_link(database: &Data
 
 #[tokio::test]
 async fn a_note_of_version_1_is_found_again_arrives_and_is_credited() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 2, 2).await;
     site.history().await;
     site.propose_target("ada", 5).await;

@@ -8,7 +8,7 @@ mod requests;
 mod reviews;
 
 use super::{
-    database::Database,
+    database::TestDatabase,
     replica::{Answer, Replica},
     world::{POOLS, World, manifest},
 };
@@ -26,12 +26,12 @@ struct Site {
 }
 
 impl Site {
-    async fn new(database: &Database, in_git: usize, in_cluster: usize) -> Self {
+    async fn new(database: &TestDatabase, in_git: usize, in_cluster: usize) -> Self {
         Self::with(database, [in_git, in_cluster], json!({}), json!({})).await
     }
 
     async fn with(
-        database: &Database,
+        database: &TestDatabase,
         [in_git, in_cluster]: [usize; 2],
         mut settings: Value,
         of_repository: Value,

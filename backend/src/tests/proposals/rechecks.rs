@@ -1,6 +1,6 @@
 //! A request that says it ends no work is marked once it can, though nobody is looking.
 
-use super::{Database, Replica, Site};
+use super::{Replica, Site, TestDatabase};
 use crate::tests::world::{Fault, is_list};
 use serde_json::json;
 
@@ -17,7 +17,7 @@ impl Site {
     }
 }
 
-async fn a_request_is_marked_once_and_by_one_replica_when_work_arrives(database: &Database) {
+async fn a_request_is_marked_once_and_by_one_replica_when_work_arrives(database: &TestDatabase) {
     let site = Site::new(database, 2, 2).await;
     let other = Replica::start_with(&site.world, database.location(), site.settings.clone()).await;
     site.propose_target("ada", 0).await;
@@ -53,7 +53,7 @@ async fn a_request_is_marked_once_and_by_one_replica_when_work_arrives(database:
 
 #[tokio::test]
 async fn neither_unknown_pods_nor_a_refusal_of_the_forge_decides_for_good() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 2, 2).await;
     site.propose_target("ada", 0).await;
     site.keep_busy().await;
@@ -79,7 +79,7 @@ async fn neither_unknown_pods_nor_a_refusal_of_the_forge_decides_for_good() {
 
 #[tokio::test]
 async fn drift_that_arrives_after_a_harmless_request_marks_it() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 2, 2).await;
     site.keep_busy().await;
     site.propose("ada", site.edit(json!({ "nodeLabels": { "team": "ml" } })).await).await;
@@ -93,7 +93,7 @@ async fn drift_that_arrives_after_a_harmless_request_marks_it() {
 
 #[tokio::test]
 async fn a_read_only_pooldeck_marks_nothing_and_leaves_the_round_to_others() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 2, 2).await;
     let mut settings = site.settings.clone();
     settings["readOnly"] = true.into();

@@ -3,7 +3,7 @@
 //! them for all forges.
 
 use super::{
-    Database, Site,
+    Site, TestDatabase,
     forge::{Reply, TOKEN},
 };
 use serde_json::{Value, json};
@@ -22,7 +22,7 @@ impl Site {
 
 #[tokio::test]
 async fn the_forges_own_cause_is_shown() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 2, 2).await;
     let errors = json!([
         { "resource": "PullRequest", "code": "custom", "message": "No commits between main and x" },
@@ -57,7 +57,7 @@ async fn the_forges_own_cause_is_shown() {
 
 #[tokio::test]
 async fn under_a_rate_limit_nothing_is_sent_until_the_wait_is_over() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 2, 2).await;
     let primary = json!({ "message": "API rate limit exceeded for user ID 1." });
     let secondary = json!({ "message": "You have exceeded a secondary rate limit." });
@@ -97,7 +97,7 @@ async fn under_a_rate_limit_nothing_is_sent_until_the_wait_is_over() {
 
 #[tokio::test]
 async fn a_short_wait_is_sat_out_for_reads_and_writes() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 2, 2).await;
     for call in ["GET branches", "POST git/refs", "POST pulls"] {
         let refusal = reply(429, &[("retry-after", "0")], json!("Retry later\n"));
@@ -109,7 +109,7 @@ async fn a_short_wait_is_sat_out_for_reads_and_writes() {
 
 #[tokio::test]
 async fn polls_are_conditional() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 1, 2).await;
     site.propose_target("ada", 3).await;
     let first = site.page().await;

@@ -1,6 +1,6 @@
 //! When a change gets a request of its own, and whose it is.
 
-use super::{Database, Site, manifest, write};
+use super::{Site, TestDatabase, manifest, write};
 use serde_json::{Value, json};
 
 fn number_of(answer: &Value) -> (u64, bool) {
@@ -9,7 +9,7 @@ fn number_of(answer: &Value) -> (u64, bool) {
 
 #[tokio::test]
 async fn a_request_from_another_size_is_outdated_and_replaced() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 6, 6).await;
     assert_eq!(number_of(&site.propose_target("ada", 7).await), (1, false));
     assert_eq!(number_of(&site.propose_target("grace", 7).await), (1, true));
@@ -32,7 +32,7 @@ async fn a_request_from_another_size_is_outdated_and_replaced() {
 
 #[tokio::test]
 async fn drift_since_a_request_was_opened_outdates_it() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 1, 1).await;
     let label = json!({ "nodeLabels": { "team": "ml" } });
     site.propose("ada", site.edit(label.clone()).await).await;
@@ -43,7 +43,7 @@ async fn drift_since_a_request_was_opened_outdates_it() {
 
 #[tokio::test]
 async fn the_commit_names_whoever_proposed_it_this_time() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 2, 2).await;
     site.propose_target("ada", 3).await;
     site.forge.close(1);
@@ -61,7 +61,7 @@ async fn the_commit_names_whoever_proposed_it_this_time() {
 
 #[tokio::test]
 async fn a_request_whose_verdict_no_longer_holds_is_replaced() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 2, 2).await;
     assert_eq!(number_of(&site.propose_target("ada", 0).await), (1, false));
     assert!(site.forge.body(1).starts_with("### ✅ Ends no work"));
@@ -74,7 +74,7 @@ async fn a_request_whose_verdict_no_longer_holds_is_replaced() {
 
 #[tokio::test]
 async fn a_request_is_replaced_when_the_file_that_it_will_sync_has_changed() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 4, 4).await;
     let label = json!({ "nodeLabels": { "team": "ml" } });
     site.propose("ada", site.edit(label.clone()).await).await;

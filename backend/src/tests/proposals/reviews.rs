@@ -1,9 +1,9 @@
 //! A proposal is reviewed as it will be applied.
 
-use super::{Database, POOLS, Site, manifest, write};
+use super::{POOLS, Site, TestDatabase, manifest, write};
 use pooldeck_shared::{
-    protocol::Drift,
-    report::{Entry, Report},
+    api::Drift,
+    repository::report::{Entry, Report},
 };
 use serde_json::{Value, json};
 
@@ -30,7 +30,7 @@ async fn the_page_plan_and_the_pull_request_give_one_verdict_on_the_whole_file()
         (4, json!({ "targetNodes": 3 }), "Can end Job/atlas in research", "$13k a month"),
         (4, label(), "Ends no work", "same cost"),
     ] {
-        let database = Database::sqlite();
+        let database = TestDatabase::sqlite();
         let site = Site::new(&database, in_git, 4).await;
         site.keep_busy().await;
         let request = site.edit(fields).await;
@@ -64,7 +64,7 @@ async fn the_page_plan_and_the_pull_request_give_one_verdict_on_the_whole_file()
 
 #[tokio::test]
 async fn a_pool_shows_its_drift_and_the_clusters_value_can_be_proposed() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 1, 4).await;
     site.keep_busy().await;
     let writes = || site.world.count(|request| request.uri().to_string().contains("dryRun"));
@@ -98,7 +98,7 @@ async fn a_pool_shows_its_drift_and_the_clusters_value_can_be_proposed() {
 
 #[tokio::test]
 async fn keeping_the_clusters_values_names_no_run_where_runs_are_hidden() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::with(&database, [1, 4], json!({}), json!({ "hideRuns": true })).await;
     site.keep_busy().await;
     site.propose("ada", adoption(&site.page().await["drift"])).await;
@@ -109,7 +109,7 @@ async fn keeping_the_clusters_values_names_no_run_where_runs_are_hidden() {
 
 #[tokio::test]
 async fn drift_says_which_merged_request_the_clusters_values_would_take_back() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 2, 2).await;
     let advice = async || {
         let drift: Drift = serde_json::from_value(site.page().await["drift"].take()).unwrap();
@@ -132,7 +132,7 @@ async fn drift_says_which_merged_request_the_clusters_values_would_take_back() {
 
 #[tokio::test]
 async fn a_sync_that_cannot_be_reviewed_is_not_called_safe() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 2, 2).await;
     site.forge.push("p.yaml", &write(&manifest("p", 1, json!({ "maxNodes": "many" }))));
     let drift: Drift = serde_json::from_value(site.page().await["drift"].take()).unwrap();
@@ -141,7 +141,7 @@ async fn a_sync_that_cannot_be_reviewed_is_not_called_safe() {
 
 #[tokio::test]
 async fn what_a_patch_sets_is_unknown_and_not_safe() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 1, 4).await;
     let patch = "[{op: replace, path: /spec/targetNodes, value: 2}]";
     let listing = json!({
@@ -156,7 +156,7 @@ async fn what_a_patch_sets_is_unknown_and_not_safe() {
 
 #[tokio::test]
 async fn a_file_that_the_cluster_would_refuse_is_not_proposed() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 2, 2).await;
     site.forge.push("p.yaml", &write(&manifest("p", 2, json!({ "maxNodes": "many" }))));
     let answer = site.send("ada", site.edit(label()).await).await;
@@ -170,7 +170,7 @@ async fn a_pool_that_the_sync_does_not_prune_is_kept_and_still_billed() {
     let flux = json!({ "kustomize.toolkit.fluxcd.io/prune": "disabled" });
     let argo = json!({ "argocd.argoproj.io/sync-options": "ServerSideApply=true, Prune=false" });
     for annotations in [flux, argo] {
-        let database = Database::sqlite();
+        let database = TestDatabase::sqlite();
         let site = Site::new(&database, 2, 2).await;
         site.keep_busy().await;
         let patch = json!({ "metadata": { "annotations": annotations } });
@@ -188,7 +188,7 @@ async fn a_pool_that_the_sync_does_not_prune_is_kept_and_still_billed() {
 
 #[tokio::test]
 async fn whoever_merges_reads_of_protection_and_is_not_told_what_they_may_not_list() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let settings = json!({ "protectedPools": ["p"] });
     let site = Site::with(&database, [2, 2], settings, json!({ "hideRuns": true })).await;
     site.keep_busy().await;
@@ -205,7 +205,7 @@ async fn whoever_merges_reads_of_protection_and_is_not_told_what_they_may_not_li
 
 #[tokio::test]
 async fn the_reset_of_an_autoscaled_target_counts_where_it_can_end_work() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 2, 4).await;
     let mut spec = json!({ "autoscaling": true, "minNodes": 1, "maxNodes": 4 });
     site.world.patch(&format!("{POOLS}/p"), json!({ "spec": spec })).await;
@@ -224,7 +224,7 @@ async fn the_reset_of_an_autoscaled_target_counts_where_it_can_end_work() {
 
 #[tokio::test]
 async fn removing_what_only_the_cluster_has_is_refused_and_never_half_proposed() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let site = Site::new(&database, 4, 4).await;
     site.world.patch(&format!("{POOLS}/p"), json!({ "spec": label() })).await;
     for target in [4, 5] {

@@ -10,10 +10,10 @@ use super::{replica::Output, until, world::World};
 use crate::{
     changes::AuditLog,
     commands::demo::StandIn,
+    database::Location,
     http::{self, App, Surroundings},
     k8s::Connection,
     mutex::lock,
-    record::Location,
 };
 use axum::{
     Router,
@@ -22,7 +22,7 @@ use axum::{
     http::{HeaderMap, Request},
 };
 use cookie::Cookie;
-use pooldeck_shared::protocol::SignInFailure;
+use pooldeck_shared::api::SignInFailure;
 use provider::{Habits, Provider, SECRET, over};
 use serde_json::{Value, json};
 use std::{

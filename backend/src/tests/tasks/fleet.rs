@@ -3,13 +3,13 @@
 
 use super::{Cks, NODES, Site, rollout};
 use crate::tests::{
-    database::Database,
+    database::TestDatabase,
     replica::Replica,
     world::{Fault, is_write},
 };
 use pooldeck_shared::{
     cks::{NODES_PER_RACK, RACK_TOLERATES, REBOOTS_FOR_SUPPORT, label, state},
-    node::Node,
+    model::node::Node,
     text::group_by,
 };
 use serde_json::{Value, json};
@@ -73,7 +73,7 @@ impl Witness {
     }
 }
 
-async fn no_job_ends_no_limit_is_passed_and_no_node_is_rebooted_twice(database: &Database) {
+async fn no_job_ends_no_limit_is_passed_and_no_node_is_rebooted_twice(database: &TestDatabase) {
     let size: usize = std::env::var("POOLDECK_NODES").map_or(36, |size| size.parse().unwrap());
     let mut site = Site::with(size, database.location(), json!({})).await;
     let world = site.cks.world.clone();

@@ -14,10 +14,10 @@ use super::{
 };
 use crate::{
     cluster::objects::{Object, RawNode},
-    record::Location,
+    database::Location,
 };
 use pooldeck_sandbox::controller::Controller;
-use pooldeck_shared::{cks::label, node::Node, time::Seconds};
+use pooldeck_shared::{cks::label, model::node::Node, time::Seconds};
 use serde_json::{Value, json};
 
 const NODES: &str = "/api/v1/nodes";

@@ -2,7 +2,7 @@
 
 use super::{MEMORY, NODES, Site, codes, drain};
 use crate::tests::{
-    database::Database,
+    database::TestDatabase,
     replica::Replica,
     until,
     world::{Fault, POOLS, is_write},
@@ -33,7 +33,7 @@ async fn assert_stays_paused(site: &mut Site, id: &str) {
 }
 
 async fn after_ten_minutes_without_a_leader_it_pauses_and_after_fewer_it_goes_on(
-    database: &Database,
+    database: &TestDatabase,
 ) {
     let mut site = Site::with(1, database.location(), json!({})).await;
     let id = waiting(&mut site).await;
@@ -52,7 +52,7 @@ async fn after_ten_minutes_without_a_leader_it_pauses_and_after_fewer_it_goes_on
 }
 
 async fn a_deposed_leader_takes_no_step_and_a_pause_from_another_replica_holds(
-    database: &Database,
+    database: &TestDatabase,
 ) {
     let mut site = Site::with(1, database.location(), json!({})).await;
     let id = waiting(&mut site).await;
@@ -157,7 +157,7 @@ async fn stale_data_pauses_it_and_only_a_brief_outage_lifts_itself() {
 
 #[tokio::test]
 async fn without_the_database_it_takes_no_step_and_says_so() {
-    let database = Database::own_postgres();
+    let database = TestDatabase::own_postgres();
     let mut site = Site::with(1, database.location(), json!({})).await;
     let id = waiting(&mut site).await;
     database.kill();
@@ -208,7 +208,7 @@ async fn a_step_that_leaves_no_trace_is_sent_three_times_and_never_early() {
 
 #[tokio::test]
 async fn where_it_runs_decides_what_the_review_says() {
-    let database = Database::sqlite();
+    let database = TestDatabase::sqlite();
     let kept = Site::with(1, database.location(), json!({})).await;
     let request = drain(&kept.nodes, json!({}));
     assert_eq!(codes(&kept.review(request.clone()).await), [""; 0]);

@@ -182,7 +182,7 @@ fn a_body_that_can_be_read_in_two_ways_is_refused() {
     let route = crate::http::CONTRACT.route("POST", "/api/v1/clusters/{cluster}/tasks");
     let read = |rest: &str| {
         let body = format!(r#"{{"kind": "drain", "nodes": []{rest}"#);
-        route.read::<pooldeck_shared::protocol::TaskRequest>(body.as_bytes())
+        route.read::<pooldeck_shared::api::TaskRequest>(body.as_bytes())
     };
     assert!(read(r#", "dryRun": true}"#).unwrap().dry_run);
     for rest in

@@ -1,7 +1,7 @@
 //! A cluster that has a hidden Pod's name in its text fields.
 
 use crate::tests::world::{POOLS, World, manifest};
-use pooldeck_shared::cks::{self, label};
+use pooldeck_shared::{cks, cks::label};
 use serde_json::{Value, json};
 
 /// In the hidden Pod's name, its owner's and its namespace's.
@@ -196,7 +196,7 @@ fn pod(place: usize, node: Option<&str>) -> Value {
 fn daemon_set() -> Value {
     let containers = json!([{ "name": "main", "image": "substrate:3.1" }]);
     json!({
-        "metadata": metadata("substrate", json!({ "app": pooldeck_shared::fuzzball::APP })),
+        "metadata": metadata("substrate", json!({ "app": pooldeck_shared::workloads::fuzzball::APP })),
         "spec": { "template": { "spec": { "containers": containers } } },
     })
 }

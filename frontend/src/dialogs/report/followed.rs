@@ -5,17 +5,19 @@ use crate::{
     dialogs::{cwic, nodes, progress::NOT_LIVE},
     state::{
         Link, Live,
-        submit::{Reply, Step, Submission, Write, creates},
+        submit::{PlannedWrite, Reply, Submission, Write, creates},
     },
     ui::Tone,
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
+    api::{
+        NodeActionAnswer, Plan, Written,
+        rows::{PoolDetail, PoolRow},
+    },
     manifest,
-    outcome::{Sent, Standing, follow, standing},
-    pool::Pool,
-    protocol::{NodeActionAnswer, Plan, Written},
-    rows::{PoolDetail, PoolRow},
+    model::pool::Pool,
+    review::outcome::{Sent, Standing, follow, standing},
     text::{at_most, count},
 };
 use serde_json::Value;
@@ -30,7 +32,7 @@ pub fn line(submission: Submission, write: Write, reply: Arc<Reply>) -> Signal<L
                 .with_way_on("Open")
                 .into()
         }
-        (Step::Pool(plan), Reply::Pool(written)) => {
+        (PlannedWrite::Pool(plan), Reply::Pool(written)) => {
             let line = if written.changed || write.had_doubt.get() {
                 of_manifest(watch(), plan, written.clone())
             } else {
@@ -42,8 +44,8 @@ pub fn line(submission: Submission, write: Write, reply: Arc<Reply>) -> Signal<L
                 None => line.get(),
             })
         }
-        (Step::Delete(row), _) => of_deletion(watch(), row),
-        (Step::Cwic(_, operation, _), _) => {
+        (PlannedWrite::Delete(row), _) => of_deletion(watch(), row),
+        (PlannedWrite::Cwic(_, operation, _), _) => {
             let verdict = cwic::verdict(watch(), operation.clone(), write, true);
             Signal::derive(move || match verdict.get() {
                 Some((Tone::Good, title)) => Line::success(title),

@@ -9,11 +9,11 @@ use super::{
     progress::{EARLIER_TRY, OVERDUE},
 };
 use crate::{
-    state::submit::{Part, Progress, Route, State, Step, Submission, Write, creates},
+    state::submit::{Part, PlannedWrite, Progress, Route, State, Submission, Write, creates},
     ui::Tone,
 };
 use leptos::prelude::*;
-use pooldeck_shared::protocol::Problem;
+use pooldeck_shared::api::Problem;
 use row::{Line, Row};
 
 #[component]
@@ -34,12 +34,12 @@ fn action(part: Part) -> String {
         return "Propose".into();
     }
     match part.write().map(Write::step) {
-        Some(Step::Pool(plan)) if creates(&plan) => "Create".into(),
-        Some(Step::Pool(_) | Step::Adopt(..)) | None => "Edit".into(),
-        Some(Step::Delete(_)) => "Delete".into(),
-        Some(Step::Nodes(action, _)) => action.name().into(),
-        Some(Step::Cwic(_, operation, _)) => cwic::label(&operation),
-        Some(Step::Task(ask, _)) => ask.verb().into(),
+        Some(PlannedWrite::Pool(plan)) if creates(&plan) => "Create".into(),
+        Some(PlannedWrite::Pool(_) | PlannedWrite::Adopt(..)) | None => "Edit".into(),
+        Some(PlannedWrite::Delete(_)) => "Delete".into(),
+        Some(PlannedWrite::Nodes(action, _)) => action.name().into(),
+        Some(PlannedWrite::Cwic(_, operation, _)) => cwic::label(&operation),
+        Some(PlannedWrite::Task(ask, _)) => ask.verb().into(),
     }
 }
 

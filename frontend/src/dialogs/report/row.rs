@@ -3,12 +3,12 @@
 use crate::{
     state::{
         Cluster, Modal,
-        submit::{Part, Step, Submission, Write},
+        submit::{Part, PlannedWrite, Submission, Write},
     },
     ui::{Action, Tone, icon, icons},
 };
 use leptos::prelude::*;
-use pooldeck_shared::outcome::{Stage, Verdict};
+use pooldeck_shared::review::outcome::{Stage, Verdict};
 use std::time::Duration;
 
 /// How long news that asks nothing of the user stays in sight.
@@ -66,7 +66,7 @@ pub fn Row(submission: Submission, part: Part, line: Signal<Line>) -> impl IntoV
     let is_hidden = clear_when_calm(submission, part, line);
     let subject = part.subject();
     let name = match untrack(|| part.write()).map(Write::step) {
-        Some(Step::Delete(_)) => None,
+        Some(PlannedWrite::Delete(_)) => None,
         step => step.and_then(|step| step.pool()),
     };
     let name = match name {

@@ -9,9 +9,8 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
+    api::{Donors, rows::PoolRow},
     cks::NODES_PER_RACK,
-    protocol::Donors,
-    rows::PoolRow,
     tasks::{Donor, Goal, MoveGoal, Share},
 };
 use std::sync::Arc;

@@ -6,7 +6,7 @@ use crate::{
     ui::Action,
 };
 use leptos::prelude::*;
-use pooldeck_shared::{protocol::TaskAnswer, tasks::Resize};
+use pooldeck_shared::{api::TaskAnswer, tasks::Resize};
 use std::sync::Arc;
 
 #[component]

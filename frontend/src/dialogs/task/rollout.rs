@@ -7,11 +7,10 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    lineup::Candidate,
-    rows::{PoolDetail, Workload},
-    tasks::{Goal, RolloutGoal},
+    api::rows::{PoolDetail, Workload},
+    model::work::namespace_of,
+    tasks::{Goal, RolloutGoal, lineup::Candidate},
     text::count,
-    work::namespace_of,
 };
 use std::{collections::BTreeSet, sync::Arc};
 

@@ -11,7 +11,7 @@ use crate::{
     url::{Query, Sorting},
 };
 use leptos::{context::Provider, prelude::*};
-use pooldeck_shared::rows::{PoolRow, sort_pools_of};
+use pooldeck_shared::api::rows::{PoolRow, sort_pools_of};
 
 /// About a screenful. The rest are rendered as the user scrolls.
 const ROWS_AT_ONCE: usize = 16;

@@ -1,9 +1,9 @@
 //! The draft that an editor shows: kept on every keystroke, and in step with the live pool and
 //! with other tabs.
 
-use super::shelf::{Hold, Record, Shelf};
+use super::draft_store::{DraftStore, Hold, Record};
 use leptos::prelude::*;
-use pooldeck_shared::{draft::Version, protocol::Manifest};
+use pooldeck_shared::{api::Manifest, editor::draft::Version};
 
 /// The browser tells other tabs of a change to the storage. This tells our own.
 const SUBMITTED: &str = "pooldeck:submitted";
@@ -29,7 +29,7 @@ pub struct Draft {
     /// This pool's other drafts.
     pub others: RwSignal<Vec<Record>>,
     pub ended: RwSignal<Option<(Ending, Version)>>,
-    shelf: StoredValue<Shelf>,
+    draft_store: StoredValue<DraftStore>,
     /// As it is stored, while there is anything to store.
     record: RwSignal<Option<Record>>,
     is_restored: RwSignal<bool>,
@@ -42,9 +42,9 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub fn open(shelf: Shelf, live: Manifest) -> Self {
+    pub fn open(draft_store: DraftStore, live: Manifest) -> Self {
         let start = Version::untouched(live.clone());
-        let restored = shelf.restore();
+        let restored = draft_store.restore();
         let draft = Self {
             text: RwSignal::new(start.text.clone()),
             base: RwSignal::new(live.clone()),
@@ -52,7 +52,7 @@ impl Draft {
             edits: Trigger::new(),
             others: RwSignal::default(),
             ended: RwSignal::default(),
-            shelf: StoredValue::new(shelf),
+            draft_store: StoredValue::new(draft_store),
             record: RwSignal::default(),
             is_restored: RwSignal::new(false),
             seen: StoredValue::new(start.text.clone()),
@@ -106,16 +106,16 @@ impl Draft {
     /// Loads the live pool.
     pub fn discard(self) {
         if let Some(record) = self.record.get_untracked() {
-            self.shelf.read_value().remove(&record);
+            self.draft_store.read_value().remove(&record);
         }
-        self.shelf.read_value().leave();
+        self.draft_store.read_value().leave();
         self.start_anew();
         self.received.set_value(None);
     }
 
     /// Shows a stored draft. The one that was shown stays among the others.
     pub fn switch_to(self, record: Record) {
-        self.shelf.read_value().keep_in_tab(&record);
+        self.draft_store.read_value().keep_in_tab(&record);
         self.load(record.version());
         self.record.set(Some(record));
         self.is_restored.set(true);
@@ -123,7 +123,7 @@ impl Draft {
     }
 
     pub fn bring_back(self, version: Version) {
-        let record = self.shelf.read_value().save(Record::typed(version, None));
+        let record = self.draft_store.read_value().save(Record::typed(version, None));
         self.switch_to(record);
         self.ended.set(None);
     }
@@ -142,12 +142,12 @@ impl Draft {
     /// Gives a function to run once the present text has been written. It works even after the
     /// editor has been left, and keeps whatever has been typed in the meantime.
     pub fn remover(self) -> impl Fn() + Send + Sync {
-        let shelf = self.shelf.get_value();
+        let draft_store = self.draft_store.get_value();
         let record = self.record.get_untracked();
         let sent = untrack(|| self.version());
         move || {
             let Some(record) = &record else { return };
-            shelf.finish(record, &sent);
+            draft_store.finish(record, &sent);
             let _ = web_sys::Event::new(SUBMITTED).map(|event| window().dispatch_event(&event));
         }
     }
@@ -204,16 +204,16 @@ impl Draft {
     }
 
     fn save(self, version: Version, is_typed: bool) {
-        let shelf = self.shelf.get_value();
+        let draft_store = self.draft_store.get_value();
         let earlier = self.record.get_untracked();
         if !version.is_changed() {
             // A draft that this tab only showed is still another tab's work.
             match &earlier {
-                Some(earlier) if earlier.hold != Hold::Shown => shelf.remove(earlier),
+                Some(earlier) if earlier.hold != Hold::Shown => draft_store.remove(earlier),
                 Some(_) => {}
                 None => return,
             }
-            shelf.leave();
+            draft_store.leave();
             self.record.set(None);
             return self.list_others();
         }
@@ -221,7 +221,7 @@ impl Draft {
             Some(earlier) if !is_typed => earlier.with(version),
             earlier => Record::typed(version, earlier.as_ref()),
         };
-        self.record.set(Some(shelf.save(record)));
+        self.record.set(Some(draft_store.save(record)));
         if is_typed {
             self.is_restored.set(false);
         }
@@ -239,7 +239,7 @@ impl Draft {
 
     fn hear_of_submission(self) {
         if let Some(record) = self.record.get_untracked() {
-            let copy = self.shelf.read_value().tab_copy();
+            let copy = self.draft_store.read_value().tab_copy();
             self.refresh(copy.unwrap_or(record));
         }
         self.list_others();
@@ -247,7 +247,7 @@ impl Draft {
 
     /// Says whether the draft is still there.
     fn refresh(self, copy: Record) -> bool {
-        let Some(current) = self.shelf.read_value().refresh(copy) else {
+        let Some(current) = self.draft_store.read_value().refresh(copy) else {
             self.start_anew();
             return false;
         };
@@ -281,7 +281,7 @@ impl Draft {
 
     fn list_others(self) {
         let own = self.record.get_untracked().map(|record| record.id);
-        let mut others = self.shelf.read_value().all();
+        let mut others = self.draft_store.read_value().all();
         others.retain(|other| Some(&other.id) != own.as_ref());
         if others != *self.others.read_untracked() {
             self.others.set(others);

@@ -1,9 +1,9 @@
-//! The form's controls. What they show and what they do is `pooldeck_shared::form`'s to say.
+//! The form's controls. What they show and what they do is `pooldeck_shared::editor::form`'s to say.
 
 use crate::ui::{Check, Select, Tone, Typing, Validity, options};
 use leptos::{ev::KeyboardEvent, html, prelude::*};
 use pooldeck_shared::{
-    form::{Action, Form, HeldKey, Input, Mark, Reading, Shown, manifest_of},
+    editor::form::{Action, Form, HeldKey, Input, Mark, Reading, Shown, manifest_of},
     manifest::{Remark, Severity},
 };
 use serde_json::Value;

@@ -7,13 +7,11 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    catalog::InstanceType,
-    form::{Action, Input, List},
+    cks::unconfirmed::ROLLOUT_ON_COMMAND,
+    editor::form::{Action, Input, List},
     manifest::validate::prefill_obstacle,
-    pool::Spec,
-    rollout::strategy_in_words,
+    model::{catalog::InstanceType, pool::Spec, rollout::strategy_in_words},
     text::dollars,
-    unconfirmed::ROLLOUT_ON_COMMAND,
 };
 
 #[component]

@@ -2,8 +2,8 @@
 
 use super::{
     Draft,
+    draft_store::{DraftStore, Hold, Record},
     fields::Fields,
-    shelf::{Hold, Record, Shelf},
 };
 use crate::{
     state::{Cluster, Link, PoolId, session},
@@ -12,9 +12,13 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    draft::{self, Cause, Difference, Version, value_of},
-    manifest::{self, Remark},
-    protocol::{Manifest, Source},
+    api::{Manifest, Source},
+    editor::{
+        draft,
+        draft::{Cause, Difference, Version, value_of},
+    },
+    manifest,
+    manifest::Remark,
     text::at_most,
 };
 use serde_json::Value;
@@ -102,12 +106,12 @@ pub fn PoolGone(draft: Draft, standing: Memo<Standing>) -> impl IntoView {
 fn deleted(draft: Draft, title: &'static str) -> AnyView {
     let cluster = Cluster::get();
     let go = go();
-    let shelf = Shelf::new(&session().user, &cluster.name(), true, None);
+    let draft_store = DraftStore::new(&session().user, &cluster.name(), true, None);
     let failure = RwSignal::new(None);
     let run = move |()| {
         let no_pool = Manifest { yaml: String::new(), uid: String::new() };
         let version = Version::new(draft.text.get_untracked(), no_pool);
-        if shelf.save(Record::typed(version, None)).hold == Hold::Unshared {
+        if draft_store.save(Record::typed(version, None)).hold == Hold::Unshared {
             return failure.set(Some("This browser cannot keep the draft. Copy the YAML by hand."));
         }
         draft.discard();

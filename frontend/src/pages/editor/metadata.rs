@@ -4,7 +4,7 @@ use super::fields::{Control, Fields};
 use crate::ui::{Action as Button, icon, icons, legend};
 use leptos::prelude::*;
 use pooldeck_shared::{
-    form::{Action, Input, List, Row, Shown, row_ids},
+    editor::form::{Action, Input, List, Row, Shown, row_ids},
     manifest::schema::TAINT_EFFECTS,
 };
 use wasm_bindgen::JsCast;

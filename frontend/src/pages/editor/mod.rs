@@ -1,12 +1,12 @@
 //! Creating and editing: a form and YAML, side by side, over one text.
 
 mod draft;
+mod draft_store;
 mod fields;
 mod form;
 mod live;
 mod metadata;
 mod review;
-mod shelf;
 mod tabs;
 
 use crate::{
@@ -19,17 +19,20 @@ use crate::{
     url::{Query, go},
 };
 use draft::Draft;
+use draft_store::{DraftStore, Record};
 use leptos::{ev::DragEvent, prelude::*};
 use live::{Comparison, NameTaken, PoolGone};
 use pooldeck_shared::{
-    access::Ability,
-    change,
-    draft::{Version, value_of},
-    manifest::{self, assist, schema::Schema, validate::Rules},
-    protocol::{ClusterInfo, Edit, Manifest, PoolFile, Problem},
+    api::{ClusterInfo, Edit, Manifest, PoolFile, Problem},
+    editor::{
+        change,
+        draft::{Version, value_of},
+    },
+    manifest,
+    manifest::{assist, schema::Schema, validate::Rules},
+    model::access::Ability,
 };
 use review::review_of;
-use shelf::{Record, Shelf};
 use tabs::{DraftEnded, OtherDrafts};
 
 /// Edits `pool`, or makes a new one: from scratch, or as a copy of `?from=`.
@@ -62,7 +65,7 @@ pub fn as_draft(user: &str, cluster: Cluster, proposal: &Proposal) -> Option<Str
     };
     let mut record = Record::typed(version, None);
     record.is_from_history = true;
-    Shelf::new(user, &cluster.name(), pool.is_none(), pool).save(record);
+    DraftStore::new(user, &cluster.name(), pool.is_none(), pool).save(record);
     Some(pool.map_or(cluster.link("/new"), |pool| cluster.pool_link(pool, "/edit")))
 }
 
@@ -70,8 +73,8 @@ fn page_from(source: Option<PoolId>, pool: Option<PoolId>) -> AnyView {
     let cluster = Cluster::get();
     let is_new = pool.is_none();
     let title = pool.as_ref().map_or("New Node Pool".into(), |pool| format!("Edit {}", pool.name));
-    let shelf = Shelf::new(&session().user, &cluster.name(), is_new, source.as_ref());
-    let stored = shelf.restore().map(|record| record.version().base);
+    let draft_store = DraftStore::new(&session().user, &cluster.name(), is_new, source.as_ref());
+    let stored = draft_store.restore().map(|record| record.version().base);
     let retry = Trigger::new();
     let start = api::fetched(move || {
         retry.track();
@@ -89,7 +92,7 @@ fn page_from(source: Option<PoolId>, pool: Option<PoolId>) -> AnyView {
         }
     });
     let editor = move |start| {
-        let draft = Draft::open(shelf.clone(), start);
+        let draft = Draft::open(draft_store.clone(), start);
         view! { <Editor pool=pool.clone() draft /> }
     };
     view! {

@@ -4,7 +4,7 @@
 use super::Draft;
 use crate::state::{Cluster, PoolId, Proposal, Review, Settlement};
 use leptos::prelude::*;
-use pooldeck_shared::{change, protocol::Written};
+use pooldeck_shared::{api::Written, editor::change};
 use std::sync::Arc;
 
 pub fn review_of(

@@ -2,12 +2,12 @@
 
 use super::{
     draft::{Draft, Ending},
-    shelf::Record,
+    draft_store::Record,
 };
 use crate::ui::{Action, Ago, Notice, Tone, evidence};
 use leptos::prelude::*;
 use pooldeck_shared::{
-    draft::value_of,
+    editor::draft::value_of,
     manifest::{changed_fields, clean},
     text::at_most,
 };

@@ -7,7 +7,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    rows::Summary,
+    api::rows::Summary,
     text::{count, thousands, whole_dollars},
 };
 

@@ -6,7 +6,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    rows::{Placed, Supply},
+    api::rows::{Placed, Supply},
     text::thousands,
 };
 

@@ -12,7 +12,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    ledger::{Chart, Kind, Period, Total, Usage, UsageRow},
+    record::ledger::{Chart, Kind, Period, Total, Usage, UsageRow},
     text::rounded_dollars,
     time::DAY,
 };

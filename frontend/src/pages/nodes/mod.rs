@@ -21,9 +21,9 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    access::Ability,
-    maintenance::NodeAction,
-    rows::{NodeRow, NodeStatus, Selector, to_csv},
+    api::rows::{NodeRow, NodeStatus, Selector, to_csv},
+    model::access::Ability,
+    review::maintenance::NodeAction,
     text::count,
 };
 use selection::Filter;

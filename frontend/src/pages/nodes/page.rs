@@ -14,12 +14,13 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    command,
+    api::{
+        Sources,
+        rows::{COLUMNS, NodeDetail, PodRow},
+    },
     findings::{CordonStory, Level},
-    maintenance::NodeAction,
-    protocol::Sources,
-    rows::{COLUMNS, NodeDetail, PodRow},
-    work::Blocking,
+    model::{command, work::Blocking},
+    review::maintenance::NodeAction,
 };
 
 #[component]

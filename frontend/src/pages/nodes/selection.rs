@@ -2,8 +2,8 @@
 
 use crate::url::Order;
 use pooldeck_shared::{
+    api::rows::{NodeRow, NodeStatus, sort_nodes},
     cks,
-    rows::{NodeRow, NodeStatus, sort_nodes},
 };
 
 #[derive(Clone, Copy)]

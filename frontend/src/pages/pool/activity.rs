@@ -9,7 +9,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    rows::{
+    api::rows::{
         Workload,
         timeline::{Moment, MomentKind},
     },

@@ -9,11 +9,16 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    change::{self, Rollback, Setting},
-    command::Cwic,
-    pool::{Pool, Revision},
-    rollout::{driver_behind_spec, forgotten_next, strategy_in_words, was_rolled_back},
-    rows::PoolRow,
+    api::rows::PoolRow,
+    editor::{
+        change,
+        change::{Rollback, Setting},
+    },
+    model::{
+        command::Cwic,
+        pool::{Pool, Revision},
+        rollout::{driver_behind_spec, forgotten_next, strategy_in_words, was_rolled_back},
+    },
 };
 use std::sync::Arc;
 

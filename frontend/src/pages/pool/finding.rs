@@ -8,10 +8,10 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    command,
+    api::rows::PoolRow,
     findings::{Finding, Owner, Remedy},
-    maintenance::NodeAction,
-    rows::PoolRow,
+    model::command,
+    review::maintenance::NodeAction,
 };
 use std::sync::Arc;
 

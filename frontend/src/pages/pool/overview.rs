@@ -16,9 +16,11 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    prices::Reservation,
-    protocol::Session,
-    rows::{Health, PoolRow, Replacement},
+    api::{
+        Session,
+        rows::{Health, PoolRow},
+    },
+    model::{prices::Reservation, scene::Replacement},
     text::{count, dollars},
     time::span,
 };

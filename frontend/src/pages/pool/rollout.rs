@@ -11,11 +11,12 @@ use crate::{
 use gloo_net::http::Method;
 use leptos::{prelude::*, task::spawn_local};
 use pooldeck_shared::{
-    access::Ability,
-    command::Cwic,
-    protocol::SetAside,
-    rollout::{Rollout, RolloutNode, Step},
-    rows::PoolRow,
+    api::{SetAside, rows::PoolRow},
+    model::{
+        access::Ability,
+        command::Cwic,
+        rollout::{Rollout, RolloutNode, RolloutStage},
+    },
     text::count,
 };
 use std::sync::Arc;
@@ -24,15 +25,15 @@ type Row = Memo<Arc<PoolRow>>;
 
 const WITHOUT_CWIC: &str = "This Pooldeck does not run cwic, so you start each batch yourself.";
 
-fn look(step: Step) -> (Tone, &'static str) {
+fn look(step: RolloutStage) -> (Tone, &'static str) {
     match step {
-        Step::Failed => (Tone::Danger, "Failed"),
-        Step::Rebooting => (Tone::Busy, "Rebooting"),
-        Step::Waiting => (Tone::Waiting, "Waiting for its work"),
-        Step::Outdated => (Tone::Info, "Needs a reboot"),
-        Step::Held => (Tone::Warning, "Out of service, or held"),
-        Step::Unknown => (Tone::Unknown, "Unknown"),
-        Step::Done => (Tone::Good, "Up to date"),
+        RolloutStage::Failed => (Tone::Danger, "Failed"),
+        RolloutStage::Rebooting => (Tone::Busy, "Rebooting"),
+        RolloutStage::Waiting => (Tone::Waiting, "Waiting for its work"),
+        RolloutStage::Outdated => (Tone::Info, "Needs a reboot"),
+        RolloutStage::Held => (Tone::Warning, "Out of service, or held"),
+        RolloutStage::Unknown => (Tone::Unknown, "Unknown"),
+        RolloutStage::Done => (Tone::Good, "Up to date"),
     }
 }
 
@@ -100,13 +101,13 @@ enum Controls {
 }
 
 fn progress(rollout: &Rollout) -> AnyView {
-    let done = rollout.at(Step::Done);
+    let done = rollout.at(RolloutStage::Done);
     let all = rollout.nodes.len();
     let (tone, title) = match rollout.obstacle() {
         _ if rollout.complete => {
             (Tone::Good, "Complete: CKS and the Nodes' labels agree that all are up to date".into())
         }
-        Some(obstacle) if rollout.at(Step::Failed) > 0 => (Tone::Danger, obstacle),
+        Some(obstacle) if rollout.at(RolloutStage::Failed) > 0 => (Tone::Danger, obstacle),
         Some(obstacle) => (Tone::Busy, obstacle),
         None if done == all => (Tone::Waiting, "CKS has not yet said AllNodesUpToDate".into()),
         None => (Tone::Info, format!("{} to go", count(all - done, "Node"))),
@@ -134,20 +135,23 @@ fn cells(row: Row, node: RolloutNode, is_aside: bool, may_reboot: bool) -> Vec<A
     };
     let mut actions = Vec::new();
     match step {
-        Step::Waiting => {
+        RolloutStage::Waiting => {
             actions.push(cwic("Cancel the reboot", Cwic::CancelReconfigure { node: name.clone() }))
         }
         _ if is_aside => actions.push(mark("Bring back", false)),
-        Step::Outdated if may_reboot => {
+        RolloutStage::Outdated if may_reboot => {
             actions.push(cwic("Reboot", Cwic::Reconfigure { nodes: vec![name.clone()] }));
             actions.push(mark("Skip", true));
         }
-        Step::Outdated | Step::Held => actions.push(mark("Skip", true)),
-        Step::Failed => actions.push(mark("Set aside", true)),
-        Step::Rebooting | Step::Unknown | Step::Done => {}
+        RolloutStage::Outdated | RolloutStage::Held => actions.push(mark("Skip", true)),
+        RolloutStage::Failed => actions.push(mark("Set aside", true)),
+        RolloutStage::Rebooting | RolloutStage::Unknown | RolloutStage::Done => {}
     }
-    let (tone, text) =
-        if is_aside && step == Step::Held { (Tone::Resting, "Set aside") } else { look(step) };
+    let (tone, text) = if is_aside && step == RolloutStage::Held {
+        (Tone::Resting, "Set aside")
+    } else {
+        look(step)
+    };
     vec![
         view! { <a class="id" href=cluster.node_link(&name)>{name.clone()}</a> }.into_any(),
         view! { <Badge tone text /> }.into_any(),
@@ -209,7 +213,7 @@ fn Batches(detail: Detail, row: Row) -> impl IntoView {
     });
     let waiting = Memo::new(move |_| {
         let detail = detail.read();
-        let waiting = detail.rollout.nodes.iter().filter(|node| node.step == Step::Waiting);
+        let waiting = detail.rollout.nodes.iter().filter(|node| node.step == RolloutStage::Waiting);
         Vec::from_iter(waiting.map(|node| node.name.clone()))
     });
     let cancel_all = move |()| cluster.show(Modal::CancelReboots(row.get(), waiting.get()));

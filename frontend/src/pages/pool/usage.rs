@@ -12,9 +12,8 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    ledger::Chart,
-    past::{Change, Happening, HappeningKind, Happenings},
-    protocol::History,
+    api::History,
+    record::{Change, Happening, HappeningKind, Happenings, ledger::Chart},
 };
 
 const MOST_MARKS: &str = "200";

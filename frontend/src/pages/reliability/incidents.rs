@@ -11,7 +11,7 @@ use crate::{
 use gloo_net::http::Method;
 use leptos::{prelude::*, task::spawn_local};
 use pooldeck_shared::{
-    past::{Acknowledgement, Incident, Incidents},
+    record::{Acknowledgement, Incident, Incidents},
     text::count,
 };
 

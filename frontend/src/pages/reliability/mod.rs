@@ -6,14 +6,15 @@ use crate::{
     api,
     components::{
         Range,
-        past::{gap_note, local_time, node_link, pool_link},
+        record::{gap_note, local_time, node_link, pool_link},
     },
     state::Cluster,
     ui::{Empty, PageTitle, Section, figure, loaded, or_unknown, table, tile},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    past::{self, FailureRate, RepeatFailure},
+    record,
+    record::{FailureRate, RepeatFailure},
     text::count,
     time::span,
 };
@@ -32,7 +33,7 @@ pub fn Reliability() -> impl IntoView {
     }
 }
 
-fn figures(cluster: Cluster, found: past::Reliability) -> AnyView {
+fn figures(cluster: Cluster, found: record::Reliability) -> AnyView {
     if found.recorded_seconds == 0 && found.all.failures == 0 {
         return view! { <Empty title="Nothing was recorded in this period" /> }.into_any();
     }
@@ -62,7 +63,7 @@ fn figures(cluster: Cluster, found: past::Reliability) -> AnyView {
     .into_any()
 }
 
-fn tiles(found: &past::Reliability) -> Vec<AnyView> {
+fn tiles(found: &record::Reliability) -> Vec<AnyView> {
     let rate = or_unknown(found.all.per_thousand_node_days.map(figure));
     let failures = count(found.all.failures, "failure");
     let basis = format!("{failures} in {} Node-days", figure(found.node_days));

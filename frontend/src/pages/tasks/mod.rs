@@ -13,7 +13,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    protocol::TaskList,
+    api::TaskList,
     tasks::{TaskRow, TaskState},
 };
 use std::time::Duration;

@@ -5,7 +5,7 @@ use crate::{
     api, calendar,
     components::{
         past::{local_time, pool_link},
-        tasks::{look, progress, saying, state_badge, steer},
+        tasks::{look, message, progress, state_badge, steer},
     },
     state::{Cluster, Modal, TaskAsk},
     ui::{
@@ -15,7 +15,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    access::Ability,
+    model::access::Ability,
     tasks::{Goal, LogLine, Stage, TaskDetail, TaskPool, TaskRow, TaskState},
     time::{MINUTE, span},
 };
@@ -60,7 +60,7 @@ fn body(task: Task) -> AnyView {
     let row = Memo::new(move |_| task.read().row.clone());
     let members = Memo::new(move |_| task.read().members.clone());
     let status = move || {
-        let (said, bar) = (saying(&row.read().status), progress(&row.read()));
+        let (said, bar) = (message(&row.read().status), progress(&row.read()));
         let (tone, title) = look(&row.read());
         let end = task.read().earliest_end.map(|at| {
             let text = format!(
@@ -99,7 +99,7 @@ fn body(task: Task) -> AnyView {
         Some(view! { <Section title="Targets">{list}</Section> })
     };
     let log = move || {
-        let line = |line: &LogLine| vec![local_time(line.at), saying(&line.said)];
+        let line = |line: &LogLine| vec![local_time(line.at), message(&line.said)];
         table(
             "What it did, newest first",
             &["When", "What"],

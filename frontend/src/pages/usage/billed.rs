@@ -7,7 +7,7 @@ use crate::{
     ui::{Chart, Notice, Section, Series, Stack, Tone, loaded},
 };
 use leptos::prelude::*;
-use pooldeck_shared::ledger::{Billed, BilledPoint, Period, Watched};
+use pooldeck_shared::record::ledger::{Billed, BilledPoint, Period, Watched};
 
 #[component]
 pub fn BilledNodes(range: Range) -> impl IntoView {

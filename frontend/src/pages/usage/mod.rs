@@ -15,7 +15,10 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    ledger::{self, Chart, Kind, Total},
+    record::{
+        ledger,
+        ledger::{Chart, Kind, Total},
+    },
     text::rounded_dollars,
 };
 

@@ -13,7 +13,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    ledger::{By, HIDDEN_ROW, Kind, UNALLOCATED_ROW, Usage, UsageRow},
+    record::ledger::{By, HIDDEN_ROW, Kind, UNALLOCATED_ROW, Usage, UsageRow},
     text::rounded_dollars,
 };
 

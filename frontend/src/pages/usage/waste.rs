@@ -7,7 +7,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    ledger::{Kind, Usage, UsageRow},
+    record::ledger::{Kind, Usage, UsageRow},
     text::rounded_dollars,
 };
 

@@ -7,17 +7,14 @@ use crate::{
 };
 use gloo_net::http::Method;
 use pooldeck_shared::{
-    change,
-    command::Cwic,
-    conflict,
-    maintenance::NodeAction,
-    protocol::{
+    api::{
         CwicAnswer, CwicRequest, Deleted, Deletion, Edit, Manifest, NodeActionAnswer,
         NodeActionRequest, Plan, PlanAction, PlannedPool, Plans, PoolFile, ProposalRequest,
-        Proposed, TaskAnswer, Written,
+        Proposed, TaskAnswer, Written, rows::PoolRow,
     },
-    review::Impact,
-    rows::PoolRow,
+    editor::{change, conflict},
+    model::command::Cwic,
+    review::{Impact, maintenance::NodeAction},
     text::count,
 };
 use std::sync::Arc;
@@ -36,7 +33,7 @@ pub enum Ask {
 
 /// One write, as the backend has planned it.
 #[derive(Clone)]
-pub enum Step {
+pub enum PlannedWrite {
     Pool(Arc<Plan>),
     /// The cluster has these values, so it can go only to the repository.
     Adopt(PoolId, Arc<Edit>),
@@ -62,7 +59,7 @@ pub enum Reply {
 /// The plan for one pool, or for one selection of Nodes.
 pub struct Planned {
     pub subject: String,
-    pub result: Answer<(Step, Impact)>,
+    pub result: Answer<(PlannedWrite, Impact)>,
     /// The edit that was planned, for settling its conflicts.
     pub edit: Option<(PoolId, Edit)>,
 }
@@ -111,7 +108,7 @@ impl Ask {
             Self::Pools(review) => return plan_pools(at, &review.proposal, home).await,
             Self::Delete(row) => {
                 let impact = api::get(&at.pool_api(&PoolId::of(&row.pool), "/deletion")).await?;
-                (Step::Delete(row.clone()), impact)
+                (PlannedWrite::Delete(row.clone()), impact)
             }
             Self::Nodes(action, nodes) => {
                 let mut request = NodeActionRequest::new(*action, nodes.clone());
@@ -119,7 +116,7 @@ impl Ask {
                 let plan: NodeActionAnswer =
                     api::send(Method::POST, &at.api("/node-actions"), &request).await?;
                 let impact = plan.impact.clone();
-                (Step::Nodes(*action, plan.into()), impact)
+                (PlannedWrite::Nodes(*action, plan.into()), impact)
             }
             Self::Cwic(row, operation) => plan_cwic(at, row, operation.clone()).await?,
             Self::CancelReboots(row, nodes) => {
@@ -135,7 +132,7 @@ impl Ask {
                 // A move is started with the donors that were shown.
                 let ask = review.goal.clone().map_or(ask.clone(), TaskAsk::Start);
                 let impact = review.impact.clone();
-                (Step::Task(ask, review.into()), impact)
+                (PlannedWrite::Task(ask, review.into()), impact)
             }
         };
         Ok(Planned { subject: self.subject(), result: Ok((step, impact)), edit: None }.into())
@@ -148,12 +145,16 @@ impl From<Planned> for PlannedParts {
     }
 }
 
-async fn plan_cwic(at: Addresses, row: &Arc<PoolRow>, operation: Cwic) -> Answer<(Step, Impact)> {
+async fn plan_cwic(
+    at: Addresses,
+    row: &Arc<PoolRow>,
+    operation: Cwic,
+) -> Answer<(PlannedWrite, Impact)> {
     let mut request = CwicRequest::new(operation.clone(), &row.pool.uid);
     request.dry_run = true;
     let path = at.pool_api(&PoolId::of(&row.pool), "/cwic");
     let plan: CwicAnswer = api::send(Method::POST, &path, &request).await?;
-    Ok((Step::Cwic(row.clone(), operation, plan.command), plan.impact))
+    Ok((PlannedWrite::Cwic(row.clone(), operation, plan.command), plan.impact))
 }
 
 async fn plan_pools(
@@ -171,7 +172,7 @@ async fn plan_pools(
             Ok(plan_edit(at, pool, edit).await.into())
         }
         Proposal::Adopt(pool, edit) => {
-            let step = Step::Adopt(pool.clone(), Edit::clone(edit).into());
+            let step = PlannedWrite::Adopt(pool.clone(), Edit::clone(edit).into());
             let result = Ok((step, Impact::default()));
             Ok(Planned { subject: pool.name.clone(), result, edit: None }.into())
         }
@@ -197,9 +198,9 @@ fn part_of_file(PlannedPool { name, plan, problem, .. }: PlannedPool, file: &Poo
     Planned { subject: name, result: Ok(step_of(plan)), edit: None }
 }
 
-fn step_of(plan: Plan) -> (Step, Impact) {
+fn step_of(plan: Plan) -> (PlannedWrite, Impact) {
     let impact = plan.impact.clone();
-    (Step::Pool(plan.into()), impact)
+    (PlannedWrite::Pool(plan.into()), impact)
 }
 
 pub async fn manifest_of(at: Addresses, pool: &PoolId) -> Answer<Manifest> {
@@ -212,7 +213,7 @@ pub async fn plan_edit(at: Addresses, pool: &PoolId, edit: Edit) -> Planned {
     Planned { subject: pool.name.clone(), result: plan.map(step_of), edit }
 }
 
-impl Step {
+impl PlannedWrite {
     /// `None` for Nodes and tasks, which may be of several pools.
     pub fn pool(&self) -> Option<PoolId> {
         match self {

@@ -1,7 +1,7 @@
 //! All that one dialog asks for: one write, or one for each pool of a file.
 
 use super::{
-    Ask, Reply, Route, Step, Submissions, Write,
+    Ask, PlannedWrite, Reply, Route, Submissions, Write,
     requests::{self, Planned},
 };
 use crate::{
@@ -10,9 +10,9 @@ use crate::{
 };
 use leptos::{prelude::*, task::spawn_local};
 use pooldeck_shared::{
-    conflict,
+    api::{Edit, Problem},
+    editor::conflict,
     manifest::merge::Conflict,
-    protocol::{Edit, Problem},
 };
 use std::sync::Arc;
 
@@ -91,7 +91,7 @@ impl Part {
 
 fn state_of(Planned { subject, result, edit }: Planned, is_repeat: bool) -> State {
     match (result, edit) {
-        (Ok((Step::Pool(plan), _)), _) if plan.diff.is_empty() => {
+        (Ok((PlannedWrite::Pool(plan), _)), _) if plan.diff.is_empty() => {
             State::Unchanged(PoolId::new(&plan.name, &plan.namespace))
         }
         (Ok((step, impact)), _) => State::Planned(Write::new(&subject, step, impact)),
@@ -253,7 +253,7 @@ impl Submission {
     fn take_answer(self, part: Part, write: Write, answer: Answer<Reply>) {
         match (&answer, write.step()) {
             (Ok(reply), _) => self.announce(part, reply),
-            (Err(problem), Step::Pool(plan)) if !problem.conflicts.is_empty() => {
+            (Err(problem), PlannedWrite::Pool(plan)) if !problem.conflicts.is_empty() => {
                 let clash = Clash {
                     pool: PoolId::new(&plan.name, &plan.namespace),
                     edit: plan.edit.clone(),
@@ -331,7 +331,7 @@ impl Submission {
 fn pool_uid(part: Part, reply: &Reply) -> Option<String> {
     match (reply, part.write()?.step()) {
         (Reply::Pool(written), _) => Some(written.receipt.uid.clone()),
-        (Reply::Delete(_), Step::Delete(row)) => Some(row.pool.uid.clone()),
+        (Reply::Delete(_), PlannedWrite::Delete(row)) => Some(row.pool.uid.clone()),
         _ => None,
     }
 }

@@ -6,7 +6,7 @@ use crate::{
     state::{Addresses, TaskAsk},
 };
 use gloo_net::http::Method;
-use pooldeck_shared::protocol::{TaskAnswer, TaskDecision, TaskRequest};
+use pooldeck_shared::api::{TaskAnswer, TaskDecision, TaskRequest};
 
 impl TaskAsk {
     pub fn subject(&self) -> String {

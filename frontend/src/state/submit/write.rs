@@ -1,16 +1,16 @@
 //! One write, from its review and the typed name to its answer.
 
-use super::{Reply, Step, requests::Approval};
+use super::{PlannedWrite, Reply, requests::Approval};
 use crate::api::{Answer, Fetched, ProblemKind};
 use leptos::prelude::*;
 use pooldeck_shared::{
-    protocol::{Problem, Proposed},
+    api::{Problem, Proposed},
     review::Impact,
 };
 use std::{sync::Arc, time::Duration};
 
 /// After this long without an answer it may be sent again. The first try still counts.
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, PartialEq)]
 pub enum Progress {
@@ -34,7 +34,7 @@ pub enum Route {
 
 #[derive(Clone, Copy)]
 pub struct Write {
-    step: StoredValue<Step>,
+    step: StoredValue<PlannedWrite>,
     /// What has to be typed, if the impact asks for a name.
     word: StoredValue<String>,
     /// The same for every try.
@@ -55,10 +55,10 @@ pub struct Write {
 }
 
 impl Write {
-    pub(super) fn new(subject: &str, step: Step, impact: Impact) -> Self {
+    pub(super) fn new(subject: &str, step: PlannedWrite, impact: Impact) -> Self {
         let word = match &step {
-            Step::Nodes(_, plan) => plan.confirm_word.clone(),
-            Step::Task(_, review) => review.confirm_word.clone(),
+            PlannedWrite::Nodes(_, plan) => plan.confirm_word.clone(),
+            PlannedWrite::Task(_, review) => review.confirm_word.clone(),
             _ => subject.into(),
         };
         Self {
@@ -76,7 +76,7 @@ impl Write {
         }
     }
 
-    pub fn step(self) -> Step {
+    pub fn step(self) -> PlannedWrite {
         self.step.get_value()
     }
 
@@ -164,7 +164,7 @@ impl Write {
                 self.progress.set(Progress::Overdue);
             }
         };
-        set_timeout(grow_impatient, PATIENCE);
+        set_timeout(grow_impatient, TIMEOUT);
         number
     }
 
@@ -180,7 +180,7 @@ impl Write {
             Err(problem) => problem,
         };
         // A `cwic` that fails may have done its work first.
-        let has_run_cwic = matches!(self.step(), Step::Cwic(..)) && problem.status == 502;
+        let has_run_cwic = matches!(self.step(), PlannedWrite::Cwic(..)) && problem.status == 502;
         if has_run_cwic || ProblemKind::of(&problem) == ProblemKind::Unanswered {
             self.had_doubt.set(true);
             return self.progress.set(Progress::Unknown(problem));

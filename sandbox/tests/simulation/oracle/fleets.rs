@@ -5,11 +5,7 @@ use crate::cluster::{
 };
 use fastrand::Rng;
 use http::Method;
-use pooldeck_shared::{
-    cks::{self, label},
-    fuzzball,
-    manifest::without_nulls,
-};
+use pooldeck_shared::{cks, cks::label, manifest::without_nulls, workloads::fuzzball};
 use serde_json::{Value, json};
 use std::fmt;
 

@@ -15,10 +15,9 @@ use fleets::Fleet;
 use http::Method;
 use observer::Sight;
 use pooldeck_shared::{
-    catalog::Catalog,
     findings::Level,
     manifest::{changed_fields, clean},
-    pool::Pool,
+    model::{catalog::Catalog, pool::Pool},
     review::{Consent, Impact, Verdict, could_end_work, gate},
     time::{HOUR, MINUTE, Seconds},
 };
@@ -82,9 +81,9 @@ async fn check(seed: u64, tally: &mut Tally) -> Result<(), String> {
         machines.iter_mut().for_each(observer::forget_selectors_and_annotations);
     }
     let catalog = Catalog::default();
-    let census = sight.census(&pool, &catalog, cluster.now, machines);
+    let scene = sight.scene(&pool, &catalog, cluster.now, machines);
     let before = clean(&before);
-    let impact = Impact::of_edit(&census, Some(&before), &after);
+    let impact = Impact::of_edit(&scene, Some(&before), &after);
 
     let ended = ended_by_edit(&fleet, &work, cluster).await;
     tally.cases += 1;

@@ -5,9 +5,8 @@ use crate::cluster::{Cluster, NODES, PODS, POOL, name};
 use fastrand::Rng;
 use http::Method;
 use pooldeck_shared::{
-    catalog::Catalog,
     manifest::{changed_fields, clean},
-    pool::Pool,
+    model::{catalog::Catalog, pool::Pool},
     review::{Code, Cost, Impact},
     time::Seconds,
 };
@@ -126,8 +125,8 @@ async fn check(seed: u64, tally: &mut Tally) -> Result<(), String> {
         return Ok(());
     }
     let catalog = Catalog::default();
-    let census = Sight::Everything.census(&pool, &catalog, cluster.now, machines);
-    let impact = Impact::of_edit(&census, Some(&before), &after);
+    let scene = Sight::Everything.scene(&pool, &catalog, cluster.now, machines);
+    let impact = Impact::of_edit(&scene, Some(&before), &after);
 
     let [soon, end] = play_out(cluster).await;
     let [_, left_alone] = play_out(settled(&fleet, seed).await).await;

@@ -4,16 +4,19 @@ use super::fleets::{chance, pick};
 use crate::cluster::{Cluster, DAEMON_SETS, NODES, PODS, name};
 use fastrand::Rng;
 use pooldeck_shared::{
-    catalog::Catalog,
-    cks::{self, label},
-    fuzzball,
-    node::{Condition, Node, Taint},
-    pool::Pool,
-    prices::PriceList,
-    review::{Census, Machine, Needs, Tenant},
+    cks,
+    cks::label,
+    model::{
+        catalog::Catalog,
+        node::{Condition, Node, Taint},
+        pool::Pool,
+        prices::PriceList,
+        work::{Pod, Resources, Toleration},
+    },
+    review::{Machine, Needs, ReviewScene, Tenant},
     text::Text,
     time::Seconds,
-    work::{Pod, Resources, Toleration},
+    workloads::fuzzball,
 };
 use serde_json::{Value, json};
 use std::sync::{Arc, LazyLock};
@@ -53,17 +56,17 @@ impl Sight {
         object
     }
 
-    pub fn census<'a>(
+    pub fn scene<'a>(
         self,
         pool: &'a Pool,
         catalog: &'a Catalog,
         now: Seconds,
         machines: Vec<Machine>,
-    ) -> Census<'a> {
-        let census = Census::new(pool, catalog, &PRICES, now);
+    ) -> ReviewScene<'a> {
+        let scene = ReviewScene::new(pool, catalog, &PRICES, now);
         match self {
-            Self::NoNodes | Self::NoCount => census,
-            _ => census.with_machines(machines, self != Self::NoPods),
+            Self::NoNodes | Self::NoCount => scene,
+            _ => scene.with_machines(machines, self != Self::NoPods),
         }
     }
 

@@ -4,7 +4,7 @@ use super::{Correction, Report, suggestion};
 use crate::{
     manifest::{
         Path,
-        path::Step,
+        path::Segment,
         schema::{FieldKind, Schema},
         slips::UNRENDERED,
     },
@@ -45,7 +45,7 @@ fn name(path: &Path) -> &str {
         .0
         .iter()
         .rev()
-        .find_map(|step| if let Step::Key(key) = step { Some(key) } else { None });
+        .find_map(|step| if let Segment::Key(key) = step { Some(key) } else { None });
     key.map_or("The manifest", String::as_str)
 }
 

@@ -2,11 +2,13 @@
 
 use super::{Report, suggestion};
 use crate::{
-    catalog::{Catalog, InstanceType},
     cks::NODES_PER_RACK,
     json::items,
     manifest::Path,
-    pool::Spec,
+    model::{
+        catalog::{Catalog, InstanceType},
+        pool::Spec,
+    },
     text::nearest,
     time::{DAY, parse_go_duration},
 };

@@ -3,10 +3,12 @@
 mod random;
 
 use pooldeck_shared::{
-    catalog::Catalog,
-    change::check_draft,
-    form::{Action, Form, Input, List, Reading, Shown, manifest_of, row_ids},
+    editor::{
+        change::check_draft,
+        form::{Action, Form, Input, List, Reading, Shown, manifest_of, row_ids},
+    },
     manifest::{Severity, changed_fields, clean, schema::Schema, validate::Rules},
+    model::catalog::Catalog,
 };
 use serde_json::{Value, json};
 

@@ -3,7 +3,7 @@
 use super::{HEAD, Page, prefixes};
 use crate::world::seeded;
 use pooldeck_shared::{
-    form::{Action, Input, List, Reading},
+    editor::form::{Action, Input, List, Reading},
     manifest::Path,
 };
 use proptest::{prelude::*, sample::select};

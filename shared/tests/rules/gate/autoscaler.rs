@@ -1,5 +1,5 @@
 use super::*;
-use pooldeck_shared::{cks::SCALE_DOWN_DISABLED, work::Toleration};
+use pooldeck_shared::{cks::SCALE_DOWN_DISABLED, model::work::Toleration};
 use serde_json::json;
 
 fn to_zero() -> Value {
@@ -39,12 +39,12 @@ fn evicting_the_pod_that_pins_a_node_exposes_its_neighbours() {
 fn taking_scale_down_disabled_off_busy_nodes_is_held() {
     let world = autoscaled(World::new(3, 3))
         .set("spec.nodeAnnotations", json!({ SCALE_DOWN_DISABLED: "true" }));
-    let mut seen = world.census();
+    let mut seen = world.review_scene();
     seen.machines.iter_mut().for_each(|machine| machine.scale_down_disabled = true);
-    let blind = Census::new(&world.pool, &world.catalog, &world.prices, 0);
-    for census in [seen, world.census(), blind] {
+    let blind = ReviewScene::new(&world.pool, &world.catalog, &world.prices, 0);
+    for scene in [seen, world.review_scene(), blind] {
         for value in [json!("false"), Value::Null] {
-            assert_held(&review(&world, &census, annotate(value)), Code::Autoscaler);
+            assert_held(&review(&world, &scene, annotate(value)), Code::Autoscaler);
         }
     }
 }
@@ -52,19 +52,19 @@ fn taking_scale_down_disabled_off_busy_nodes_is_held() {
 #[test]
 fn exposing_one_more_node_of_a_job_that_was_exposed_already_is_held() {
     let world = autoscaled(World::new(3, 3)).set("spec.minNodes", 2);
-    let mut census = world.census();
-    census.machines[0].scale_down_disabled = true;
-    assert_held(&review(&world, &census, annotate(json!("false"))), Code::Autoscaler);
+    let mut scene = world.review_scene();
+    scene.machines[0].scale_down_disabled = true;
+    assert_held(&review(&world, &scene, annotate(json!("false"))), Code::Autoscaler);
 }
 
 #[test]
 fn nodes_with_scale_down_disabled_are_not_removable() {
     let world = World::new(5, 2);
-    let mut census = world.census();
-    census.machines[0].scale_down_disabled = true;
-    assert_held(&review(&world, &census, to_zero()), Code::Autoscaler);
-    census.machines[1].scale_down_disabled = true;
-    let impact = review(&world, &census, to_zero());
+    let mut scene = world.review_scene();
+    scene.machines[0].scale_down_disabled = true;
+    assert_held(&review(&world, &scene, to_zero()), Code::Autoscaler);
+    scene.machines[1].scale_down_disabled = true;
+    let impact = review(&world, &scene, to_zero());
     assert_passes(&impact);
     assert_eq!(impact.effects[0].title, "The autoscaler may remove up to 3 Nodes");
 }

@@ -21,8 +21,8 @@ fn a_job_that_replaces_the_one_that_was_shown_is_shown_again() {
     let reviews: [fn(&World) -> Impact; 4] = [
         scaled_to_zero,
         |world| edit(world, json!({ "nodeTaints": [{ "key": "k", "effect": "NoExecute" }] })),
-        |world| Impact::of_delete(&world.census()),
-        |world| Impact::of_rollout(&world.census()),
+        |world| Impact::of_delete(&world.review_scene()),
+        |world| Impact::of_rollout(&world.review_scene()),
     ];
     for review in reviews {
         let shown = review(&running(&["a", "b"]));
@@ -43,11 +43,11 @@ fn consent_given_blind_covers_no_workload_that_is_seen_later() {
 fn a_hidden_job_is_told_from_its_replacement_without_being_named() {
     let hidden = |id: &str| {
         let world = running(&["secret"]);
-        let mut census = world.census();
-        let tenant = &mut census.machines[0].tenants[0];
+        let mut scene = world.review_scene();
+        let tenant = &mut scene.machines[0].tenants[0];
         tenant.workload_id = id.into();
         *tenant = tenant.anonymous();
-        Impact::of_delete(&census)
+        Impact::of_delete(&scene)
     };
     assert!(!json!(hidden("1")).to_string().contains("secret"));
     assert_eq!(verdict(&hidden("2"), &hidden("1")), Verdict::ConsequencesChanged);
@@ -55,7 +55,7 @@ fn a_hidden_job_is_told_from_its_replacement_without_being_named() {
 
 #[test]
 fn a_review_without_ids_consents_to_no_workload() {
-    let deletion = |jobs| Impact::of_delete(&running(jobs).census());
+    let deletion = |jobs| Impact::of_delete(&running(jobs).review_scene());
     let mut released = json!(deletion(&["a"]));
     released["effects"][0].as_object_mut().unwrap().remove("workloads").unwrap();
     let released: Impact = serde_json::from_value(released).unwrap();

@@ -1,7 +1,7 @@
 use super::*;
 use pooldeck_shared::{
     manifest::{Path, schema::Schema},
-    pool::Spec,
+    model::pool::Spec,
     review::{FieldClass, class_of, could_end_work},
 };
 use serde_json::json;

@@ -9,9 +9,9 @@ fn relabel(pod: Pod, needs: Needs, labels: Value) -> Impact {
         .label(0, "team", "red")
         .label(0, "tier", "2")
         .pod(0, pod);
-    let mut census = world.census();
-    census.machines[0].tenants[0].needs = needs;
-    review(&world, &census, json!({ "nodeLabels": labels }))
+    let mut scene = world.review_scene();
+    scene.machines[0].tenants[0].needs = needs;
+    review(&world, &scene, json!({ "nodeLabels": labels }))
 }
 
 fn selects_red() -> Needs {

@@ -14,19 +14,19 @@ mod unseen;
 
 use crate::world::{World, job};
 use pooldeck_shared::{
-    review::{Census, Code, Effect, Impact},
-    work::{Pod, Resources},
+    model::work::{Pod, Resources},
+    review::{Code, Effect, Impact, ReviewScene},
 };
 use serde_json::Value;
 
-fn review(world: &World, census: &Census, patch: Value) -> Impact {
+fn review(world: &World, scene: &ReviewScene, patch: Value) -> Impact {
     let mut after = world.object.clone();
     json_patch::merge(&mut after["spec"], &patch);
-    Impact::of_edit(census, Some(&world.object), &after)
+    Impact::of_edit(scene, Some(&world.object), &after)
 }
 
 fn edit(world: &World, patch: Value) -> Impact {
-    review(world, &world.census(), patch)
+    review(world, &world.review_scene(), patch)
 }
 
 fn effect(impact: &Impact, code: Code) -> Option<&Effect> {

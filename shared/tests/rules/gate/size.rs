@@ -58,7 +58,7 @@ fn a_short_rack_is_still_a_rack() {
 #[test]
 fn a_count_of_nodes_does_not_tell_how_many_short_racks_there_are() {
     let world = prefer_idle(racks(&[(9, 1), (8, 1)]));
-    let blind = Census::new(&world.pool, &world.catalog, &world.prices, 0);
+    let blind = ReviewScene::new(&world.pool, &world.catalog, &world.prices, 0);
     assert_held(&review(&world, &blind, one_rack()), Code::UnknownPods);
 }
 

@@ -1,5 +1,5 @@
 use super::*;
-use pooldeck_shared::work;
+use pooldeck_shared::model::work;
 use serde_json::json;
 
 fn slurmd(node_set: &str) -> work::Pod {
@@ -14,7 +14,7 @@ fn a_pool_with_the_name_of_its_node_set_may_be_put_back_by_the_operator() {
     let is_warned = |pod: work::Pod| {
         let world = World::new(2, 0).pod(0, pod);
         let impacts =
-            [edit(&world, json!({ "targetNodes": 3 })), Impact::of_delete(&world.census())];
+            [edit(&world, json!({ "targetNodes": 3 })), Impact::of_delete(&world.review_scene())];
         impacts.map(|impact| impact.has(Code::Operator))
     };
     assert_eq!(is_warned(slurmd("p")), [true; 2]);

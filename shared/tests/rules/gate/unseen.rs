@@ -3,8 +3,8 @@
 use super::*;
 use serde_json::json;
 
-fn blind(world: &World) -> Census<'_> {
-    Census::new(&world.pool, &world.catalog, &world.prices, 0)
+fn blind(world: &World) -> ReviewScene<'_> {
+    ReviewScene::new(&world.pool, &world.catalog, &world.prices, 0)
 }
 
 fn uncounted() -> World {
@@ -49,7 +49,7 @@ fn a_pool_with_fewer_nodes_in_sight_than_cks_counts_is_held() {
         for patch in dangerous_edits() {
             assert_held_as_unknown(&edit(&world, patch));
         }
-        assert_held_as_unknown(&Impact::of_delete(&world.census()));
+        assert_held_as_unknown(&Impact::of_delete(&world.review_scene()));
     }
 }
 

@@ -1,13 +1,15 @@
 use super::row;
 use crate::world::{NOW, World, job};
 use pooldeck_shared::{
+    api::rows::{Footprint, NodeRow},
     cks::label,
-    pod_spec::{Cluster, Pick, Wish},
+    model::{
+        rollout::is_outdated,
+        work::{Controller, Demand, Pod, Resources, run_of},
+    },
     review::Impact,
-    rollout::is_outdated,
-    rows::{Footprint, NodeRow},
     time::DAY,
-    work::{Controller, Demand, Pod, Resources, run_of},
+    workloads::pod_spec::{Cluster, Pick, Wish},
 };
 use serde_json::json;
 
@@ -84,7 +86,10 @@ fn coreweaves_pods_and_static_pods_are_not_work_and_leave_room() {
         .pod(2, agent("default", "Node/g2"));
     assert!(node_rows(&world).iter().all(|row| row.workloads == Some(Vec::new())));
     assert_eq!((gpus(&world), row(&world).usage.idle_nodes), ([0, 0, 24, 0, 0], Some(3)));
-    assert_eq!(Impact::of_delete(&world.census()).effects[0].title, "No workloads are running");
+    assert_eq!(
+        Impact::of_delete(&world.review_scene()).effects[0].title,
+        "No workloads are running"
+    );
 
     world = world.label(0, label::POOL, "p");
     let wish = |value: &str| Wish {
@@ -159,7 +164,7 @@ fn a_run_shows_its_age_and_the_gpus_that_it_requests() {
     let runs = Footprint::all(node_rows(&world).iter());
     assert_eq!((runs[1].nodes, runs[1].gpus, runs[1].since), (1, Some(2), Some(NOW - 9 * DAY)));
     assert_eq!(
-        Impact::of_delete(&world.census()).effects[0].evidence,
+        Impact::of_delete(&world.review_scene()).effects[0].evidence,
         ["Job/train-10 in ml: 1 Pod, 4 GPUs", "Job/train-1 in ml: 1 Pod, 2 GPUs, 9d old"]
     );
 }
@@ -179,6 +184,6 @@ fn requests_add_up_as_the_scheduler_counts() {
 #[test]
 fn nodes_without_a_price_are_counted_apart_and_not_as_free() {
     let world = World::new(3, 0).set("spec.instanceType", "no-such-type");
-    let summary = pooldeck_shared::rows::Summary::of([&row(&world)], &world.catalog);
+    let summary = pooldeck_shared::api::rows::Summary::of([&row(&world)], &world.catalog);
     assert_eq!((summary.unpriced_nodes, row(&world).hourly()), (3, None));
 }

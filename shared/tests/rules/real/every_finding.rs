@@ -3,16 +3,14 @@
 use super::{findings, row};
 use crate::world::{World, condition, job, seeded};
 use pooldeck_shared::{
+    api::{rows::Health, ticket::Ticket},
     cks::label,
     findings::{Finding, Level, Owner, Remedy},
-    ledger::{Kind, Rater, WHOLE},
-    maintenance::NodeAction,
-    rows::Health,
-    support::Ticket,
+    model::{usage::GpuUse, work, work::Pod},
+    record::ledger::{Kind, Rater, WHOLE},
+    review::maintenance::NodeAction,
     time::DAY,
-    usage::GpuUse,
     withheld,
-    work::{self, Pod},
 };
 use proptest::{prelude::*, strategy::ValueTree, test_runner::TestRunner};
 use serde_json::json;

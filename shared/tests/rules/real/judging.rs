@@ -1,14 +1,12 @@
 use super::{finding, findings, row, verdicts};
 use crate::world::{World, condition, job};
 use pooldeck_shared::{
+    api::rows::{Health, NodeRow, NodeStatus},
     cks::label,
     findings::{Level, Owner::*, Remedy, explain_cordon},
-    maintenance::NodeAction,
-    node::Condition,
-    review::{Code, Impact, Machine},
-    rows::{Health, NodeRow, NodeStatus},
+    model::{node::Condition, work, work::Pod},
+    review::{Code, Impact, Machine, maintenance::NodeAction},
     time::{DAY, HOUR},
-    work::{self, Pod},
 };
 
 const SHORT_RACKS: [usize; 12] = [18, 16, 17, 17, 16, 17, 16, 17, 17, 16, 17, 17];
@@ -31,7 +29,7 @@ fn racks_that_come_short_are_coreweaves_and_are_named() {
 fn a_rack_pool_shrinks_and_stalls_in_whole_racks() {
     let world = World::racks(&SHORT_RACKS);
     let smaller = world.clone().set("spec.targetRacks", 11);
-    let impact = Impact::of_edit(&world.census(), Some(&world.object), &smaller.object);
+    let impact = Impact::of_edit(&world.review_scene(), Some(&world.object), &smaller.object);
     assert_eq!(impact.nodes_now - impact.nodes_after, 18);
     assert!(finding(&smaller, "stalled").detail.contains("1 extra rack"));
 
@@ -201,7 +199,7 @@ fn slurm_holds_make_a_node_unavailable_with_slurms_reason() {
 
     let autoscaled = world.clone().set("spec.autoscaling", true).set("spec.maxNodes", 5);
     assert_eq!(finding(&autoscaled, "slurm-autoscaling").level, Level::Warning);
-    let impact = Impact::of_edit(&world.census(), Some(&world.object), &autoscaled.object);
+    let impact = Impact::of_edit(&world.review_scene(), Some(&world.object), &autoscaled.object);
     assert!(impact.effects.iter().any(|effect| effect.code == Code::SlurmAutoscaling));
 }
 

@@ -7,8 +7,8 @@ mod surroundings;
 
 use crate::world::World;
 use pooldeck_shared::{
+    api::rows::PoolRow,
     findings::{Finding, Owner, diagnose},
-    rows::PoolRow,
 };
 
 fn findings(world: &World) -> Vec<Finding> {

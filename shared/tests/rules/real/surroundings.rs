@@ -3,14 +3,21 @@
 use super::{findings, row};
 use crate::world::{NOW, World};
 use pooldeck_shared::{
+    api::{
+        links::{Link, Subject, links},
+        rows::timeline::{Moment, MomentKind},
+        ticket::Ticket,
+    },
     cks::label,
-    fuzzball::{self, Choice, FileKind},
-    links::{Link, Subject, links},
     manifest::{read_one, schema::Schema, validate::Rules},
-    pool::Pool,
-    queues::{Queues, Waiting},
-    rows::timeline::{Moment, MomentKind},
-    support::Ticket,
+    model::{
+        pool::Pool,
+        queues::{Queues, Waiting},
+    },
+    workloads::{
+        fuzzball,
+        fuzzball::{Choice, FileKind},
+    },
 };
 use serde_json::{Value, json};
 

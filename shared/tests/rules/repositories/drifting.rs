@@ -2,10 +2,13 @@
 
 use super::{found, patch, pool};
 use pooldeck_shared::{
-    manifest::{self, note_applied},
-    pool::pruning::mark_that_keeps,
-    proposal::{Sides, basis},
-    repository::pool_in_git,
+    manifest,
+    manifest::note_applied,
+    model::pool::pruning::mark_that_keeps,
+    repository::{
+        pool_in_git,
+        proposal::{Sides, basis},
+    },
 };
 use serde_json::{Value, json};
 

@@ -1,7 +1,8 @@
 use super::{HEAD, found, patch, pool};
 use crate::world::seeded;
 use pooldeck_shared::{
-    manifest::{self, Path},
+    manifest,
+    manifest::Path,
     repository::{FileChange, NotProposable, PoolChange, edit_file, edit_repository},
 };
 use proptest::prelude::*;

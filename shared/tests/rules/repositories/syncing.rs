@@ -2,7 +2,7 @@
 
 use pooldeck_shared::{
     manifest::{note_applied, synced, taken_over},
-    proposal::has_arrived,
+    repository::proposal::has_arrived,
 };
 use serde_json::{Value, json};
 

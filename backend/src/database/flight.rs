@@ -1,0 +1,256 @@
+//! The flight recorder's rows: events, outages and runs.
+
+use super::{
+    Database,
+    error::Result,
+    rows::{Cell, NEVER, Table, all_parsed, json, parsed},
+    storable,
+};
+use pooldeck_shared::{
+    record::{Acknowledged, Happening, Memory, News, Outage, RunRecord, ledger::Period},
+    time::Seconds,
+};
+use sqlx::{AnyConnection, AssertSqlSafe};
+
+const TRACKS: Table = Table { name: "tracks", keys: &["name"], values: &["track"] };
+const HAPPENINGS: Table =
+    Table { name: "happenings", keys: &["id"], values: &["pool", "node", "happening"] };
+const OUTAGES: Table =
+    Table { name: "outages", keys: &["id"], values: &["at", "ended", "incident", "outage"] };
+const OUTAGE_RUNS: Table = Table { name: "outage_runs", keys: &["run", "outage"], values: &[] };
+const RUNS: Table = Table { name: "runs", keys: &["name"], values: &["ended", "run"] };
+
+/// Later than any id, which starts with a time.
+const AFTER_ALL: &str = "9999999999";
+
+pub(super) async fn store(
+    connection: &mut AnyConnection,
+    cluster: &str,
+    news: &News,
+) -> Result<()> {
+    let mut tracks = Vec::new();
+    for (name, track) in &news.tracks {
+        match track {
+            Some(track) => tracks.push(vec![name.as_str().into(), track.as_str().into()]),
+            None => {
+                let forget = sqlx::query("DELETE FROM tracks WHERE cluster = $1 AND name = $2");
+                forget.bind(cluster).bind(name).execute(&mut *connection).await?;
+            }
+        }
+    }
+    TRACKS.put(connection, cluster, tracks).await?;
+    HAPPENINGS
+        .put(connection, cluster, news.happenings.iter().map(happening_row).collect())
+        .await?;
+    OUTAGES.put(connection, cluster, news.outages.values().map(outage_row).collect()).await?;
+    let links = news.outages.values().flat_map(|outage| {
+        outage.workloads.iter().map(|run| vec![run.as_str().into(), outage.id.as_str().into()])
+    });
+    OUTAGE_RUNS.put(connection, cluster, links.collect()).await?;
+    RUNS.put(connection, cluster, news.runs.values().map(run_row).collect()).await?;
+    for change in news.changes.values() {
+        super::outside::store(connection, cluster, change).await?;
+    }
+    Ok(())
+}
+
+fn happening_row(happening: &Happening) -> Vec<Cell> {
+    let Happening { id, pool, node, .. } = happening;
+    vec![id.as_str().into(), pool.as_str().into(), node.as_str().into(), json(happening)]
+}
+
+fn outage_row(outage: &Outage) -> Vec<Cell> {
+    let ended = outage.ended.unwrap_or(NEVER);
+    let incident = outage.incident.as_deref().unwrap_or_default();
+    vec![outage.id.as_str().into(), outage.at.into(), ended.into(), incident.into(), json(outage)]
+}
+
+fn run_row(run: &RunRecord) -> Vec<Cell> {
+    vec![run.name.as_str().into(), run.ended.unwrap_or(NEVER).into(), json(run)]
+}
+
+/// Which outages to read.
+pub enum Outages<'a> {
+    Overlapping(Period),
+    OfRun(&'a str),
+    OfIncident(&'a str),
+    /// Of every incident that nobody has acknowledged.
+    Unacknowledged,
+    /// Of the Nodes that have left, and were still missed at this time or later.
+    LostSince(Seconds),
+    /// Of the latest incidents with an id below `before`.
+    OfIncidents {
+        before: Option<&'a str>,
+        most: usize,
+    },
+}
+
+impl Outages<'_> {
+    /// With its values, from `$2` on.
+    fn condition(&self) -> (&'static str, Vec<Cell>) {
+        match *self {
+            Self::Overlapping(period) => {
+                ("ended >= $2 AND at < $3", vec![period.from.into(), period.to.into()])
+            }
+            Self::OfRun(run) => (
+                "id IN (SELECT outage FROM outage_runs WHERE cluster = $1 AND run = $2)",
+                vec![run.into()],
+            ),
+            Self::OfIncident(id) => ("incident = $2 AND incident <> ''", vec![id.into()]),
+            Self::Unacknowledged => (
+                "incident IN (SELECT incident FROM outages \
+                    WHERE cluster = $1 AND incident <> '' AND acknowledged_at = 0)",
+                Vec::new(),
+            ),
+            Self::LostSince(time) => {
+                ("ended >= $2 AND outage NOT LIKE '%\"left\":null%'", vec![time.into()])
+            }
+            Self::OfIncidents { before, most } => (
+                "incident IN (SELECT DISTINCT incident FROM outages \
+                    WHERE cluster = $1 AND incident <> '' AND incident < $2 \
+                    ORDER BY incident DESC LIMIT $3)",
+                vec![before.unwrap_or(AFTER_ALL).into(), (most as i64).into()],
+            ),
+        }
+    }
+}
+
+/// For `LIKE … ESCAPE '!'`, on text in lower case.
+fn containing(text: &str) -> String {
+    let text = storable(&text.to_lowercase());
+    format!("%{}%", text.replace('!', "!!").replace('%', "!%").replace('_', "!_"))
+}
+
+impl Database {
+    pub async fn memory(&self, cluster: &str, heard_until: Option<Seconds>) -> Result<Memory> {
+        let mut memory = Memory::default();
+        memory.heard_until = heard_until;
+        let recent = heard_until.unwrap_or(self.clock.now()) - Memory::RECENT;
+        let unsettled = Outages::Overlapping(Period::new(recent, NEVER));
+        memory.outages = self.outages(cluster, unsettled).await?;
+        self.read(async |pool| {
+            let tracks = sqlx::query_as("SELECT name, track FROM tracks WHERE cluster = $1");
+            memory.tracks = tracks.bind(cluster).fetch_all(&pool).await?;
+            let runs =
+                sqlx::query_scalar("SELECT run FROM runs WHERE cluster = $1 AND ended >= $2");
+            memory.runs = all_parsed(runs.bind(cluster).bind(recent).fetch_all(&pool).await?)?;
+            Ok(memory)
+        })
+        .await
+    }
+
+    /// Newest first.
+    pub async fn outages(&self, cluster: &str, wanted: Outages<'_>) -> Result<Vec<Outage>> {
+        let (condition, values) = wanted.condition();
+        let outages = format!(
+            "SELECT outage, acknowledged_at, acknowledged_by FROM outages \
+             WHERE cluster = $1 AND {condition} ORDER BY id DESC"
+        );
+        let mut outages = sqlx::query_as(AssertSqlSafe(outages)).bind(cluster);
+        for value in values {
+            outages = match value {
+                Cell::Text(text) => outages.bind(text),
+                Cell::Number(number) => outages.bind(number),
+            };
+        }
+        let outage = |(outage, at, user): (String, i64, String)| {
+            let mut outage: Outage = parsed(&outage)?;
+            outage.acknowledged = (at > 0).then(|| Acknowledged::new(at, user));
+            Ok(outage)
+        };
+        self.read(async |pool| outages.fetch_all(&pool).await?.into_iter().map(outage).collect())
+            .await
+    }
+
+    /// It differs whenever `Outages::Unacknowledged` may, and costs far less to read.
+    pub async fn mark_of_open_incidents(&self, cluster: &str) -> Result<(i64, i64, String)> {
+        self.read(async |pool| {
+            let mark = "SELECT COUNT(*), COALESCE(SUM(LENGTH(outage)), 0), COALESCE(MAX(id), '') \
+                FROM outages WHERE cluster = $1 AND incident <> '' AND acknowledged_at = 0";
+            Ok(sqlx::query_as(mark).bind(cluster).fetch_one(&pool).await?)
+        })
+        .await
+    }
+
+    /// Its outages up to `latest`. Whoever was first stays on record.
+    pub async fn acknowledge(
+        &self,
+        cluster: &str,
+        incident: &str,
+        latest: Option<&str>,
+        by: &Acknowledged,
+    ) -> Result<()> {
+        self.write(async |pool| {
+            let mark = "UPDATE outages SET acknowledged_at = $4, acknowledged_by = $5 \
+                WHERE cluster = $1 AND incident = $2 AND id <= $3 AND acknowledged_at = 0";
+            let mark = sqlx::query(mark).bind(cluster).bind(storable(incident));
+            let mark = mark.bind(storable(latest.unwrap_or(AFTER_ALL))).bind(by.at);
+            mark.bind(storable(&by.user)).execute(&pool).await?;
+            Ok(())
+        })
+        .await
+    }
+
+    /// Newest first. Of one Node, else of one pool, else of all.
+    pub async fn happenings(
+        &self,
+        cluster: &str,
+        (pool, node): (Option<&str>, Option<&str>),
+        before: Option<&str>,
+        most: usize,
+    ) -> Result<Vec<Happening>> {
+        let (condition, value) = match (node, pool) {
+            (Some(node), _) => ("node = $2", node),
+            (None, Some(pool)) => ("pool = $2", pool),
+            (None, None) => ("$2 = ''", ""),
+        };
+        let latest = format!(
+            "SELECT happening FROM happenings \
+             WHERE cluster = $1 AND {condition} AND id < $3 ORDER BY id DESC LIMIT $4"
+        );
+        let latest = sqlx::query_scalar(AssertSqlSafe(latest)).bind(cluster).bind(storable(value));
+        let latest = latest.bind(storable(before.unwrap_or(AFTER_ALL))).bind(most as i64);
+        self.read(async |pool| all_parsed(latest.fetch_all(&pool).await?)).await
+    }
+
+    pub async fn run(&self, cluster: &str, name: &str) -> Result<Option<RunRecord>> {
+        self.read(async |pool| {
+            let run = sqlx::query_scalar("SELECT run FROM runs WHERE cluster = $1 AND name = $2");
+            let rows = run.bind(cluster).bind(storable(name)).fetch_all(&pool).await?;
+            Ok(all_parsed(rows)?.pop())
+        })
+        .await
+    }
+
+    /// The latest whose names have this text, in `namespace` or in any.
+    pub async fn runs_like(
+        &self,
+        cluster: &str,
+        text: &str,
+        namespace: Option<&str>,
+        most: usize,
+    ) -> Result<Vec<RunRecord>> {
+        // No namespace has a character that means something to LIKE.
+        let ending = namespace.map_or("%".into(), |namespace| format!("% in {namespace}"));
+        let like = "SELECT run FROM runs \
+            WHERE cluster = $1 AND name LIKE $3 AND LOWER(name) LIKE $2 ESCAPE '!' \
+            ORDER BY ended DESC LIMIT $4";
+        let like = sqlx::query_scalar(like).bind(cluster).bind(containing(text)).bind(ending);
+        self.read(async |pool| all_parsed(like.bind(most as i64).fetch_all(&pool).await?)).await
+    }
+
+    /// The last event of each Node whose name has this text, newest first.
+    pub async fn nodes_like(
+        &self,
+        cluster: &str,
+        text: &str,
+        most: usize,
+    ) -> Result<Vec<Happening>> {
+        let like = "SELECT happening FROM happenings WHERE cluster = $1 AND id IN ( \
+                SELECT MAX(id) FROM happenings \
+                WHERE cluster = $1 AND node LIKE $2 ESCAPE '!' AND node <> '' GROUP BY node \
+            ) ORDER BY id DESC LIMIT $3";
+        let like = sqlx::query_scalar(like).bind(cluster).bind(containing(text)).bind(most as i64);
+        self.read(async |pool| all_parsed(like.fetch_all(&pool).await?)).await
+    }
+}

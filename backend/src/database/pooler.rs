@@ -1,0 +1,46 @@
+//! Whether each connection to PostgreSQL is a session of its own.
+//!
+//! The migration's lock, the time limits and prepared statements all belong to a session. A pooler
+//! in transaction mode hands one from connection to connection, and does not say so.
+
+use super::{DatabaseError, Location, error::Result, open::connect};
+use sqlx::{AnyConnection, Connection, Row};
+use std::time::Duration;
+
+const START_UP_TIMEOUT: Duration = Duration::from_secs(2);
+/// The pooler's other clients can make one round look right by chance.
+const ROUNDS: usize = 4;
+
+impl Location {
+    /// For the start. Any other trouble can pass by itself, and is no reason not to run.
+    pub async fn check_pooler(&self) -> anyhow::Result<()> {
+        let Self::Postgres { url } = self else { return Ok(()) };
+        match tokio::time::timeout(START_UP_TIMEOUT, check_sessions(url)).await {
+            Ok(Err(error @ DatabaseError::SharedSessions)) => {
+                anyhow::bail!("{} cannot be used. {error}", self.describe())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(super) async fn check_sessions(url: &str) -> Result<()> {
+    let (mut one, mut other) = (connect(url).await?, connect(url).await?);
+    // Whichever free session a pooler picks, it gives both the same or gives one a second.
+    let first = session_of(&mut one).await?;
+    let mut is_shared = false;
+    for _ in 0..ROUNDS {
+        is_shared = is_shared
+            || session_of(&mut other).await? == first
+            || session_of(&mut one).await? != first
+            || session_of(&mut one).await? != first;
+    }
+    one.close().await?;
+    other.close().await?;
+    if is_shared { Err(DatabaseError::SharedSessions) } else { Ok(()) }
+}
+
+/// Without a prepared statement, which would stay behind in a shared session.
+async fn session_of(connection: &mut AnyConnection) -> Result<i32> {
+    Ok(sqlx::raw_sql("SELECT pg_backend_pid()").fetch_one(connection).await?.try_get(0)?)
+}

@@ -1,0 +1,95 @@
+//! A made-up past for the fleet that is there, for the demo and the benchmark.
+
+mod failures;
+mod measured;
+mod usage;
+
+pub use measured::measured;
+
+use crate::{
+    cluster::Cluster,
+    database::{Database, DatabaseError, Lead, Postings},
+    settings::Simulation,
+};
+use pooldeck_shared::{
+    record::{
+        News,
+        ledger::{Grain, Line, Period, Sheet, Watched},
+    },
+    time::{DAY, HOUR, Seconds},
+};
+use usage::Fleet;
+
+pub async fn fill(
+    database: &Database,
+    cluster: &Cluster,
+    lead: &Lead,
+    simulation: Simulation,
+) -> Result<(), DatabaseError> {
+    let _ = cluster.views.subscribe().wait_for(|view| view.pods_known()).await;
+    let view = cluster.view();
+    let end = lead.closed;
+    let start = Grain::Day.start_of(end) - simulation.days * DAY;
+    // One night when nobody was watching, to show how that looks.
+    let gap = Grain::Day.start_of(end) - 9 * DAY;
+    let watched = Watched(vec![Period::new(start, gap), Period::new(gap + 9 * HOUR, end)]);
+    let fleet = Fleet::of(&view, simulation, end);
+
+    let failures = failures::of(&view, &fleet, Period::new(start, end));
+    database.store_in(&lead.term, &Postings::default(), &failures, 0).await?;
+    for (id, outage) in &failures.outages {
+        if let Some(acknowledged) = &outage.acknowledged {
+            database.acknowledge(&lead.term.cluster, id, None, acknowledged).await?;
+        }
+    }
+    // The latest first, since that is what a page opens with.
+    for day in (0..=simulation.days).rev().map(|day| start + day * DAY) {
+        database.add_sheets(&lead.term, &sheets_of(day, &fleet, &watched, end)).await?;
+        let mut runs = News::default();
+        runs.runs.extend(fleet.runs_of(day).map(|run| (run.name.clone(), run)));
+        // Only now, or the days that are still being made would read as zero.
+        let mut postings = Postings::default();
+        let spans = watched.0.iter().map(|span| (span.from.max(day), span.to.min(day + DAY)));
+        postings.watched.extend(spans.filter(|(from, to)| from < to));
+        database.store_in(&lead.term, &postings, &runs, 0).await?;
+    }
+    Ok(())
+}
+
+/// Those that a leader would have kept of that day.
+fn sheets_of(
+    day: Seconds,
+    fleet: &Fleet,
+    watched: &Watched,
+    closed: Seconds,
+) -> Vec<(Grain, Seconds, Vec<Line>)> {
+    let mut sheets = Vec::new();
+    let mut whole_day = Sheet::default();
+    for hour in Grain::Hour.starts_in(Period::new(day, closed.min(day + DAY))) {
+        let rates = fleet.rates_at(hour);
+        let accrued = |period: Period| -> Vec<Line> {
+            let seconds = watched.seconds_in(period);
+            let rates = rates.iter().filter(|_| seconds > 0);
+            rates.map(|Line(account, rate)| Line(account.clone(), rate.times(seconds))).collect()
+        };
+        let period = Grain::Hour.period_at(hour);
+        for grain in [Grain::Slot, Grain::Hour] {
+            for part in grain.starts_in(period).map(|start| grain.period_at(start)) {
+                if part.to <= closed && grain.is_kept(part.from, closed) {
+                    sheets.push((grain, part.from, accrued(part)));
+                }
+            }
+        }
+        accrued(period).into_iter().for_each(|Line(account, sum)| whole_day.add(account, sum));
+    }
+    if day + DAY <= closed {
+        sheets.push((Grain::Day, day, whole_day.into_lines()));
+    }
+    sheets
+}
+
+/// The same for the same arguments, so that the past does not depend on the order of making it.
+fn dice(seed: impl std::hash::Hash) -> fastrand::Rng {
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+    fastrand::Rng::with_seed(BuildHasherDefault::<DefaultHasher>::default().hash_one(seed))
+}

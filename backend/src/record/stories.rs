@@ -1,0 +1,141 @@
+//! Reads the flight recorder, for one reader: incidents, events, a run's story, and reliability.
+
+use super::{Record, RecordError, Result};
+use crate::{auth::Actor, database::Outages};
+use pooldeck_shared::{
+    api::ticket::ticket_for_run,
+    record::{
+        Acknowledged, Acknowledgement, Fleet, Found, FoundNode, Happening, Happenings, Incident,
+        Incidents, Outage, Reader, Reliability, RunRecord, RunStory,
+        ledger::{By, Period},
+    },
+    time::DAY,
+};
+use std::{cmp::Reverse, collections::BTreeSet};
+
+const MOST_FOUND: usize = 10;
+
+impl Record {
+    async fn outages(&self, actor: &Actor, wanted: Outages<'_>) -> Result<Vec<Outage>> {
+        let cluster = self.cluster_id(actor).await;
+        self.database.outages(&cluster, wanted).await.map_err(self.failure())
+    }
+
+    async fn shown_outages(&self, actor: &Actor, wanted: Outages<'_>) -> Result<Vec<Outage>> {
+        let outages = self.outages(actor, wanted).await?;
+        Ok(outages.into_iter().map(|outage| outage.seen_by(&actor.visibility)).collect())
+    }
+
+    pub async fn incidents(
+        &self,
+        actor: &Actor,
+        before: Option<&str>,
+        most: usize,
+    ) -> Result<Incidents> {
+        let outages = self.outages(actor, Outages::OfIncidents { before, most }).await?;
+        let ids: BTreeSet<String> = outages.iter().flat_map(|each| each.incident.clone()).collect();
+        let next = ids.first().filter(|_| ids.len() == most).cloned();
+        Ok(Incidents::new(Incident::all(outages, &actor.visibility), next))
+    }
+
+    /// `latest` is the last of its outages that the user was shown.
+    pub async fn acknowledge(
+        &self,
+        actor: &Actor,
+        id: &str,
+        request: &Acknowledgement,
+    ) -> Result<Incident> {
+        let shown = async || {
+            let outages = self.outages(actor, Outages::OfIncident(id)).await?;
+            let incident = Incident::all(outages, &actor.visibility).pop();
+            let missing = || RecordError::NotFound("There is no such incident.".into());
+            incident.filter(|incident| !incident.is_hidden()).ok_or_else(missing)
+        };
+        let incident = shown().await?;
+        actor.may_acknowledge(&incident.pool)?;
+        if request.dry_run {
+            return Ok(incident);
+        }
+        let latest = request.latest.as_deref();
+        let cluster = self.cluster_id(actor).await;
+        let by = Acknowledged::new(self.clock.now(), actor.identity.user.clone());
+        self.database.acknowledge(&cluster, id, latest, &by).await.map_err(self.failure())?;
+        if let Some(post) = self.post_of(&actor.cluster) {
+            self.refresh_incidents(post).await;
+        }
+        shown().await
+    }
+
+    /// `subject` is a pool's key and a Node's name.
+    pub async fn events(
+        &self,
+        actor: &Actor,
+        subject: (Option<&str>, Option<&str>),
+        before: Option<&str>,
+        most: usize,
+    ) -> Result<Happenings> {
+        let cluster = self.cluster_id(actor).await;
+        let events = self.database.happenings(&cluster, subject, before, most);
+        let events = events.await.map_err(self.failure())?;
+        let next = events.get(most - 1).map(|last| last.id.clone());
+        let shown = events.into_iter().filter_map(|event| event.seen_by(&actor.visibility));
+        Ok(Happenings::new(shown.collect(), next))
+    }
+
+    pub async fn search(&self, actor: &Actor, text: &str) -> Result<Found> {
+        let cluster = self.cluster_id(actor).await;
+        let visibility = &actor.visibility;
+        let places: Vec<Option<&str>> = match visibility.pods.namespaces() {
+            Some(namespaces) => namespaces.into_iter().map(Some).collect(),
+            None => vec![None],
+        };
+        let mut found = Found::default();
+        for namespace in places {
+            let runs = self.database.runs_like(&cluster, text, namespace, MOST_FOUND);
+            let runs = runs.await.map_err(self.failure())?;
+            found.runs.extend(runs.into_iter().filter_map(|run| run.seen_by(visibility)));
+        }
+        found.runs.sort_by_key(|run| Reverse(run.ended.unwrap_or(i64::MAX)));
+        found.runs.truncate(MOST_FOUND);
+        let nodes = self.database.nodes_like(&cluster, text, MOST_FOUND);
+        let nodes: Vec<Happening> = nodes.await.map_err(self.failure())?;
+        let shown = nodes.into_iter().filter_map(|last| last.seen_by(visibility));
+        found.nodes = shown.map(FoundNode::new).collect();
+        Ok(found)
+    }
+
+    pub async fn run(&self, actor: &Actor, name: &str) -> Result<RunStory> {
+        let unknown = || RecordError::NotFound("No run that you may list has that name.".into());
+        if !actor.visibility.sees_run(name) {
+            return Err(unknown());
+        }
+        let now = self.clock.now();
+        let cluster = self.cluster_id(actor).await;
+        let recorded = self.database.run(&cluster, name).await.map_err(self.failure())?;
+        let recorded = recorded.and_then(|run| run.seen_by(&actor.visibility));
+        let is_recorded = recorded.is_some();
+        let losses = self.shown_outages(actor, Outages::OfRun(name)).await?;
+        let last_month = Outages::Overlapping(Period::new(now - 30 * DAY, now + 1));
+        let recent = self.shown_outages(actor, last_month).await?;
+
+        let mut story = RunStory::new(recorded.unwrap_or(RunRecord::new(name, now)), losses);
+        let view = actor.view();
+        if view.sources().nodes.is_live() && view.pods_known() {
+            story = story.with_present(view.hosts(), &recent, &view.context.catalog);
+        }
+        if !is_recorded && story.losses.is_empty() && story.nodes_now.unwrap_or(0) == 0 {
+            return Err(unknown());
+        }
+        let zone = actor.cluster.connection.zone();
+        story.ticket = ticket_for_run(actor.cluster.name(), zone.as_deref(), &story, now);
+        Ok(story)
+    }
+
+    pub async fn reliability(&self, actor: &Actor, period: Period) -> Result<Reliability> {
+        let (by_pool, watched) = self.usage_and_watched(actor, period, By::Pool).await?;
+        let outages = self.shown_outages(actor, Outages::Overlapping(period)).await?;
+        let view = actor.view();
+        let nodes_now = view.hosts().map(|(host, _)| &*host.node).collect();
+        Ok(Reliability::of(&outages, &Fleet { by_pool: &by_pool, watched: &watched, nodes_now }))
+    }
+}

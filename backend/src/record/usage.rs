@@ -1,0 +1,107 @@
+//! Reads the ledger: closed sheets for most of a period, and the latest rates for the rest.
+
+use super::{Record, RecordError, Result};
+use crate::{
+    auth::Actor,
+    database::{Books, DatabaseError, Part},
+};
+use pooldeck_shared::record::{
+    Reader,
+    ledger::{By, Chart, Kind, Line, Period, Piece, Sheet, Table, Usage, Watched, bars_of, pieces},
+};
+use std::collections::BTreeMap;
+
+/// Whole sheets are large, and SQLite reads ahead of whoever takes its rows.
+const WHOLE_SHEETS_AT_ONCE: usize = 8;
+const SMALL_SHEETS_AT_ONCE: usize = 500;
+
+impl Record {
+    pub async fn usage(&self, actor: &Actor, period: Period, by: By) -> Result<Usage> {
+        Ok(self.usage_and_watched(actor, period, by).await?.0)
+    }
+
+    pub(super) async fn usage_and_watched(
+        &self,
+        actor: &Actor,
+        period: Period,
+        by: By,
+    ) -> Result<(Usage, Watched)> {
+        let is_hidden = |Line(account, _): &Line| {
+            let names_a_run = by.names_work() && account.kind == Kind::Allocated;
+            !actor.visibility.sees_pool_key(&account.pool)
+                || (names_a_run && !actor.visibility.sees_run(&account.run))
+        };
+        let cluster = self.cluster_id(actor).await;
+        let _turn = self.ledger_reads.acquire().await;
+        loop {
+            let books = self.database.books(&cluster, period).await.map_err(self.failure())?;
+            let mut table = Table::new(by);
+            let add = |_, line: Line| table.add(&line, is_hidden(&line));
+            let periods = [period];
+            let read = self.read(&cluster, &books, &Part::Whole, &periods, add);
+            if read.await.map_err(self.failure())? {
+                let usage = table.finish(period, &books.watched).ok_or(RecordError::TooManyRows)?;
+                return Ok((usage, books.watched));
+            }
+        }
+    }
+
+    /// Of one pool, by its key, or of all.
+    pub async fn chart(&self, actor: &Actor, period: Period, pool: Option<&str>) -> Result<Chart> {
+        let part = pool.map_or(Part::Kinds, |key| Part::KindsOfPool(key.into()));
+        let cluster = self.cluster_id(actor).await;
+        let _turn = self.ledger_reads.acquire().await;
+        loop {
+            let books = self.database.books(&cluster, period).await.map_err(self.failure())?;
+            let periods = bars_of(period, books.closed);
+            let mut sums = vec![Sheet::default(); periods.len()];
+            let add = |place: usize, line| sums[place].add_by_kind(&line);
+            if self.read(&cluster, &books, &part, &periods, add).await.map_err(self.failure())? {
+                let bars =
+                    periods.into_iter().zip(sums.into_iter().map(Sheet::into_lines)).collect();
+                return Ok(Chart::new(period, bars, &books.watched));
+            }
+        }
+    }
+
+    /// Gives `add` all that accrued in each period, with that period's place. `false` if the books
+    /// were closed meanwhile, which moves some of it and happens once in five minutes.
+    async fn read(
+        &self,
+        cluster: &str,
+        books: &Books,
+        part: &Part,
+        periods: &[Period],
+        mut add: impl FnMut(usize, Line),
+    ) -> std::result::Result<bool, DatabaseError> {
+        let Books { closed, watched } = books;
+        let mut wanted: Vec<(usize, Piece)> = Vec::new();
+        for (place, period) in periods.iter().enumerate() {
+            let pieces = pieces(*period, *closed).into_iter();
+            let watched_pieces = pieces.filter(|piece| watched.seconds_in(piece.wanted) > 0);
+            wanted.extend(watched_pieces.map(|piece| (place, piece)));
+        }
+        let open = |period: &Period| Period::new(period.from.max(*closed), period.to);
+        let open: Vec<Period> = periods.iter().map(open).collect();
+        if open.iter().any(|period| period.seconds() > 0) {
+            self.database.each_accrued(cluster, part, (&open, watched), &mut add).await?;
+        }
+        let most = if *part == Part::Whole { WHOLE_SHEETS_AT_ONCE } else { SMALL_SHEETS_AT_ONCE };
+        let of_one_grain = wanted.chunk_by(|a, b| a.1.grain == b.1.grain);
+        let chunks: Vec<_> = of_one_grain.flat_map(|alike| alike.chunks(most)).collect();
+        for chunk in chunks {
+            let (first, last) = (chunk[0].1, chunk[chunk.len() - 1].1);
+            let starts = Period::new(first.start, last.start + 1);
+            let share =
+                |(place, piece): &(usize, Piece)| (piece.start, (*place, piece.share(watched)));
+            let shares: BTreeMap<_, _> = chunk.iter().map(share).collect();
+            let add = |start, Line(account, amount)| {
+                if let Some(&(place, (from, to, whole))) = shares.get(&start) {
+                    add(place, Line(account, amount.part(from, to, whole)));
+                }
+            };
+            self.database.each_in_sheets(cluster, part, (first.grain, starts), add).await?;
+        }
+        Ok(self.database.closed_until(cluster).await?.unwrap_or(0) == *closed)
+    }
+}

@@ -1,0 +1,36 @@
+//! The bodies of the HTTP API that belong to no single rule.
+
+mod fleet;
+mod history;
+pub mod links;
+mod nodes;
+mod pools;
+mod problem;
+mod proposals;
+mod reads;
+pub mod rows;
+mod sign_in;
+mod sources;
+mod splices;
+mod tasks;
+pub mod ticket;
+
+pub use fleet::{FleetFrame, FleetMatch, FleetMatches, FleetPool, FleetPools};
+pub use history::{Change, History};
+pub use nodes::{
+    CwicAnswer, CwicRequest, NodeActionAnswer, NodeActionRequest, NodeResult, SetAside,
+};
+pub use pools::{
+    Deleted, Deletion, Edit, NewPool, Plan, PlanAction, PlannedPool, Plans, PoolFile, PoolSync,
+    Written,
+};
+pub use problem::Problem;
+pub use proposals::{
+    Drift, DriftedField, NextSync, ProposalRequest, Proposed, PullRequest, PullRequests,
+    RequestState,
+};
+pub use reads::{ClusterInfo, Diagnosis, Document, Manifest, NodeList, Notice, PoolList, Session};
+pub use sign_in::{PAGE_USER_HEADER, PAGE_USER_PARAMETER, SIGN_IN_FAILURE_META, SignInFailure};
+pub use sources::{Frame, HEARTBEAT, Source, Sources, Trouble, TroubleKind};
+pub use splices::{Splice, splices};
+pub use tasks::{Donors, TaskAnswer, TaskDecision, TaskList, TaskPause, TaskRequest};

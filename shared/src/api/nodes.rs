@@ -1,0 +1,136 @@
+//! Acting on Nodes: directly, or through `cwic`.
+
+use crate::{
+    model::command::Cwic,
+    review::{Consent, Impact, maintenance::NodeAction},
+};
+
+#[apply(wire!)]
+#[non_exhaustive]
+pub struct NodeActionRequest {
+    pub action: NodeAction,
+    pub nodes: Vec<String>,
+    /// Required for a cordon.
+    pub reason: Option<String>,
+    /// The answer's `confirmWord`, where its impact needs confirming.
+    pub confirm: Option<String>,
+    pub reviewed: Option<Impact>,
+    /// Only check, and say what would happen.
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+impl NodeActionRequest {
+    pub fn new(action: NodeAction, nodes: Vec<String>) -> Self {
+        Self { action, nodes, reason: None, confirm: None, reviewed: None, dry_run: false }
+    }
+
+    pub fn consent(&self) -> Consent<'_> {
+        Consent::new(self.confirm.as_deref(), self.reviewed.as_ref())
+    }
+}
+
+#[apply(wire!)]
+pub struct NodeResult {
+    pub name: String,
+    /// Why it was, or would be, left alone.
+    pub refusal: Option<String>,
+    /// The write was sent and its answer lost, so it may have been made after all.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unknown: bool,
+}
+
+#[apply(wire!)]
+#[non_exhaustive]
+pub struct NodeActionAnswer {
+    pub nodes: Vec<NodeResult>,
+    pub impact: Impact,
+    pub confirm_word: String,
+    pub kubectl: String,
+    /// What went wrong around the change, such as a history that could not be kept.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+impl NodeActionAnswer {
+    pub fn new(
+        nodes: Vec<NodeResult>,
+        impact: Impact,
+        confirm_word: impl Into<String>,
+        kubectl: impl Into<String>,
+    ) -> Self {
+        Self {
+            nodes,
+            impact,
+            confirm_word: confirm_word.into(),
+            kubectl: kubectl.into(),
+            warnings: Vec::new(),
+        }
+    }
+}
+
+#[apply(wire!)]
+#[non_exhaustive]
+pub struct CwicRequest {
+    #[serde(flatten)]
+    pub operation: Cwic,
+    pub uid: String,
+    pub confirm: Option<String>,
+    pub reviewed: Option<Impact>,
+    pub reason: Option<String>,
+    /// Only check, and say what would happen.
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+impl CwicRequest {
+    pub fn new(operation: Cwic, uid: impl Into<String>) -> Self {
+        Self {
+            operation,
+            uid: uid.into(),
+            confirm: None,
+            reviewed: None,
+            reason: None,
+            dry_run: false,
+        }
+    }
+
+    pub fn consent(&self) -> Consent<'_> {
+        Consent::new(self.confirm.as_deref(), self.reviewed.as_ref())
+    }
+}
+
+#[apply(wire!)]
+#[non_exhaustive]
+pub struct CwicAnswer {
+    pub command: String,
+    pub impact: Impact,
+    /// What `cwic` printed, if it ran. That it ran is not proof that it worked: the cluster is.
+    pub output: Option<String>,
+    /// What went wrong around the change, such as a history that could not be kept.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+impl CwicAnswer {
+    pub fn new(command: impl Into<String>, impact: Impact) -> Self {
+        Self { command: command.into(), impact, output: None, warnings: Vec::new() }
+    }
+}
+
+/// Whether rollouts pass a Node over.
+#[apply(wire!)]
+#[derive(Copy)]
+#[non_exhaustive]
+pub struct SetAside {
+    pub aside: bool,
+    /// Only check, and say what would happen.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub dry_run: bool,
+}
+
+impl SetAside {
+    pub fn new(aside: bool) -> Self {
+        Self { aside, dry_run: false }
+    }
+}

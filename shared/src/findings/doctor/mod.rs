@@ -1,0 +1,198 @@
+//! Holds a real cluster against what Pooldeck assumes about CKS.
+//!
+//! The report is meant to be shared. It has counts and CoreWeave's own names, and nothing that the
+//! user named or wrote: a name from the cluster gets in only where a check knows it to be so.
+
+mod agreement;
+mod nodes;
+mod permissions;
+mod pools;
+mod tally;
+
+pub use permissions::{Need, PERMISSIONS, Permission};
+
+use crate::{
+    model::{catalog::Catalog, pool::Pool, scene::Host},
+    text::count,
+};
+use serde_json::Value;
+
+/// Worst first.
+#[apply(wire!)]
+#[derive(Copy, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Verdict {
+    Contradicted,
+    /// The cluster has nothing that would tell, or it could not be read.
+    NotSeen,
+    Confirmed,
+}
+
+impl Verdict {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Contradicted => "contradicted",
+            Self::NotSeen => "not seen",
+            Self::Confirmed => "confirmed",
+        }
+    }
+}
+
+#[apply(wire!)]
+#[non_exhaustive]
+pub struct Check {
+    pub id: String,
+    pub assumption: String,
+    pub verdict: Verdict,
+    /// What was counted.
+    pub detail: String,
+    /// What goes wrong in Pooldeck, if the assumption is contradicted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub consequence: Option<String>,
+}
+
+#[apply(wire!)]
+#[non_exhaustive]
+pub struct Report {
+    /// Pooldeck's.
+    pub version: String,
+    /// Each is absent if it could not be read.
+    pub pools: Option<usize>,
+    pub nodes: Option<usize>,
+    pub pods: Option<usize>,
+    pub checks: Vec<Check>,
+    /// Grants the reading that is not allowed now.
+    pub missing_role: Option<String>,
+    /// Grants the writing that is not allowed now. Without it Pooldeck can only look.
+    pub missing_write_role: Option<String>,
+}
+
+/// What was read of the cluster. `None` is what could not be.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Survey {
+    /// Whether the API server serves Node Pools at all.
+    pub has_crd: bool,
+    /// The cluster's OpenAPI schema of a NodePool.
+    pub schema: Option<Value>,
+    /// Whole, as the API server has them.
+    pub pools: Option<Vec<Value>>,
+    /// Each with the uid of its pool.
+    pub hosts: Option<Vec<(Host, Option<String>)>>,
+    pub pods_known: bool,
+    /// The API server's answer for each permission that it could be asked about.
+    pub permissions: Vec<(Permission, bool)>,
+    pub cwic: Cwic,
+}
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub enum Cwic {
+    #[default]
+    Absent,
+    Failed,
+    /// What `cwic version` printed.
+    Printed(String),
+}
+
+/// A pool with its Nodes.
+struct Subject<'a> {
+    object: &'a Value,
+    pool: Pool,
+    hosts: Option<Vec<&'a Host>>,
+}
+
+impl Survey {
+    fn subjects(&self) -> Vec<Subject<'_>> {
+        let subject = |object| {
+            let pool = Pool::of(object);
+            let hosts = self.hosts.as_ref().map(|all| {
+                let own = all.iter().filter(|(_, uid)| uid.as_ref() == Some(&pool.uid));
+                own.map(|(host, _)| host).collect()
+            });
+            Subject { object, pool, hosts }
+        };
+        self.pools.iter().flatten().map(subject).collect()
+    }
+
+    fn all_hosts(&self) -> Vec<&Host> {
+        self.hosts.iter().flatten().map(|(host, _)| host).collect()
+    }
+}
+
+impl Report {
+    pub fn of(survey: &Survey, catalog: &Catalog) -> Self {
+        let subjects = survey.subjects();
+        let hosts = survey.all_hosts();
+        let mut checks = vec![permissions::check(&survey.permissions)];
+        checks.extend(pools::checks(survey, &subjects, catalog));
+        checks.extend(nodes::checks(survey, &hosts, catalog));
+        checks.extend(agreement::checks(survey, &subjects, &hosts));
+        let pods = hosts.iter().map(|host| host.pods.len()).sum();
+        Self {
+            version: env!("CARGO_PKG_VERSION").into(),
+            pools: survey.pools.as_ref().map(Vec::len),
+            nodes: survey.hosts.as_ref().map(Vec::len),
+            pods: (survey.pods_known && survey.hosts.is_some()).then_some(pods),
+            checks,
+            missing_role: permissions::missing_role(&survey.permissions, false),
+            missing_write_role: permissions::missing_role(&survey.permissions, true),
+        }
+    }
+
+    pub fn count(&self, verdict: Verdict) -> usize {
+        self.checks.iter().filter(|check| check.verdict == verdict).count()
+    }
+
+    /// Pools, Nodes and Pods are read moments apart, and CKS writes them moments apart, so such a
+    /// disagreement counts only if a second look finds it too.
+    pub fn needs_second_look(&self) -> bool {
+        let may_pass = |check: &Check| agreement::PASSING.contains(&check.id.as_str());
+        self.checks.iter().any(|check| check.verdict == Verdict::Contradicted && may_pass(check))
+    }
+
+    pub fn with_second_look(mut self, second: Self) -> Self {
+        for (check, again) in self.checks.iter_mut().zip(second.checks) {
+            if check.verdict == Verdict::Contradicted && again.verdict != Verdict::NotSeen {
+                *check = again;
+            }
+        }
+        self
+    }
+
+    pub fn summary(&self) -> String {
+        let [contradicted, not_seen, confirmed] =
+            [Verdict::Contradicted, Verdict::NotSeen, Verdict::Confirmed].map(|v| self.count(v));
+        format!("{confirmed} confirmed, {contradicted} contradicted, {not_seen} not seen")
+    }
+
+    pub fn scope(&self) -> String {
+        let read = |number: Option<usize>, noun: &str| match number {
+            Some(number) => count(number, noun),
+            None => format!("no {noun}s (they could not be read)"),
+        };
+        let [pools, nodes, pods] =
+            [read(self.pools, "pool"), read(self.nodes, "Node"), read(self.pods, "Pod")];
+        format!("Pooldeck {} read {pools}, {nodes} and {pods}.", self.version)
+    }
+
+    /// For a terminal, or for pasting into an issue.
+    pub fn text(&self) -> String {
+        let mut text = format!("{}\n\n", self.scope());
+        for check in &self.checks {
+            text += &format!("{:<14}{}\n", check.verdict.word(), check.assumption);
+            for line in [&check.detail].into_iter().chain(&check.consequence) {
+                text += &format!("{:<14}{line}\n", "");
+            }
+        }
+        text += &format!("\n{}.\n", self.summary());
+        let roles = [
+            ("Ask a cluster administrator to bind this role to you", &self.missing_role),
+            ("To make changes through Pooldeck, you would also need", &self.missing_write_role),
+        ];
+        for (lead, role) in roles {
+            text.extend(role.iter().map(|role| format!("\n{lead}:\n\n{role}")));
+        }
+        text
+    }
+}

@@ -1,0 +1,250 @@
+//! A Pod that has not finished, cut down to what decides whether its Node is busy. Nothing of its
+//! environment.
+
+mod demand;
+mod naming;
+mod run;
+
+pub use crate::model::resources::{Resources, quantity};
+pub use demand::{Demand, is_gpu_share};
+pub(crate) use naming::largest_runs;
+pub use naming::{by_name, by_workload};
+pub use run::{Controller, run_of};
+
+use crate::{cks, model::node::Taint, text::Text, time::Seconds};
+use std::sync::Arc;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Toleration {
+    pub key: Text,
+    /// `None` is the operator `Exists`.
+    pub value: Option<Text>,
+    pub effect: Text,
+    /// It has `tolerationSeconds`, so it only delays an eviction.
+    pub temporary: bool,
+}
+
+/// What keeps a Pod from the scheduler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Gate {
+    Kueue,
+    Other,
+}
+
+impl Gate {
+    /// From the names in `schedulingGates`.
+    pub fn of<'a>(names: impl Iterator<Item = &'a str>) -> Option<Self> {
+        let is_kueues = |name: &str| name.starts_with("kueue.x-k8s.io/");
+        names.map(|name| if is_kueues(name) { Self::Kueue } else { Self::Other }).min()
+    }
+}
+
+/// What some GPUs have been measured to do.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Activity {
+    pub percent: u8,
+    /// None of them has worked for at least this many seconds.
+    pub unused_for: Option<u32>,
+}
+
+impl Activity {
+    pub fn new(percent: u8, unused_for: Option<u32>) -> Self {
+        Self { percent, unused_for }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pod {
+    pub namespace: Text,
+    pub name: Text,
+    pub node: Option<Text>,
+    /// Its run, such as `JobSet/train`; empty for a bare Pod.
+    pub owner: Text,
+    /// By its own label, or for a Slurm job its account.
+    pub team: Option<Text>,
+    pub created: Option<Seconds>,
+    pub running: bool,
+    pub crash_looping: bool,
+    pub interruptible: bool,
+    pub graceful: bool,
+    /// Its namespace is labelled as CoreWeave's control plane.
+    pub control_plane: bool,
+    /// Fuzzball's Substrate, which runs workflows inside a DaemonSet Pod.
+    pub substrate: bool,
+    /// A `slurmd`: it holds its Node's GPUs whether or not a Slurm job runs.
+    pub slurm: bool,
+    /// For a `slurmd`, the name of its NodeSet. `owner` becomes its job where metrics name one.
+    pub node_set: Option<Text>,
+    /// Annotated so that the autoscaler leaves its Node alone.
+    pub pinned: bool,
+    pub requests: Resources,
+    /// It asks for a part of a GPU, or has a claim that may be for some, so `requests` misses them.
+    pub has_uncounted_gpus: bool,
+    /// How busy its GPUs are, where that is measured.
+    pub activity: Option<Activity>,
+    pub gate: Option<Gate>,
+    pub tolerations: Arc<[Toleration]>,
+    /// For an unschedulable Pod: alternatives, each a list of labels with the values that it
+    /// accepts.
+    pub wants: Vec<Vec<(Text, Vec<Text>)>>,
+}
+
+#[apply(wire!)]
+#[derive(Copy)]
+pub enum Blocking {
+    No,
+    GracePeriod,
+    Yes,
+}
+
+/// Stands for the runs of all Pods that the reader may not list.
+pub const HIDDEN_WORKLOAD: &str = "Pods that you may not list";
+pub(crate) const HIDDEN_POD: &str = "A Pod that you may not list";
+const HIDDEN: &str = "(hidden)";
+/// Their Pods run until someone stops them.
+const ENDLESS_KINDS: [&str; 6] =
+    ["Deployment", "ReplicaSet", "StatefulSet", "LeaderWorkerSet", "RayService", "DaemonSet"];
+/// The owner of a static Pod's mirror.
+const NODE_KIND: &str = "Node";
+
+impl Pod {
+    fn kind(&self) -> &str {
+        self.owner.split_once('/').map_or("", |(kind, _)| kind)
+    }
+
+    pub fn is_daemon(&self) -> bool {
+        self.kind() == "DaemonSet"
+    }
+
+    /// It comes with its Node: a DaemonSet's, or a static Pod.
+    pub fn is_fixture(&self) -> bool {
+        self.is_daemon() || self.kind() == NODE_KIND
+    }
+
+    /// CoreWeave's hourly test of an idle Node, which yields to any other Pod.
+    pub fn is_verification(&self) -> bool {
+        self.namespace == cks::VERIFICATION_NAMESPACE
+    }
+
+    /// Whether whatever waits for it would wait for ever. A `slurmd` lets go when its job ends.
+    pub fn never_ends(&self) -> bool {
+        self.crash_looping || (ENDLESS_KINDS.contains(&self.kind()) && !self.slurm)
+    }
+
+    /// Whether it holds `CWActive` true, and so stalls an `IdleOnly` scale-down.
+    pub fn keeps_active(&self) -> bool {
+        !self.is_fixture() && (self.graceful || !(self.interruptible || self.control_plane))
+    }
+
+    /// Whether a safe reboot or pending maintenance waits for it.
+    pub fn blocks_reboot(&self) -> Blocking {
+        match self {
+            _ if self.is_fixture() => Blocking::No,
+            Self { graceful: true, .. } => Blocking::GracePeriod,
+            Self { interruptible: true, .. } => Blocking::No,
+            Self { control_plane: true, .. } | Self { running: true, .. } => Blocking::Yes,
+            _ => Blocking::No,
+        }
+    }
+
+    /// Whether ending it ends something of the user's.
+    pub fn is_work(&self) -> bool {
+        if self.substrate {
+            return true;
+        }
+        if self.is_verification() || (self.control_plane && !self.keeps_active()) {
+            return false;
+        }
+        // These are mostly agents, but one that holds GPUs computes something.
+        if self.is_fixture() || cks::is_coreweave_namespace(&self.namespace) {
+            return self.gpus_in_use() > 0 || self.has_uncounted_gpus;
+        }
+        self.keeps_active() || !self.is_resting_slurm()
+    }
+
+    /// Whether its end would be felt: the user's work, or a service that CoreWeave runs.
+    pub fn is_missed(&self) -> bool {
+        let is_coreweaves = self.control_plane || cks::is_coreweave_namespace(&self.namespace);
+        self.is_work() || (is_coreweaves && !self.is_fixture() && !self.is_verification())
+    }
+
+    /// Whether it is a `slurmd` of the NodeSet with this name, or of one whose name is hidden.
+    pub fn may_be_of_node_set(&self, name: &str) -> bool {
+        self.node_set.as_ref().is_some_and(|own| *own == name || *own == HIDDEN)
+    }
+
+    fn is_resting_slurm(&self) -> bool {
+        self.slurm && self.interruptible
+    }
+
+    pub fn gpus_in_use(&self) -> i64 {
+        if self.is_resting_slurm() || self.is_verification() { 0 } else { self.requests.gpus }
+    }
+
+    pub fn survives(&self, taint: &Taint) -> bool {
+        let mut matching = self.tolerations.iter().filter(|toleration| {
+            (toleration.key.is_empty() || toleration.key == taint.key)
+                && (toleration.effect.is_empty() || toleration.effect == taint.effect)
+                && toleration.value.as_ref().is_none_or(|value| *value == taint.value)
+        });
+        matching.next().is_some_and(|toleration| !toleration.temporary)
+    }
+
+    /// The same Pod for someone who may not list it: every rule judges it alike, but nothing names
+    /// it.
+    pub fn anonymous(&self) -> Self {
+        let namespace = match &*self.namespace {
+            cks::VERIFICATION_NAMESPACE => cks::VERIFICATION_NAMESPACE,
+            name if cks::is_coreweave_namespace(name) => "cw-(hidden)",
+            _ => HIDDEN,
+        };
+        let kind = self.kind();
+        let is_judged_by_kind = ENDLESS_KINDS.contains(&kind) || kind == NODE_KIND;
+        let owner = if is_judged_by_kind { format!("{kind}/{HIDDEN}") } else { String::new() };
+        Self {
+            namespace: namespace.into(),
+            name: HIDDEN.into(),
+            owner: owner.as_str().into(),
+            team: None,
+            node_set: self.node_set.as_ref().map(|_| HIDDEN.into()),
+            ..self.clone()
+        }
+    }
+
+    /// The name of its run.
+    pub fn workload(&self) -> String {
+        match (&*self.name, &*self.owner) {
+            (HIDDEN, _) => HIDDEN_WORKLOAD.into(),
+            (name, owner) if owner.is_empty() || self.kind() == NODE_KIND => {
+                format!("Pod/{name} in {}", self.namespace)
+            }
+            (_, owner) => format!("{owner} in {}", self.namespace),
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        let mut text = match (&*self.name, &*self.owner) {
+            (HIDDEN, _) => HIDDEN_POD.into(),
+            (name, "") => format!("{}/{name}", self.namespace),
+            (name, owner) => format!("{}/{name} ({owner})", self.namespace),
+        };
+        text.extend(self.node.as_ref().map(|node| format!(" on {node}")));
+        text + if self.crash_looping { ", crash-looping" } else { "" }
+    }
+}
+
+/// "atlas-70b in research", of "JobSet/atlas-70b in research". A number, as of a Slurm job
+/// without a name, keeps its kind.
+pub(crate) fn without_kind(workload: &str) -> &str {
+    match workload.split_once('/') {
+        Some((_, name)) if !name.starts_with(|first: char| first.is_ascii_digit()) => name,
+        _ => workload,
+    }
+}
+
+/// The namespace in the name of a run.
+pub fn namespace_of(workload: &str) -> Option<&str> {
+    Some(workload.rsplit_once(" in ")?.1)
+}

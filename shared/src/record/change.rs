@@ -1,0 +1,130 @@
+//! One change in the history.
+
+use crate::{
+    manifest,
+    manifest::withheld::{changed_fields_hidden, hide},
+    model::pool::Pool,
+    text::at_most,
+    time::Seconds,
+    withheld,
+    withheld::WITHHELD,
+};
+use serde_json::Value;
+
+#[apply(wire!)]
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Change {
+    pub at: Seconds,
+    pub user: String,
+    pub action: String,
+    pub pool: String,
+    pub namespace: Option<String>,
+    /// The pool's. The first release recorded none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uid: Option<String>,
+    pub reason: Option<String>,
+    pub summary: Vec<String>,
+    /// The manifests around the change; absent where the pool did not exist, or for an action on
+    /// Nodes.
+    pub before: Option<String>,
+    pub after: Option<String>,
+    /// The write was sent, and nobody knows whether it landed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unknown: bool,
+    /// A value that it changed is hidden from the reader, who therefore cannot undo it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hides_values: bool,
+    /// It was not made through this Pooldeck. `user` is the tool, or the field manager.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outside: bool,
+    /// It put back what the change before it had changed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undoes: bool,
+    /// How many of the autoscaler's changes it stands for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folded: Option<u32>,
+    /// The merged pull requests that it applied. `user` and `reason` are then theirs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub proposals: Vec<ProposalLink>,
+}
+
+#[apply(wire!)]
+pub struct ProposalLink {
+    pub number: u64,
+    pub url: String,
+}
+
+impl Change {
+    pub const LINES_IN_A_SUMMARY: usize = 20;
+
+    pub fn new(
+        at: Seconds,
+        user: impl Into<String>,
+        action: impl Into<String>,
+        pool: impl Into<String>,
+    ) -> Self {
+        Self { at, user: user.into(), action: action.into(), pool: pool.into(), ..Self::default() }
+    }
+
+    /// Whether it was made to this very pool, and not to an earlier one of its name.
+    pub fn is_about(&self, pool: &Pool) -> bool {
+        if let Some(uid) = &self.uid {
+            return *uid == pool.uid;
+        }
+        let is_deletion = self.before.is_some() && self.after.is_none();
+        let is_in_its_time = pool.created.is_none_or(|created| created <= self.at);
+        is_in_its_time && (pool.deleting || !is_deletion)
+    }
+
+    /// The tool that put it back, if the pool's next change did. `later` is newest first.
+    pub fn undone_by<'a>(&self, later: &'a [Self]) -> Option<&'a str> {
+        let is_of_its_spec = |other: &&Self| other.uid == self.uid && other.after.is_some();
+        let next = later.iter().rfind(is_of_its_spec).filter(|_| self.after.is_some())?;
+        next.undoes.then_some(&next.user)
+    }
+
+    /// The same for someone who may not list Pods.
+    pub fn without_free_text(mut self) -> Self {
+        if self.outside && !super::spec_change::is_known_writer(&self.user) {
+            self.user = WITHHELD.into();
+        }
+        self.reason = self.reason.map(|reason| withheld::text(&reason).into());
+        if self.before.is_none() && self.after.is_none() {
+            let others = self.summary.iter_mut().filter(|line| !is_name_or_command(line));
+            others.for_each(|line| *line = WITHHELD.into());
+            return self;
+        }
+        let (Some(before), Some(after)) = (read(&self.before), read(&self.after)) else {
+            let hidden = |text: Option<String>| text.map(|_| WITHHELD.into());
+            return Self {
+                summary: vec![WITHHELD.into()],
+                before: hidden(self.before),
+                after: hidden(self.after),
+                hides_values: true,
+                ..self
+            };
+        };
+        let lines = changed_fields_hidden(&before, &after);
+        let hidden = |manifest: &Value| manifest::write(&hide(manifest, &Value::Null));
+        Self {
+            hides_values: lines.iter().any(|line| line.contains(WITHHELD)),
+            summary: at_most(Self::LINES_IN_A_SUMMARY, lines),
+            before: self.before.map(|_| hidden(&before)),
+            after: self.after.map(|_| hidden(&after)),
+            ..self
+        }
+    }
+}
+
+/// `Null` where there is no manifest, and `None` for a text that is not one.
+fn read(text: &Option<String>) -> Option<Value> {
+    let Some(text) = text else { return Some(Value::Null) };
+    Some(manifest::read_one(text).ok()?.value()).filter(Value::is_object)
+}
+
+/// What Pooldeck itself writes about an action on Nodes, or a run of `cwic`.
+fn is_name_or_command(line: &str) -> bool {
+    let is_count = matches!(line.split(' ').collect::<Vec<_>>()[..], ["and", _, "more"]);
+    !line.contains(['/', '\'']) && (!line.contains(' ') || is_count || line.starts_with("cwic "))
+}

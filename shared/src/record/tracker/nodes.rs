@@ -1,0 +1,244 @@
+//! Nodes that come, fail, return and go.
+
+use super::{NODE_TRACK, NodeSighting, Tracker, When, Work};
+use crate::{
+    cks::NODES_PER_RACK,
+    record::{Happening, HappeningKind, Standing, reason::VANISHED, standing::Phase},
+    time::{MINUTE, Seconds},
+};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A Node that is not Ready this long after its reboot has failed.
+const READY_AFTER_REBOOT: Seconds = 30 * MINUTE;
+
+type LaterTarget<'a> = &'a dyn Fn(&str) -> Option<i64>;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct NodeTrack {
+    /// With the phase as it was judged.
+    pub standing: Standing,
+    /// The id of the outage that it is in.
+    pub outage: Option<String>,
+    /// The GPUs of each run on it.
+    pub tenants: BTreeMap<String, i64>,
+    /// Since when its reboot is over, and it is not Ready.
+    pub awaited_since: Option<Seconds>,
+}
+
+impl NodeTrack {
+    fn new(standing: Standing) -> Self {
+        Self { standing, outage: None, tenants: BTreeMap::new(), awaited_since: None }
+    }
+}
+
+impl Tracker {
+    /// A Node that was there before the record began.
+    pub(super) fn adopt_node(&mut self, name: String, standing: Standing) {
+        self.keep_node(name, NodeTrack::new(standing));
+    }
+
+    pub(super) fn keep_node(&mut self, name: String, track: NodeTrack) {
+        if self.nodes.get(&name) != Some(&track) {
+            let json = serde_json::to_string(&track).ok();
+            self.news.tracks.insert(format!("{NODE_TRACK}{name}"), json);
+            self.nodes.insert(name, track);
+        }
+    }
+
+    pub(super) fn tenants_of(&self, node: &str) -> Vec<String> {
+        self.nodes.get(node).into_iter().flat_map(|track| track.tenants.keys()).cloned().collect()
+    }
+
+    pub(super) fn has_node_as(&self, name: &str, standing: Option<&Standing>) -> bool {
+        let essence = |standing: &Standing| (standing.created, standing.reasons.clone());
+        self.nodes.get(name).map(|track| essence(&track.standing)) == standing.map(essence)
+    }
+
+    /// No run is blamed on it, since the reboot was meant.
+    pub(super) fn fail_overdue_reboots(&mut self, now: Seconds) {
+        let is_overdue = |(_, track): &(&String, &NodeTrack)| {
+            track.awaited_since.is_some_and(|since| now - since > READY_AFTER_REBOOT)
+        };
+        let overdue = self.nodes.iter().filter(is_overdue);
+        for (name, mut track) in Vec::from_iter(overdue.map(|(a, b)| (a.clone(), b.clone()))) {
+            let failed = Standing { phase: Phase::Failed, ..track.standing.clone() };
+            track.standing.phase = Phase::InService;
+            let when = When { at: now, unseen: false, since: now };
+            self.change(when, name, track, failed, Vec::new(), &|_| None);
+        }
+    }
+
+    pub(super) fn see_node(
+        &mut self,
+        when: When,
+        seen: NodeSighting,
+        work: Work,
+        later_target: LaterTarget,
+    ) {
+        let NodeSighting { name, after, .. } = seen;
+        let is_same = |track: &NodeTrack| {
+            after.as_ref().is_some_and(|after| after.created == track.standing.created)
+        };
+        let track = self.nodes.get(&name).cloned();
+        match (track.clone().filter(is_same), after) {
+            (Some(track), Some(after)) => {
+                self.change(when, name, track, after, work.runs, later_target);
+            }
+            (_, after) => {
+                if let Some(track) = track {
+                    self.depart(when, &name, track, work, later_target);
+                }
+                if let Some(after) = after {
+                    self.join(when, name, after, later_target);
+                }
+            }
+        }
+    }
+
+    fn join(&mut self, when: When, name: String, standing: Standing, later_target: LaterTarget) {
+        let joined = self.happening(when, HappeningKind::Joined, &standing.pool, &name);
+        self.news.happenings.push(joined);
+        let arriving = Standing { phase: Phase::Arriving, ..standing.clone() };
+        let track = NodeTrack::new(arriving);
+        self.change(when, name, track, standing, Vec::new(), later_target);
+    }
+
+    fn change(
+        &mut self,
+        when: When,
+        name: String,
+        mut track: NodeTrack,
+        mut new: Standing,
+        workloads: Vec<String>,
+        later_target: LaterTarget,
+    ) {
+        let old = track.standing.clone();
+        // A Node whose GPUs have failed offers fewer than it has.
+        new.gpus = new.gpus.max(old.gpus);
+        let is_awaited = new.is_only_unready() && old.phase == Phase::Rebooting;
+        track.awaited_since = is_awaited.then(|| track.awaited_since.unwrap_or(when.at));
+        if new.is_only_unready() {
+            let is_shutting_down = || {
+                let is_removed = new.is_cordoned || self.is_pool_gone(&new.pool);
+                new.is_leaving || (is_removed && self.is_surplus(&new, later_target))
+            };
+            match old.phase {
+                Phase::Arriving | Phase::Rebooting => new.phase = old.phase,
+                Phase::InService | Phase::Cordoned if is_shutting_down() => {
+                    new.phase = Phase::Cordoned;
+                }
+                _ => {}
+            }
+        }
+        let is_news = new.phase != old.phase
+            || (new.reasons != old.reasons && matches!(new.phase, Phase::Failed | Phase::Cordoned));
+        let kind = match new.phase {
+            _ if !is_news => None,
+            Phase::InService if old.phase != Phase::Arriving => Some(HappeningKind::BackInService),
+            Phase::Arriving | Phase::InService => None,
+            Phase::Cordoned => Some(HappeningKind::Cordoned),
+            Phase::Rebooting => Some(HappeningKind::Rebooting),
+            Phase::Failed => Some(HappeningKind::Failed),
+        };
+        if let Some(kind) = kind {
+            let happening = self.happening(when, kind, &new.pool, &name);
+            let (reasons, workloads) = (new.reasons.clone(), workloads.clone());
+            self.news.happenings.push(Happening { reasons, workloads, ..happening });
+        }
+        match (new.phase, &track.outage) {
+            (Phase::Failed, Some(id)) => self.add_reasons(id, &new.reasons),
+            (Phase::Failed, None) if old.phase != Phase::Failed => {
+                track.outage = Some(self.begin_outage(when, &name, &new, workloads));
+            }
+            (Phase::InService, Some(id)) => {
+                self.end_with_return(id, when.at);
+                track.outage = None;
+            }
+            (Phase::InService, None) if old.phase == Phase::Arriving => {
+                self.replace_one_in(&new.pool, when.at);
+            }
+            _ => {}
+        }
+        self.keep_node(name, NodeTrack { standing: new, ..track });
+    }
+
+    fn depart(
+        &mut self,
+        when: When,
+        name: &str,
+        track: NodeTrack,
+        work: Work,
+        later_target: LaterTarget,
+    ) {
+        let kind = self.kind_of_departure(when, &track, &work, later_target);
+        let mut last = track.standing;
+        let mut workloads = work.runs;
+        if kind == HappeningKind::Lost {
+            if last.phase != Phase::Failed {
+                last.reasons = vec![VANISHED.into()];
+            }
+            let begin = || self.begin_outage(when, name, &last, workloads.clone());
+            let id = track.outage.unwrap_or_else(begin);
+            if let Some(outage) = self.note_departure(&id, when.at) {
+                (last.reasons, workloads) = (outage.reasons, outage.workloads);
+            }
+        }
+        let happening = self.happening(when, kind, &last.pool, name);
+        self.news.happenings.push(Happening { reasons: last.reasons, workloads, ..happening });
+        self.nodes.remove(name);
+        self.news.tracks.insert(format!("{NODE_TRACK}{name}"), None);
+        self.have_tenants_changed = true;
+    }
+
+    fn kind_of_departure(
+        &self,
+        when: When,
+        track: &NodeTrack,
+        work: &Work,
+        later_target: LaterTarget,
+    ) -> HappeningKind {
+        let last = &track.standing;
+        let has_fault = last.phase == Phase::Failed && !last.is_only_unready();
+        let is_taken = last.is_cordoned || last.is_leaving;
+        let would_stay = work.is_active && !is_taken && self.keeps_busy_nodes(&last.pool, when.at);
+        let never_served = last.phase == Phase::Arriving && work.runs.is_empty();
+        if track.outage.is_some() || has_fault {
+            HappeningKind::Lost
+        } else if !would_stay && self.is_surplus(last, later_target) {
+            HappeningKind::ScaledDown
+        } else if last.phase == Phase::Failed {
+            HappeningKind::Lost
+        } else if last.is_leaving || never_served {
+            HappeningKind::Removed
+        } else if when.unseen && self.is_autoscaled(&last.pool) {
+            // The pool may have shrunk and grown again in the gap.
+            HappeningKind::Left
+        } else {
+            HappeningKind::Lost
+        }
+    }
+
+    /// Whether its pool has more Nodes than it wants, counting this one.
+    fn is_surplus(&self, standing: &Standing, later_target: LaterTarget) -> bool {
+        let key = &standing.pool;
+        let Some(target) = self.target_of(key) else { return self.is_pool_gone(key) };
+        let target = later_target(key).map_or(target, |later| later.min(target));
+        let members = self.members_of(key);
+        // Racks come short, so a rack pool can have too many of them and still few Nodes.
+        let racks = members.clone().filter(|member| member.is_nvl).map(|member| &member.rack);
+        let racks = BTreeSet::from_iter(racks).len() as i64;
+        // A failed Node's replacement may be there before it leaves.
+        let is_counted = |member: &&Standing| {
+            member.phase != Phase::Failed || standing.is_cordoned || standing.is_leaving
+        };
+        let is_over = members.filter(is_counted).count() as i64 > target;
+        is_over || racks > (target + NODES_PER_RACK - 1) / NODES_PER_RACK
+    }
+
+    pub(super) fn members_of(&self, pool: &str) -> impl Iterator<Item = &Standing> + Clone {
+        let all = self.nodes.values().map(|track| &track.standing);
+        all.filter(move |standing| standing.pool == pool)
+    }
+}

@@ -1,0 +1,157 @@
+//! Pools: their specs, and their findings as they open and close.
+
+use super::{POOL_TRACK, Tracker, When};
+use crate::{
+    findings::{Finding, Level},
+    model::pool::Spec,
+    record::{
+        Happening, HappeningKind, PoolState,
+        spec_change::{LastChange, Transition},
+    },
+    time::{MINUTE, Seconds},
+};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// Just after a change, work can land on a Node that CKS has already chosen as idle.
+const CHOOSING: Seconds = 2 * MINUTE;
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct PoolTrack {
+    state: PoolState,
+    last_change: Option<LastChange>,
+    /// The titles of those that are open, by code.
+    findings: BTreeMap<String, String>,
+}
+
+impl PoolTrack {
+    fn new(state: PoolState) -> Self {
+        Self { state, last_change: None, findings: BTreeMap::new() }
+    }
+}
+
+impl Tracker {
+    /// A pool that was there before the record began.
+    pub(super) fn adopt_pool(&mut self, key: String, state: PoolState) {
+        self.keep_pool(key, PoolTrack::new(state));
+    }
+
+    fn keep_pool(&mut self, key: String, track: PoolTrack) {
+        self.news.tracks.insert(format!("{POOL_TRACK}{key}"), serde_json::to_string(&track).ok());
+        self.pools.insert(key, track);
+    }
+
+    /// `None` for a pool that is gone or going.
+    pub(super) fn target_of(&self, key: &str) -> Option<i64> {
+        let state = &self.pools.get(key)?.state;
+        (!state.is_deleting).then(|| state.target())
+    }
+
+    pub(super) fn is_autoscaled(&self, key: &str) -> bool {
+        self.pools.get(key).is_some_and(|track| Spec::of(&track.state.manifest).autoscaling)
+    }
+
+    /// Whether CKS would leave a busy Node in it, though it is above its target.
+    pub(super) fn keeps_busy_nodes(&self, key: &str, now: Seconds) -> bool {
+        let Some(PoolTrack { state, last_change, .. }) = self.pools.get(key) else { return false };
+        let spec = Spec::of(&state.manifest);
+        let has_settled = last_change.as_ref().is_none_or(|last| now - last.at > CHOOSING);
+        has_settled && !(spec.prefer_idle || spec.autoscaling || state.is_deleting)
+    }
+
+    pub(super) fn has_pool_as(&self, key: &str, state: Option<&PoolState>) -> bool {
+        match (self.pools.get(key), state) {
+            (Some(track), Some(state)) => !track.state.differs_from(state),
+            (track, state) => track.is_none() && state.is_none(),
+        }
+    }
+
+    pub(super) fn is_pool_gone(&self, key: &str) -> bool {
+        !key.is_empty() && self.target_of(key).is_none()
+    }
+
+    pub(super) fn see_pool(
+        &mut self,
+        when: When,
+        micros: i64,
+        key: String,
+        after: Option<PoolState>,
+    ) {
+        let mut track = self.pools.get(&key).cloned();
+        if let Some(old) = &mut track {
+            let same = after.as_ref().filter(|after| after.uid == old.state.uid);
+            if same.is_some_and(|same| !same.differs_from(&old.state)) {
+                return;
+            }
+            if !old.state.is_deleting {
+                let staying = same.filter(|same| !same.is_deleting);
+                let middle = staying.and_then(|after| after.before_autoscalers_move(&old.state));
+                if let Some(middle) = &middle {
+                    self.note_transition(
+                        when,
+                        micros,
+                        Some(&old.state),
+                        Some(middle),
+                        &mut old.last_change,
+                    );
+                }
+                let before = middle.as_ref().unwrap_or(&old.state);
+                self.note_transition(when, micros, Some(before), staying, &mut old.last_change);
+            }
+            if same.is_none() {
+                self.see_findings(when.at, &key, &[]);
+                track = None;
+            }
+        }
+        let Some(state) = after else {
+            self.pools.remove(&key);
+            self.news.tracks.insert(format!("{POOL_TRACK}{key}"), None);
+            return;
+        };
+        let track = track.unwrap_or_else(|| {
+            self.note_transition(when, micros, None, Some(&state), &mut None);
+            PoolTrack::new(state.clone())
+        });
+        self.keep_pool(key, PoolTrack { state, ..track });
+    }
+
+    fn note_transition(
+        &mut self,
+        when: When,
+        micros: i64,
+        before: Option<&PoolState>,
+        after: Option<&PoolState>,
+        last: &mut Option<LastChange>,
+    ) {
+        let id = self.next_id_within(when.at, micros);
+        let (before, after) = (before.cloned(), after.cloned());
+        let change =
+            Transition { id, at: when.at, unseen: when.unseen, before, after }.into_change(last);
+        self.news.changes.insert(change.id().into(), change);
+    }
+
+    /// All that the pool has now. Those that need no attention are not recorded.
+    pub fn see_findings(&mut self, at: Seconds, key: &str, findings: &[Finding]) {
+        let Some(track) = self.pools.get(key) else { return };
+        let serious = findings.iter().filter(|finding| finding.level <= Level::Warning);
+        let open: BTreeMap<String, String> =
+            serious.map(|finding| (finding.code.clone(), finding.title.clone())).collect();
+        if open.keys().eq(track.findings.keys()) {
+            return;
+        }
+        let track = track.clone();
+        let sides = [
+            (HappeningKind::FindingClosed, &track.findings, &open),
+            (HappeningKind::FindingOpened, &open, &track.findings),
+        ];
+        for (kind, these, others) in sides {
+            for (code, title) in these.iter().filter(|(code, _)| !others.contains_key(*code)) {
+                let happening = Happening::new(self.next_id(at), at, kind, key, "");
+                let (reasons, title) = (vec![code.clone()], Some(title.clone()));
+                self.news.happenings.push(Happening { reasons, title, ..happening });
+            }
+        }
+        self.keep_pool(key.into(), PoolTrack { findings: open, ..track });
+    }
+}

@@ -1,0 +1,107 @@
+//! What the watches give the tracker.
+
+use crate::{
+    record::{PoolState, Standing},
+    time::Seconds,
+};
+use std::collections::BTreeMap;
+
+/// A change that a watch saw. `None` is for something that is not there.
+#[derive(Clone, Debug)]
+pub struct Seen<T> {
+    pub name: String,
+    pub before: Option<T>,
+    pub after: Option<T>,
+}
+
+pub type NodeSighting = Seen<Standing>;
+pub type PoolSighting = Seen<PoolState>;
+
+#[derive(Clone, Debug)]
+pub struct Sighting {
+    pub at: Seconds,
+    /// How far into that second.
+    pub micros: i64,
+    /// It was found by a new list, and happened at some time before.
+    pub unseen: bool,
+    pub(super) subject: Subject,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Subject {
+    Node(NodeSighting, Work),
+    Pool(PoolSighting),
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Work {
+    /// The runs that are on the Node, or have only just left it.
+    pub runs: Vec<String>,
+    /// A Pod is on it still, for which a scale-down would wait.
+    pub is_active: bool,
+}
+
+impl Sighting {
+    pub fn of_node(at: Seconds, seen: NodeSighting, runs: Vec<String>, is_active: bool) -> Self {
+        Self {
+            at,
+            micros: 0,
+            unseen: false,
+            subject: Subject::Node(seen, Work { runs, is_active }),
+        }
+    }
+
+    pub fn of_pool(at: Seconds, seen: PoolSighting) -> Self {
+        Self { at, micros: 0, unseen: false, subject: Subject::Pool(seen) }
+    }
+
+    /// It is of a Node or a pool that was not there before.
+    pub fn is_arrival(&self) -> bool {
+        match &self.subject {
+            Subject::Node(seen, _) => match (&seen.before, &seen.after) {
+                // A new list can find another Node under the same name.
+                (Some(before), Some(after)) => before.created != after.created,
+                (before, _) => before.is_none(),
+            },
+            Subject::Pool(seen) => seen.before.is_none(),
+        }
+    }
+}
+
+/// A cluster as it is, and the latest sightings that led to that.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub(super) at: Seconds,
+    pub(super) nodes: BTreeMap<String, Standing>,
+    pub(super) pools: BTreeMap<String, PoolState>,
+    pub(super) sightings: Vec<Sighting>,
+}
+
+impl Snapshot {
+    pub fn new(
+        at: Seconds,
+        nodes: BTreeMap<String, Standing>,
+        pools: BTreeMap<String, PoolState>,
+        sightings: Vec<Sighting>,
+    ) -> Self {
+        Self { at, nodes, pools, sightings }
+    }
+
+    /// Back to how it was before its sightings.
+    pub(super) fn rewound(mut self) -> Self {
+        fn undo<T: Clone>(all: &mut BTreeMap<String, T>, seen: &Seen<T>) {
+            match &seen.before {
+                Some(before) => all.insert(seen.name.clone(), before.clone()),
+                None => all.remove(&seen.name),
+            };
+        }
+        for sighting in self.sightings.iter().rev() {
+            self.at = sighting.at;
+            match &sighting.subject {
+                Subject::Node(seen, _) => undo(&mut self.nodes, seen),
+                Subject::Pool(seen) => undo(&mut self.pools, seen),
+            }
+        }
+        self
+    }
+}
