@@ -135,7 +135,7 @@ impl Engine {
         if let PlannedWrite::Delete { live, .. } = &cleared.plan().step
             && Pool::of(live).deleting
         {
-            return Ok(Attempt::Needless(Applied::Deletion(Deleted::new(Vec::new()))));
+            return Ok(Attempt::Needless(Applied::Deletion(Deleted { warnings: Vec::new() })));
         }
         let intent = Intent::of(&cleared.plan().step);
         let note = lock(note).clone();

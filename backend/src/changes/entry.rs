@@ -350,10 +350,11 @@ impl Entry {
     fn change(&self, address: &Address, summary: Vec<String>) -> Change {
         let user = self.note.user.clone().unwrap_or_default();
         let action = self.note.action.map_or("", |action| action.name());
-        let mut change = Change::new(self.at, user, action, address.name.clone());
-        change.namespace = address.namespace.clone();
-        change.reason = self.note.reason.as_deref().map(clip);
-        change.summary = at_most(Change::LINES_IN_A_SUMMARY, summary);
-        change
+        Change {
+            namespace: address.namespace.clone(),
+            reason: self.note.reason.as_deref().map(clip),
+            summary: at_most(Change::LINES_IN_A_SUMMARY, summary),
+            ..Change::new(self.at, user, action, address.name.clone())
+        }
     }
 }

@@ -133,7 +133,7 @@ pub(super) fn takes_out(action: NodeAction) -> bool {
 
 impl Submission {
     pub(super) fn consent(&self) -> Consent<'_> {
-        Consent::new(self.confirm.as_deref(), self.reviewed.as_ref())
+        Consent { confirm: self.confirm.as_deref(), reviewed: self.reviewed.as_ref() }
     }
 }
 

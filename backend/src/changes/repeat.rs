@@ -77,7 +77,12 @@ impl Planner<'_> {
             Intent::Nodes(_) | Intent::Chore { .. } => return Ok(None),
             Intent::Cwic(intent) => {
                 let command = intent.command.command_line(&intent.address.name);
-                return Ok(Some(Applied::Cwic(CwicAnswer::new(command, Impact::default()))));
+                return Ok(Some(Applied::Cwic(CwicAnswer {
+                    command: command.into(),
+                    impact: Impact::default(),
+                    output: None,
+                    warnings: Vec::new(),
+                })));
             }
             Intent::Pool(intent) => intent,
         };

@@ -97,14 +97,15 @@ impl Context {
         hosts: &'a [Host],
         events: &'a [Event],
     ) -> Scene<'a> {
-        let mut scene = Scene::new(pool, &self.catalog, &self.prices, self.now);
-        scene.hosts = hosts;
-        scene.events = events;
-        scene.unscheduled = &self.unscheduled;
-        scene.link_faults = &self.link_faults;
-        scene.nodes_known = self.sources.nodes.is_live();
-        scene.pods_known = self.sources.pods.is_live();
-        scene
+        Scene {
+            hosts,
+            events,
+            unscheduled: &self.unscheduled,
+            link_faults: &self.link_faults,
+            nodes_known: self.sources.nodes.is_live(),
+            pods_known: self.sources.pods.is_live(),
+            ..Scene::new(pool, &self.catalog, &self.prices, self.now)
+        }
     }
 }
 

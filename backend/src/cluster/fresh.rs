@@ -91,7 +91,11 @@ impl Occupancy {
         let mut machines = Vec::new();
         for (place, fresh) in nodes.into_iter().enumerate() {
             let tenants = tenants.remove(&Some(fresh.node.name.clone())).unwrap_or_default();
-            let machine = Machine::new(fresh.node, fresh.scale_down_disabled, tenants);
+            let machine = Machine {
+                node: fresh.node,
+                scale_down_disabled: fresh.scale_down_disabled,
+                tenants,
+            };
             machines.push(visibility.machine(machine, place));
         }
         Self { machines, pods_known }

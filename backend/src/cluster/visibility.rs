@@ -193,11 +193,10 @@ impl Visibility {
     }
 
     fn hosts(&self, hosts: &[Host]) -> Vec<Host> {
-        let shown = |host: &Host| {
-            let mut shown = Host::new(self.node(host.node.clone()), self.pods(&host.pods));
-            shown.seen_out_since = host.seen_out_since;
-            shown.gpu_percent = host.gpu_percent;
-            shown
+        let shown = |host: &Host| Host {
+            seen_out_since: host.seen_out_since,
+            gpu_percent: host.gpu_percent,
+            ..Host::new(self.node(host.node.clone()), self.pods(&host.pods))
         };
         hosts.iter().filter(|_| self.nodes).map(shown).collect()
     }

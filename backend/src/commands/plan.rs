@@ -100,10 +100,7 @@ pub async fn plan(desk: &Desk, files: &Files, flags: &Planning) -> Result<Report
 fn sync_of(pair: &Pair) -> PoolSync {
     let text =
         |side: &Option<Definition>| side.as_ref().map(|each| Value::to_string(&each.manifest));
-    let mut sync = PoolSync::default();
-    sync.yaml = text(&pair.now);
-    sync.base = text(&pair.base);
-    sync
+    PoolSync { yaml: text(&pair.now), base: text(&pair.base) }
 }
 
 fn add(report: &mut Report, pair: &Pair, answer: Answer<Plan>) -> Result<()> {
@@ -153,7 +150,6 @@ fn in_words(why: Unplannable) -> anyhow::Error {
         Unplannable::Invalid(errors) => {
             anyhow!(errors.iter().map(Located::line).collect::<Vec<_>>().join("\n"))
         }
-        other => anyhow!("{other:?}"),
     }
 }
 

@@ -123,8 +123,7 @@ fn containing(text: &str) -> String {
 
 impl Database {
     pub async fn memory(&self, cluster: &str, heard_until: Option<Seconds>) -> Result<Memory> {
-        let mut memory = Memory::default();
-        memory.heard_until = heard_until;
+        let mut memory = Memory { heard_until, ..Memory::default() };
         let recent = heard_until.unwrap_or(self.clock.now()) - Memory::RECENT;
         let unsettled = Outages::Overlapping(Period::new(recent, NEVER));
         memory.outages = self.outages(cluster, unsettled).await?;
@@ -155,7 +154,7 @@ impl Database {
         }
         let outage = |(outage, at, user): (String, i64, String)| {
             let mut outage: Outage = parsed(&outage)?;
-            outage.acknowledged = (at > 0).then(|| Acknowledged::new(at, user));
+            outage.acknowledged = (at > 0).then(|| Acknowledged { at, user });
             Ok(outage)
         };
         self.read(async |pool| outages.fetch_all(&pool).await?.into_iter().map(outage).collect())

@@ -184,7 +184,7 @@ pub async fn plan_file(
         Ok(plan) => PlannedPool::planned(name, plan),
         Err(error) => PlannedPool::refused(name, failure::of_change(&error)),
     });
-    Ok(Json(Plans::new(pools.collect(), planned.skipped)))
+    Ok(Json(Plans { pools: pools.collect(), skipped: planned.skipped }))
 }
 
 /// What a sync of one pool from a repository would do, as `pooldeck plan` asks. Writes nothing.

@@ -44,11 +44,13 @@ pub async fn fleet(
     Extension(identity): Extension<Identity>,
 ) -> Json<FleetPools> {
     let (views, is_in_doubt) = views(&app, &identity).await;
-    let mut fleet = FleetPools::default();
-    fleet.partial = is_in_doubt;
+    let mut fleet = FleetPools { partial: is_in_doubt, ..FleetPools::default() };
     for (cluster, view) in views {
         fleet.partial |= !is_whole(&view);
-        let pools = view.pools.values().map(|pool| FleetPool::new(cluster, pool.row.clone()));
+        let pools = view
+            .pools
+            .values()
+            .map(|pool| FleetPool { cluster: cluster.into(), row: pool.row.clone() });
         fleet.pools.extend(pools);
     }
     Json(fleet)
@@ -77,8 +79,7 @@ pub async fn search(
 ) -> Result<Json<FleetMatches>> {
     check_search_length(&text)?;
     let (views, is_in_doubt) = views(&app, &identity).await;
-    let mut found = FleetMatches::default();
-    found.partial = is_in_doubt;
+    let mut found = FleetMatches { partial: is_in_doubt, ..FleetMatches::default() };
     for (cluster, view) in views {
         found.partial |= !is_whole(&view);
         let hosts = || view.hosts().map(|(host, _)| host);
@@ -106,7 +107,9 @@ fn add_matches(
         return;
     }
     let matching = BTreeSet::from_iter(names.filter(|name| matches_words(text, &[name, cluster])));
-    list.extend(matching.into_iter().take(room).map(|name| FleetMatch::new(cluster, name)));
+    list.extend(
+        matching.into_iter().take(room).map(|name| FleetMatch { cluster: cluster.into(), name }),
+    );
 }
 
 /// Whether its pools are current, and its Nodes and Pods unless they may not be seen.

@@ -136,12 +136,15 @@ impl Reader {
         for index in 0..frames {
             let items = put.iter().skip(index * ROWS_PER_FRAME).take(ROWS_PER_FRAME);
             let rows = items.map(|item| item.json.clone()).collect();
-            let mut frame = Frame::new(self.app.clock.now(), rows);
-            frame.build = build.take();
-            frame.sources = news.take();
-            frame.info = info.take();
-            frame.remove = std::mem::take(&mut remove);
-            frame.more = index + 1 < frames;
+            let frame = Frame {
+                build: build.take(),
+                sources: news.take(),
+                info: info.take(),
+                remove: std::mem::take(&mut remove),
+                more: index + 1 < frames,
+                now: self.app.clock.now(),
+                put: rows,
+            };
             self.outbox.push_back(frame);
         }
         self.sent = Some((now, Instant::now()));

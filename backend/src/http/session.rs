@@ -39,10 +39,14 @@ pub async fn session(
         app.clusters.iter().zip(verdicts).filter(|(_, verdict)| verdict.unwrap_or(of_the_team));
     let clusters = visible.map(|(cluster, _)| cluster.name().into()).collect();
     let prices = app.settings.prices(&app.catalog);
-    let mut session = Session::new(identity.user, clusters, (*app.catalog).clone(), prices);
-    session.can_sign_out = matches!(app.sign_in, SignIn::Oidc(_));
-    session.demo = app.demo;
-    Ok(Json(session))
+    Ok(Json(Session {
+        can_sign_out: matches!(app.sign_in, SignIn::Oidc(_)),
+        demo: app.demo,
+        user: identity.user,
+        clusters,
+        catalog: (*app.catalog).clone(),
+        prices,
+    }))
 }
 
 /// The cause stays in the log, since this user may be a stranger.

@@ -75,9 +75,7 @@ async fn wait_for_watches(actor: &Actor) {
     responses((status = 200, body = TaskList)),
 )]
 pub async fn list(State(app): State<Arc<App>>, actor: Actor) -> Result<Json<TaskList>> {
-    let mut list = TaskList::default();
-    list.tasks = app.tasks.list(&actor).await?;
-    Ok(Json(list))
+    Ok(Json(TaskList { tasks: app.tasks.list(&actor).await? }))
 }
 
 /// What a task would do, and the most harm that it could. Writes nothing.
@@ -211,7 +209,5 @@ pub async fn cancel(
 )]
 pub async fn donors(State(app): State<Arc<App>>, at: AtPool) -> Result<Json<Donors>> {
     at.watched().await?;
-    let mut answer = Donors::default();
-    answer.donors = app.tasks.donors(&at.actor, &at.address.key()).await?;
-    Ok(Json(answer))
+    Ok(Json(Donors { donors: app.tasks.donors(&at.actor, &at.address.key()).await? }))
 }

@@ -194,13 +194,14 @@ fn links_of(
     node: Option<&str>,
 ) -> Vec<Link> {
     let zone = actor.cluster.connection.zone();
-    let mut subject = Subject::default();
-    subject.cluster = actor.cluster.name();
-    subject.zone = zone.as_deref();
-    subject.pool = pool;
-    subject.node = node;
-    subject.any_node = view.hosts().next().map(|(host, _)| &*host.node);
-    subject.runs_slurm = hosts.iter().flat_map(Host::pods).any(|pod| pod.slurm);
+    let subject = Subject {
+        cluster: actor.cluster.name(),
+        zone: zone.as_deref(),
+        pool,
+        node,
+        any_node: view.hosts().next().map(|(host, _)| &*host.node),
+        runs_slurm: hosts.iter().flat_map(Host::pods).any(|pod| pod.slurm),
+    };
     links(&subject, view.context.own_links())
 }
 

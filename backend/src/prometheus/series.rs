@@ -98,7 +98,8 @@ impl Measurement<'_> {
                 namespace,
                 pod,
                 gpus: series.number().unwrap_or(1.0) as u32,
-                activity: percent.map(|percent| Activity::new(percent.round() as u8, unused_for)),
+                activity: percent
+                    .map(|percent| Activity { percent: percent.round() as u8, unused_for }),
             };
             nodes.entry(node).or_default().groups.push(group);
         }
@@ -186,8 +187,8 @@ impl Prometheus {
         let parameters = [("query", &*query), ("start", &start), ("end", &end), ("step", &step)];
         let Reading { value, is_partial } = self.ask(cluster, "query_range", &parameters).await?;
         let samples = value.iter().flat_map(|series| &series.values);
-        let points =
-            samples.filter_map(|each| Some(BilledPoint::new(each.0 as i64, each.number()?)));
+        let points = samples
+            .filter_map(|each| Some(BilledPoint { at: each.0 as i64, nodes: each.number()? }));
         Ok(Reading { value: points.collect(), is_partial })
     }
 }

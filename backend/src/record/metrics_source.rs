@@ -109,8 +109,8 @@ impl Record {
     /// Of the pool with this name, or of all.
     pub async fn billed(&self, actor: &Actor, period: Period, pool: Option<&str>) -> Billed {
         let cluster = &actor.cluster;
-        let mut billed = Billed::default();
-        billed.step = (period.seconds() / MOST_POINTS).max(MINUTE);
+        let mut billed =
+            Billed { step: (period.seconds() / MOST_POINTS).max(MINUTE), ..Billed::default() };
         let source = self.post_of(cluster).map(|post| &post.source);
         let Some(MetricsSource::Prometheus { client, .. }) = source else {
             billed.missing = Some(NOT_CONFIGURED.into());

@@ -35,7 +35,7 @@ impl Record {
         let outages = self.outages(actor, Outages::OfIncidents { before, most }).await?;
         let ids: BTreeSet<String> = outages.iter().flat_map(|each| each.incident.clone()).collect();
         let next = ids.first().filter(|_| ids.len() == most).cloned();
-        Ok(Incidents::new(Incident::all(outages, &actor.visibility), next))
+        Ok(Incidents { incidents: Incident::all(outages, &actor.visibility), next })
     }
 
     /// `latest` is the last of its outages that the user was shown.
@@ -58,7 +58,7 @@ impl Record {
         }
         let latest = request.latest.as_deref();
         let cluster = self.cluster_id(actor).await;
-        let by = Acknowledged::new(self.clock.now(), actor.identity.user.clone());
+        let by = Acknowledged { at: self.clock.now(), user: actor.identity.user.clone() };
         self.database.acknowledge(&cluster, id, latest, &by).await.map_err(self.failure())?;
         if let Some(post) = self.post_of(&actor.cluster) {
             self.refresh_incidents(post).await;
@@ -79,7 +79,7 @@ impl Record {
         let events = events.await.map_err(self.failure())?;
         let next = events.get(most - 1).map(|last| last.id.clone());
         let shown = events.into_iter().filter_map(|event| event.seen_by(&actor.visibility));
-        Ok(Happenings::new(shown.collect(), next))
+        Ok(Happenings { events: shown.collect(), next })
     }
 
     pub async fn search(&self, actor: &Actor, text: &str) -> Result<Found> {

@@ -272,7 +272,7 @@ impl Settings {
     pub fn prices_in(&self, cluster: &str, catalog: &Catalog) -> PriceList {
         let mut prices = self.prices(catalog);
         for reserved in self.reservations.iter().filter(|each| each.is_for(cluster)) {
-            let reservation = Reservation::new(reserved.nodes.into(), reserved.hourly);
+            let reservation = Reservation { nodes: reserved.nodes.into(), hourly: reserved.hourly };
             prices.reservations.insert(reserved.instance_type.clone(), reservation);
         }
         prices

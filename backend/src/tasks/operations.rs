@@ -32,7 +32,6 @@ pub fn operation_for(actor: &Actor, task: &Task, step: &Step) -> Result<Operatio
             Operation::Cwic { address: Address::of(pool_in(&view, &pool)?.pool()), uid, command }
         }
         Step::Resize(resize) => edit_for(actor, pool_in(&view, &resize.pool)?, &resize)?,
-        _ => return Err(ChangeError::BadInput("This Pooldeck does not know that step.".into())),
     })
 }
 

@@ -135,9 +135,13 @@ impl Tasks {
         for (view, there) in &seen {
             let name = Some(there.cluster.name()).filter(|name| *name != actor.cluster.name());
             for pool in view.pools.values() {
-                let mut offer = Offer::new(name, there.cluster.connection.zone(), view.scene(pool));
-                offer.lives_in_git = self.lives_in_git(&there.cluster, pool.pool());
-                offer.is_protected = there.protects(&pool.pool().name);
+                let offer = Offer {
+                    lives_in_git: self.lives_in_git(&there.cluster, pool.pool()),
+                    is_protected: there.protects(&pool.pool().name),
+                    cluster: name,
+                    zone: there.cluster.connection.zone(),
+                    scene: view.scene(pool),
+                };
                 offers.push(offer);
             }
         }

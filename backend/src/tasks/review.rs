@@ -74,8 +74,10 @@ impl Tasks {
             let impact = self.review_step(&actors, task, &step).await?;
             reviewed.push((step, impact));
         }
-        let mut answer = TaskAnswer::default();
-        answer.proposals = self.proposals_for(&actors, &reviewed);
+        let mut answer = TaskAnswer {
+            proposals: self.proposals_for(&actors, &reviewed),
+            ..TaskAnswer::default()
+        };
         let views = actors.views();
         let facts = views.facts(self.clock.now());
         let more = self.unattended().into_iter().chain(unknown_zones(&actors, task)).collect();

@@ -54,8 +54,7 @@ impl Tasks {
         }
         // Nobody knows which Nodes it has, so it takes the right to all of them.
         actor.require_on(Ability::TendNodes, None, "")?;
-        let mut answer = TaskAnswer::default();
-        answer.id = Some(id.into());
+        let mut answer = TaskAnswer { id: Some(id.into()), ..TaskAnswer::default() };
         if !decision.dry_run {
             self.database.end_unreadable_task(id).await.map_err(self.failure())?;
             let (cluster, user) = (actor.cluster.name(), &actor.identity.user);

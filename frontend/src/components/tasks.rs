@@ -21,7 +21,6 @@ pub fn look(task: &TaskRow) -> (Tone, &'static str) {
         TaskState::Done => (Tone::Good, "Done"),
         TaskState::Failed => (Tone::Danger, "Failed"),
         TaskState::Cancelled => (Tone::Resting, "Cancelled"),
-        _ => (Tone::Unknown, "Unknown"),
     }
 }
 

@@ -11,8 +11,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api,
-    api::Change,
+    api::{Change, History as Changes},
     editor::change::{bring_back, revert},
     model::access::Ability,
     record::ProposalLink,
@@ -38,7 +37,7 @@ pub fn History(pool: Option<PoolId>, #[prop(optional)] uid: Option<String>) -> i
         }
     });
     let mark = Live::<String>::open(move || cluster.api("/stream?topic=history")).only();
-    let answer = api::fetched_from::<api::History>(move || {
+    let answer = api::fetched_from::<Changes>(move || {
         cluster.writes.track();
         // A memo that is only tracked is never worked out, and so never changes.
         mark.with(|_| ());
@@ -88,7 +87,7 @@ fn subject_note(cluster: Cluster, pool: &PoolId, is_one: bool, is_on_its_page: b
     view! { <p class="note">{text} " " <a href=href>{wider}</a></p> }.into_any()
 }
 
-fn list(cluster: Cluster, history: api::History, before: Query) -> AnyView {
+fn list(cluster: Cluster, history: Changes, before: Query) -> AnyView {
     let is_complete = history.warnings.is_empty();
     let is_newest = before.given().is_none();
     if history.changes.is_empty() && is_complete && is_newest && history.next.is_none() {

@@ -58,7 +58,7 @@ fn render(screen: Screen) -> AnyView {
         Screen::Updates => Updates().into_any(),
         Screen::Tasks => Tasks().into_any(),
         Screen::Task(id) => view! { <TaskPage id /> }.into_any(),
-        Screen::PodSpec => Run().into_any(),
+        Screen::PodSpec => PodSpecPage().into_any(),
         Screen::Fuzzball => Fuzzball().into_any(),
         Screen::Owners => Owners().into_any(),
         Screen::Doctor => Doctor().into_any(),

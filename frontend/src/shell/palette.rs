@@ -158,11 +158,7 @@ fn search_fleet(query: RwSignal<String>) -> Memo<FleetMatches> {
             api::get(&with_query("api/v1/fleet/search".into(), &[("text", text.trim())])).await
         }
     });
-    let failed = |_| {
-        let mut nothing = FleetMatches::default();
-        nothing.partial = true;
-        nothing
-    };
+    let failed = |_| FleetMatches { partial: true, ..FleetMatches::default() };
     Memo::new(move |_| answer.get().map(|answer| answer.unwrap_or_else(failed)).unwrap_or_default())
 }
 

@@ -13,9 +13,7 @@ pub(super) fn follow_info(pools: Live<PoolRow>) -> Memo<ClusterInfo> {
         let link = pools.link.read();
         let Some(problem) = link.forbidden() else { return pools.info.get() };
         let denial = |ability| Denial { ability, reason: problem.detail.clone() };
-        let mut info = ClusterInfo::default();
-        info.denials = Ability::WRITES.map(denial).into();
-        info
+        ClusterInfo { denials: Ability::WRITES.map(denial).into(), ..ClusterInfo::default() }
     })
 }
 

@@ -5,7 +5,6 @@ use crate::api::rows::PoolRow;
 
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct FleetPools {
     pub pools: Vec<FleetPool>,
     /// The pools, Nodes or Pods of some cluster are missing or stale.
@@ -13,22 +12,14 @@ pub struct FleetPools {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct FleetPool {
     pub cluster: String,
     #[serde(flatten)]
     pub row: PoolRow,
 }
 
-impl FleetPool {
-    pub fn new(cluster: &str, row: PoolRow) -> Self {
-        Self { cluster: cluster.into(), row }
-    }
-}
-
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct FleetMatches {
     pub pools: Vec<FleetMatch>,
     pub nodes: Vec<FleetMatch>,
@@ -38,22 +29,14 @@ pub struct FleetMatches {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct FleetMatch {
     pub cluster: String,
     /// A pool's has its namespace in front, where pools are namespaced.
     pub name: String,
 }
 
-impl FleetMatch {
-    pub fn new(cluster: &str, name: String) -> Self {
-        Self { cluster: cluster.into(), name }
-    }
-}
-
 /// One message of the stream of several clusters.
 #[derive(Debug, serde::Serialize, serde::Deserialize)]
-#[non_exhaustive]
 pub struct FleetFrame<F> {
     pub cluster: String,
     /// As the cluster's own stream would send it. Absent when that stream is lost: it then starts

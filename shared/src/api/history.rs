@@ -3,7 +3,6 @@
 pub use crate::record::Change;
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct History {
     /// Newest first.
     pub changes: Vec<Change>,
@@ -13,10 +12,4 @@ pub struct History {
     /// For a page: the `before` that gives the older changes, if there may be any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
-}
-
-impl History {
-    pub fn new(changes: Vec<Change>) -> Self {
-        Self { changes, warnings: Vec::new(), next: None }
-    }
 }

@@ -15,7 +15,6 @@ const PLACEHOLDERS: [&str; 5] = ["cluster", "cksCluster", "zone", "pool", "node"
 
 #[apply(wire!)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Link {
     pub title: String,
     /// In the settings it may hold placeholders. With `{node}` it is a Node's link, else a pool's.
@@ -24,7 +23,6 @@ pub struct Link {
 
 /// What the links are about.
 #[derive(Clone, Copy, Default)]
-#[non_exhaustive]
 pub struct Subject<'a> {
     /// Pooldeck's name for it.
     pub cluster: &'a str,

@@ -6,7 +6,6 @@ use crate::{
 };
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct NodeActionRequest {
     pub action: NodeAction,
     pub nodes: Vec<String>,
@@ -26,7 +25,7 @@ impl NodeActionRequest {
     }
 
     pub fn consent(&self) -> Consent<'_> {
-        Consent::new(self.confirm.as_deref(), self.reviewed.as_ref())
+        Consent { confirm: self.confirm.as_deref(), reviewed: self.reviewed.as_ref() }
     }
 }
 
@@ -41,7 +40,6 @@ pub struct NodeResult {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct NodeActionAnswer {
     pub nodes: Vec<NodeResult>,
     pub impact: Impact,
@@ -52,25 +50,7 @@ pub struct NodeActionAnswer {
     pub warnings: Vec<String>,
 }
 
-impl NodeActionAnswer {
-    pub fn new(
-        nodes: Vec<NodeResult>,
-        impact: Impact,
-        confirm_word: impl Into<String>,
-        kubectl: impl Into<String>,
-    ) -> Self {
-        Self {
-            nodes,
-            impact,
-            confirm_word: confirm_word.into(),
-            kubectl: kubectl.into(),
-            warnings: Vec::new(),
-        }
-    }
-}
-
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct CwicRequest {
     #[serde(flatten)]
     pub operation: Cwic,
@@ -96,12 +76,11 @@ impl CwicRequest {
     }
 
     pub fn consent(&self) -> Consent<'_> {
-        Consent::new(self.confirm.as_deref(), self.reviewed.as_ref())
+        Consent { confirm: self.confirm.as_deref(), reviewed: self.reviewed.as_ref() }
     }
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct CwicAnswer {
     pub command: String,
     pub impact: Impact,
@@ -112,25 +91,12 @@ pub struct CwicAnswer {
     pub warnings: Vec<String>,
 }
 
-impl CwicAnswer {
-    pub fn new(command: impl Into<String>, impact: Impact) -> Self {
-        Self { command: command.into(), impact, output: None, warnings: Vec::new() }
-    }
-}
-
 /// Whether rollouts pass a Node over.
 #[apply(wire!)]
 #[derive(Copy)]
-#[non_exhaustive]
 pub struct SetAside {
     pub aside: bool,
     /// Only check, and say what would happen.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub dry_run: bool,
-}
-
-impl SetAside {
-    pub fn new(aside: bool) -> Self {
-        Self { aside, dry_run: false }
-    }
 }

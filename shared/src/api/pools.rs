@@ -38,7 +38,6 @@ pub struct PoolFile {
 
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Edit {
     /// The text as it was fetched.
     pub base: String,
@@ -61,7 +60,6 @@ pub struct Edit {
 /// One pool of a repository. Without `yaml`, it has left the repository.
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct PoolSync {
     pub yaml: Option<String>,
     /// Its manifest in the repository before the change.
@@ -70,7 +68,6 @@ pub struct PoolSync {
 
 #[apply(wire!)]
 #[derive(Copy, Default)]
-#[non_exhaustive]
 pub enum PlanAction {
     Create,
     Update,
@@ -85,13 +82,12 @@ impl Edit {
     }
 
     pub fn consent(&self) -> Consent<'_> {
-        Consent::new(self.confirm.as_deref(), self.reviewed.as_ref())
+        Consent { confirm: self.confirm.as_deref(), reviewed: self.reviewed.as_ref() }
     }
 }
 
 /// What a write would do.
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Plan {
     pub name: String,
     pub namespace: Option<String>,
@@ -131,7 +127,6 @@ impl Plan {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct PlannedPool {
     pub name: String,
     pub plan: Option<Plan>,
@@ -149,21 +144,13 @@ impl PlannedPool {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Plans {
     pub pools: Vec<PlannedPool>,
     /// Documents of other kinds.
     pub skipped: usize,
 }
 
-impl Plans {
-    pub fn new(pools: Vec<PlannedPool>, skipped: usize) -> Self {
-        Self { pools, skipped }
-    }
-}
-
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Written {
     pub name: String,
     pub namespace: Option<String>,
@@ -176,22 +163,9 @@ pub struct Written {
     pub warnings: Vec<String>,
 }
 
-impl Written {
-    pub fn new(
-        name: impl Into<String>,
-        namespace: Option<String>,
-        changed: bool,
-        receipt: Receipt,
-        findings: Vec<Remark>,
-    ) -> Self {
-        Self { name: name.into(), namespace, changed, receipt, findings, warnings: Vec::new() }
-    }
-}
-
 /// The optional body of a `DELETE`. It holds what the query can, and a review too long for a URL.
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Deletion {
     /// The pool's name.
     pub confirm: Option<String>,
@@ -212,21 +186,14 @@ pub struct Deletion {
 
 impl Deletion {
     pub fn consent(&self) -> Consent<'_> {
-        Consent::new(self.confirm.as_deref(), self.reviewed.as_ref())
+        Consent { confirm: self.confirm.as_deref(), reviewed: self.reviewed.as_ref() }
     }
 }
 
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Deleted {
     /// What went wrong around the change, such as a history that could not be kept.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
-}
-
-impl Deleted {
-    pub fn new(warnings: Vec<String>) -> Self {
-        Self { warnings }
-    }
 }

@@ -9,7 +9,6 @@ use crate::{
 #[apply(wire!)]
 #[derive(Default)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Problem {
     /// `urn:pooldeck:` and a name for the kind of problem.
     #[serde(rename = "type")]

@@ -8,7 +8,6 @@ use serde_json::Value;
 #[apply(wire!)]
 #[derive(Default)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct ProposalRequest {
     pub action: PlanAction,
     pub base: String,
@@ -50,7 +49,6 @@ pub struct PullRequest {
 
 #[apply(wire!)]
 #[derive(Copy, Default)]
-#[non_exhaustive]
 pub enum RequestState {
     #[default]
     Open,

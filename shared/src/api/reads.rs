@@ -14,7 +14,6 @@ use crate::{
 };
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Session {
     pub user: String,
     pub can_sign_out: bool,
@@ -24,16 +23,8 @@ pub struct Session {
     pub prices: PriceList,
 }
 
-impl Session {
-    /// Of a user who cannot sign out, and not in the demo.
-    pub fn new(user: String, clusters: Vec<String>, catalog: Catalog, prices: PriceList) -> Self {
-        Self { user, can_sign_out: false, demo: false, clusters, catalog, prices }
-    }
-}
-
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct ClusterInfo {
     /// Where new pools go, if pools are namespaced.
     pub namespace: Option<String>,
@@ -103,7 +94,6 @@ impl ClusterInfo {
 
 /// Something that is wrong with Pooldeck's own set-up, such as a dead database.
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Notice {
     pub title: String,
     /// The cause and the way out.

@@ -11,7 +11,6 @@ pub const SIGN_IN_FAILURE_META: &str = "sign-in-failure";
 /// Why someone was not let in. In `cause` and `remedy`, backticks enclose settings and values.
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct SignInFailure {
     pub title: String,
     pub cause: String,

@@ -107,7 +107,6 @@ pub struct Sources {
 /// One message of a stream. The first ones carry everything, the rest what changed; an empty one is
 /// a heartbeat.
 #[derive(Debug, serde::Serialize, serde::Deserialize)]
-#[non_exhaustive]
 pub struct Frame<T> {
     /// The backend's clock.
     pub now: Seconds,
@@ -124,12 +123,6 @@ pub struct Frame<T> {
     pub remove: Vec<String>,
     /// This change goes on in the next frame.
     pub more: bool,
-}
-
-impl<T> Frame<T> {
-    pub fn new(now: Seconds, put: Vec<T>) -> Self {
-        Self { now, build: None, sources: None, info: None, put, remove: Vec::new(), more: false }
-    }
 }
 
 /// The longest that a healthy stream stays silent.

@@ -6,7 +6,6 @@ use crate::{
 };
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct TaskRequest {
     #[serde(flatten)]
     pub goal: Goal,
@@ -26,7 +25,7 @@ impl TaskRequest {
     }
 
     pub fn consent(&self) -> Consent<'_> {
-        Consent::new(self.confirm.as_deref(), self.reviewed.as_ref())
+        Consent { confirm: self.confirm.as_deref(), reviewed: self.reviewed.as_ref() }
     }
 }
 
@@ -45,7 +44,6 @@ pub struct TaskPause {
 #[apply(wire!)]
 #[derive(Default)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct TaskDecision {
     /// For a cancel: take back what the task did, as far as that can be done.
     pub undo: bool,
@@ -58,14 +56,13 @@ pub struct TaskDecision {
 
 impl TaskDecision {
     pub fn consent(&self) -> Consent<'_> {
-        Consent::new(self.confirm.as_deref(), self.reviewed.as_ref())
+        Consent { confirm: self.confirm.as_deref(), reviewed: self.reviewed.as_ref() }
     }
 }
 
 /// A task's review, and where the task stands.
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct TaskAnswer {
     /// Absent from the review of a task that has not been started, as is `state`.
     pub id: Option<String>,
@@ -85,7 +82,6 @@ pub struct TaskAnswer {
 
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct TaskList {
     /// All that have not ended and the latest 50 that have, newest first.
     pub tasks: Vec<TaskRow>,
@@ -93,7 +89,6 @@ pub struct TaskList {
 
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Donors {
     /// Best first.
     pub donors: Vec<Donor>,

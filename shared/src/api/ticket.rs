@@ -22,7 +22,6 @@ pub fn zone_of_host(host: &str) -> Option<String> {
     Some(host.strip_suffix(".coreweave.com")?.rsplit_once(".k8s.")?.1.to_uppercase())
 }
 
-#[non_exhaustive]
 pub struct Ticket<'a> {
     pub cluster: &'a str,
     pub zone: Option<&'a str>,

@@ -24,7 +24,6 @@ const MANUAL: &str = "Manual";
 
 /// One field of a pool, with its new value.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Setting {
     TargetNodes(u32),
     TargetRacks(u32),
@@ -117,7 +116,6 @@ pub fn bring_back(change: &Change, live: Option<&Pool>) -> Option<PoolFile> {
 
 /// The steps that make another revision the active one.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Rollback {
     /// Has to be written before the command, or CKS may stage the newest revision again.
     pub first: Option<Setting>,
@@ -142,7 +140,6 @@ pub fn roll_back(pool: &Pool, revision: &Revision) -> Option<Rollback> {
 
 /// What an editor's text holds, and what is wrong with it.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct CheckedDraft {
     /// It has several documents or a list, so it is applied as kubectl would. Otherwise it is one
     /// pool: a new one, or an edit of the one that was opened.

@@ -18,7 +18,6 @@ use serde_json::Value;
 
 /// A draft at one moment.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Version {
     pub text: String,
     pub base: Manifest,
@@ -195,7 +194,6 @@ fn as_taints<const N: usize>(sides: [&Value; N], path: &Path) -> Option<[Value; 
 
 /// A field in which a draft is not as the live pool.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Difference {
     /// `spec.targetNodes: 12 → 10`, from the live value to the draft's.
     pub change: String,
@@ -203,7 +201,6 @@ pub struct Difference {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Cause {
     /// Someone else changed it too, so the review will ask.
     Contested,

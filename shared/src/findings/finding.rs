@@ -49,7 +49,6 @@ pub enum Remedy {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Finding {
     pub code: String,
     pub level: Level,

@@ -12,7 +12,6 @@ const LONGEST_RECORD: usize = 100_000;
 const TARGET: &str = "spec.targetNodes";
 
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Synced {
     pub manifest: Value,
     /// The file's target, where the autoscaler has moved on from it and `manifest` keeps the live

@@ -42,7 +42,6 @@ pub struct Denial {
 
 /// A namespace, a pool or a Node for which the answer is not the general one.
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Exception {
     pub ability: Ability,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -46,11 +46,10 @@ fn activity_of<'a>(groups: impl Iterator<Item = &'a GpuGroup> + Clone) -> Option
     let total: u64 = known.map(|(gpus, activity)| gpus * u64::from(activity.percent)).sum();
     let percent = (total + gpus / 2).checked_div(gpus)? as u8;
     let unused_for = groups.map(|group| group.activity?.unused_for).min().flatten();
-    Some(Activity::new(percent, unused_for))
+    Some(Activity { percent, unused_for })
 }
 
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct SlurmJob {
     pub id: String,
     pub name: String,

@@ -107,7 +107,6 @@ pub struct Node {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum SlurmHold {
     NotResponding,
     Drained,

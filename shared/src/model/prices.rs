@@ -14,7 +14,6 @@ pub const PUBLISHED_IN: &str = "August to October 2026";
 
 #[apply(wire!)]
 #[derive(Copy)]
-#[non_exhaustive]
 pub struct Price {
     /// Dollars per Node-hour.
     pub hourly: f64,
@@ -24,7 +23,6 @@ pub struct Price {
 
 #[apply(wire!)]
 #[derive(Copy, Default)]
-#[non_exhaustive]
 pub struct Rates {
     pub on_demand: Option<Price>,
     pub spot: Option<Price>,
@@ -33,7 +31,6 @@ pub struct Rates {
 /// Nodes of one type that are paid for whether or not they are used.
 #[apply(wire!)]
 #[derive(Copy)]
-#[non_exhaustive]
 pub struct Reservation {
     pub nodes: i64,
     /// Dollars per Node-hour.
@@ -41,10 +38,6 @@ pub struct Reservation {
 }
 
 impl Reservation {
-    pub fn new(nodes: i64, hourly: f64) -> Self {
-        Self { nodes, hourly }
-    }
-
     /// How many of `present` Nodes are above it, and so on demand.
     pub fn excess(self, present: i64) -> i64 {
         (present - self.nodes).max(0)
@@ -68,7 +61,6 @@ impl Reservation {
 
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct PriceList {
     /// When the prices that are not the team's own were read.
     pub published_in: String,

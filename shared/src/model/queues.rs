@@ -11,7 +11,6 @@ pub const GROUP: &str = "kueue.x-k8s.io";
 
 /// A Workload that Kueue has yet to admit.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Waiting {
     pub namespace: String,
     pub queue: String,
@@ -50,7 +49,6 @@ impl Waiting {
 /// A LocalQueue.
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Queue {
     pub namespace: String,
     pub name: String,
@@ -65,7 +63,6 @@ pub struct Queue {
 
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Queues {
     /// Most GPUs first. Absent where Kueue is not installed, or its Workloads may not be listed.
     pub queues: Option<Vec<Queue>>,

@@ -18,7 +18,6 @@ use std::{collections::BTreeMap, sync::Arc};
 
 /// A Node and the Pods on it.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Host {
     pub node: Arc<Node>,
     pub pods: Vec<Arc<Pod>>,
@@ -94,7 +93,6 @@ impl Host {
 
 /// All that is known about one pool at one time.
 #[derive(Clone, Copy)]
-#[non_exhaustive]
 pub struct Scene<'a> {
     pub pool: &'a Pool,
     pub hosts: &'a [Host],

@@ -13,7 +13,6 @@ use std::iter::Sum;
 
 #[apply(wire!)]
 #[derive(Copy, Default)]
-#[non_exhaustive]
 pub struct GpuUse {
     /// Requested by work.
     pub allocated: i64,
@@ -87,7 +86,6 @@ impl Sum for GpuUse {
 /// The GPUs that unscheduled Pods ask of one pool.
 #[apply(wire!)]
 #[derive(Copy, Default)]
-#[non_exhaustive]
 pub struct WaitingGpus {
     /// Their Pods name this pool and no other.
     pub own: i64,
@@ -98,7 +96,6 @@ pub struct WaitingGpus {
 /// How tightly a pool's work could be packed.
 #[apply(wire!)]
 #[derive(Copy)]
-#[non_exhaustive]
 pub struct Packing {
     pub nodes_with_work: i64,
     /// By its requests alone: affinities and ports may need more.

@@ -13,7 +13,6 @@ use serde_json::Value;
 
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Change {
     pub at: Seconds,
     pub user: String,

@@ -5,7 +5,6 @@ use crate::time::Seconds;
 
 #[apply(wire!)]
 #[derive(Copy)]
-#[non_exhaustive]
 pub enum HappeningKind {
     Joined,
     Cordoned,
@@ -23,7 +22,6 @@ pub enum HappeningKind {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Happening {
     /// Sorts by time.
     pub id: String,
@@ -101,17 +99,10 @@ impl Happening {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Happenings {
     /// Newest first.
     pub events: Vec<Happening>,
     /// The `before` that gives older ones, if there may be any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
-}
-
-impl Happenings {
-    pub fn new(events: Vec<Happening>, next: Option<String>) -> Self {
-        Self { events, next }
-    }
 }

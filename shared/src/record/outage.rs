@@ -11,7 +11,6 @@ use std::{cmp::Reverse, collections::BTreeSet};
 
 #[apply(wire!)]
 #[derive(Copy)]
-#[non_exhaustive]
 pub enum Ending {
     Returned,
     Replaced,
@@ -21,7 +20,6 @@ pub enum Ending {
 
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Outage {
     pub id: String,
     pub at: Seconds,
@@ -47,16 +45,9 @@ pub struct Outage {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Acknowledged {
     pub at: Seconds,
     pub user: String,
-}
-
-impl Acknowledged {
-    pub fn new(at: Seconds, user: String) -> Self {
-        Self { at, user }
-    }
 }
 
 impl Outage {
@@ -97,7 +88,6 @@ impl Outage {
 
 /// One Node, or one rack, that failed under a run.
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Incident {
     pub id: String,
     pub at: Seconds,
@@ -212,7 +202,6 @@ impl Incident {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Incidents {
     /// Newest first.
     pub incidents: Vec<Incident>,
@@ -221,15 +210,8 @@ pub struct Incidents {
     pub next: Option<String>,
 }
 
-impl Incidents {
-    pub fn new(incidents: Vec<Incident>, next: Option<String>) -> Self {
-        Self { incidents, next }
-    }
-}
-
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Acknowledgement {
     /// The incident's `latest`, as it was shown. Nodes that failed since then keep it open.
     #[serde(default)]

@@ -11,7 +11,6 @@ pub const REBOOT_FAILED: &str = "RebootFailed";
 
 #[apply(wire!)]
 #[derive(Copy, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Blame {
     Spot,
     Coreweave,

@@ -12,7 +12,6 @@ use std::cmp::Reverse;
 const LISTED: usize = 50;
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct FailureRate {
     pub key: String,
     pub failures: usize,
@@ -22,7 +21,6 @@ pub struct FailureRate {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct RepeatFailure {
     pub node: String,
     pub pool: String,
@@ -32,7 +30,6 @@ pub struct RepeatFailure {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Reliability {
     #[serde(flatten)]
     pub period: Period,

@@ -10,7 +10,6 @@ use crate::{
 
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct RunRecord {
     pub name: String,
     pub first_seen: Seconds,
@@ -37,7 +36,6 @@ impl RunRecord {
 
 /// One of a run's Nodes that may not last.
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Risk {
     pub node: String,
     pub why: String,
@@ -70,7 +68,6 @@ impl Risk {
 /// Whether there are enough healthy Nodes to start a run again at its full size.
 #[apply(wire!)]
 #[derive(Copy)]
-#[non_exhaustive]
 pub struct Restart {
     pub needed: i64,
     /// Those that it has, and that are in service.
@@ -139,7 +136,6 @@ struct Placed<'a> {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct RunStory {
     pub run: RunRecord,
     /// Newest first.
@@ -207,7 +203,6 @@ impl RunStory {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct FoundNode {
     pub name: String,
     /// The last that the record has of it.
@@ -224,7 +219,6 @@ impl FoundNode {
 /// count would answer guesses at a name.
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Found {
     pub runs: Vec<RunRecord>,
     pub nodes: Vec<FoundNode>,

@@ -15,7 +15,6 @@ use serde_json::Value;
 
 #[derive(Clone, Debug, Default, serde::Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Checked {
     pub pools: usize,
     pub fuzzball_files: usize,
@@ -26,7 +25,6 @@ pub struct Checked {
 }
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
-#[non_exhaustive]
 pub struct Located {
     pub file: String,
     #[serde(flatten)]

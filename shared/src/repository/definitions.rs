@@ -6,7 +6,6 @@ use serde_json::Value;
 use std::collections::BTreeSet;
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Definition<'a> {
     pub file: &'a SourceFile,
     /// As it is written.
@@ -15,7 +14,6 @@ pub struct Definition<'a> {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Unplannable {
     Invalid(Vec<Located>),
     /// What reaches the cluster is not what the files say. It holds the way out.
@@ -24,7 +22,6 @@ pub enum Unplannable {
 
 /// One pool after and before a change. At least one of the two is there.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Pair<'a> {
     pub now: Option<Definition<'a>>,
     pub base: Option<Definition<'a>>,

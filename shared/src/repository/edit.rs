@@ -15,7 +15,6 @@ use serde_json::Value;
 
 /// What someone wants of a pool. Only the fields in which the two manifests differ are written.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct PoolChange {
     pub name: String,
     pub namespace: Option<String>,
@@ -26,7 +25,6 @@ pub struct PoolChange {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct FileChange {
     pub path: String,
     /// `None` for a new file.

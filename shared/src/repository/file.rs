@@ -10,7 +10,6 @@ use crate::{
 pub const MOST_BYTES_TO_SIFT: usize = 64 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Origin {
     Named,
     /// Standard input, such as the output of `helm template`.

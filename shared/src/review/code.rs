@@ -7,7 +7,6 @@ macro_rules! codes {
         /// The kind of an effect. In JSON it is a plain string.
         #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
         #[serde(from = "String", into = "String")]
-        #[non_exhaustive]
         pub enum Code {
             $($variant,)*
             /// A name from another version of Pooldeck.

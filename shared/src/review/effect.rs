@@ -15,7 +15,6 @@ pub const SUBSTRATE_WARNING: &str = "Fuzzball workflows run inside DaemonSet Pod
      not count, so such a Node may be busy though it looks idle.";
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Effect {
     #[cfg_attr(feature = "openapi", schema(value_type = String))]
     pub code: Code,

@@ -10,7 +10,6 @@ use serde_json::Value;
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum FieldClass {
     /// No value of it ends work.
     Harmless,

@@ -4,7 +4,6 @@ use super::Impact;
 
 /// What a person or a script has agreed to.
 #[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
 pub struct Consent<'a> {
     /// The word that was typed.
     pub confirm: Option<&'a str>,
@@ -12,15 +11,8 @@ pub struct Consent<'a> {
     pub reviewed: Option<&'a Impact>,
 }
 
-impl<'a> Consent<'a> {
-    pub fn new(confirm: Option<&'a str>, reviewed: Option<&'a Impact>) -> Self {
-        Self { confirm, reviewed }
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
-#[non_exhaustive]
 pub enum Verdict {
     Pass,
     /// The impact has to be shown again.

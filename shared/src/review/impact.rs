@@ -8,7 +8,6 @@ pub const HOURS_PER_MONTH: f64 = 730.0;
 #[apply(wire!)]
 #[derive(Default)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Impact {
     pub nodes_now: i64,
     pub nodes_after: i64,
@@ -60,7 +59,6 @@ pub struct Impact {
 /// What becomes of the Nodes that leave a pool.
 #[apply(wire!)]
 #[derive(Copy, Default)]
-#[non_exhaustive]
 pub struct Fate {
     /// They have no work.
     pub go_now: i64,

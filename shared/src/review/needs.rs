@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 /// A Pod's `nodeSelector` and required Node affinity, as far as they concern labels.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub enum Needs {
     /// It may need any label.
     #[default]

@@ -39,7 +39,6 @@ pub struct Stage {
 
 /// What has come of a write, in one word.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Standing {
     /// Fields of the write have other values now: `spec.targetNodes: 3 → 2`.
     Overwritten(Vec<String>),
@@ -56,7 +55,6 @@ pub enum Standing {
 
 /// The manifests of an edit. For a new pool, `base` is `Null`.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Sent {
     base: Value,
     mine: Value,

@@ -18,7 +18,6 @@ use std::sync::Arc;
 
 /// A Pod on one of the pool's Nodes.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Tenant {
     pub pod: Arc<Pod>,
     /// The same for all Pods of one run, and different for a run that takes its place. It is shown
@@ -42,7 +41,6 @@ impl Tenant {
 
 /// A Node and its tenants.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Machine {
     pub node: Arc<Node>,
     /// The Node's annotation [`cks::SCALE_DOWN_DISABLED`] is `"true"`.
@@ -51,17 +49,14 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn new(node: Arc<Node>, scale_down_disabled: bool, tenants: Vec<Tenant>) -> Self {
-        Self { node, scale_down_disabled, tenants }
-    }
-
     /// A host has no selectors and no annotations, so the worst is assumed of both. Its workloads'
     /// ids are their names, so it has to be redacted first.
     pub fn of_host(host: &Host) -> Self {
         let tenant = |pod: &Arc<Pod>| {
             Tenant::new(pod.clone(), pod.workload().as_str().into(), Needs::Unknown)
         };
-        Self::new(host.node.clone(), false, host.pods.iter().map(tenant).collect())
+        let tenants = host.pods.iter().map(tenant).collect();
+        Self { node: host.node.clone(), scale_down_disabled: false, tenants }
     }
 
     pub fn host(&self) -> Host {
@@ -103,7 +98,6 @@ impl Machine {
 }
 
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct ReviewScene<'a> {
     pub pool: &'a Pool,
     pub catalog: &'a Catalog,

@@ -20,7 +20,6 @@ const MUCH_A_MONTH: f64 = 1_000_000.0;
 /// How far a change moves the most that a pool can have.
 #[apply(wire!)]
 #[derive(Copy, Default)]
-#[non_exhaustive]
 pub struct Commitment {
     /// Negative for fewer.
     pub nodes: i64,

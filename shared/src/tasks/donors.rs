@@ -16,7 +16,6 @@ use crate::{
 use std::{cmp::Reverse, collections::BTreeSet};
 
 /// A pool that may be a donor.
-#[non_exhaustive]
 pub struct Offer<'a> {
     /// `None` for the receiver's own.
     pub cluster: Option<&'a str>,
@@ -26,15 +25,8 @@ pub struct Offer<'a> {
     pub is_protected: bool,
 }
 
-impl<'a> Offer<'a> {
-    pub fn new(cluster: Option<&'a str>, zone: Option<String>, scene: Scene<'a>) -> Self {
-        Self { cluster, zone, scene, lives_in_git: false, is_protected: false }
-    }
-}
-
 /// The counts are of Nodes.
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Donor {
     /// Absent for the receiver's own.
     pub cluster: Option<String>,
@@ -126,7 +118,11 @@ impl Donor {
             ));
         }
         let share = |(donor, nodes): (&&Self, i64)| {
-            (nodes > 0).then(|| Share::new(donor.cluster.clone(), donor.pool.clone(), nodes as u32))
+            (nodes > 0).then(|| Share {
+                cluster: donor.cluster.clone(),
+                pool: donor.pool.clone(),
+                nodes: nodes as u32,
+            })
         };
         Ok(donors.iter().zip(given).filter_map(share).collect())
     }

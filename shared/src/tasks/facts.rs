@@ -8,7 +8,6 @@ use crate::{
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Only what is live belongs here: a pool or a Node that is missing is taken to be gone.
-#[non_exhaustive]
 pub struct Facts<'a> {
     pub now: Seconds,
     /// Nodes that other tasks work on.

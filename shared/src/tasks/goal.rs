@@ -4,7 +4,6 @@ use crate::{review::maintenance::confirm_word, text::count};
 
 #[apply(wire!)]
 #[serde(tag = "kind")]
-#[non_exhaustive]
 pub enum Goal {
     Drain(DrainGoal),
     Rollout(RolloutGoal),
@@ -13,7 +12,6 @@ pub enum Goal {
 
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct DrainGoal {
     pub nodes: Vec<String>,
     /// Evict the Pods, instead of waiting for them to end.
@@ -26,7 +24,6 @@ pub struct DrainGoal {
 /// What becomes of a Node once it is empty.
 #[apply(wire!)]
 #[derive(Copy, Default)]
-#[non_exhaustive]
 pub enum Afterwards {
     /// It stays cordoned.
     #[default]
@@ -38,7 +35,6 @@ pub enum Afterwards {
 
 #[apply(wire!)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct RolloutGoal {
     pub pool: String,
     /// Without it, a healthy and idle Node is chosen.
@@ -67,7 +63,6 @@ impl Default for RolloutGoal {
 
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct MoveGoal {
     /// The pool that grows.
     pub pool: String,
@@ -84,18 +79,11 @@ pub struct MoveGoal {
 
 /// What one donor gives.
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Share {
     /// Without it, the task's own.
     pub cluster: Option<String>,
     pub pool: String,
     pub nodes: u32,
-}
-
-impl Share {
-    pub fn new(cluster: Option<String>, pool: String, nodes: u32) -> Self {
-        Self { cluster, pool, nodes }
-    }
 }
 
 impl Goal {

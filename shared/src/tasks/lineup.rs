@@ -12,7 +12,6 @@ use crate::{
 use std::collections::BTreeMap;
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Candidate {
     pub name: String,
     pub is_idle: bool,
@@ -24,7 +23,6 @@ pub struct Candidate {
 
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Lineup {
     /// The Nodes that need the reboot and can take it: healthy ones first, and of those idle ones.
     pub due: Vec<Candidate>,
@@ -34,7 +32,6 @@ pub struct Lineup {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Batch {
     pub nodes: Vec<String>,
     /// Why it has fewer Nodes than were wanted, though more are due.

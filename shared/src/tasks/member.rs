@@ -22,7 +22,6 @@ const SETTLING: Seconds = 5 * MINUTE;
 
 #[apply(wire!)]
 #[derive(Copy, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Stage {
     /// The task has not taken it yet.
     Due,

@@ -15,7 +15,6 @@ use crate::{
 const USUAL_RECONFIGURE: Seconds = HOUR;
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct TaskRow {
     pub id: String,
     /// `drain`, `rollout` or `move`.
@@ -40,7 +39,6 @@ pub struct TaskRow {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct TaskNode {
     pub name: String,
     pub stage: Stage,
@@ -52,7 +50,6 @@ pub struct TaskNode {
 
 /// A pool whose target it sets.
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct TaskPool {
     /// Absent for the task's own.
     pub cluster: Option<String>,
@@ -65,7 +62,6 @@ pub struct TaskPool {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct TaskDetail {
     #[serde(flatten)]
     pub row: TaskRow,

@@ -8,7 +8,6 @@ use crate::{
 };
 
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Step {
     Nodes(NodeAction, Vec<String>),
     /// The Pods on these Nodes, as far as their budgets allow.
@@ -23,7 +22,6 @@ pub enum Step {
 
 /// A new target for a pool, in Nodes.
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Resize {
     /// `None` for the task's own.
     pub cluster: Option<String>,

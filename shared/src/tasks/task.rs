@@ -11,7 +11,6 @@ const MOST_LOG_LINES: usize = 200;
 
 #[apply(wire!)]
 #[derive(Copy, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum TaskState {
     Running,
     Waiting,
@@ -45,7 +44,6 @@ impl TaskState {
 /// Sentences about a task.
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Message {
     /// It names no Pod, run or donor, so whoever sees the task may read it.
     pub text: String,
@@ -67,7 +65,6 @@ impl Message {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct LogLine {
     pub at: Seconds,
     pub said: Message,

@@ -64,7 +64,6 @@ pub struct Choices {
     pub cpu_types: Vec<String>,
 }
 
-#[non_exhaustive]
 pub struct Cluster<'a> {
     pub pools: &'a [&'a Pool],
     pub hosts: &'a [&'a Host],

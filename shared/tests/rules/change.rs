@@ -70,10 +70,11 @@ fn only_a_pool_with_known_idle_nodes_and_a_target_of_its_own_has_a_target_in_use
 }
 
 fn recorded(before: Option<&str>, after: Option<&str>) -> Change {
-    let mut change = Change::new(0, "ada", "Edit", "p");
-    change.before = before.map(|spec| yaml("p", spec));
-    change.after = after.map(|spec| yaml("p", spec));
-    change
+    Change {
+        before: before.map(|spec| yaml("p", spec)),
+        after: after.map(|spec| yaml("p", spec)),
+        ..Change::new(0, "ada", "Edit", "p")
+    }
 }
 
 #[test]
@@ -202,8 +203,10 @@ fn a_remark_gives_way_only_to_the_effect_that_tells_it_better() {
         let text = yaml("p", &format!("targetNodes: {target}, {range}"));
         let scene = world.scene();
         let impact = Impact::of_edit(&ReviewScene::of_scene(&scene), Some(&before), &value(&text));
-        let mut plan = Plan::new("p", None, Edit::default(), impact);
-        plan.findings = check(&text, Some(&before)).remarks;
+        let plan = Plan {
+            findings: check(&text, Some(&before)).remarks,
+            ..Plan::new("p", None, Edit::default(), impact)
+        };
         assert_eq!(plan.findings.len(), 1);
         change::remarks_to_show(&plan).len()
     };

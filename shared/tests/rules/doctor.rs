@@ -25,8 +25,10 @@ fn grants(role: &str) -> BTreeSet<String> {
 
 #[test]
 fn the_shipped_role_is_what_the_doctor_asks_for_and_only_reads() {
-    let mut survey = Survey::default();
-    survey.permissions = PERMISSIONS.map(|permission| (permission, false)).into();
+    let survey = Survey {
+        permissions: PERMISSIONS.map(|permission| (permission, false)).into(),
+        ..Survey::default()
+    };
     let report = Report::of(&survey, &Catalog::default());
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/read-only-role.yaml");
     let shipped = grants(&std::fs::read_to_string(path).unwrap());
@@ -45,8 +47,7 @@ fn what_could_not_be_read_confirms_nothing() {
 #[test]
 fn of_cwics_output_only_the_version_is_kept() {
     let detail = |cwic| {
-        let mut survey = Survey::default();
-        survey.cwic = cwic;
+        let survey = Survey { cwic, ..Survey::default() };
         let check = Report::of(&survey, &Catalog::default()).checks.pop().unwrap();
         (check.verdict, check.detail)
     };

@@ -12,7 +12,7 @@ fn figures(groups: &[(&str, &str, u32, Option<u8>)]) -> [Option<u8>; 3] {
         namespace: (*namespace).into(),
         pod: (*pod).into(),
         gpus: *gpus,
-        activity: percent.map(|percent| Activity::new(percent, None)),
+        activity: percent.map(|percent| Activity { percent, unused_for: None }),
     };
     let node = MeasuredNode { groups: groups.iter().map(group).collect() };
     let measured = Measured { nodes: [("g0".into(), node)].into(), ..Measured::default() };

@@ -41,21 +41,14 @@ fn pools_sort_by_each_columns_own_figure_and_unknown_comes_last_both_ways() {
 #[test]
 fn statuses_sort_worst_first() {
     let world = World::new(1, 0);
-    let pool = |health| {
-        let mut row = PoolRow::new(&world.scene(), &[], &[], false);
-        row.health = health;
-        row
-    };
+    let pool = |health| PoolRow { health, ..PoolRow::new(&world.scene(), &[], &[], false) };
     let pools = [Health::Healthy, Health::Attention, Health::Failing].map(pool);
     let mut sorted = pools.each_ref();
     sort_pools(&mut sorted, "status", false);
     assert_eq!(sorted.map(|row| row.health.word()), ["Failing", "Attention", "Healthy"]);
 
-    let node = |status| {
-        let mut row = NodeRow::new(&world.hosts[0], None, true, &world.catalog);
-        row.status = status;
-        row
-    };
+    let node =
+        |status| NodeRow { status, ..NodeRow::new(&world.hosts[0], None, true, &world.catalog) };
     let nodes = [NodeStatus::Busy, NodeStatus::Cordoned, NodeStatus::Faulty].map(node);
     let mut sorted = nodes.each_ref();
     sort_nodes(&mut sorted, "status", false);
@@ -68,31 +61,32 @@ fn node(place: usize) -> NodeRow {
     let dotted = || ["2.9.0.1", "2.10.0.1", ""][place].to_owned();
     let flag = [Some(false), Some(true), None][place];
     let world = World::new(1, 0);
-    let mut row = NodeRow::new(&world.hosts[0], None, true, &world.catalog);
-    row.name = word();
-    row.status = NodeStatus::Busy;
-    row.ip = dotted();
-    row.instance_type = word();
-    row.reserved = word();
-    row.pool = word();
-    row.namespace = None;
-    row.ready = flag;
-    row.active = flag;
-    row.cordon = flag.map(|_| word());
-    row.reconfigure = flag;
-    row.version = dotted();
-    row.state = word();
-    row.pending_state = word();
-    row.gpus = 16;
-    row.gpus_in_use = [Some(2), Some(10), None][place];
-    row.workloads = flag.map(|_| vec![["a", "z", ""][place].into()]);
-    row.driver = dotted();
-    row.ncore = dotted();
-    row.prefill = word();
-    row.rack = None;
-    row.slurm = Some(word());
-    row.gpu_percent = [Some(9), Some(80), None][place];
-    row
+    NodeRow {
+        name: word(),
+        status: NodeStatus::Busy,
+        ip: dotted(),
+        instance_type: word(),
+        reserved: word(),
+        pool: word(),
+        namespace: None,
+        ready: flag,
+        active: flag,
+        cordon: flag.map(|_| word()),
+        reconfigure: flag,
+        version: dotted(),
+        state: word(),
+        pending_state: word(),
+        gpus: 16,
+        gpus_in_use: [Some(2), Some(10), None][place],
+        workloads: flag.map(|_| vec![["a", "z", ""][place].into()]),
+        driver: dotted(),
+        ncore: dotted(),
+        prefill: word(),
+        rack: None,
+        slurm: Some(word()),
+        gpu_percent: [Some(9), Some(80), None][place],
+        ..NodeRow::new(&world.hosts[0], None, true, &world.catalog)
+    }
 }
 
 #[test]

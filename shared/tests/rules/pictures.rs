@@ -99,10 +99,12 @@ fn no_cell_of_the_node_table_is_a_raw_true() {
 #[test]
 fn a_narrow_cell_gives_the_meaning_and_a_search_finds_that_and_the_code() {
     let world = World::new(1, 0);
-    let mut node = NodeRow::new(&world.hosts[0], Some(&world.pool), true, &world.catalog);
-    node.cordon = Some("NeedsTriage, GPUFault,Novel,GPUFallenOffBus,GPUWantsReset".into());
-    node.workloads = Some(vec!["JobSet/atlas in research".into(), "SlurmJob/4711 in ops".into()]);
-    node.driver = "580.105.08-0ubuntu1".into();
+    let node = NodeRow {
+        cordon: Some("NeedsTriage, GPUFault,Novel,GPUFallenOffBus,GPUWantsReset".into()),
+        workloads: Some(vec!["JobSet/atlas in research".into(), "SlurmJob/4711 in ops".into()]),
+        driver: "580.105.08-0ubuntu1".into(),
+        ..NodeRow::new(&world.hosts[0], Some(&world.pool), true, &world.catalog)
+    };
     let brief = |id| COLUMNS.iter().find(|column| column.id == id).unwrap().brief(&node);
     assert_eq!(brief("cordon"), "GPU lost: its jobs end, GPU fault, Novel, CKS will inspect it");
     assert_eq!(brief("work"), "atlas in research, SlurmJob/4711 in ops");

@@ -9,9 +9,11 @@ use pooldeck_shared::{
 
 fn entry(name: &str, scene: &ReviewScene, world: &World, after: World) -> Entry {
     let impact = Impact::of_edit(scene, Some(&world.object), &after.object);
-    let mut plan = Plan::new(name, None, Edit::default(), impact);
-    plan.action = PlanAction::Update;
-    plan.diff = "--- a\n+++ b\n@@ -1 +1 @@\n-old\n+new\n".into();
+    let plan = Plan {
+        action: PlanAction::Update,
+        diff: "--- a\n+++ b\n@@ -1 +1 @@\n-old\n+new\n".into(),
+        ..Plan::new(name, None, Edit::default(), impact)
+    };
     Entry::new(plan, "pools.yaml", Vec::new())
 }
 

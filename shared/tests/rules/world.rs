@@ -173,15 +173,16 @@ impl World {
     }
 
     pub fn scene(&self) -> Scene<'_> {
-        let mut scene = Scene::new(&self.pool, &self.catalog, &self.prices, self.now);
-        scene.hosts = &self.hosts;
-        scene.events = &self.events;
-        scene.unscheduled = &self.unscheduled;
-        scene.link_faults = &self.link_faults;
-        scene.nodes_known = true;
-        scene.pods_known = self.pods_known;
-        scene.unchanged_since = NOW;
-        scene
+        Scene {
+            hosts: &self.hosts,
+            events: &self.events,
+            unscheduled: &self.unscheduled,
+            link_faults: &self.link_faults,
+            nodes_known: true,
+            pods_known: self.pods_known,
+            unchanged_since: NOW,
+            ..Scene::new(&self.pool, &self.catalog, &self.prices, self.now)
+        }
     }
 }
 

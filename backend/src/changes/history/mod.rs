@@ -67,7 +67,11 @@ impl Engine {
             }
             None => self.database.history_of_cluster(cluster_id, CHANGES_OF_EACH_POOL).await,
         };
-        Ok(History::new(rows?.into_iter().map(|row| row.change).collect()))
+        Ok(History {
+            changes: rows?.into_iter().map(|row| row.change).collect(),
+            warnings: Vec::new(),
+            next: None,
+        })
     }
 
     /// A warning for each write that has been sent and may yet turn out to have landed.

@@ -45,9 +45,11 @@ impl Page {
         let has_more = rows.len() > self.limit;
         rows.truncate(self.limit);
         let next = if has_more { rows.last().map(|row| row.id.clone()) } else { rest };
-        let mut history = History::new(rows.into_iter().map(|row| row.change).collect());
-        history.next = next;
-        history
+        History {
+            next,
+            changes: rows.into_iter().map(|row| row.change).collect(),
+            warnings: Vec::new(),
+        }
     }
 }
 

@@ -179,8 +179,7 @@ impl Planner<'_> {
             }
         };
         let shown = |side| manifest::write(&self.actor.visibility.manifest(side, &written));
-        let mut request = Edit::new(shown(&base), shown(&mine), &pool.uid);
-        request.applied = applied;
+        let request = Edit { applied, ..Edit::new(shown(&base), shown(&mine), &pool.uid) };
 
         let lower_target = stale_target.filter(|target| *target < pool.spec.target());
         let mut reset = None;

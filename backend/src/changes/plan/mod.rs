@@ -94,11 +94,20 @@ impl Plan {
             }
             PlannedWrite::Nodes(nodes) => {
                 let results = nodes.targets.iter().map(|target| target.result()).collect();
-                Review::Nodes(NodeActionAnswer::new(results, self.impact, self.word, nodes.kubectl))
+                Review::Nodes(NodeActionAnswer {
+                    nodes: results,
+                    impact: self.impact,
+                    confirm_word: self.word.into(),
+                    kubectl: nodes.kubectl.into(),
+                    warnings: Vec::new(),
+                })
             }
-            PlannedWrite::Cwic(cwic) => {
-                Review::Cwic(CwicAnswer::new(cwic.command_line(), self.impact))
-            }
+            PlannedWrite::Cwic(cwic) => Review::Cwic(CwicAnswer {
+                command: cwic.command_line().into(),
+                impact: self.impact,
+                output: None,
+                warnings: Vec::new(),
+            }),
         }
     }
 }
@@ -127,8 +136,7 @@ impl Planner<'_> {
         match operation {
             Operation::Create { yaml, namespace } => self.create(yaml, namespace.as_deref()).await,
             Operation::Edit { address, uid, base, yaml, applied } => {
-                let mut request = Edit::new(base, yaml, uid);
-                request.applied = applied.clone();
+                let request = Edit { applied: applied.clone(), ..Edit::new(base, yaml, uid) };
                 self.edit(address, request).await
             }
             Operation::Delete { address, uid } => self.delete(address, uid.as_deref()).await,

@@ -41,6 +41,6 @@ impl Sender<'_, '_> {
         let call = Collection::nodes().strategic_patch(node, &patch);
         self.actor.call::<Value>(call).await.map_err(failure)?;
         self.sending.entry.intent.targets()[0].state = NodeState::Done;
-        Ok(Applied::SetAside(SetAside::new(aside)))
+        Ok(Applied::SetAside(SetAside { aside, dry_run: false }))
     }
 }

@@ -40,9 +40,12 @@ impl Sender<'_, '_> {
             }
             _ => {}
         }
-        let mut answer = CwicAnswer::new(cwic.command_line(), plan.impact.clone());
-        answer.output = Some(output?);
-        Ok(answer)
+        Ok(CwicAnswer {
+            output: Some(output?),
+            command: cwic.command_line().into(),
+            impact: plan.impact.clone(),
+            warnings: Vec::new(),
+        })
     }
 
     /// What the cluster shows of the run, if it can be read. Once it shows all of it, the journal

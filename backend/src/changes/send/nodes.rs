@@ -58,14 +58,13 @@ impl Sender<'_, '_> {
             }
         }
         let results = self.targets().iter().map(Target::result).collect();
-        let mut answer = NodeActionAnswer::new(
-            results,
-            plan.impact.clone(),
-            plan.word.clone(),
-            nodes.kubectl.clone(),
-        );
-        answer.warnings = from_policy(warnings.into_iter().collect());
-        answer
+        NodeActionAnswer {
+            warnings: from_policy(warnings.into_iter().collect()),
+            nodes: results,
+            impact: plan.impact.clone(),
+            confirm_word: plan.word.clone().into(),
+            kubectl: nodes.kubectl.clone().into(),
+        }
     }
 
     async fn reason_to_stop(

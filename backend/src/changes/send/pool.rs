@@ -63,10 +63,10 @@ impl Sender<'_, '_> {
         let uid = Pool::of(live).uid;
         let call = address.collection().delete(&address.name, Some(&uid), Mode::Write);
         match self.actor.call::<Value>(call).await {
-            Ok(answer) => Ok(Deleted::new(from_policy(answer.warnings))),
+            Ok(answer) => Ok(Deleted { warnings: from_policy(answer.warnings) }),
             Err(error) if error.leaves_doubt() => {
                 self.find_landed(error).await?;
-                Ok(Deleted::new(Vec::new()))
+                Ok(Deleted { warnings: Vec::new() })
             }
             Err(error) => Err(error.into()),
         }
@@ -102,7 +102,14 @@ pub fn unchanged(
 ) -> Written {
     let Pool { name, namespace, uid, generation, status, .. } = visibility.pool(Pool::of(live));
     let conditions = status.conditions.iter().map(without_message).collect();
-    Written::new(name, namespace, false, Receipt { uid, generation, at, conditions }, findings)
+    Written {
+        name: name.into(),
+        namespace,
+        changed: false,
+        receipt: Receipt { uid, generation, at, conditions },
+        findings,
+        warnings: Vec::new(),
+    }
 }
 
 fn written(change: &ManifestPlan, object: &Value, at: Seconds, warnings: Vec<String>) -> Written {

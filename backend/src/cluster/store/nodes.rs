@@ -125,8 +125,10 @@ impl Store {
 
     pub fn host(&self, node: &Arc<Node>) -> Host {
         let pods = self.placed.get(&node.name).cloned().unwrap_or_default();
-        let mut host = Host::new(node.clone(), pods);
-        host.seen_out_since = self.out_since.get(&node.name).copied();
+        let mut host = Host {
+            seen_out_since: self.out_since.get(&node.name).copied(),
+            ..Host::new(node.clone(), pods)
+        };
         self.measured.annotate(&mut host);
         host
     }

@@ -54,11 +54,13 @@ impl Hosted {
     pub async fn write(&self, plan: &Plan, approval: Approval) -> Answer<Done> {
         let Approval { confirm, reviewed, reason } = approval;
         if plan.action == PlanAction::Delete {
-            let mut deletion = Deletion::default();
-            deletion.uid = Some(plan.edit.uid.clone());
-            deletion.confirm = confirm;
-            deletion.reviewed = Some(reviewed);
-            deletion.reason = reason;
+            let deletion = Deletion {
+                uid: Some(plan.edit.uid.clone()),
+                confirm,
+                reviewed: Some(reviewed),
+                reason,
+                ..Deletion::default()
+            };
             let request = self.pool_request(Method::DELETE, plan, "").json(&deletion);
             let Deleted { warnings, .. } = self.call(request).await?;
             return Ok(Done { written: None, warnings });

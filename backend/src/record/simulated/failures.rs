@@ -36,7 +36,7 @@ pub fn of(view: &View, fleet: &Fleet, period: Period) -> News {
         let mut outage = outage(number, at, host, pool, fleet.run_at(pool, at));
         outage.reasons = vec![REASONS[dice.usize(..REASONS.len())].into()];
         outage.ended = Some(at + dice.i64(20 * MINUTE..3 * HOUR));
-        outage.acknowledged = Some(Acknowledged::new(at + 12 * MINUTE, "demo".into()));
+        outage.acknowledged = Some(Acknowledged { at: at + 12 * MINUTE, user: "demo".into() });
         if is_lemon || dice.bool() {
             outage.ending = Some(Ending::Returned);
         } else {
@@ -67,8 +67,7 @@ fn id_at(at: Seconds, number: i64) -> String {
 
 fn outage(number: i64, at: Seconds, like: &Host, pool: &str, run: String) -> Outage {
     let node = &like.node;
-    let mut outage = Outage::default();
-    outage.id = id_at(at, number);
+    let mut outage = Outage { id: id_at(at, number), ..Outage::default() };
     outage.incident = Some(outage.id.clone());
     outage.at = at;
     outage.node = node.name.to_string();

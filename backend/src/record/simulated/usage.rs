@@ -66,9 +66,11 @@ impl Fleet {
 
     pub fn runs_of(&self, day: Seconds) -> impl Iterator<Item = RunRecord> {
         let of_pool = move |pool: &Pool, number| {
-            let mut run = RunRecord::new(&self.run(&pool.account.pool, day, number).1, day);
-            run.ended = Some(self.now.min(day + DAY));
-            run.nodes = (pool.size.nodes / WHOLE / self.runs as i64).max(1);
+            let mut run = RunRecord {
+                ended: Some(self.now.min(day + DAY)),
+                nodes: (pool.size.nodes / WHOLE / self.runs as i64).max(1),
+                ..RunRecord::new(&self.run(&pool.account.pool, day, number).1, day)
+            };
             run.gpus = run.nodes * pool.size.gpus / pool.size.nodes;
             run.pools = vec![pool.account.pool.clone()];
             run

@@ -13,13 +13,15 @@ pub fn DrainForm(nodes: Vec<String>) -> impl IntoView {
     let work = RwSignal::new("wait".to_owned());
     let then = RwSignal::new("leave".to_owned());
     let goal = move || {
-        let mut goal = DrainGoal::default();
-        goal.nodes = nodes.clone();
-        goal.evict = *work.read() == "evict";
-        goal.then = match then.read().as_str() {
-            "reboot" => Afterwards::Reboot,
-            "shrink" => Afterwards::Shrink,
-            _ => Afterwards::Leave,
+        let goal = DrainGoal {
+            nodes: nodes.clone(),
+            evict: *work.read() == "evict",
+            then: match then.read().as_str() {
+                "reboot" => Afterwards::Reboot,
+                "shrink" => Afterwards::Shrink,
+                _ => Afterwards::Leave,
+            },
+            ..DrainGoal::default()
         };
         Goal::Drain(goal)
     };

@@ -55,18 +55,22 @@ fn form(row: &PoolRow, donors: Vec<Donor>) -> AnyView {
     });
     let pool = row.pool.key();
     let goal = move || {
-        let mut goal = MoveGoal::default();
-        goal.pool = pool.clone();
-        goal.nodes = nodes.get()?;
-        goal.spares = spares.get()?;
+        let mut goal = MoveGoal {
+            pool: pool.clone(),
+            nodes: nodes.get()?,
+            spares: spares.get()?,
+            ..MoveGoal::default()
+        };
         let typed = priority.get();
         let value = Some(typed.trim()).filter(|text| !text.is_empty()).map(str::parse).transpose();
         goal.priority = value.map_err(|_| "The priority is a whole number, or empty.")?;
         for (donor, gift) in offers.read_value().iter() {
             let given = gift.read().trim().parse().unwrap_or(0);
-            goal.from.extend(
-                (given > 0).then(|| Share::new(donor.cluster.clone(), donor.pool.clone(), given)),
-            );
+            goal.from.extend((given > 0).then(|| Share {
+                cluster: donor.cluster.clone(),
+                pool: donor.pool.clone(),
+                nodes: given,
+            }));
         }
         let given: u64 = goal.from.iter().map(|share| u64::from(share.nodes)).sum();
         if given == 0 || given != u64::from(goal.nodes) {

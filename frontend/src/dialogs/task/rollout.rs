@@ -24,13 +24,15 @@ pub fn RolloutForm(detail: Arc<PoolDetail>) -> impl IntoView {
     let runs = RwSignal::new(BTreeSet::<String>::new());
     let pool = detail.row.pool.key();
     let goal = move || {
-        let mut goal = RolloutGoal::default();
-        goal.pool = pool.clone();
-        goal.canary = Some(canary.get()).filter(|name| !name.is_empty());
-        goal.soak_minutes = soak.get()?;
-        goal.at_once = at_once.get()?;
-        goal.spares = spares.get()?;
-        goal.cordon_runs = runs.get().into_iter().collect();
+        let goal = RolloutGoal {
+            pool: pool.clone(),
+            canary: Some(canary.get()).filter(|name| !name.is_empty()),
+            soak_minutes: soak.get()?,
+            at_once: at_once.get()?,
+            spares: spares.get()?,
+            cordon_runs: runs.get().into_iter().collect(),
+            ..RolloutGoal::default()
+        };
         Ok(Goal::Rollout(goal))
     };
     let choice = |node: &Candidate| {

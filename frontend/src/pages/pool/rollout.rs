@@ -166,7 +166,8 @@ fn cells(row: Row, node: RolloutNode, is_aside: bool, may_reboot: bool) -> Vec<A
 fn set_aside(cluster: Cluster, node: &str, aside: bool) {
     let path = cluster.api(&format!("/nodes/{}/aside", encode(node)));
     spawn_local(async move {
-        if let Err(problem) = api::send::<SetAside>(Method::PUT, &path, &SetAside::new(aside)).await
+        if let Err(problem) =
+            api::send::<SetAside>(Method::PUT, &path, &SetAside { aside, dry_run: false }).await
         {
             cluster.show(Modal::Problem(problem));
         }

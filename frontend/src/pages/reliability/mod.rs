@@ -6,7 +6,7 @@ use crate::{
     api,
     components::{
         Range,
-        record::{gap_note, local_time, node_link, pool_link},
+        past::{gap_note, local_time, node_link, pool_link},
     },
     state::Cluster,
     ui::{Empty, PageTitle, Section, figure, loaded, or_unknown, table, tile},

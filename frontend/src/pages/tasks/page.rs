@@ -184,7 +184,6 @@ fn about(task: &TaskDetail) -> AnyView {
             ("Kept spare", goal.spares.to_string()),
         ]),
         Goal::Move(goal) => all.push(("Kept spare", format!("{} in each donor", goal.spares))),
-        _ => {}
     }
     facts(all)
 }

@@ -111,8 +111,10 @@ impl Ask {
                 (PlannedWrite::Delete(row.clone()), impact)
             }
             Self::Nodes(action, nodes) => {
-                let mut request = NodeActionRequest::new(*action, nodes.clone());
-                request.dry_run = true;
+                let request = NodeActionRequest {
+                    dry_run: true,
+                    ..NodeActionRequest::new(*action, nodes.clone())
+                };
                 let plan: NodeActionAnswer =
                     api::send(Method::POST, &at.api("/node-actions"), &request).await?;
                 let impact = plan.impact.clone();
@@ -150,8 +152,8 @@ async fn plan_cwic(
     row: &Arc<PoolRow>,
     operation: Cwic,
 ) -> Answer<(PlannedWrite, Impact)> {
-    let mut request = CwicRequest::new(operation.clone(), &row.pool.uid);
-    request.dry_run = true;
+    let request =
+        CwicRequest { dry_run: true, ..CwicRequest::new(operation.clone(), &row.pool.uid) };
     let path = at.pool_api(&PoolId::of(&row.pool), "/cwic");
     let plan: CwicAnswer = api::send(Method::POST, &path, &request).await?;
     Ok((PlannedWrite::Cwic(row.clone(), operation, plan.command), plan.impact))
@@ -247,28 +249,34 @@ impl PlannedWrite {
             }
             Self::Adopt(..) => self.propose(at, key, Approval { confirm, reviewed, reason }).await,
             Self::Delete(row) => {
-                let mut deletion = Deletion::default();
-                deletion.uid = Some(row.pool.uid.clone());
-                deletion.confirm = confirm;
-                deletion.reviewed = reviewed;
-                deletion.reason = reason;
+                let deletion = Deletion {
+                    uid: Some(row.pool.uid.clone()),
+                    confirm,
+                    reviewed,
+                    reason,
+                    ..Deletion::default()
+                };
                 let path = at.pool_api(&pool, "");
                 api::write(Method::DELETE, &path, key, &deletion).await.map(Reply::Delete)
             }
             Self::Nodes(action, plan) => {
                 let nodes = plan.nodes.iter().map(|node| node.name.clone()).collect();
-                let mut request = NodeActionRequest::new(*action, nodes);
-                request.confirm = confirm;
-                request.reviewed = reviewed;
-                request.reason = reason;
+                let request = NodeActionRequest {
+                    confirm,
+                    reviewed,
+                    reason,
+                    ..NodeActionRequest::new(*action, nodes)
+                };
                 let path = at.api("/node-actions");
                 api::write(Method::POST, &path, key, &request).await.map(Reply::Nodes)
             }
             Self::Cwic(row, operation, _) => {
-                let mut request = CwicRequest::new(operation.clone(), &row.pool.uid);
-                request.confirm = confirm;
-                request.reviewed = reviewed;
-                request.reason = reason;
+                let request = CwicRequest {
+                    confirm,
+                    reviewed,
+                    reason,
+                    ..CwicRequest::new(operation.clone(), &row.pool.uid)
+                };
                 let path = at.pool_api(&pool, "/cwic");
                 api::write(Method::POST, &path, key, &request).await.map(Reply::Cwic)
             }

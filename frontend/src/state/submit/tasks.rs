@@ -25,8 +25,8 @@ impl TaskAsk {
     }
 
     fn decision(&self, at: Addresses, id: &str) -> (String, TaskDecision) {
-        let mut decision = TaskDecision::default();
-        decision.undo = matches!(self, Self::Undo(..));
+        let decision =
+            TaskDecision { undo: matches!(self, Self::Undo(..)), ..TaskDecision::default() };
         (at.task_api(id, if decision.undo { "/cancel" } else { "/resume" }), decision)
     }
 
@@ -53,10 +53,8 @@ impl TaskAsk {
         let Approval { confirm, reviewed, reason } = approval;
         match self {
             Self::Start(goal) => {
-                let mut request = TaskRequest::new(goal.clone());
-                request.confirm = confirm;
-                request.reviewed = reviewed;
-                request.reason = reason;
+                let request =
+                    TaskRequest { confirm, reviewed, reason, ..TaskRequest::new(goal.clone()) };
                 api::write(Method::POST, &at.api("/tasks"), key, &request).await
             }
             Self::Resume(id, _) | Self::Undo(id, _) => {

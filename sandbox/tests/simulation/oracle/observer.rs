@@ -81,7 +81,11 @@ impl Sight {
                 .map(|pod| self.tenant(pod, &daemon_sets))
                 .collect();
             let is_disabled = object["metadata"]["annotations"][cks::SCALE_DOWN_DISABLED] == "true";
-            machines.push(Machine::new(Arc::new(node(&object)), is_disabled, tenants));
+            machines.push(Machine {
+                node: Arc::new(node(&object)),
+                scale_down_disabled: is_disabled,
+                tenants,
+            });
         }
         if self == Self::OneNodeShort {
             machines.pop();

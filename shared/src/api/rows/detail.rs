@@ -19,7 +19,6 @@ use crate::{
 use std::collections::BTreeSet;
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct PoolDetail {
     pub row: PoolRow,
     pub manifest: String,
@@ -61,7 +60,6 @@ impl PoolDetail {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Workload {
     pub name: String,
     pub pods: usize,
@@ -113,7 +111,6 @@ pub struct PodRow {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct NodeDetail {
     pub row: NodeRow,
     pub node: Node,

@@ -5,7 +5,6 @@ use crate::{model::measured::mean_percent, text::group_by, time::Seconds};
 use std::cmp::Reverse;
 
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Footprint {
     pub workload: String,
     pub pools: Vec<String>,

@@ -64,7 +64,6 @@ impl NodeStatus {
 
 /// The part of one run that is on one Node.
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct RunOnNode {
     pub name: String,
     /// Absent if they cannot be counted.
@@ -96,7 +95,6 @@ impl RunOnNode {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct NodeRow {
     pub name: String,
     pub status: NodeStatus,

@@ -76,7 +76,6 @@ pub struct Headline {
 /// What the Nodes and Pods say. A field is absent while its source is unknown.
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Usage {
     /// Nodes that could take work, and have none.
     pub idle_nodes: Option<i64>,
@@ -99,7 +98,6 @@ pub struct Usage {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct PoolRow {
     #[serde(flatten)]
     pub pool: Pool,

@@ -5,7 +5,6 @@ use crate::record::ledger::{ByKind, Kind};
 
 /// In Nodes, of which one may be shared out among several kinds.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Shares {
     pub by_kind: ByKind,
     /// Nodes that CKS counts, and whose use Pooldeck cannot tell.

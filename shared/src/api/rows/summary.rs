@@ -4,7 +4,6 @@ use super::{Health, PoolRow};
 use crate::model::{catalog::Catalog, pool::Reporting, usage::GpuUse};
 
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Summary {
     pub pools: usize,
     pub needing_attention: usize,

@@ -15,7 +15,6 @@ pub struct Placed<'a> {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Supply {
     pub model: String,
     /// Or the cluster's name, where its zone is unknown.

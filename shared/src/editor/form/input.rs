@@ -4,7 +4,6 @@ use crate::manifest::Path;
 use serde_json::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum List {
     Labels,
     Annotations,
@@ -36,7 +35,6 @@ impl List {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Input {
     Name,
     ComputeClass,

@@ -19,7 +19,6 @@ use serde_json::Value;
 use sheet::Sheet;
 
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Action {
     /// An input now holds this: after a keystroke, or a choice.
     Enter(Input, String),
@@ -33,7 +32,6 @@ pub enum Action {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Form {
     pub text: String,
     /// The text is not what the form shows while there are any, so it must not be submitted.

@@ -10,7 +10,6 @@ const ABOUT_KEYS: [&str; 2] = ["label-key", "reserved-key"];
 
 /// One input.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Shown {
     /// A ticked box has `true`.
     pub text: String,
@@ -21,14 +20,12 @@ pub struct Shown {
 
 /// What is wrong at an input.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Mark {
     pub severity: Severity,
     pub message: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Row {
     pub key: Shown,
     pub value: Shown,

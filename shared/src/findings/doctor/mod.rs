@@ -20,7 +20,6 @@ use serde_json::Value;
 /// Worst first.
 #[apply(wire!)]
 #[derive(Copy, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Verdict {
     Contradicted,
     /// The cluster has nothing that would tell, or it could not be read.
@@ -39,7 +38,6 @@ impl Verdict {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Check {
     pub id: String,
     pub assumption: String,
@@ -52,7 +50,6 @@ pub struct Check {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Report {
     /// Pooldeck's.
     pub version: String,
@@ -69,7 +66,6 @@ pub struct Report {
 
 /// What was read of the cluster. `None` is what could not be.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Survey {
     /// Whether the API server serves Node Pools at all.
     pub has_crd: bool,
@@ -86,7 +82,6 @@ pub struct Survey {
 }
 
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub enum Cwic {
     #[default]
     Absent,

@@ -4,7 +4,6 @@ use super::{Check, tally::Tally};
 use crate::{cks, model::queues, text::group_by};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Need {
     /// Pages are incomplete without it.
     Watching,
@@ -14,7 +13,6 @@ pub enum Need {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Permission {
     pub verb: &'static str,
     pub group: &'static str,

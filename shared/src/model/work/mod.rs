@@ -26,7 +26,6 @@ pub struct Toleration {
 
 /// What keeps a Pod from the scheduler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum Gate {
     Kueue,
     Other,
@@ -42,17 +41,10 @@ impl Gate {
 
 /// What some GPUs have been measured to do.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Activity {
     pub percent: u8,
     /// None of them has worked for at least this many seconds.
     pub unused_for: Option<u32>,
-}
-
-impl Activity {
-    pub fn new(percent: u8, unused_for: Option<u32>) -> Self {
-        Self { percent, unused_for }
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

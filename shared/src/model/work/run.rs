@@ -9,7 +9,6 @@ use crate::time::{DAY, MINUTE, Seconds};
 const EARLIEST_CRON_MINUTE: i64 = 25_000_000;
 
 #[derive(Clone, Copy)]
-#[non_exhaustive]
 pub struct Controller<'a> {
     pub kind: &'a str,
     pub name: &'a str,

@@ -7,7 +7,6 @@ use crate::time::Seconds;
 const MOST_BARS: i64 = 200;
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Bar {
     #[serde(flatten)]
     pub period: Period,
@@ -19,7 +18,6 @@ pub struct Bar {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct Chart {
     #[serde(flatten)]
     pub period: Period,
@@ -89,7 +87,6 @@ impl Chart {
 /// The Nodes that CoreWeave billed, by its own metric.
 #[apply(wire!)]
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Billed {
     /// The seconds between points. Where one is missing, Prometheus has no figure.
     pub step: Seconds,
@@ -104,14 +101,7 @@ pub struct Billed {
 
 #[apply(wire!)]
 #[derive(Copy)]
-#[non_exhaustive]
 pub struct BilledPoint {
     pub at: Seconds,
     pub nodes: f64,
-}
-
-impl BilledPoint {
-    pub fn new(at: Seconds, nodes: f64) -> Self {
-        Self { at, nodes }
-    }
 }

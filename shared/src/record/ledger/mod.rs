@@ -56,7 +56,6 @@ impl Kind {
 
 /// Only what is allocated has a team and a run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub struct Account {
     /// The pool's key.
     pub pool: String,
@@ -78,7 +77,6 @@ impl Account {
 
 /// What is held at one moment or, multiplied by seconds, over a time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Amount {
     pub gpus: i64,
     pub nodes: i64,

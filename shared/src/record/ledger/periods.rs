@@ -9,7 +9,6 @@ const HOURS_KEPT: Seconds = 35 * DAY;
 /// It includes `from`, and not `to`.
 #[apply(wire!)]
 #[derive(Copy, Default, Eq)]
-#[non_exhaustive]
 pub struct Period {
     pub from: Seconds,
     pub to: Seconds,
@@ -134,7 +133,6 @@ fn turns_a_month(time: Seconds) -> bool {
 
 /// A sheet, and the part of it that is wanted.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Piece {
     pub grain: Grain,
     pub start: Seconds,

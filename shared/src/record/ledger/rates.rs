@@ -14,7 +14,6 @@ pub const WITHOUT_POOL: &str = "(no pool)";
 pub const UNUSED_RESERVATION: &str = "(unused reservation)";
 
 #[derive(Clone, Copy)]
-#[non_exhaustive]
 pub struct Rater<'a> {
     pub catalog: &'a Catalog,
     pub prices: &'a PriceList,

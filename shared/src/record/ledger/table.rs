@@ -11,7 +11,6 @@ const UNNAMED_ROW: &str = "(unknown)";
 
 #[apply(wire!)]
 #[derive(Copy, Default, Eq)]
-#[non_exhaustive]
 pub enum By {
     #[default]
     Pool,
@@ -51,7 +50,6 @@ impl By {
 
 #[apply(wire!)]
 #[derive(Copy, Default)]
-#[non_exhaustive]
 pub struct ByKind {
     pub allocated: f64,
     pub stranded: f64,
@@ -85,7 +83,6 @@ impl ByKind {
 }
 
 #[apply(wire!)]
-#[non_exhaustive]
 pub struct UsageRow {
     pub key: String,
     pub gpu_hours: ByKind,
@@ -102,7 +99,6 @@ pub struct UsageRow {
 #[apply(wire!)]
 // Schemas share one set of names, and a pool's row has a `Usage` already.
 #[cfg_attr(feature = "openapi", schema(as = UsageReport))]
-#[non_exhaustive]
 pub struct Usage {
     /// The costliest first.
     pub rows: Vec<UsageRow>,

@@ -3,7 +3,6 @@
 use super::{ByKind, Kind, UsageRow};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Total {
     pub gpu_hours: ByKind,
     pub cost: f64,

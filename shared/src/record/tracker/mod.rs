@@ -25,7 +25,6 @@ const POOL_TRACK: &str = "pool/";
 
 /// What the last leader left.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Memory {
     /// Until when it had heard of everything. `None` for a cluster that is new to the record.
     pub heard_until: Option<Seconds>,
@@ -42,7 +41,6 @@ impl Memory {
 
 /// What has yet to be stored. Storing it twice changes nothing.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct News {
     pub happenings: Vec<Happening>,
     pub outages: BTreeMap<String, Outage>,

@@ -16,7 +16,6 @@ use crate::{
 use serde_json::{Value, json};
 
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Report {
     pub cluster: String,
     pub read_at: Seconds,
@@ -31,7 +30,6 @@ pub struct Report {
 }
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Entry {
     pub plan: Plan,
     pub file: String,
@@ -39,7 +37,6 @@ pub struct Entry {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
 pub struct Limits {
     pub fails_on_ended_work: bool,
     /// In dollars, for all pools together.

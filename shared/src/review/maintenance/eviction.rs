@@ -17,7 +17,6 @@ pub fn can_be_evicted(pod: &Pod) -> bool {
 
 /// A Pod on a Node that is being drained.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Evictee {
     pub tenant: Tenant,
     pub uid: String,

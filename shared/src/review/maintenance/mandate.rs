@@ -7,7 +7,6 @@ use crate::model::node::Node;
 
 /// The task in whose name a change is made.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Mandate {
     pub task: String,
     /// Tasks that have ended, whose cordons it may take over.

@@ -13,7 +13,7 @@ fn scaled_to_zero(world: &World) -> Impact {
 }
 
 fn verdict(impact: &Impact, reviewed: &Impact) -> Verdict {
-    gate(impact, "p", Consent::new(Some("p"), Some(&reviewed.outline())))
+    gate(impact, "p", Consent { confirm: Some("p"), reviewed: Some(&reviewed.outline()) })
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn a_review_without_ids_consents_to_no_workload() {
 #[test]
 fn a_script_needs_the_name_and_no_review() {
     let impact = scaled_to_zero(&running(&["a"]));
-    let with = |confirm| gate(&impact, "p", Consent::new(confirm, None));
+    let with = |confirm| gate(&impact, "p", Consent { confirm, reviewed: None });
     assert_eq!(with(Some("p")), Verdict::Pass);
     assert_eq!(with(Some("q")), Verdict::NameNeeded);
     assert_eq!(with(None), Verdict::NameNeeded);
@@ -79,7 +79,7 @@ fn caution_holds_a_script_and_a_policys_warning_does_not() {
     assert!(impact.caution);
     assert_eq!(effect(&impact, Code::Policy).unwrap().evidence, ["Give it a team."]);
     assert_eq!(gate(&impact, "p", Consent::default()), Verdict::EffectUnknown);
-    assert_eq!(gate(&impact, "p", Consent::new(Some("p"), None)), Verdict::Pass);
+    assert_eq!(gate(&impact, "p", Consent { confirm: Some("p"), reviewed: None }), Verdict::Pass);
     let warned = Impact::default().with_policy_warnings(vec!["Give it a team.".into()]);
     assert_eq!(gate(&warned, "p", Consent::default()), Verdict::Pass);
 }

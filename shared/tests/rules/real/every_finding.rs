@@ -110,7 +110,7 @@ const TROUBLES: &[Trouble] = &[
         let mut hung = job("hung");
         hung.owner = "Job/hung".into();
         hung.created = Some(world.now - DAY);
-        hung.activity = Some(work::Activity::new(0, Some(3600)));
+        hung.activity = Some(work::Activity { percent: 0, unused_for: Some(3600) });
         world.hosts[node].gpu_percent = Some(0);
         world.pod(node, hung)
     },

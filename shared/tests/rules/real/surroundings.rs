@@ -54,8 +54,10 @@ fn a_ticket_has_the_real_zone_and_leads_with_its_subject() {
     assert!(ticket(&world, None, &[]).contains("- Zone: unknown\n"));
     assert!(ticket(&world, Some("US-EAST-04A"), &[]).contains("- Zone: US-EAST-04A\n"));
 
-    let mut lost = Moment::new(NOW - 60, MomentKind::Lost, "g99 left".into());
-    lost.workloads = vec!["JobSet/atlas in ml".into()];
+    let lost = Moment {
+        workloads: vec!["JobSet/atlas in ml".into()],
+        ..Moment::new(NOW - 60, MomentKind::Lost, "g99 left".into())
+    };
     let text = ticket(&world, None, &[lost]);
     let line = text.lines().position(|line| line.contains("g99 left | JobSet/atlas in ml"));
     assert!(text.starts_with("# p: 1 Node was lost") && line.unwrap() < 15, "{text}");
@@ -113,9 +115,7 @@ fn links_are_filled_with_escaped_names_or_left_out() {
     let own =
         [link("https://wiki.example.com/{cluster}/{pool}"), link("https://example.com/?n={node}")];
     let world = World::new(1, 0).label(0, label::CLUSTER, "prod");
-    let mut subject = Subject::default();
-    subject.cluster = "a/b&{pool}";
-    subject.pool = Some("p");
+    let mut subject = Subject { cluster: "a/b&{pool}", pool: Some("p"), ..Subject::default() };
     let urls =
         |subject: &Subject| Vec::from_iter(links(subject, &own).into_iter().map(|link| link.url));
     assert_eq!(urls(&subject)[0], "https://wiki.example.com/a%2Fb%26%7Bpool%7D/p");
