@@ -1,8 +1,9 @@
 //! Answers that are remembered for a while, and worked out once however many ask at a time.
 
-use crate::mutex::{Queues, lock};
+use crate::queues::Queues;
+use parking_lot::Mutex;
 use pooldeck_shared::time::Seconds;
-use std::{collections::HashMap, ops::Range, sync::Mutex, time::Duration};
+use std::{collections::HashMap, ops::Range, time::Duration};
 
 /// After this long behind someone who is asking the same, a caller asks for itself.
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -44,7 +45,7 @@ impl<V: Clone> Memo<V> {
         }
         let (answer, lifetime) = ask.await?;
         let now = now();
-        let mut answers = lock(&self.answers);
+        let mut answers = self.answers.lock();
         if std::mem::replace(&mut answers.swept_at, now) != now {
             answers.by_key.retain(|_, (_, holds)| now < holds.end + KEPT_AFTERWARDS);
         }
@@ -54,11 +55,11 @@ impl<V: Clone> Memo<V> {
 
     /// The latest answer, though it may have run out.
     pub fn last(&self, key: &str) -> Option<V> {
-        lock(&self.answers).by_key.get(key).map(|(answer, _)| answer.clone())
+        self.answers.lock().by_key.get(key).map(|(answer, _)| answer.clone())
     }
 
     fn current(&self, key: &str, now: Seconds) -> Option<V> {
-        let answers = lock(&self.answers);
+        let answers = self.answers.lock();
         let (answer, holds) = answers.by_key.get(key)?;
         holds.contains(&now).then(|| answer.clone())
     }

@@ -7,16 +7,12 @@ use crate::{
     cluster::{Cluster, objects::Bare},
     digest::digest,
     k8s::{CallError, Collection, Mode},
-    mutex::lock,
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
+use parking_lot::Mutex;
 use pooldeck_shared::{api::Source, time::Seconds};
 use serde_json::{Value, json};
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 const EXPIRES: &str = "pooldeck.dev/session-expires";
 /// How long another replica can go on believing a session that has ended.
@@ -94,7 +90,7 @@ impl Sessions {
 
     pub async fn get(&self, id: &str) -> Result<Option<Stored>, CallError> {
         let name = name(id);
-        let cached = lock(&self.cache).get(&name).cloned();
+        let cached = self.cache.lock().get(&name).cloned();
         // The first cluster being down must not lock people out of the others.
         let home_is_down = matches!(self.home.view().sources().pools, Source::Stale { .. });
         if cached
@@ -137,7 +133,7 @@ impl Sessions {
             version: secret["metadata"]["resourceVersion"].clone(),
             read: self.clock.now(),
         });
-        let mut cache = lock(&self.cache);
+        let mut cache = self.cache.lock();
         cache.retain(|known, stored| *known != name && stored.database.expires > self.clock.now());
         cache.extend(stored.clone().map(|stored| (name, stored)));
         stored
@@ -167,7 +163,7 @@ impl Sessions {
         match self.home.connection.send(&self.secrets.delete(name, None, Mode::Write)).await {
             Err(error) if error.code() != Some(404) => Err(error),
             _ => {
-                lock(&self.cache).remove(name);
+                self.cache.lock().remove(name);
                 Ok(())
             }
         }

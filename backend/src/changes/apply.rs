@@ -12,12 +12,13 @@ use super::{
     retry::while_raced,
     send,
 };
-use crate::{auth::Actor, mutex::lock};
+use crate::auth::Actor;
+use parking_lot::Mutex;
 use pooldeck_shared::{
     api::Deleted,
     model::{node::Condition, pool::Pool},
 };
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use tokio::sync::OwnedMutexGuard;
 
 /// An attempt that came through the gate.
@@ -43,7 +44,7 @@ impl Engine {
     ) -> Result<Applied> {
         // Each attempt adds what its plan found, also one that is then refused.
         let note = Mutex::new(Note::of(actor, submission));
-        let request_id = lock(&note).request_id.clone();
+        let request_id = note.lock().request_id.clone();
         // A second try waits for the first, and then finds its outcome.
         let _only_try = match request_id {
             Some(id) => Some(self.queues.wait_in(format!("request {id}")).await),
@@ -59,7 +60,7 @@ impl Engine {
             Ok(Attempt::Needless(applied)) => (Outcome::Unchanged, Ok(applied)),
             Err(error) => (error.outcome(), Err(error)),
         };
-        let note = lock(&note).clone();
+        let note = note.lock().clone();
         self.log_unsent(&note, &self.ending(&note, outcome, &result)).await;
         result
     }
@@ -101,7 +102,7 @@ impl Engine {
             counting = Some(self.queues.wait_in(format!("limits {cluster_id}")).await);
             claims = self.journal.claims(&cluster_id).await;
         }
-        let request_id = lock(note).request_id.clone();
+        let request_id = note.lock().request_id.clone();
         let earlier = self.earlier_tries(actor, &cluster_id, request_id.as_deref()).await;
         let planner = Planner {
             engine: self,
@@ -121,7 +122,7 @@ impl Engine {
             }
             plan => plan?,
         };
-        lock(note).describe(&plan.step);
+        note.lock().describe(&plan.step);
         match &plan.step {
             PlannedWrite::Edit { live, change } if change.before == change.after => {
                 let findings = change.findings.clone();
@@ -138,7 +139,7 @@ impl Engine {
             return Ok(Attempt::Needless(Applied::Deletion(Deleted { warnings: Vec::new() })));
         }
         let intent = Intent::of(&cleared.plan().step);
-        let note = lock(note).clone();
+        let note = note.lock().clone();
         let mut sending = self.journal.begin(&cluster_id, note, intent, claims.turn).await?;
         drop(counting);
 

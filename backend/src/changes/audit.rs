@@ -3,7 +3,8 @@
 //! A thread of its own writes them, so a reader that has stopped holds up no request.
 
 use super::{Action, Operation, Outcome, Submission, plan::PlannedWrite, repeat::request_id};
-use crate::{auth::Actor, mutex::lock};
+use crate::auth::Actor;
+use parking_lot::Mutex;
 use pooldeck_shared::{
     manifest,
     manifest::{changed_fields, clean},
@@ -15,7 +16,7 @@ use serde_json::{Value, json};
 use std::{
     collections::BTreeMap,
     io::Write,
-    sync::{Arc, Mutex, mpsc},
+    sync::{Arc, mpsc},
     time::{Duration, Instant},
 };
 use tokio::sync::oneshot;
@@ -163,9 +164,9 @@ impl AuditLog {
         let log = Self { queue, backlog: backlog.clone(), counts: Mutex::default() };
         std::thread::spawn(move || {
             for (line, written) in lines {
-                lock(&backlog).writing_since = Some(Instant::now());
+                backlog.lock().writing_since = Some(Instant::now());
                 let result = output.write_all(line.as_bytes()).and_then(|()| output.flush());
-                let mut backlog = lock(&backlog);
+                let mut backlog = backlog.lock();
                 backlog.bytes -= line.len();
                 backlog.writing_since = None;
                 backlog.broken = result.is_err();
@@ -181,7 +182,7 @@ impl AuditLog {
     pub(super) fn write(&self, mut line: String) -> oneshot::Receiver<()> {
         line.push('\n');
         let (written, answer) = oneshot::channel();
-        let mut backlog = lock(&self.backlog);
+        let mut backlog = self.backlog.lock();
         if backlog.bytes < OVERFLOWING {
             backlog.bytes += line.len();
             let _ = self.queue.send((line, written));
@@ -192,19 +193,19 @@ impl AuditLog {
     }
 
     pub(super) fn is_stuck(&self) -> bool {
-        let backlog = lock(&self.backlog);
+        let backlog = self.backlog.lock();
         backlog.broken || backlog.writing_since.is_some_and(|since| since.elapsed() > STUCK)
     }
 
     pub(super) fn is_full(&self) -> bool {
-        lock(&self.backlog).bytes >= FULL
+        self.backlog.lock().bytes >= FULL
     }
 
     pub(super) fn count(&self, outcome: Outcome) {
-        *lock(&self.counts).entry(outcome).or_default() += 1;
+        *self.counts.lock().entry(outcome).or_default() += 1;
     }
 
     pub(super) fn counts(&self) -> BTreeMap<Outcome, u64> {
-        lock(&self.counts).clone()
+        self.counts.lock().clone()
     }
 }

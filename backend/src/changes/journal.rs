@@ -11,13 +11,10 @@ use super::{
 use crate::{
     clock::{Clock, MICROS_PER_SECOND},
     database::{Database, DatabaseError, JournalRow, Save, Saved, Unlogged},
-    mutex::lock,
 };
+use parking_lot::Mutex;
 use pooldeck_shared::time::{MINUTE, Seconds};
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex},
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 /// Beyond this many, only the audit lines have them.
 const MOST_UNSAVED: usize = 1000;
@@ -72,7 +69,7 @@ impl Journal {
     pub async fn claims(&self, cluster: &str) -> Claims {
         let now = self.clock.now();
         let mut claims = Claims::default();
-        for at_hand in lock(&self.at_hand).values() {
+        for at_hand in self.at_hand.lock().values() {
             if at_hand.cluster == cluster && at_hand.entry.claims_until() > now {
                 claims.add(&at_hand.entry);
             }
@@ -146,7 +143,7 @@ impl Journal {
 
     /// An id that sorts after this process's others even if the clock slips back, and its time.
     fn next_id(&self) -> (String, i64) {
-        let mut last = lock(&self.last_id);
+        let mut last = self.last_id.lock();
         let now = self.clock.now_in_micros();
         // One wrong reading must not date all that follows.
         let has_leapt_back = *last - now > MINUTE * MICROS_PER_SECOND;
@@ -168,7 +165,7 @@ impl Journal {
     /// The open entries that are this process's to settle, oldest first.
     pub async fn to_settle(&self, cluster: &str) -> Result<Vec<Entry>, DatabaseError> {
         let mut entries = parse(self.database.own_open_entries(cluster).await?);
-        let at_hand = lock(&self.at_hand);
+        let at_hand = self.at_hand.lock();
         entries.retain(|entry| !at_hand.contains_key(&entry.id));
         Ok(entries)
     }
@@ -177,14 +174,14 @@ impl Journal {
     pub async fn catch_up(&self) -> Result<(), DatabaseError> {
         for (cluster, entry) in self.unsaved() {
             self.store_first_hand(&cluster, &entry, None).await?;
-            lock(&self.at_hand).remove(&entry.id);
+            self.at_hand.lock().remove(&entry.id);
         }
         Ok(())
     }
 
     /// With their clusters.
     pub fn unsaved(&self) -> Vec<(String, Entry)> {
-        let at_hand = lock(&self.at_hand);
+        let at_hand = self.at_hand.lock();
         let unsaved = at_hand.values().filter(|at_hand| at_hand.stage == Stage::Unsaved);
         unsaved.map(|at_hand| (at_hand.cluster.clone(), at_hand.entry.clone())).collect()
     }
@@ -228,7 +225,7 @@ impl Sending<'_> {
     /// Stores the outcome, the history and the audit line together, and gives the line's id.
     pub async fn finish(self, line: Option<&str>) -> Result<Option<String>, DatabaseError> {
         let stored = self.journal.store_first_hand(&self.cluster, &self.entry, line).await;
-        if stored.is_err() && lock(&self.journal.at_hand).len() < MOST_UNSAVED {
+        if stored.is_err() && self.journal.at_hand.lock().len() < MOST_UNSAVED {
             self.keep_at_hand(Stage::Unsaved);
         }
         stored
@@ -236,13 +233,13 @@ impl Sending<'_> {
 
     fn keep_at_hand(&self, stage: Stage) {
         let at_hand = AtHand { cluster: self.cluster.clone(), entry: self.entry.clone(), stage };
-        lock(&self.journal.at_hand).insert(self.entry.id.clone(), at_hand);
+        self.journal.at_hand.lock().insert(self.entry.id.clone(), at_hand);
     }
 }
 
 impl Drop for Sending<'_> {
     fn drop(&mut self) {
-        let mut at_hand = lock(&self.journal.at_hand);
+        let mut at_hand = self.journal.at_hand.lock();
         if at_hand.get(&self.entry.id).is_some_and(|at_hand| at_hand.stage == Stage::Sending) {
             at_hand.remove(&self.entry.id);
         }

@@ -30,11 +30,12 @@ pub use send::Applied;
 
 use crate::{
     auth::Actor, clock::Clock, cluster::Cluster, cwic::Runner, database::Database, memo::Memo,
-    mutex::Queues, settings::Settings,
+    queues::Queues, settings::Settings,
 };
 use claims::Claims;
 use history::NotImported;
 use journal::Journal;
+use parking_lot::Mutex;
 use plan::Planner;
 use pooldeck_shared::{
     api,
@@ -43,11 +44,7 @@ use pooldeck_shared::{
     model::{catalog::Catalog, prices::PriceList},
 };
 use retry::while_raced;
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 /// How long an answer waits for its audit line to be written.

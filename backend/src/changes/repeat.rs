@@ -78,7 +78,7 @@ impl Planner<'_> {
             Intent::Cwic(intent) => {
                 let command = intent.command.command_line(&intent.address.name);
                 return Ok(Some(Applied::Cwic(CwicAnswer {
-                    command: command.into(),
+                    command,
                     impact: Impact::default(),
                     output: None,
                     warnings: Vec::new(),

@@ -1,7 +1,7 @@
 //! Entries of the journal that cannot be read. No limit counts one, and nothing settles it.
 
 use super::{Engine, entry::Entry};
-use crate::{cluster::Cluster, mutex::lock};
+use crate::cluster::Cluster;
 use pooldeck_shared::{api::Notice, text::at_most, time::DAY};
 
 impl Engine {
@@ -14,14 +14,14 @@ impl Engine {
         let Ok(ids) = self.database.entries_unless(&cluster_id, since, is_readable).await else {
             return;
         };
-        let known = lock(&self.unreadable).insert(cluster.name().into(), ids.clone());
+        let known = self.unreadable.lock().insert(cluster.name().into(), ids.clone());
         if let Some(notice) = self.unreadable_notice(cluster).filter(|_| known != Some(ids)) {
             tracing::warn!(cluster = cluster.name(), "{}", notice.detail);
         }
     }
 
     pub(super) fn unreadable_notice(&self, cluster: &Cluster) -> Option<Notice> {
-        let ids = lock(&self.unreadable).get(cluster.name()).filter(|ids| !ids.is_empty())?.clone();
+        let ids = self.unreadable.lock().get(cluster.name()).filter(|ids| !ids.is_empty())?.clone();
         let detail = format!(
             "The journal has writes in a form that this Pooldeck cannot read: {}. They count \
              against no limit here, and any that are open are not settled. If a newer Pooldeck \

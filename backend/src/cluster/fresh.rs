@@ -7,10 +7,7 @@ use super::{
     objects::{Bare, Object, RawDaemonSet, RawNode, RawPod},
     store::pool_of,
 };
-use crate::{
-    k8s::{ANY_VERSION, CallError, Collection},
-    mutex::lock,
-};
+use crate::k8s::{ANY_VERSION, CallError, Collection};
 use futures::{StreamExt, TryStreamExt};
 use pooldeck_shared::{
     cks,
@@ -207,7 +204,7 @@ impl Cluster {
         for fresh in &mut pods {
             fresh.pod.control_plane = control_plane.contains(&*fresh.pod.namespace);
         }
-        let measured = lock(&self.store).measured.clone();
+        let measured = self.store.lock().measured.clone();
         let mut pods: Vec<FreshPod> =
             pods.into_iter().flat_map(|fresh| fresh.named(&measured)).collect();
         self.add_needs_of_daemon_sets(&mut pods).await;
@@ -274,7 +271,7 @@ impl Cluster {
         let labelled = Collection::namespaces().with_labels(&selector);
         match self.connection.list(&labelled, None, |Bare { metadata }| metadata.name).await {
             Ok(listed) => listed.items.into_iter().collect(),
-            Err(_) => lock(&self.store).control_plane.clone(),
+            Err(_) => self.store.lock().control_plane.clone(),
         }
     }
 

@@ -1,18 +1,18 @@
 //! One copy of each string that many Nodes or Pods have in common.
 
-use crate::mutex::lock;
+use parking_lot::Mutex;
 use pooldeck_shared::{model::work::Toleration, text::Text};
 use serde::{Deserialize, Deserializer, de::Visitor};
 use std::{
     collections::HashSet,
-    sync::{Arc, LazyLock, Mutex},
+    sync::{Arc, LazyLock},
 };
 
 static TEXTS: LazyLock<Mutex<HashSet<Text>>> = LazyLock::new(Mutex::default);
 static TOLERATIONS: LazyLock<Mutex<HashSet<Arc<[Toleration]>>>> = LazyLock::new(Mutex::default);
 
 pub fn text(text: &str) -> Text {
-    let mut texts = lock(&TEXTS);
+    let mut texts = TEXTS.lock();
     texts.get(text).cloned().unwrap_or_else(|| {
         let shared = Text::from(text);
         texts.insert(shared.clone());
@@ -21,7 +21,7 @@ pub fn text(text: &str) -> Text {
 }
 
 pub fn tolerations(list: Vec<Toleration>) -> Arc<[Toleration]> {
-    let mut lists = lock(&TOLERATIONS);
+    let mut lists = TOLERATIONS.lock();
     lists.get(list.as_slice()).cloned().unwrap_or_else(|| {
         let shared: Arc<[Toleration]> = list.into();
         lists.insert(shared.clone());
@@ -31,8 +31,8 @@ pub fn tolerations(list: Vec<Toleration>) -> Arc<[Toleration]> {
 
 /// Forgets what nothing uses any more.
 pub fn sweep() {
-    lock(&TOLERATIONS).retain(|list| Arc::strong_count(list) > 1);
-    lock(&TEXTS).retain(Text::is_shared);
+    TOLERATIONS.lock().retain(|list| Arc::strong_count(list) > 1);
+    TEXTS.lock().retain(Text::is_shared);
 }
 
 /// A string that is interned as it is read.

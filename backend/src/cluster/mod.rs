@@ -30,12 +30,12 @@ pub use visibility::{Restricted, Visibility, forbidden};
 use crate::{
     clock::Clock,
     k8s::{Call, CallError, Collection, Connection},
-    mutex::lock,
     restart,
     settings::Settings,
 };
 use context::Context;
 use objects::{Bare, RawDaemonSet, RawEvent, RawNode, RawPod};
+use parking_lot::Mutex;
 use pooldeck_shared::{
     api::{Source, Trouble, TroubleKind},
     cks,
@@ -45,7 +45,7 @@ use pooldeck_shared::{
 };
 use serde_json::Value;
 use std::{
-    sync::{Arc, Mutex, atomic::AtomicU64},
+    sync::{Arc, atomic::AtomicU64},
     time::{Duration, Instant},
 };
 use store::{Feed, Store};
@@ -158,25 +158,25 @@ impl Cluster {
             return self.fresh_uid().await;
         }
         let mut views = self.views.subscribe();
-        while lock(&self.store).source(Feed::Namespaces) == Source::Loading {
+        while self.store.lock().source(Feed::Namespaces) == Source::Loading {
             let deadline = self.started + UID_TIMEOUT;
             if tokio::time::timeout_at(deadline.into(), views.changed()).await.is_err() {
                 break;
             }
         }
-        lock(&self.store).system_uid.clone()
+        self.store.lock().system_uid.clone()
     }
 
     /// Whether the watch has seen this condition of Pooldeck's on the Node, however briefly.
     pub fn has_seen(&self, node: &str, stamp: &Condition) -> bool {
-        lock(&self.store).has_seen(node, stamp)
+        self.store.lock().has_seen(node, stamp)
     }
 
     /// Waits a moment for the view to show it, so that whoever reads next sees their own write.
     pub async fn catch_up_with(&self, node: &str, stamp: &Condition) {
         let mut views = self.views.subscribe();
         let is_shown = |view: &Arc<View>| {
-            let store = lock(&self.store);
+            let store = self.store.lock();
             let is_published = view.host(node).is_none_or(|(host, _)| {
                 store.nodes.get(node).is_none_or(|latest| *latest == host.node)
             });
@@ -188,7 +188,7 @@ impl Cluster {
 
     /// `change` says whether anything visible differs, and so does this.
     fn update(&self, change: impl FnOnce(&mut Store) -> bool) -> bool {
-        let differs = change(&mut lock(&self.store));
+        let differs = change(&mut self.store.lock());
         if differs {
             self.changed.notify_one();
         }
@@ -197,13 +197,13 @@ impl Cluster {
 
     #[cfg(test)]
     pub fn plant(&self, bug: Option<Bug>) {
-        lock(&self.store).bug = bug;
+        self.store.lock().bug = bug;
     }
 
     async fn publish(self: Arc<Self>) {
         let mark_stale = || {
             // Which pools had changed went with the view that failed.
-            lock(&self.store).dirty.everything = true;
+            self.store.lock().dirty.everything = true;
             self.views.send_replace(self.view().stale(&own_bug(), self.clock.now()).into());
         };
         let what = format!("Making the view of {}", self.name());
@@ -216,12 +216,12 @@ impl Cluster {
             tokio::select! {
                 () = self.changed.notified() => {}
                 _ = refresh.tick() => {
-                    lock(&self.store).dirty.time = true;
-                    lock(&self.store).forget_old_sightings();
+                    self.store.lock().dirty.time = true;
+                    self.store.lock().forget_old_sightings();
                     intern::sweep();
                 }
             }
-            let view = self.view().next(&mut lock(&self.store), self.clock.now());
+            let view = self.view().next(&mut self.store.lock(), self.clock.now());
             self.views.send_replace(Arc::new(view));
             tokio::time::sleep(COALESCE).await;
         }
@@ -229,13 +229,13 @@ impl Cluster {
 
     /// The cluster's own schema where it can be read, else the documented one.
     pub async fn schema(&self) -> Arc<Schema> {
-        if let Some((read_at, schema)) = &*lock(&self.schema)
+        if let Some((read_at, schema)) = &*self.schema.lock()
             && read_at.elapsed() < SCHEMA_LIFETIME
         {
             return schema.clone();
         }
         let schema = Arc::new(Schema::from_cluster(&self.published_schema().await));
-        *lock(&self.schema) = Some((Instant::now(), schema.clone()));
+        *self.schema.lock() = Some((Instant::now(), schema.clone()));
         schema
     }
 

@@ -1,7 +1,7 @@
 //! What the record takes from the watches, and what metrics add to them.
 
 use super::{Cluster, store::Feed};
-use crate::{k8s::Call, mutex::lock};
+use crate::k8s::Call;
 use pooldeck_shared::{
     api::{Source, TroubleKind},
     cks,
@@ -16,7 +16,7 @@ const TIME_TIMEOUT: Duration = Duration::from_secs(2);
 impl Cluster {
     /// Whether its pools and Nodes are current, and known to be of the cluster that `uid` gives.
     pub fn can_be_recorded(&self) -> bool {
-        let is_identified = match lock(&self.store).source(Feed::Namespaces) {
+        let is_identified = match self.store.lock().source(Feed::Namespaces) {
             Source::Live => true,
             Source::Missing { trouble } | Source::Stale { trouble, .. } => {
                 trouble.kind == TroubleKind::Forbidden
@@ -29,11 +29,11 @@ impl Cluster {
 
     /// Oldest first. Each is given once.
     pub fn take_sightings(&self, before: Seconds) -> Vec<Sighting> {
-        lock(&self.store).take_sightings(before)
+        self.store.lock().take_sightings(before)
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        lock(&self.store).snapshot()
+        self.store.lock().snapshot()
     }
 
     /// By the API server's own clock. `None` if it does not say.

@@ -1,7 +1,7 @@
 //! Where a permission holds, and where in the cluster to ask about one.
 
 use super::{Cluster, View};
-use crate::mutex::lock;
+
 use pooldeck_shared::{
     api::{Source, Sources},
     text::Text,
@@ -82,7 +82,7 @@ impl Cluster {
 
     pub async fn pod_namespaces(&self) -> BTreeSet<Text> {
         self.first_list(|sources| &sources.pods).await;
-        lock(&self.store).pod_namespaces()
+        self.store.lock().pod_namespaces()
     }
 
     /// Every namespace, with or without a pool; or only `None`, where pools have none.
@@ -92,7 +92,7 @@ impl Cluster {
         let Some(home) = &view.home else { return vec![None] };
         // It waits for the Namespaces, which Pooldeck may not be allowed to list.
         self.uid().await;
-        let mut namespaces = lock(&self.store).namespaces.clone();
+        let mut namespaces = self.store.lock().namespaces.clone();
         let of_pools = view.pools.values().filter_map(|known| known.pool().namespace.as_deref());
         namespaces.extend(of_pools.chain([home.as_str()]).map(Text::from));
         namespaces.into_iter().map(Some).collect()

@@ -7,7 +7,8 @@ use super::{
     Cluster, Generation, Item, PoolView, Scope, View, context::Context, objects::StoredPool,
     store::Timeline,
 };
-use crate::mutex::lock;
+
+use parking_lot::Mutex;
 use pooldeck_shared::{
     api::{Source, Sources, Trouble, TroubleKind},
     manifest::withheld::hide,
@@ -20,10 +21,7 @@ use pooldeck_shared::{
     workloads::fuzzball::Target,
 };
 use serde_json::Value;
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex},
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Visibility {
@@ -45,7 +43,7 @@ impl<T> Default for Restricted<T> {
 
 impl<T> Restricted<T> {
     pub fn get(&self, visibility: &Visibility, make: impl FnOnce() -> T) -> Arc<T> {
-        let mut copies = lock(&self.0);
+        let mut copies = self.0.lock();
         if let Some((_, copy)) = copies.iter().find(|(known, _)| known == visibility) {
             return copy.clone();
         }
@@ -57,11 +55,11 @@ impl<T> Restricted<T> {
 
 impl Cluster {
     pub fn is_control_plane(&self, namespace: &str) -> bool {
-        lock(&self.store).control_plane.contains(namespace)
+        self.store.lock().control_plane.contains(namespace)
     }
 
     pub fn node_events(&self, node: &str, visibility: &Visibility) -> Vec<Event> {
-        visibility.events(&lock(&self.store).events_of_node(node))
+        visibility.events(&self.store.lock().events_of_node(node))
     }
 }
 

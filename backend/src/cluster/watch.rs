@@ -11,7 +11,6 @@ use super::{
 };
 use crate::{
     k8s::{CallError, Collection},
-    mutex::lock,
     restart,
 };
 use http_body_util::BodyExt;
@@ -259,7 +258,7 @@ impl<T: Object> Watch<T> {
         if let Some(transcode) = T::PROTOBUF {
             // A cache can be behind what was seen before, so only a first list may come from one.
             // The record keeps the Nodes across a start, so for them no list is the first.
-            let is_first = !lock(&self.cluster.store).source(self.feed).has_data();
+            let is_first = !self.cluster.store.lock().source(self.feed).has_data();
             let may_lag = is_first && self.feed == Feed::Pods;
             let listed = connection.list_in_protobuf(&self.collection, transcode, may_lag, slim);
             return listed.await.map(|listed| (listed.items, listed.version));

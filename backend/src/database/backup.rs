@@ -1,7 +1,7 @@
 //! The daily backup of a volume's database, which no other program can open to copy it.
 
 use super::{Database, Location, location::FILE_NAME};
-use crate::mutex::lock;
+
 use pooldeck_shared::{
     api::Notice,
     time::{DAY, Seconds},
@@ -63,11 +63,11 @@ impl Database {
             Some(trouble) => tracing::warn!("{trouble}"),
             None => tracing::info!(folder = %folder.display(), "the database is backed up"),
         }
-        lock(&self.health).backup_trouble = trouble;
+        self.health.lock().backup_trouble = trouble;
     }
 
     pub fn backup_notice(&self) -> Option<Notice> {
-        let trouble = lock(&self.health).backup_trouble.clone()?;
+        let trouble = self.health.lock().backup_trouble.clone()?;
         Some(Notice::new("The database is not being backed up", trouble))
     }
 }

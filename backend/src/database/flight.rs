@@ -154,7 +154,7 @@ impl Database {
         }
         let outage = |(outage, at, user): (String, i64, String)| {
             let mut outage: Outage = parsed(&outage)?;
-            outage.acknowledged = (at > 0).then(|| Acknowledged { at, user });
+            outage.acknowledged = (at > 0).then_some(Acknowledged { at, user });
             Ok(outage)
         };
         self.read(async |pool| outages.fetch_all(&pool).await?.into_iter().map(outage).collect())

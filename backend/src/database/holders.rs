@@ -4,7 +4,7 @@
 //! renews a lease. On a volume it is alone.
 
 use super::{Database, Location, error::Result};
-use crate::mutex::lock;
+
 use pooldeck_shared::time::Seconds;
 use std::{
     fs::{File, TryLockError},
@@ -79,14 +79,14 @@ impl Database {
 
     /// After an outage every lease has run out, and the others need time to renew theirs.
     pub(super) fn has_failed_lately(&self) -> bool {
-        lock(&self.health).last_failure.is_some_and(|at| (self.clock.now() - at).abs() <= LEASE)
+        self.health.lock().last_failure.is_some_and(|at| (self.clock.now() - at).abs() <= LEASE)
     }
 
     /// For how long nobody has renewed this lease. A time in the future is by a wrong clock, theirs
     /// or ours, and counts from when it was first read.
     pub(super) fn silence_of(&self, lease: &str, seen: Seconds) -> Seconds {
         let now = self.clock.now();
-        let mut leases = lock(&self.future_leases);
+        let mut leases = self.future_leases.lock();
         let known = leases.remove(lease);
         if seen <= now {
             return now - seen;

@@ -36,9 +36,10 @@ pub use ledger::{Books, Part, Postings};
 pub use location::Location;
 pub use tasks::{StoredTask, Writer};
 
-use crate::{clock::Clock, mutex::lock};
+use crate::clock::Clock;
 use error::Result;
 use open::Opened;
+use parking_lot::Mutex;
 use pooldeck_shared::{
     api::Notice,
     time::{DAY, Seconds},
@@ -47,7 +48,7 @@ use sqlx::AnyPool;
 use std::{
     collections::HashMap,
     sync::{
-        Arc, Mutex,
+        Arc,
         atomic::{AtomicI64, AtomicU64, Ordering},
     },
     time::Duration,
@@ -175,7 +176,7 @@ impl Database {
 
     /// What is wrong and what to do, in whole sentences.
     pub fn trouble(&self) -> Option<String> {
-        lock(&self.health).trouble.clone()
+        self.health.lock().trouble.clone()
     }
 
     pub fn explain(&self, error: &DatabaseError) -> String {
@@ -229,13 +230,13 @@ impl Database {
         F: Future<Output = Result<T>>,
     {
         let result = self.read(work).await;
-        lock(&self.health).refuses_entries = result.is_err();
+        self.health.lock().refuses_entries = result.is_err();
         self.note_success();
         result
     }
 
     fn note_success(&self) {
-        let mut health = lock(&self.health);
+        let mut health = self.health.lock();
         if !health.refuses_entries && health.trouble.take().is_some() {
             tracing::info!("the database works again");
         }
@@ -246,14 +247,14 @@ impl Database {
         // SQLite would go on writing to a file that has been deleted, and all of it would be lost.
         let file_id = self.location.file_id();
         let is_in_place = slot.as_ref().is_none_or(|opened| opened.file_id == file_id);
-        let is_sound = !lock(&self.health).is_suspect;
+        let is_sound = !self.health.lock().is_suspect;
         if let Some(opened) = slot.as_ref().filter(|_| is_in_place && is_sound) {
             return Ok(opened.pool.clone());
         }
         if !is_in_place {
             tracing::warn!("{} has been deleted or replaced.", self.location.describe());
         }
-        lock(&self.health).is_suspect = false;
+        self.health.lock().is_suspect = false;
         self.openings.fetch_add(1, Ordering::Relaxed);
         let location = self.location.clone();
         let holder = self.holder.clone();
@@ -270,7 +271,7 @@ impl Database {
 
     fn note_failure(&self, error: &DatabaseError) {
         let trouble = self.explain(error);
-        let mut health = lock(&self.health);
+        let mut health = self.health.lock();
         // A row that a frozen process has locked is no outage, and must not delay its relief.
         if !(self.is_shared() && matches!(error, DatabaseError::Locked(_))) {
             health.last_failure = Some(self.clock.now());

@@ -4,18 +4,18 @@
 use super::refusal;
 use crate::{
     clock::{Clock, MICROS_PER_SECOND},
-    mutex::lock,
     settings::{ForgeKind, Repository, read_secret},
     web,
 };
 use anyhow::{Context, bail, ensure};
+use parking_lot::Mutex;
 use pooldeck_shared::time::{Seconds, span};
 use reqwest::{
     Client, Method, RequestBuilder, Response, StatusCode, Url,
     header::{ETAG, HeaderValue, IF_NONE_MATCH},
 };
 use serde_json::Value;
-use std::{collections::HashMap, path::PathBuf, sync::Mutex, time::Duration};
+use std::{collections::HashMap, path::PathBuf, time::Duration};
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 const LONGEST_MESSAGE: usize = 400;
@@ -118,7 +118,7 @@ impl Api {
         if !query.is_empty() {
             url.query_pairs_mut().extend_pairs(query);
         }
-        let last = lock(&self.polled).get(&url).cloned();
+        let last = self.polled.lock().get(&url).cloned();
         let request = || match &last {
             Some((etag, _)) => self.http.get(url.clone()).header(IF_NONE_MATCH, etag),
             None => self.http.get(url.clone()),
@@ -129,7 +129,7 @@ impl Api {
         }
         let value = parse(path, &answer.body)?;
         if let Some(etag) = answer.etag {
-            lock(&self.polled).insert(url, (etag, answer.body));
+            self.polled.lock().insert(url, (etag, answer.body));
         }
         Ok(value)
     }
@@ -161,7 +161,7 @@ impl Api {
 
     /// What is left of the wait that the forge asked for, if that is short.
     fn pause(&self) -> Result<Duration> {
-        let limit = lock(&self.limit);
+        let limit = self.limit.lock();
         let left = (limit.until - self.clock.now_in_micros()).max(0);
         let wait = (left + MICROS_PER_SECOND - 1) / MICROS_PER_SECOND;
         if wait > LONGEST_PAUSE {
@@ -187,7 +187,7 @@ impl Api {
         let response = self.execute(request.bearer_auth(&token)).await.map_err(unanswered)?;
         let (status, headers) = (response.status(), response.headers().clone());
         let body = response.bytes().await.map_err(unanswered)?;
-        let mut limit = lock(&self.limit);
+        let mut limit = self.limit.lock();
         let is_unchanged = status == StatusCode::NOT_MODIFIED;
         if status.is_success() || is_unchanged {
             limit.strikes = 0;

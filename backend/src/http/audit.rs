@@ -2,17 +2,15 @@
 //! logs the rest.
 
 use super::{App, failure::Failure};
-use crate::{
-    changes::{ChangeError, Ending, Note, Outcome},
-    mutex::lock,
-};
+use crate::changes::{ChangeError, Ending, Note, Outcome};
 use axum::{
     extract::{Request, State},
     middleware::Next,
     response::{IntoResponse, Response},
 };
+use parking_lot::Mutex;
 use pooldeck_shared::api::Problem;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 /// Filled in as a request goes along. Empty once it needs no line from here.
 #[derive(Clone, Default)]
@@ -20,19 +18,19 @@ pub struct Attempt(Arc<Mutex<Option<Note>>>);
 
 impl Attempt {
     pub fn note(&self, fill: impl FnOnce(&mut Note)) {
-        if let Some(note) = &mut *lock(&self.0) {
+        if let Some(note) = &mut *self.0.lock() {
             fill(note);
         }
     }
 
     /// The request's method and path.
     pub fn origin(&self) -> String {
-        lock(&self.0).as_ref().map(|note| note.request.clone()).unwrap_or_default()
+        self.0.lock().as_ref().map(|note| note.request.clone()).unwrap_or_default()
     }
 
     /// It only reads, or the engine logs it.
     pub fn needs_no_line(&self) {
-        lock(&self.0).take();
+        self.0.lock().take();
     }
 }
 
@@ -47,11 +45,11 @@ pub async fn log_refusals(
         return next.run(request).await;
     }
     let origin = format!("{} {}", request.method(), request.uri().path());
-    *lock(&attempt.0) = Some(Note { request: origin, ..Note::default() });
+    *attempt.0.lock() = Some(Note { request: origin, ..Note::default() });
     // In its own task, a refusal is logged even if the client goes away.
     let task = tokio::spawn(async move {
         let response = next.run(request).await;
-        let note = lock(&attempt.0).take();
+        let note = attempt.0.lock().take();
         if let Some(note) = note {
             app.engine.log_unsent(&note, &ending(&response)).await;
         }

@@ -1,10 +1,10 @@
 //! So many requests a minute for each key.
 
 use super::failure::{Failure, Result};
-use crate::mutex::lock;
+
+use parking_lot::Mutex;
 use std::{
     collections::HashMap,
-    sync::Mutex,
     time::{Duration, Instant},
 };
 
@@ -25,7 +25,7 @@ impl RateLimit {
 
     /// Counts a request, and says how many of this minute's were over the limit.
     pub fn excess(&self, key: &str) -> u32 {
-        let mut window = lock(&self.window);
+        let mut window = self.window.lock();
         if window.0.elapsed() >= Duration::from_secs(60) {
             *window = (Instant::now(), HashMap::new());
         }

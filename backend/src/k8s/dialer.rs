@@ -7,14 +7,15 @@ use super::{
     tls::Identity,
     transport,
 };
-use crate::mutex::lock;
+
 use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, StatusCode, Uri, header};
 use kube::{Client, client::Body};
+use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use std::{
     sync::{
-        Arc, Mutex,
+        Arc,
         atomic::{AtomicBool, Ordering},
     },
     time::Instant,
@@ -62,16 +63,16 @@ impl Dialer {
     }
 
     pub fn server(&self) -> Option<Uri> {
-        lock(&self.server).clone()
+        self.server.lock().clone()
     }
 
     pub fn profile(&self) -> Result<Arc<Profile>, CallError> {
-        let mut slot = lock(&self.profile);
+        let mut slot = self.profile.lock();
         if let Some((_, profile)) = &*slot {
             return Ok(profile.clone());
         }
         let profile = Arc::new(self.origin.load().map_err(CallError::kubeconfig)?);
-        *lock(&self.server) = Some(profile.server.clone());
+        *self.server.lock() = Some(profile.server.clone());
         *slot = Some((Instant::now(), profile.clone()));
         Ok(profile)
     }
@@ -79,7 +80,7 @@ impl Dialer {
     /// Has the kubeconfig read again, and new connections made, unless that has happened since
     /// `failed_call`. What a plugin gave is kept.
     pub fn reset(&self, failed_call: Instant) {
-        lock(&self.profile).take_if(|(read, _)| *read <= failed_call);
+        self.profile.lock().take_if(|(read, _)| *read <= failed_call);
     }
 
     /// This takes as long as a plugin does. Giving up on it does not stop the plugin.
@@ -119,7 +120,7 @@ impl Dialer {
     pub fn after_failure(&self, pass: &Pass, error: CallError) -> CallError {
         let is_unproven = pass.profile.lacks_scheme && !self.has_worked.load(Ordering::Relaxed);
         if is_unproven || error.is_of_credentials() || error.is_transport() {
-            lock(&self.profile).take_if(|(_, profile)| Arc::ptr_eq(profile, &pass.profile));
+            self.profile.lock().take_if(|(_, profile)| Arc::ptr_eq(profile, &pass.profile));
         }
         if !is_unproven {
             return error;

@@ -20,7 +20,7 @@ use crate::{
     database::Database,
     forge::{ForgeError, Request},
     memo::Memo,
-    mutex::Queues,
+    queues::Queues,
     settings::Settings,
 };
 use anyhow::{Context, ensure};

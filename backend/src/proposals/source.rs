@@ -9,10 +9,10 @@ use crate::{
     cluster::Cluster,
     forge::{Blob, Forge, ForgeError, Request, Snapshot},
     memo::Memo,
-    mutex::lock,
     settings::Repository,
 };
 use futures::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 use pooldeck_shared::{
     api::RequestState,
     repository::{
@@ -25,7 +25,7 @@ use serde_json::Value;
 use std::{
     cmp::Reverse,
     sync::{
-        Arc, Mutex,
+        Arc,
         atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering},
     },
 };
@@ -129,7 +129,7 @@ impl Source {
 
     async fn fresh_checkout(&self) -> Result<Arc<Checkout>> {
         let head = self.forge.head().await?;
-        let last = lock(&self.last_checkout).clone();
+        let last = self.last_checkout.lock().clone();
         if let Some(last) = last.filter(|last| last.snapshot.commit == head.commit) {
             return Ok(last);
         }
@@ -141,7 +141,7 @@ impl Source {
         }
         let files = futures::stream::iter(reads).buffered(READS_AT_ONCE).try_collect().await?;
         let checkout = Arc::new(Checkout { snapshot, files });
-        *lock(&self.last_checkout) = Some(checkout.clone());
+        *self.last_checkout.lock() = Some(checkout.clone());
         Ok(checkout)
     }
 

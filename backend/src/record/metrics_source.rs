@@ -4,9 +4,9 @@ use super::{Record, simulated};
 use crate::{
     auth::Actor,
     cluster::Cluster,
-    mutex::lock,
     prometheus::{Prometheus, Reading},
 };
+use parking_lot::Mutex;
 use pooldeck_shared::{
     api::Notice,
     cks::label,
@@ -14,7 +14,7 @@ use pooldeck_shared::{
     record::ledger::{Billed, Period},
     time::MINUTE,
 };
-use std::{sync::Mutex, time::Duration};
+use std::time::Duration;
 
 const MOST_POINTS: i64 = 200;
 const SIMULATED_INTERVAL: Duration = Duration::from_secs(15);
@@ -50,7 +50,7 @@ impl MetricsSource {
                 }
                 Self::Prometheus { client, trouble } => {
                     let why = measure(client, cluster).await;
-                    let before = std::mem::replace(&mut *lock(trouble), why.clone());
+                    let before = std::mem::replace(&mut *trouble.lock(), why.clone());
                     if let Some(why) = why.filter(|why| Some(why) != before.as_ref()) {
                         tracing::warn!(cluster = cluster.name(), "{}", why.detail);
                     }
@@ -63,7 +63,7 @@ impl MetricsSource {
 
     pub(super) fn notice(&self) -> Option<Notice> {
         let Self::Prometheus { trouble, .. } = self else { return None };
-        lock(trouble).clone()
+        trouble.lock().clone()
     }
 }
 

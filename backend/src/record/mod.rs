@@ -17,10 +17,10 @@ use crate::{
     clock::Clock,
     cluster::{Cluster, Visibility},
     database::{Database, DatabaseError, Outages},
-    mutex::lock,
     settings::Settings,
 };
 use open_incidents::OpenIncidents;
+use parking_lot::Mutex;
 use pooldeck_shared::{
     api::Notice,
     record::{
@@ -30,10 +30,7 @@ use pooldeck_shared::{
     time::{DAY, Seconds},
 };
 use recorder::Recorder;
-use std::{
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 use tokio::sync::Semaphore;
 
 const ROUND: Duration = Duration::from_secs(1);
@@ -118,8 +115,8 @@ impl Record {
     async fn round(&self, post: &Post) {
         let mut recorder = post.recorder.lock().await;
         let _ = recorder.tick().await;
-        *lock(&post.rates) = recorder.rates();
-        *lock(&post.notice) = recorder.notice();
+        *post.rates.lock() = recorder.rates();
+        *post.notice.lock() = recorder.notice();
         drop(recorder);
         self.refresh_incidents(post).await;
         self.refresh_losses(post).await;
@@ -142,25 +139,25 @@ impl Record {
     async fn refresh_incidents(&self, post: &Post) {
         let cluster_id = self.database.cluster_id(&post.cluster).await;
         let Ok(mark) = self.database.mark_of_open_incidents(&cluster_id).await else { return };
-        if lock(&post.open).mark == mark {
+        if post.open.lock().mark == mark {
             return;
         }
         if let Ok(outages) = self.database.outages(&cluster_id, Outages::Unacknowledged).await {
-            *lock(&post.open) = OpenIncidents::new(mark, outages).into();
+            *post.open.lock() = OpenIncidents::new(mark, outages).into();
         }
     }
 
     /// So that every replica shows the same lost Nodes, also after a restart.
     async fn refresh_losses(&self, post: &Post) {
         let now = post.cluster.now();
-        let is_due = (now - *lock(&post.losses_read_at)).abs() >= READ_LOSSES_EVERY;
+        let is_due = (now - *post.losses_read_at.lock()).abs() >= READ_LOSSES_EVERY;
         if !is_due || self.database.trouble().is_some() {
             return;
         }
         let cluster_id = self.database.cluster_id(&post.cluster).await;
         if let Ok(outages) = self.database.outages(&cluster_id, Outages::LostSince(now - DAY)).await
         {
-            *lock(&post.losses_read_at) = now;
+            *post.losses_read_at.lock() = now;
             post.cluster.set_losses(outages);
         }
     }
@@ -171,17 +168,17 @@ impl Record {
 
     /// It never waits for the database.
     pub fn open_incidents(&self, cluster: &Cluster, visibility: &Visibility) -> Arc<Vec<Incident>> {
-        let open = self.post_of(cluster).map(|post| lock(&post.open).clone()).unwrap_or_default();
+        let open = self.post_of(cluster).map(|post| post.open.lock().clone()).unwrap_or_default();
         open.seen_by(visibility)
     }
 
     /// What is held now. Empty in every process but the leader, so that replicas do not add up.
     pub fn rates(&self, cluster: &Cluster) -> Vec<Arc<[Line]>> {
-        self.post_of(cluster).map(|post| lock(&post.rates).clone()).unwrap_or_default()
+        self.post_of(cluster).map(|post| post.rates.lock().clone()).unwrap_or_default()
     }
 
     pub fn notices(&self, cluster: &Cluster) -> Vec<Notice> {
-        let notices = |post: &Post| [lock(&post.notice).clone(), post.source.notice()];
+        let notices = |post: &Post| [post.notice.lock().clone(), post.source.notice()];
         self.post_of(cluster).map(notices).into_iter().flatten().flatten().collect()
     }
 

@@ -16,14 +16,14 @@ use crate::{
     clock::Clock,
     cluster::Cluster,
     database::{Database, DatabaseError, StoredTask},
-    mutex::lock,
     settings::Settings,
 };
+use parking_lot::Mutex;
 use pooldeck_shared::time::Seconds;
 use runner::Leadership;
 use std::{
     collections::{BTreeSet, HashMap},
-    sync::{Arc, Mutex},
+    sync::Arc,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -101,7 +101,7 @@ impl Tasks {
     /// A task acts by the groups of its actor's last request, and only for so long after it.
     pub fn note_request(&self, identity: &Identity) {
         let request = (identity.groups.clone(), self.clock.now());
-        lock(&self.callers).insert(identity.user.clone(), request);
+        self.callers.lock().insert(identity.user.clone(), request);
     }
 
     fn post_of(&self, cluster: &str) -> Option<&Post> {

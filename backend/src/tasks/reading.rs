@@ -3,7 +3,7 @@
 use super::{
     Result, TaskError, Tasks, refused, runner::LONGEST_UNTENDED, unreadable, views::Views,
 };
-use crate::{auth::Actor, cluster::Cluster, database::StoredTask, mutex::lock};
+use crate::{auth::Actor, cluster::Cluster, database::StoredTask};
 use pooldeck_shared::{
     tasks::{Donor, Goal, Message, Offer, Task, TaskDetail, TaskRow, donors_for},
     time::span,
@@ -28,13 +28,13 @@ impl Tasks {
         let found = self.database.find_open_tasks(&cluster_id).await.ok()?;
         post.note_unreadable(found.unreadable);
         let open = Arc::new(found.readable);
-        *lock(&post.open) = open.clone();
+        *post.open.lock() = open.clone();
         Some(open)
     }
 
     /// Oldest first. It never waits for the database.
     pub fn open_tasks(&self, cluster: &Cluster) -> Vec<Task> {
-        let open = self.post_of(cluster.name()).map(|post| lock(&post.open).clone());
+        let open = self.post_of(cluster.name()).map(|post| post.open.lock().clone());
         open.unwrap_or_default().iter().map(|stored| self.as_it_stands(stored)).collect()
     }
 

@@ -1,10 +1,7 @@
 //! Carries a cluster's tasks on, for as long as this process leads them.
 
 use super::{Post, Tasks};
-use crate::{
-    database::{DatabaseError, StoredTask, Term, Writer},
-    mutex::lock,
-};
+use crate::database::{DatabaseError, StoredTask, Term, Writer};
 use pooldeck_shared::{
     tasks::{Message, Step, Task},
     time::{HOUR, MINUTE, Seconds, span},
@@ -127,7 +124,7 @@ impl Tasks {
             stored.task.pause(Message::new(why), now);
         }
         let task: &mut Task = &mut stored.task;
-        if lock(&self.sending).contains(&task.id) {
+        if self.sending.lock().contains(&task.id) {
             return None;
         }
         let views = self.whole_views(&post.cluster, task);
@@ -161,20 +158,20 @@ impl Tasks {
     /// Stores the requests of those whom a task acts as, and says whether there were any.
     async fn store_requests(&self) -> Result<bool, DatabaseError> {
         let now = self.clock.now();
-        let open: Vec<_> = self.posts.iter().map(|post| lock(&post.open).clone()).collect();
+        let open: Vec<_> = self.posts.iter().map(|post| post.open.lock().clone()).collect();
         let mut has_news = false;
         for stored in open.iter().flat_map(|tasks| tasks.iter()) {
             let user = &stored.task.actor;
-            let Some((groups, at)) = lock(&self.callers).get(user).cloned() else { continue };
+            let Some((groups, at)) = self.callers.lock().get(user).cloned() else { continue };
             let differs = groups != stored.actor_groups && at >= stored.actor_seen;
             let is_misdated = stored.actor_seen > now + MINUTE && at <= now;
             if differs || is_misdated || at - stored.actor_seen >= NOTE_REQUESTS_EVERY {
                 self.database.note_request(user, &groups, at).await?;
-                lock(&self.callers).retain(|known, request| known != user || request.1 > at);
+                self.callers.lock().retain(|known, request| known != user || request.1 > at);
                 has_news = true;
             }
         }
-        lock(&self.callers).retain(|_, (_, at)| (now - *at).abs() <= LONGEST_UNTENDED);
+        self.callers.lock().retain(|_, (_, at)| (now - *at).abs() <= LONGEST_UNTENDED);
         Ok(has_news)
     }
 }

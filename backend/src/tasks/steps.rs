@@ -9,7 +9,6 @@ use crate::{
     changes::{Applied, ChangeError, Outcome, Result, Review, Submission},
     cluster::Cluster,
     database::{StoredTask, Writer},
-    mutex::lock,
 };
 use pooldeck_shared::{
     findings::Level,
@@ -31,11 +30,11 @@ impl Tasks {
         step: Step,
     ) -> JoinHandle<()> {
         let (tasks, cluster) = (self.clone(), post.cluster.clone());
-        lock(&self.sending).insert(stored.task.id.clone());
+        self.sending.lock().insert(stored.task.id.clone());
         tokio::spawn(async move {
             let result = tasks.send(&cluster, &stored, &step).await;
             tasks.store_result(&cluster, &stored.task.id, &step, &result).await;
-            lock(&tasks.sending).remove(&stored.task.id);
+            tasks.sending.lock().remove(&stored.task.id);
         })
     }
 

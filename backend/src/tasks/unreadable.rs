@@ -1,7 +1,7 @@
 //! Tasks whose rows cannot be read. Nothing carries one on, and its cordons and claims stay.
 
 use super::{Post, Result, Tasks};
-use crate::{auth::Actor, cluster::Cluster, mutex::lock};
+use crate::{auth::Actor, cluster::Cluster};
 use pooldeck_shared::{
     api::{Notice, TaskAnswer, TaskDecision},
     model::access::Ability,
@@ -20,7 +20,7 @@ pub(super) fn explanation(id: &str) -> String {
 impl Post {
     /// Logs each once.
     pub(super) fn note_unreadable(&self, ids: Vec<String>) {
-        let mut known = lock(&self.unreadable);
+        let mut known = self.unreadable.lock();
         for id in ids.iter().filter(|id| !known.contains(id)) {
             tracing::warn!(cluster = self.cluster.name(), "{}", explanation(id));
         }
@@ -31,7 +31,7 @@ impl Post {
 impl Tasks {
     /// The ids of those that are open. It never waits for the database.
     pub fn unreadable(&self, cluster: &Cluster) -> Vec<String> {
-        self.post_of(cluster.name()).map(|post| lock(&post.unreadable).clone()).unwrap_or_default()
+        self.post_of(cluster.name()).map(|post| post.unreadable.lock().clone()).unwrap_or_default()
     }
 
     pub fn notices(&self, cluster: &Cluster) -> Vec<Notice> {

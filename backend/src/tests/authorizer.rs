@@ -5,9 +5,10 @@ use super::{
     replica::Replica,
     world::{Fault, Seen, World},
 };
-use crate::{database::Location, mutex::lock};
+use crate::database::Location;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 /// Every user's rules, each as `VERBS RESOURCES [NAMES]`, with commas between several.
 #[derive(Clone, Default)]
@@ -32,12 +33,12 @@ impl Authorizer {
                 "apiGroups": ["*"],
             })
         };
-        *lock(&self.rules) = rules.iter().map(rule).collect();
+        *self.rules.lock() = rules.iter().map(rule).collect();
     }
 
     pub fn answer(&self, request: &Seen) -> Option<Fault> {
         let review: Value = serde_json::from_slice(request.body()).ok()?;
-        let rules = lock(&self.rules);
+        let rules = self.rules.lock();
         let status = match review["kind"].as_str()? {
             "SelfSubjectRulesReview" if self.is_blind => json!({ "incomplete": true }),
             "SelfSubjectRulesReview" => json!({ "resourceRules": *rules, "incomplete": false }),

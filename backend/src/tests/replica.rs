@@ -5,9 +5,9 @@ use crate::{
     changes::AuditLog,
     commands::demo::StandIn,
     database::Location,
-    http::{self, App, Surroundings},
+    http,
+    http::{App, Surroundings},
     k8s::Connection,
-    mutex::lock,
 };
 use axum::{
     Router,
@@ -15,13 +15,10 @@ use axum::{
     extract::ConnectInfo,
     http::{Request, Response, request::Builder},
 };
+use parking_lot::{Condvar, Mutex};
 use pooldeck_shared::manifest;
 use serde_json::{Value, json};
-use std::{
-    io::Write,
-    net::SocketAddr,
-    sync::{Arc, Condvar, Mutex},
-};
+use std::{io::Write, net::SocketAddr, sync::Arc};
 use tokio::{runtime::Runtime, task::JoinHandle};
 use tower::ServiceExt;
 
@@ -293,12 +290,12 @@ pub struct Output {
 
 impl Output {
     pub fn lines(&self) -> Vec<Value> {
-        let text = String::from_utf8(lock(&self.bytes).clone()).unwrap();
+        let text = String::from_utf8(self.bytes.lock().clone()).unwrap();
         text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
     pub fn block(&self, is_blocked: bool) {
-        *lock(&self.blocked.0) = is_blocked;
+        *self.blocked.0.lock() = is_blocked;
         self.blocked.1.notify_all();
     }
 }
@@ -306,8 +303,8 @@ impl Output {
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         let (blocked, changed) = &*self.blocked;
-        drop(changed.wait_while(lock(blocked), |blocked| *blocked));
-        lock(&self.bytes).write(bytes)
+        changed.wait_while(&mut blocked.lock(), |blocked| *blocked);
+        self.bytes.lock().write(bytes)
     }
 
     fn flush(&mut self) -> std::io::Result<()> {

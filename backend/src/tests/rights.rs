@@ -56,7 +56,7 @@ async fn reviews_grow_with_neither_the_streams_nor_the_pools() {
 
 #[tokio::test]
 async fn where_rules_cannot_be_listed_each_pool_is_asked_about_seldom() {
-    let authorizer = Authorizer::default();
+    let mut authorizer = Authorizer::default();
     authorizer.is_blind = true;
     let (first, later) = reviews_for_streams(authorizer).await;
     assert!((POOLS..3 * POOLS).contains(&first) && later < POOLS, "{first}, {later}");

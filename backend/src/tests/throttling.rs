@@ -1,16 +1,11 @@
 //! An API server that says to try later, or refuses in protobuf. The replies are as Kubernetes'
 //! source makes them.
 
-use crate::{
-    k8s::{Call, CallError, Collection, Connection, Mode},
-    mutex::lock,
-};
+use crate::k8s::{Call, CallError, Collection, Connection, Mode};
 use axum::{body::Body, http::Response};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
-use std::{
-    convert::Infallible,
-    sync::{Arc, Mutex},
-};
+use std::{convert::Infallible, sync::Arc};
 
 fn reply(code: u16, retry_after: Option<&str>, body: impl Into<Body>) -> Response<Body> {
     let headers = retry_after.into_iter();
@@ -32,8 +27,8 @@ fn server(replies: Vec<Response<Body>>) -> (Connection, Arc<Mutex<Vec<Vec<u8>>>>
         let (replies, seen) = (replies.clone(), noted.clone());
         async move {
             let body = request.into_body().collect_bytes().await.unwrap();
-            lock(&seen).push(body.to_vec());
-            Ok::<_, Infallible>(lock(&replies).next().unwrap_or_else(|| reply(200, None, "{}")))
+            seen.lock().push(body.to_vec());
+            Ok::<_, Infallible>(replies.lock().next().unwrap_or_else(|| reply(200, None, "{}")))
         }
     });
     (Connection::fixed("test", kube::Client::new(service, "default")), seen)
@@ -43,7 +38,7 @@ fn server(replies: Vec<Response<Body>>) -> (Connection, Arc<Mutex<Vec<Vec<u8>>>>
 async fn tries(call: Call, replies: Vec<Response<Body>>) -> (usize, Result<Value, CallError>) {
     let (connection, seen) = server(replies);
     let result = connection.json(&call).await;
-    let seen = lock(&seen);
+    let seen = seen.lock();
     assert!(seen.iter().all(|body| *body == seen[0]));
     (seen.len(), result)
 }

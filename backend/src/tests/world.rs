@@ -1,18 +1,16 @@
 //! A cluster for one test, behind a gateway that misbehaves on request.
 
-use crate::{clock::Clock, mutex::lock};
+use crate::clock::Clock;
 use axum::{
     Router,
     body::{Body, Bytes, to_bytes},
     http::{Method, Request, Response, header},
 };
 use futures::StreamExt;
+use parking_lot::Mutex;
 use pooldeck_shared::{cks, cks::label};
 use serde_json::{Value, json};
-use std::{
-    convert::Infallible,
-    sync::{Arc, Mutex},
-};
+use std::{convert::Infallible, sync::Arc};
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
@@ -92,7 +90,7 @@ impl World {
     /// A cluster as it was saved, with the clock at `now`.
     pub async fn restored(objects: &[Value], now: i64) -> Self {
         let world = Self::new().await;
-        *lock(&world.server) = pooldeck_sandbox::memory::restored_server(objects);
+        *world.server.lock() = pooldeck_sandbox::memory::restored_server(objects);
         world.with_clock_ahead(now - world.clock.now())
     }
 
@@ -116,12 +114,12 @@ impl World {
 
     /// From now on the other's objects answer here, as after a restore from a backup.
     pub fn restore_from(&self, backup: &Self) {
-        *lock(&self.server) = lock(&backup.server).clone();
+        *self.server.lock() = backup.server.lock().clone();
     }
 
     pub fn misbehave(&self, rule: impl FnMut(&Seen) -> Option<Fault> + Send + 'static) {
-        lock(&self.caught).clear();
-        *lock(&self.rule) = Some(Box::new(rule));
+        self.caught.lock().clear();
+        *self.rule.lock() = Some(Box::new(rule));
     }
 
     pub fn misbehave_on_writes(&self, path_part: &'static str, fault: Fault) {
@@ -129,21 +127,21 @@ impl World {
     }
 
     pub fn heal(&self) {
-        *lock(&self.rule) = None;
+        *self.rule.lock() = None;
     }
 
     pub fn count(&self, wanted: impl Fn(&Seen) -> bool) -> usize {
-        lock(&self.seen).iter().filter(|request| wanted(request)).count()
+        self.seen.lock().iter().filter(|request| wanted(request)).count()
     }
 
     pub async fn has_caught(&self, count: usize) {
-        super::until("the gateway has the requests", async || lock(&self.caught).len() >= count)
+        super::until("the gateway has the requests", async || self.caught.lock().len() >= count)
             .await;
     }
 
     /// Delivers the writes that were caught, late.
     pub async fn deliver_caught(&self) {
-        let caught = std::mem::take(&mut *lock(&self.caught));
+        let caught = std::mem::take(&mut *self.caught.lock());
         for request in caught.into_iter().filter(|request| request.method() != Method::GET) {
             self.forward(request).await;
         }
@@ -165,22 +163,22 @@ impl World {
 
     /// For the simulated controller and `cwic`.
     pub fn direct_client(&self) -> kube::Client {
-        kube::Client::new(lock(&self.server).clone(), "default")
+        kube::Client::new(self.server.lock().clone(), "default")
     }
 
     async fn forward(&self, request: Seen) -> Response<Body> {
-        let server = lock(&self.server).clone();
+        let server = self.server.lock().clone();
         server.oneshot(request.map(Body::from)).await.unwrap()
     }
 
     async fn gateway(&self, request: Seen) -> Response<Body> {
-        lock(&self.seen).push(request.clone());
-        let fault = lock(&self.rule).as_mut().and_then(|rule| rule(&request));
+        self.seen.lock().push(request.clone());
+        let fault = self.rule.lock().as_mut().and_then(|rule| rule(&request));
         let Some(fault) = fault else { return self.forward(request).await };
         if let Fault::HoldAnswer = fault {
             self.forward(request.clone()).await;
         }
-        lock(&self.caught).push(request.clone());
+        self.caught.lock().push(request.clone());
         match fault {
             Fault::Refuse(code, message) => {
                 let status = json!({ "kind": "Status", "code": code, "message": message });

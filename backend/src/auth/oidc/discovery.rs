@@ -6,13 +6,13 @@ use super::{
 };
 use crate::{
     clock::{Clock, MICROS_PER_SECOND},
-    mutex::lock,
     settings,
 };
 use openidconnect::{core::CoreJsonWebKeySet, reqwest, url::Url};
+use parking_lot::Mutex;
 use pooldeck_shared::time::Seconds;
 use serde::Deserialize;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 const GOOGLE: &str = "https://accounts.google.com";
 /// While the provider answers, a key that it has withdrawn is trusted for at most this long.
@@ -107,14 +107,14 @@ impl Discovery {
         }
         let found = self.ask().await.map(Arc::new);
         if let Ok(metadata) = &found {
-            *lock(&self.known) = Some((self.clock.now(), metadata.clone()));
+            *self.known.lock() = Some((self.clock.now(), metadata.clone()));
         }
         *asked = Some((self.clock.now_in_micros(), found.clone()));
         found
     }
 
     fn known_within(&self, seconds: Seconds) -> Option<Arc<Metadata>> {
-        let (at, metadata) = lock(&self.known).clone()?;
+        let (at, metadata) = self.known.lock().clone()?;
         (0..seconds).contains(&(self.clock.now() - at)).then_some(metadata)
     }
 

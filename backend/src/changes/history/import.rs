@@ -4,9 +4,7 @@
 //! elsewhere, so a change that the database has for any cluster is never given to another.
 
 use super::{config_maps::ConfigMap, merge::not_among};
-use crate::{
-    changes::Engine, cluster::Cluster, database::DatabaseError, k8s::CallError, mutex::lock,
-};
+use crate::{changes::Engine, cluster::Cluster, database::DatabaseError, k8s::CallError};
 use pooldeck_shared::model::pool::pool_key;
 
 /// What of a cluster's ConfigMaps is not in the database.
@@ -45,18 +43,18 @@ impl Engine {
                 Some(NotImported::Failed)
             }
         };
-        let mut not_imported = lock(&self.not_imported);
+        let mut not_imported = self.not_imported.lock();
         not_imported.remove(name);
         not_imported.extend(missing.map(|missing| (name.into(), missing)));
     }
 
     pub(in crate::changes) fn import_has_failed(&self, cluster: &Cluster) -> bool {
-        matches!(lock(&self.not_imported).get(cluster.name()), Some(NotImported::Failed))
+        matches!(self.not_imported.lock().get(cluster.name()), Some(NotImported::Failed))
     }
 
     /// Everyone who reads the history sees it, so it quotes nothing that the API server said.
     pub(super) fn import_warning(&self, cluster: &Cluster) -> Option<String> {
-        Some(match lock(&self.not_imported).get(cluster.name())? {
+        Some(match self.not_imported.lock().get(cluster.name())? {
             NotImported::Failed => "Any changes that an earlier Pooldeck kept in ConfigMaps have \
                 not been imported yet. Pooldeck keeps trying, and its log has the cause."
                 .into(),

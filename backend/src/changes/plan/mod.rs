@@ -97,13 +97,13 @@ impl Plan {
                 Review::Nodes(NodeActionAnswer {
                     nodes: results,
                     impact: self.impact,
-                    confirm_word: self.word.into(),
-                    kubectl: nodes.kubectl.into(),
+                    confirm_word: self.word,
+                    kubectl: nodes.kubectl,
                     warnings: Vec::new(),
                 })
             }
             PlannedWrite::Cwic(cwic) => Review::Cwic(CwicAnswer {
-                command: cwic.command_line().into(),
+                command: cwic.command_line(),
                 impact: self.impact,
                 output: None,
                 warnings: Vec::new(),

@@ -42,7 +42,7 @@ impl Sender<'_, '_> {
         }
         Ok(CwicAnswer {
             output: Some(output?),
-            command: cwic.command_line().into(),
+            command: cwic.command_line(),
             impact: plan.impact.clone(),
             warnings: Vec::new(),
         })

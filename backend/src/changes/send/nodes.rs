@@ -62,8 +62,8 @@ impl Sender<'_, '_> {
             warnings: from_policy(warnings.into_iter().collect()),
             nodes: results,
             impact: plan.impact.clone(),
-            confirm_word: plan.word.clone().into(),
-            kubectl: nodes.kubectl.clone().into(),
+            confirm_word: plan.word.clone(),
+            kubectl: nodes.kubectl.clone(),
         }
     }
 

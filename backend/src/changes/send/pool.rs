@@ -103,7 +103,7 @@ pub fn unchanged(
     let Pool { name, namespace, uid, generation, status, .. } = visibility.pool(Pool::of(live));
     let conditions = status.conditions.iter().map(without_message).collect();
     Written {
-        name: name.into(),
+        name,
         namespace,
         changed: false,
         receipt: Receipt { uid, generation, at, conditions },

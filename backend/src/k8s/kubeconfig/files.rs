@@ -1,13 +1,12 @@
 //! Reads kubeconfig files, and merges them: the first to give a name or a current context wins.
 
-use crate::mutex::lock;
 use anyhow::{Context, Result, anyhow, ensure};
+use parking_lot::Mutex;
 use serde_json::{Map, Value};
 use serde_saphyr::DuplicateKeyPolicy;
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
-    sync::Mutex,
 };
 
 /// Each of these is relative to the file that it is in.
@@ -104,13 +103,13 @@ fn read(path: &Path) -> Result<Value> {
 /// A pipe, as in `--kubeconfig <(…)`, can be read only once.
 fn contents(path: &Path) -> std::io::Result<Vec<u8>> {
     static PIPED: Mutex<BTreeMap<PathBuf, Vec<u8>>> = Mutex::new(BTreeMap::new());
-    if let Some(bytes) = lock(&PIPED).get(path) {
+    if let Some(bytes) = PIPED.lock().get(path) {
         return Ok(bytes.clone());
     }
     let is_file = path.metadata()?.is_file();
     let bytes = std::fs::read(path)?;
     if !is_file {
-        lock(&PIPED).insert(path.into(), bytes.clone());
+        PIPED.lock().insert(path.into(), bytes.clone());
     }
     Ok(bytes)
 }

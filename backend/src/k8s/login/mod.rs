@@ -10,13 +10,11 @@ mod verdicts;
 pub use credential::{Credential, basic};
 
 use super::kubeconfig::{Origin, Profile};
-use crate::mutex::lock;
+
 use anyhow::{Result, bail};
+use parking_lot::Mutex;
 use renewer::{Program, Renewer};
-use std::{
-    sync::{Arc, Mutex},
-    time::Instant,
-};
+use std::{sync::Arc, time::Instant};
 use verdicts::Verdicts;
 
 /// One cluster's.
@@ -66,13 +64,13 @@ impl Login {
         {
             own.header = Some(basic(name, password)?);
         }
-        *lock(&self.renewal) = None;
+        *self.renewal.lock() = None;
         Ok(own.into())
     }
 
     async fn renewed(&self, program: Program) -> Result<Arc<Credential>> {
         let (renewer, spent) = {
-            let mut slot = lock(&self.renewal);
+            let mut slot = self.renewal.lock();
             slot.take_if(|renewal| renewal.renewer.program != program);
             let renewal = slot.get_or_insert_with(|| Renewal {
                 renewer: Renewer::shared(program),
@@ -84,20 +82,20 @@ impl Login {
     }
 
     pub fn note_accepted(&self, credential: &Credential, sent: Instant) {
-        if let (Some(renewal), Some(given)) = (&mut *lock(&self.renewal), credential.given) {
+        if let (Some(renewal), Some(given)) = (&mut *self.renewal.lock(), credential.given) {
             renewal.verdicts.accept(given, sent);
         }
     }
 
     pub fn note_rejected(&self, credential: &Credential) {
-        if let (Some(renewal), Some(given)) = (&mut *lock(&self.renewal), credential.given) {
+        if let (Some(renewal), Some(given)) = (&mut *self.renewal.lock(), credential.given) {
             renewal.verdicts.reject(given, Instant::now());
         }
     }
 
     /// When a program that failed, or whose credential was rejected, may run again.
     pub fn next_run(&self) -> Option<Instant> {
-        let slot = lock(&self.renewal);
+        let slot = self.renewal.lock();
         let renewal = slot.as_ref()?;
         let due = renewal.renewer.resting_until().max(renewal.verdicts.resting_until());
         due.filter(|due| *due > Instant::now())
@@ -105,6 +103,6 @@ impl Login {
 
     /// The name of the program that gives the credential.
     pub fn program(&self) -> Option<String> {
-        Some(lock(&self.renewal).as_ref()?.renewer.program.name())
+        Some(self.renewal.lock().as_ref()?.renewer.program.name())
     }
 }

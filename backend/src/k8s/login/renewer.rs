@@ -1,10 +1,11 @@
 //! Runs a program for a credential as seldom as can be, since someone may have to answer it.
 
 use super::{Credential, backoff::Backoff, oidc::Refresh, plugin::Plugin};
-use crate::mutex::lock;
+
 use anyhow::{Result, anyhow};
+use parking_lot::Mutex;
 use std::{
-    sync::{Arc, Mutex, Weak},
+    sync::{Arc, Weak},
     time::Instant,
 };
 
@@ -54,7 +55,7 @@ impl Renewer {
     /// Contexts with the same program share its credential, so one sign-in serves them all.
     pub fn shared(program: Program) -> Arc<Self> {
         static ALL: Mutex<Vec<Weak<Renewer>>> = Mutex::new(Vec::new());
-        let mut all = lock(&ALL);
+        let mut all = ALL.lock();
         all.retain(|renewer| renewer.strong_count() > 0);
         let same = all.iter().filter_map(Weak::upgrade).find(|other| other.program == program);
         same.unwrap_or_else(|| {
@@ -87,11 +88,11 @@ impl Renewer {
     }
 
     pub fn resting_until(&self) -> Option<Instant> {
-        lock(&self.state).failure.as_ref().map(|failure| failure.until)
+        self.state.lock().failure.as_ref().map(|failure| failure.until)
     }
 
     fn without_running(&self, spent: Option<Instant>) -> Option<Result<Arc<Credential>>> {
-        let state = lock(&self.state);
+        let state = self.state.lock();
         if let Some(held) = &state.held
             && !held.has_expired()
             && held.given > spent
@@ -103,7 +104,7 @@ impl Renewer {
     }
 
     fn keep(&self, result: Result<Credential>) -> Result<Arc<Credential>> {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         match result {
             Ok(mut credential) => {
                 // One that is born expired would run the program for every request. A clock is

@@ -1,18 +1,19 @@
 //! GitHub's REST API for one repository without folders, in memory, on a port of the loopback.
 //! `e2e/api/proposals.spec.ts` has the other forges, on real Git repositories.
 
-use crate::{clock::Clock, digest::digest, mutex::lock};
+use crate::{clock::Clock, digest::digest};
 use axum::{
     Router,
     body::{Body, to_bytes},
     http::{Request, Response, header},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
+use parking_lot::{Mutex, MutexGuard};
 use pooldeck_shared::time::timestamp;
 use serde_json::{Value, json};
 use std::{
     collections::{BTreeMap, VecDeque},
-    sync::{Arc, Mutex, MutexGuard},
+    sync::Arc,
 };
 use tempfile::NamedTempFile;
 
@@ -65,7 +66,7 @@ impl Forge {
     }
 
     pub fn state(&self) -> MutexGuard<'_, Repository> {
-        lock(&self.repository)
+        self.repository.lock()
     }
 
     pub fn push(&self, path: &str, text: &str) {
@@ -109,7 +110,7 @@ async fn respond(repository: &Mutex<Repository>, request: Request<Body>) -> Resp
     let body = to_bytes(body, usize::MAX).await.unwrap();
     let path = head.uri.path().strip_prefix("/api/v3/repos/a/b/").unwrap();
     let line = format!("{} {path}", head.method);
-    let mut repository = lock(repository);
+    let mut repository = repository.lock();
     let is_refused = repository.refusals.front().is_some_and(|(start, _)| line.starts_with(start));
     let (status, headers, body) = if is_refused {
         repository.refusals.pop_front().unwrap().1

@@ -11,9 +11,9 @@ use crate::{
     changes::AuditLog,
     commands::demo::StandIn,
     database::Location,
-    http::{self, App, Surroundings},
+    http,
+    http::{App, Surroundings},
     k8s::Connection,
-    mutex::lock,
 };
 use axum::{
     Router,
@@ -22,14 +22,11 @@ use axum::{
     http::{HeaderMap, Request},
 };
 use cookie::Cookie;
+use parking_lot::Mutex;
 use pooldeck_shared::api::SignInFailure;
 use provider::{Habits, Provider, SECRET, over};
 use serde_json::{Value, json};
-use std::{
-    collections::BTreeMap,
-    net::SocketAddr,
-    sync::{Arc, Mutex},
-};
+use std::{collections::BTreeMap, net::SocketAddr, sync::Arc};
 use tower::ServiceExt;
 
 /// The defaults of `oidc.recheckSeconds` and `oidc.outageSeconds`.
@@ -155,7 +152,7 @@ impl Browser {
 
     /// One that keeps the cookies that this one has now.
     fn copy(&self) -> Self {
-        Self { cookies: Arc::new(Mutex::new(lock(&self.cookies).clone())), ..self.clone() }
+        Self { cookies: Arc::new(Mutex::new(self.cookies.lock().clone())), ..self.clone() }
     }
 
     async fn send(&self, method: &str, path: &str, headers: &[(&str, &str)]) -> Page {
@@ -164,7 +161,7 @@ impl Browser {
             .uri(path)
             .header("host", "localhost")
             .extension(ConnectInfo(SocketAddr::from(([127, 0, 0, 1], 1))));
-        for (name, value) in lock(&self.cookies).iter() {
+        for (name, value) in self.cookies.lock().iter() {
             request = request.header("cookie", format!("{name}={value}"));
         }
         for (name, value) in headers {
@@ -175,8 +172,8 @@ impl Browser {
         for line in head.headers.get_all("set-cookie") {
             let cookie = Cookie::parse(line.to_str().unwrap()).unwrap();
             match cookie.value() {
-                "" => lock(&self.cookies).remove(cookie.name()),
-                value => lock(&self.cookies).insert(cookie.name().into(), value.into()),
+                "" => self.cookies.lock().remove(cookie.name()),
+                value => self.cookies.lock().insert(cookie.name().into(), value.into()),
             };
         }
         let text = String::from_utf8(to_bytes(body, usize::MAX).await.unwrap().into()).unwrap();

@@ -1,6 +1,6 @@
 //! A small identity provider, whose answers a test shapes and whose faults it switches on.
 
-use crate::{auth::random_token, clock::Clock, mutex::lock};
+use crate::{auth::random_token, clock::Clock};
 use axum::{
     Json, Router,
     extract::State,
@@ -12,16 +12,14 @@ use base64::{
     prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD as BASE64},
 };
 use openidconnect::url::form_urlencoded;
+use parking_lot::{Mutex, MutexGuard};
 use ring::{
     digest::{SHA256, digest},
     rand::SystemRandom,
     signature::{ECDSA_P256_SHA256_FIXED_SIGNING as ES256, EcdsaKeyPair, KeyPair},
 };
 use serde_json::{Value, json};
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard},
-};
+use std::{collections::HashMap, sync::Arc};
 use tokio_util::sync::CancellationToken;
 
 pub const SECRET: &str = "s3cret+/=";
@@ -118,11 +116,11 @@ impl Provider {
     }
 
     pub fn habits(&self) -> MutexGuard<'_, Habits> {
-        lock(&self.habits)
+        self.habits.lock()
     }
 
     pub fn grants(&self) -> MutexGuard<'_, Grants> {
-        lock(&self.grants)
+        self.grants.lock()
     }
 
     pub fn fail(&self, endpoint: &'static str, status: u16, body: Value) {
@@ -134,7 +132,7 @@ impl Provider {
     }
 
     pub fn rotate_key(&self) {
-        *lock(&self.key) = new_key();
+        *self.key.lock() = new_key();
     }
 
     /// The user signs in at `url`. Gives the path that the browser is sent back to.
@@ -167,12 +165,12 @@ impl Provider {
     fn sign(&self, claims: &Value) -> String {
         let header = json!({ "alg": "ES256", "kid": self.key()["kid"] });
         let message = [&header, claims].map(|part| BASE64.encode(part.to_string())).join(".");
-        let signature = lock(&self.key).sign(&SystemRandom::new(), message.as_bytes()).unwrap();
+        let signature = self.key.lock().sign(&SystemRandom::new(), message.as_bytes()).unwrap();
         format!("{message}.{}", BASE64.encode(signature))
     }
 
     fn key(&self) -> Value {
-        let point = lock(&self.key).public_key().as_ref().to_vec();
+        let point = self.key.lock().public_key().as_ref().to_vec();
         let [x, y] = [&point[1..33], &point[33..]].map(|half| BASE64.encode(half));
         json!({ "kty": "EC", "crv": "P-256", "use": "sig", "kid": x[..8], "x": x, "y": y })
     }

@@ -21,7 +21,6 @@ pub fn DrainForm(nodes: Vec<String>) -> impl IntoView {
                 "shrink" => Afterwards::Shrink,
                 _ => Afterwards::Leave,
             },
-            ..DrainGoal::default()
         };
         Goal::Drain(goal)
     };

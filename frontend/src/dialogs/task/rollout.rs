@@ -31,7 +31,6 @@ pub fn RolloutForm(detail: Arc<PoolDetail>) -> impl IntoView {
             at_once: at_once.get()?,
             spares: spares.get()?,
             cordon_runs: runs.get().into_iter().collect(),
-            ..RolloutGoal::default()
         };
         Ok(Goal::Rollout(goal))
     };

@@ -1,15 +1,11 @@
-//! Locks that one panic does not spoil for everyone.
+//! Taking turns by name.
 
+use parking_lot::Mutex;
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Weak},
 };
 use tokio::sync::OwnedMutexGuard;
-
-/// For a mutex whose data is whole between statements.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// One queue for each name, which exists only while someone is in it.
 #[derive(Default)]
@@ -21,7 +17,7 @@ impl Queues {
     }
 
     fn queue(&self, name: String) -> Arc<tokio::sync::Mutex<()>> {
-        let mut queues = lock(&self.0);
+        let mut queues = self.0.lock();
         queues.retain(|_, queue| queue.strong_count() > 0);
         let queue = queues.get(&name).and_then(Weak::upgrade).unwrap_or_default();
         queues.insert(name, Arc::downgrade(&queue));
