@@ -7,7 +7,7 @@
 use crate::{
     cks::label,
     model::{
-        event::Event,
+        kube_event::KubeEvent,
         node::{Condition, Node},
         pool::{Pool, Revision},
     },
@@ -168,8 +168,8 @@ fn withhold_remarks(revision: &mut Revision) {
     }
 }
 
-pub fn event(event: &Event) -> Event {
-    Event {
+pub fn event(event: &KubeEvent) -> KubeEvent {
+    KubeEvent {
         reason: code(&event.reason).into(),
         message: text(&event.message).into(),
         ..event.clone()

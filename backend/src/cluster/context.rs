@@ -6,7 +6,7 @@ use pooldeck_shared::{
     api::{Sources, links::Link, rows::NodeRow},
     model::{
         catalog::Catalog,
-        event::Event,
+        kube_event::KubeEvent,
         pool::Pool,
         prices::PriceList,
         scene::{Host, Scene},
@@ -95,7 +95,7 @@ impl Context {
         &'a self,
         pool: &'a Pool,
         hosts: &'a [Host],
-        events: &'a [Event],
+        events: &'a [KubeEvent],
     ) -> Scene<'a> {
         Scene {
             hosts,

@@ -34,7 +34,7 @@ use crate::{
     settings::Settings,
 };
 use context::Context;
-use objects::{Bare, RawDaemonSet, RawEvent, RawNode, RawPod};
+use objects::{Bare, RawDaemonSet, RawKubeEvent, RawNode, RawPod};
 use parking_lot::Mutex;
 use pooldeck_shared::{
     api::{Source, Trouble, TroubleKind},
@@ -132,8 +132,8 @@ impl Cluster {
         Watch::<Value>::start(self, Feed::Pools, Collection::pools(None), Store::pools);
         Watch::<RawNode>::start(self, Feed::Nodes, Collection::nodes(), Store::nodes);
         Watch::<RawPod>::start(self, Feed::Pods, Collection::unfinished_pods(), Store::pods);
-        Watch::<RawEvent>::start(self, Feed::PoolEvents, events(cks::KIND), Store::pool_events);
-        Watch::<RawEvent>::start(self, Feed::NodeEvents, events("Node"), Store::node_events);
+        Watch::<RawKubeEvent>::start(self, Feed::PoolEvents, events(cks::KIND), Store::pool_events);
+        Watch::<RawKubeEvent>::start(self, Feed::NodeEvents, events("Node"), Store::node_events);
         Watch::<Bare>::start(self, Feed::Namespaces, Collection::namespaces(), Store::namespaces);
         Watch::<RawDaemonSet>::start(self, Feed::Substrate, substrate, Store::substrate);
     }
@@ -217,7 +217,7 @@ impl Cluster {
                 () = self.changed.notified() => {}
                 _ = refresh.tick() => {
                     self.store.lock().dirty.time = true;
-                    self.store.lock().forget_old_sightings();
+                    self.store.lock().forget_old_diffs();
                     intern::sweep();
                 }
             }

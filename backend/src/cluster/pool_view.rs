@@ -10,7 +10,7 @@ use super::{
 use pooldeck_shared::{
     api::rows::PoolRow,
     findings::{Finding, diagnose},
-    model::{event::Event, pool::Pool, scene::Host},
+    model::{kube_event::KubeEvent, pool::Pool, scene::Host},
     text::Text,
     time::Seconds,
 };
@@ -22,7 +22,7 @@ use std::{
 pub struct PoolView {
     pub stored: Arc<StoredPool>,
     pub hosts: Vec<Host>,
-    pub events: Vec<Event>,
+    pub events: Vec<KubeEvent>,
     pub timeline: Timeline,
     pub(super) changed_at: Seconds,
     pub findings: Vec<Finding>,
@@ -42,7 +42,7 @@ impl PoolView {
         context: &Context,
         stored: Arc<StoredPool>,
         hosts: Vec<Host>,
-        events: Vec<Event>,
+        events: Vec<KubeEvent>,
         timeline: Timeline,
         changed_at: Seconds,
     ) -> Self {

@@ -6,7 +6,7 @@ use pooldeck_shared::{
     api::{Source, TroubleKind},
     cks,
     model::measured::Measured,
-    record::{Outage, Sighting, Snapshot},
+    record::{Diff, Outage, Snapshot},
     time::Seconds,
 };
 use std::time::Duration;
@@ -28,8 +28,8 @@ impl Cluster {
     }
 
     /// Oldest first. Each is given once.
-    pub fn take_sightings(&self, before: Seconds) -> Vec<Sighting> {
-        self.store.lock().take_sightings(before)
+    pub fn take_diffs(&self, before: Seconds) -> Vec<Diff> {
+        self.store.lock().take_diffs(before)
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -47,7 +47,7 @@ impl Cluster {
     pub fn set_clock(&self, ahead: Seconds, since: Seconds) {
         self.update(|store| {
             self.clock.set_ahead(ahead);
-            store.redate_sightings(since);
+            store.redate_diffs(since);
             store.dirty.time = true;
             true
         });

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use pooldeck_shared::{
     api::{Source, Sources, Trouble, TroubleKind},
     manifest::withheld::hide,
-    model::{event::Event, node::Node, pool::Pool, scene::Host, work::Pod},
+    model::{kube_event::KubeEvent, node::Node, pool::Pool, scene::Host, work::Pod},
     record::Reader,
     review::Machine,
     text::Text,
@@ -58,7 +58,7 @@ impl Cluster {
         self.store.lock().control_plane.contains(namespace)
     }
 
-    pub fn node_events(&self, node: &str, visibility: &Visibility) -> Vec<Event> {
+    pub fn node_events(&self, node: &str, visibility: &Visibility) -> Vec<KubeEvent> {
         visibility.events(&self.store.lock().events_of_node(node))
     }
 }
@@ -233,8 +233,8 @@ impl Visibility {
             .collect()
     }
 
-    fn events(&self, events: &[Event]) -> Vec<Event> {
-        let shown = if self.hides_pods() { withheld::event } else { Event::clone };
+    fn events(&self, events: &[KubeEvent]) -> Vec<KubeEvent> {
+        let shown = if self.hides_pods() { withheld::event } else { KubeEvent::clone };
         events.iter().filter(|_| self.events).map(shown).collect()
     }
 }

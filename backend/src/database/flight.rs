@@ -7,13 +7,14 @@ use super::{
     storable,
 };
 use pooldeck_shared::{
-    record::{Acknowledged, Happening, Memory, News, Outage, RunRecord, ledger::Period},
+    record::{Acknowledged, Batch, Event, Memory, Outage, RunRecord, ledger::Period},
     time::Seconds,
 };
 use sqlx::{AnyConnection, AssertSqlSafe};
 
 const TRACKS: Table = Table { name: "tracks", keys: &["name"], values: &["track"] };
-const HAPPENINGS: Table =
+/// A released table keeps its name.
+const EVENTS: Table =
     Table { name: "happenings", keys: &["id"], values: &["pool", "node", "happening"] };
 const OUTAGES: Table =
     Table { name: "outages", keys: &["id"], values: &["at", "ended", "incident", "outage"] };
@@ -26,10 +27,10 @@ const AFTER_ALL: &str = "9999999999";
 pub(super) async fn store(
     connection: &mut AnyConnection,
     cluster: &str,
-    news: &News,
+    batch: &Batch,
 ) -> Result<()> {
     let mut tracks = Vec::new();
-    for (name, track) in &news.tracks {
+    for (name, track) in &batch.tracks {
         match track {
             Some(track) => tracks.push(vec![name.as_str().into(), track.as_str().into()]),
             None => {
@@ -39,24 +40,22 @@ pub(super) async fn store(
         }
     }
     TRACKS.put(connection, cluster, tracks).await?;
-    HAPPENINGS
-        .put(connection, cluster, news.happenings.iter().map(happening_row).collect())
-        .await?;
-    OUTAGES.put(connection, cluster, news.outages.values().map(outage_row).collect()).await?;
-    let links = news.outages.values().flat_map(|outage| {
+    EVENTS.put(connection, cluster, batch.events.iter().map(event_row).collect()).await?;
+    OUTAGES.put(connection, cluster, batch.outages.values().map(outage_row).collect()).await?;
+    let links = batch.outages.values().flat_map(|outage| {
         outage.workloads.iter().map(|run| vec![run.as_str().into(), outage.id.as_str().into()])
     });
     OUTAGE_RUNS.put(connection, cluster, links.collect()).await?;
-    RUNS.put(connection, cluster, news.runs.values().map(run_row).collect()).await?;
-    for change in news.changes.values() {
+    RUNS.put(connection, cluster, batch.runs.values().map(run_row).collect()).await?;
+    for change in batch.changes.values() {
         super::outside::store(connection, cluster, change).await?;
     }
     Ok(())
 }
 
-fn happening_row(happening: &Happening) -> Vec<Cell> {
-    let Happening { id, pool, node, .. } = happening;
-    vec![id.as_str().into(), pool.as_str().into(), node.as_str().into(), json(happening)]
+fn event_row(event: &Event) -> Vec<Cell> {
+    let Event { id, pool, node, .. } = event;
+    vec![id.as_str().into(), pool.as_str().into(), node.as_str().into(), json(event)]
 }
 
 fn outage_row(outage: &Outage) -> Vec<Cell> {
@@ -191,13 +190,13 @@ impl Database {
     }
 
     /// Newest first. Of one Node, else of one pool, else of all.
-    pub async fn happenings(
+    pub async fn events(
         &self,
         cluster: &str,
         (pool, node): (Option<&str>, Option<&str>),
         before: Option<&str>,
         most: usize,
-    ) -> Result<Vec<Happening>> {
+    ) -> Result<Vec<Event>> {
         let (condition, value) = match (node, pool) {
             (Some(node), _) => ("node = $2", node),
             (None, Some(pool)) => ("pool = $2", pool),
@@ -239,12 +238,7 @@ impl Database {
     }
 
     /// The last event of each Node whose name has this text, newest first.
-    pub async fn nodes_like(
-        &self,
-        cluster: &str,
-        text: &str,
-        most: usize,
-    ) -> Result<Vec<Happening>> {
+    pub async fn nodes_like(&self, cluster: &str, text: &str, most: usize) -> Result<Vec<Event>> {
         let like = "SELECT happening FROM happenings WHERE cluster = $1 AND id IN ( \
                 SELECT MAX(id) FROM happenings \
                 WHERE cluster = $1 AND node LIKE $2 ESCAPE '!' AND node <> '' GROUP BY node \

@@ -2,7 +2,7 @@
 
 use super::{Database, Postings, error::Result};
 use pooldeck_shared::{
-    record::{News, ledger::Grain},
+    record::{Batch, ledger::Grain},
     time::Seconds,
 };
 use sqlx::{Any, AnyPool, Transaction};
@@ -121,7 +121,7 @@ impl Database {
         &self,
         term: &Term,
         postings: &Postings,
-        news: &News,
+        batch: &Batch,
         heard_until: Seconds,
     ) -> Result<bool> {
         self.write(async |pool| {
@@ -129,7 +129,7 @@ impl Database {
             let heard = sqlx::query("UPDATE leaders SET heard_until = $2 WHERE cluster = $1");
             heard.bind(&term.cluster).bind(heard_until).execute(&mut *transaction).await?;
             super::ledger::post(&mut transaction, &term.cluster, postings).await?;
-            super::flight::store(&mut transaction, &term.cluster, news).await?;
+            super::flight::store(&mut transaction, &term.cluster, batch).await?;
             transaction.commit().await?;
             Ok(true)
         })

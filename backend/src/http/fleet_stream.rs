@@ -28,13 +28,13 @@ use tokio::{
 const MOST_CLUSTERS: usize = 200;
 /// The page adds up all clusters again for each batch, so batches are at least this far apart.
 const PACE: Duration = Duration::from_millis(100);
-/// How long the first news of a batch waits for that of the other clusters.
+/// How long the first message of a batch waits for those of the other clusters.
 const GATHER: Duration = Duration::from_millis(10);
 const ASK_AGAIN: Duration = Duration::from_secs(3);
 /// Two missed heartbeats.
 const SILENCE: Duration = Duration::from_secs(2 * HEARTBEAT as u64);
 
-type News = FleetFrame<Box<RawValue>>;
+type Message = FleetFrame<Box<RawValue>>;
 
 /// The frames of each named cluster's pools, as server-sent events or over a WebSocket.
 #[utoipa::path(
@@ -58,26 +58,26 @@ pub async fn stream(
         return Err(Failure::BadRequest(advice));
     }
     // Room for each cluster's rows and its info.
-    let (sender, news) = mpsc::channel(2 * clusters.len());
+    let (sender, messages) = mpsc::channel(2 * clusters.len());
     for cluster in clusters {
         let (app, credentials) = (app.clone(), credentials.clone());
         let part = Part { app, credentials, cluster, reader: None, next_try: None };
         tokio::spawn(part.feed(sender.clone()));
     }
-    Ok(respond(&app, upgrade, in_batches(news)))
+    Ok(respond(&app, upgrade, in_batches(messages)))
 }
 
 /// Whatever is ready goes together, and all but the last of it says that there is more.
-fn in_batches(news: mpsc::Receiver<Option<News>>) -> impl Stream<Item = String> {
-    let batches = stream::unfold((news, Instant::now()), async |(mut news, due)| {
-        let mut batch = vec![news.recv().await?];
+fn in_batches(messages: mpsc::Receiver<Option<Message>>) -> impl Stream<Item = String> {
+    let batches = stream::unfold((messages, Instant::now()), async |(mut messages, due)| {
+        let mut batch = vec![messages.recv().await?];
         sleep_until(due.max(Instant::now() + GATHER)).await;
-        batch.extend(std::iter::from_fn(|| news.try_recv().ok()).take(2 * MOST_CLUSTERS));
-        let mut batch: Vec<News> = batch.into_iter().collect::<Option<_>>()?;
-        batch.iter_mut().rev().skip(1).for_each(|news| news.more = true);
-        Some((stream::iter(batch), (news, Instant::now() + PACE)))
+        batch.extend(std::iter::from_fn(|| messages.try_recv().ok()).take(2 * MOST_CLUSTERS));
+        let mut batch: Vec<Message> = batch.into_iter().collect::<Option<_>>()?;
+        batch.iter_mut().rev().skip(1).for_each(|message| message.more = true);
+        Some((stream::iter(batch), (messages, Instant::now() + PACE)))
     });
-    batches.flatten().filter_map(async |news| serde_json::to_string(&news).ok())
+    batches.flatten().filter_map(async |message| serde_json::to_string(&message).ok())
 }
 
 /// One cluster's part of the stream.
@@ -91,12 +91,12 @@ struct Part {
 
 impl Part {
     /// It runs in a task of its own, so that a client that stops reading leaves no lock held.
-    async fn feed(mut self, sender: mpsc::Sender<Option<News>>) {
+    async fn feed(mut self, sender: mpsc::Sender<Option<Message>>) {
         let feeding = async {
             loop {
-                let news = self.next().await;
-                let has_ended = news.is_none();
-                if sender.send(news).await.is_err() || has_ended {
+                let message = self.next().await;
+                let has_ended = message.is_none();
+                if sender.send(message).await.is_err() || has_ended {
                     break;
                 }
             }
@@ -108,8 +108,8 @@ impl Part {
     }
 
     /// `None` once the user's session has ended.
-    async fn next(&mut self) -> Option<News> {
-        let mut news = News::new(&self.cluster);
+    async fn next(&mut self) -> Option<Message> {
+        let mut message = Message::new(&self.cluster);
         let mut reader = match self.reader.take() {
             Some(reader) => reader,
             None => {
@@ -118,17 +118,17 @@ impl Part {
                 match Box::pin(self.open(identity)).await {
                     Ok(reader) => reader,
                     Err(failure) => {
-                        news.problem = Some(failure.problem().into());
-                        return Some(news);
+                        message.problem = Some(failure.problem().into());
+                        return Some(message);
                     }
                 }
             }
         };
         if let Ok(Some(frame)) = timeout(SILENCE, reader.next()).await {
-            news.frame = RawValue::from_string(frame).ok();
+            message.frame = RawValue::from_string(frame).ok();
             self.reader = Some(reader);
         }
-        Some(news)
+        Some(message)
     }
 
     async fn identity_when_due(&mut self) -> Option<Identity> {

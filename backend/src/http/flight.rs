@@ -13,7 +13,7 @@ use axum::{
     extract::{Path, State},
 };
 use pooldeck_shared::record::{
-    Acknowledgement, Found, Happenings, Incident, Incidents, Reliability, RunStory,
+    Acknowledgement, Events, Found, Incident, Incidents, Reliability, RunStory,
 };
 use serde::Deserialize;
 use std::sync::Arc;
@@ -93,7 +93,7 @@ pub struct OfNode {
     get,
     path = "/api/v1/clusters/{cluster}/events",
     params(InCluster, OfPool, OfNode, Paging),
-    responses((status = 200, body = Happenings)),
+    responses((status = 200, body = Events)),
 )]
 pub async fn events(
     State(app): State<Arc<App>>,
@@ -101,7 +101,7 @@ pub async fn events(
     Params(pool): Params<OfPool>,
     Params(OfNode { node }): Params<OfNode>,
     Params(paging): Params<Paging>,
-) -> Result<Json<Happenings>> {
+) -> Result<Json<Events>> {
     if node.is_some() && !actor.visibility.nodes {
         return Err(Failure::Forbidden(actor.advised("You may not list Nodes in this cluster.")));
     }

@@ -14,7 +14,7 @@ use crate::{
 use pooldeck_shared::{
     api::Notice,
     record::{
-        News, Tracker,
+        Batch, Tracker,
         ledger::{Grain, Line, Period},
     },
     time::{DAY, MINUTE, Seconds, span},
@@ -24,7 +24,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// A sighting waits this long to be judged, for the other watches to catch up with it.
+/// A diff waits this long to be judged, for the other watches to catch up with it.
 const SETTLING: Seconds = 1;
 const READ_EVERY: Seconds = 2;
 const STORE_EVERY: Seconds = 4;
@@ -48,7 +48,7 @@ pub struct Recorder {
     database: Arc<Database>,
     settings: Arc<Settings>,
     time: Timekeeper,
-    /// The cluster that the queued sightings are of.
+    /// The cluster that the queued diffs are of.
     cluster_id: Option<String>,
     leadership: Option<Leadership>,
     /// The horizon before which nothing is left.
@@ -149,7 +149,7 @@ impl Recorder {
         let now = self.time.now();
         let Some(leadership) = &mut self.leadership else { return Ok(()) };
         leadership.observe(&self.cluster, now, now - SETTLING);
-        let is_urgent = leadership.tracker.news.is_urgent() && !leadership.is_in_storm;
+        let is_urgent = leadership.tracker.batch.is_urgent() && !leadership.is_in_storm;
         if is_urgent || (now - leadership.stored_at).abs() >= STORE_EVERY {
             self.store().await?;
             self.come_back_from_the_future().await?;
@@ -222,7 +222,7 @@ impl Recorder {
         let id = self.database.cluster_id(&self.cluster).await;
         if self.cluster_id.replace(id.clone()).is_some_and(|last| last != id) {
             (self.leadership, self.forgotten) = (None, None);
-            self.cluster.take_sightings(Seconds::MAX);
+            self.cluster.take_diffs(Seconds::MAX);
         }
     }
 
@@ -287,19 +287,19 @@ impl Leadership {
         self.meter.reached() - now
     }
 
-    /// Takes in the sightings from before `settled`, and the view as it is.
+    /// Takes in the diffs from before `settled`, and the view as it is.
     fn observe(&mut self, cluster: &Cluster, now: Seconds, settled: Seconds) {
         let view = cluster.view();
         let later_target = |key: &str| {
             let pool = view.pools.get(key).map(|known| known.pool());
             Some(pool.filter(|pool| !pool.deleting).map_or(0, |pool| pool.spec.target()))
         };
-        for sighting in cluster.take_sightings(settled) {
+        for diff in cluster.take_diffs(settled) {
             // The view has had it for longer than the tracker has.
-            if sighting.is_arrival() {
+            if diff.is_arrival() {
                 self.meter.read_all_again();
             }
-            self.tracker.see(sighting, later_target);
+            self.tracker.see(diff, later_target);
         }
         if !view.pods_known() {
             self.meter.pause();
@@ -324,13 +324,13 @@ impl Leadership {
     /// `false` if another process leads by now.
     async fn store(&mut self, database: &Database, time: &Timekeeper) -> Result<bool> {
         let now = time.now();
-        let (postings, news) = (&self.meter.postings, &self.tracker.news);
-        if !database.store_in(&self.term, postings, news, self.tracker.heard_until()).await? {
+        let (postings, batch) = (&self.meter.postings, &self.tracker.batch);
+        if !database.store_in(&self.term, postings, batch, self.tracker.heard_until()).await? {
             return Ok(false);
         }
-        self.is_in_storm = news.happenings.len() >= STORM;
+        self.is_in_storm = batch.events.len() >= STORM;
         self.meter.postings = Postings::default();
-        self.tracker.news = News::default();
+        self.tracker.batch = Batch::default();
         self.stored_at = now;
 
         // A span that is still open has been posted only as far as its last reading.

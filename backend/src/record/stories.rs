@@ -5,8 +5,8 @@ use crate::{auth::Actor, database::Outages};
 use pooldeck_shared::{
     api::ticket::ticket_for_run,
     record::{
-        Acknowledged, Acknowledgement, Fleet, Found, FoundNode, Happening, Happenings, Incident,
-        Incidents, Outage, Reader, Reliability, RunRecord, RunStory,
+        Acknowledged, Acknowledgement, Event, Events, Fleet, Found, FoundNode, Incident, Incidents,
+        Outage, Reader, Reliability, RunRecord, RunStory,
         ledger::{By, Period},
     },
     time::DAY,
@@ -73,13 +73,13 @@ impl Record {
         subject: (Option<&str>, Option<&str>),
         before: Option<&str>,
         most: usize,
-    ) -> Result<Happenings> {
+    ) -> Result<Events> {
         let cluster = self.cluster_id(actor).await;
-        let events = self.database.happenings(&cluster, subject, before, most);
+        let events = self.database.events(&cluster, subject, before, most);
         let events = events.await.map_err(self.failure())?;
         let next = events.get(most - 1).map(|last| last.id.clone());
         let shown = events.into_iter().filter_map(|event| event.seen_by(&actor.visibility));
-        Ok(Happenings { events: shown.collect(), next })
+        Ok(Events { events: shown.collect(), next })
     }
 
     pub async fn search(&self, actor: &Actor, text: &str) -> Result<Found> {
@@ -98,7 +98,7 @@ impl Record {
         found.runs.sort_by_key(|run| Reverse(run.ended.unwrap_or(i64::MAX)));
         found.runs.truncate(MOST_FOUND);
         let nodes = self.database.nodes_like(&cluster, text, MOST_FOUND);
-        let nodes: Vec<Happening> = nodes.await.map_err(self.failure())?;
+        let nodes: Vec<Event> = nodes.await.map_err(self.failure())?;
         let shown = nodes.into_iter().filter_map(|last| last.seen_by(visibility));
         found.nodes = shown.map(FoundNode::new).collect();
         Ok(found)

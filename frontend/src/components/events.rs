@@ -3,9 +3,9 @@
 use super::{Feed, source_notice};
 use crate::ui::{Ago, Badge, Empty, Tone, table};
 use leptos::prelude::*;
-use pooldeck_shared::{api::Sources, model::event::Event};
+use pooldeck_shared::{api::Sources, model::kube_event::KubeEvent};
 
-pub fn events_table(events: &[Event], sources: &Sources) -> AnyView {
+pub fn events_table(events: &[KubeEvent], sources: &Sources) -> AnyView {
     let list = if !events.is_empty() {
         table("Events", &["When", "Reason", "Message", "#Count"], events.iter().map(cells))
     } else if sources.events.is_live() {
@@ -21,7 +21,7 @@ pub fn events_table(events: &[Event], sources: &Sources) -> AnyView {
     (source_notice(Feed::Events, sources), list).into_any()
 }
 
-fn cells(event: &Event) -> Vec<AnyView> {
+fn cells(event: &KubeEvent) -> Vec<AnyView> {
     let tone = if event.warning { Tone::Warning } else { Tone::Info };
     vec![
         view! { <Ago at=Some(event.at) /> }.into_any(),

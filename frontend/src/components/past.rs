@@ -9,7 +9,7 @@ use leptos::prelude::*;
 use pooldeck_shared::{
     model::work::namespace_of,
     record::{
-        Happening, Happenings,
+        Event, Events,
         ledger::{Bar, Chart, Kind, Period},
     },
     time::{Seconds, span, timestamp},
@@ -99,7 +99,7 @@ pub fn pool_link(cluster: Cluster, key: &str) -> AnyView {
 /// The latest events that `path` gives.
 pub fn recorded_events(path: impl Fn() -> String + 'static) -> AnyView {
     let cluster = Cluster::get();
-    let cells = move |event: Happening| {
+    let cells = move |event: Event| {
         let codes = event.reasons.join(", ");
         let when =
             event.unseen.then_some(" It happened at some time before, while nobody watched.");
@@ -110,7 +110,7 @@ pub fn recorded_events(path: impl Fn() -> String + 'static) -> AnyView {
             runs.collect_view().into_any(),
         ]
     };
-    let list = move |found: Happenings| match found.events.is_empty() {
+    let list = move |found: Events| match found.events.is_empty() {
         true => view! { <p class="note">"Nothing has happened to it while Pooldeck watched."</p> }
             .into_any(),
         false => {

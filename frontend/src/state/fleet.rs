@@ -2,7 +2,7 @@
 
 use super::{
     Cluster, Link, Live,
-    live::{News, subscribe},
+    live::{Received, subscribe},
 };
 use crate::{clock::Clock, glue::encode};
 use leptos::prelude::*;
@@ -25,7 +25,7 @@ impl Fleet {
             clock: Clock::get(),
         };
         let path = move || format!("api/v1/fleet/stream?{}", query.join("&"));
-        subscribe(path, move |news| feeder.hear(news));
+        subscribe(path, move |received| feeder.hear(received));
         Self(StoredValue::new(clusters))
     }
 
@@ -70,8 +70,8 @@ struct Feeder {
 }
 
 impl Feeder {
-    fn hear(&mut self, news: News<Message>) {
-        match news {
+    fn hear(&mut self, received: Received<Message>) {
+        match received {
             Ok(message) if message.more => self.batch.push(message),
             Ok(last) => {
                 let batch = std::mem::take(&mut self.batch);

@@ -87,12 +87,12 @@ impl<T> Clone for Live<T> {
 impl<T> Copy for Live<T> {}
 
 /// A stream's next message, or its loss with the backend's refusal, if it gave one.
-pub(super) type News<M> = Result<M, Option<Box<Problem>>>;
+pub(super) type Received<M> = Result<M, Option<Box<Problem>>>;
 
 /// Listens to `path` for as long as the component lives, starting again when the path changes.
 pub(super) fn subscribe<M: DeserializeOwned>(
     path: impl Fn() -> String + Send + Sync + 'static,
-    hear: impl FnMut(News<M>) + 'static,
+    hear: impl FnMut(Received<M>) + 'static,
 ) {
     let clock = Clock::get();
     let path = Memo::new(move |_| path());
@@ -122,7 +122,7 @@ impl<T: Row> Live<T> {
         let live = Self::unfed();
         let clock = Clock::get();
         let mut pending = Vec::new();
-        subscribe(path, move |news| match news {
+        subscribe(path, move |received| match received {
             Ok(frame) => live.receive(frame, &mut pending, clock),
             Err(problem) => live.lose(problem),
         });

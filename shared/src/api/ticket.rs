@@ -5,7 +5,7 @@ use crate::{
     cks::label,
     findings::Finding,
     model::{
-        event::Event,
+        kube_event::KubeEvent,
         node::{Condition, Node},
         pool::Reporting,
         scene::{Host, Scene},
@@ -76,7 +76,7 @@ impl<'a> Ticket<'a> {
     }
 
     /// About one Node: what the cluster says of it now.
-    pub fn for_node(&self, host: &Host, events: &[Event]) -> String {
+    pub fn for_node(&self, host: &Host, events: &[KubeEvent]) -> String {
         let node = &host.node;
         let label = |key| node.filled_label(key).unwrap_or("unknown");
         let runs =
@@ -166,9 +166,9 @@ fn conditions_table(conditions: &[Condition]) -> String {
     table("Conditions", &columns, conditions.iter().map(row))
 }
 
-fn events_table(events: &[Event]) -> String {
+fn events_table(events: &[KubeEvent]) -> String {
     let row =
-        |event: &Event| vec![timestamp(event.at), event.reason.clone(), event.message.clone()];
+        |event: &KubeEvent| vec![timestamp(event.at), event.reason.clone(), event.message.clone()];
     table("Recent events", &["Time", "Reason", "Message"], events.iter().take(LISTED).map(row))
 }
 

@@ -3,7 +3,7 @@
 pub mod access;
 pub mod catalog;
 pub mod command;
-pub mod event;
+pub mod kube_event;
 pub(crate) mod level;
 pub mod measured;
 pub mod node;

@@ -5,7 +5,7 @@ use crate::{
     cks::{NODES_PER_RACK, label},
     model::{
         catalog::{Catalog, InstanceType},
-        event::Event,
+        kube_event::KubeEvent,
         node::Node,
         pool::Pool,
         prices::PriceList,
@@ -97,7 +97,7 @@ pub struct Scene<'a> {
     pub pool: &'a Pool,
     pub hosts: &'a [Host],
     /// Newest first.
-    pub events: &'a [Event],
+    pub events: &'a [KubeEvent],
     /// The cluster's unschedulable Pods.
     pub unscheduled: &'a [Arc<Pod>],
     /// Across the cluster, how many Nodes on each fabric have a link fault.
@@ -183,7 +183,7 @@ impl<'a> Scene<'a> {
         self.hardware().map(|hardware| hardware.gpus.into()).or_else(from_nodes)
     }
 
-    pub fn last_event(&self, reasons: &[&str]) -> Option<&'a Event> {
+    pub fn last_event(&self, reasons: &[&str]) -> Option<&'a KubeEvent> {
         self.events.iter().find(|event| reasons.contains(&event.reason.as_str()))
     }
 }

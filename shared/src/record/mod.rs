@@ -2,7 +2,7 @@
 //! says about a run or a fleet.
 
 mod change;
-mod happening;
+mod event;
 pub mod ledger;
 mod outage;
 mod own_write;
@@ -14,7 +14,7 @@ mod standing;
 mod tracker;
 
 pub use change::{Change, ProposalLink};
-pub use happening::{Happening, HappeningKind, Happenings};
+pub use event::{Event, EventKind, Events};
 pub use outage::{Acknowledged, Acknowledgement, Ending, Incident, Incidents, Outage};
 pub use own_write::OwnWrite;
 pub use reason::Blame;
@@ -23,7 +23,7 @@ pub use reliability::{FailureRate, Fleet, Reliability, RepeatFailure};
 pub use run::{Found, FoundNode, Restart, Risk, RunRecord, RunStory};
 pub use spec_change::{PoolState, SpecChange};
 pub use standing::Standing;
-pub use tracker::{Memory, News, NodeSighting, PoolSighting, Sighting, Snapshot, Tracker};
+pub use tracker::{Batch, Diff, Memory, NodeDiff, PoolDiff, Snapshot, Tracker};
 
 use crate::{
     model::work::{HIDDEN_WORKLOAD, namespace_of},

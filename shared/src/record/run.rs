@@ -1,6 +1,6 @@
 //! One run: what it lost, what it may lose next, and whether it could start again.
 
-use super::{Happening, Outage, Reader, shown_pool};
+use super::{Event, Outage, Reader, shown_pool};
 use crate::{
     findings::explain_cordon,
     model::{catalog::Catalog, measured::mean_percent, pool::Pool, scene::Host, usage::GpuUse},
@@ -206,11 +206,11 @@ impl RunStory {
 pub struct FoundNode {
     pub name: String,
     /// The last that the record has of it.
-    pub last: Happening,
+    pub last: Event,
 }
 
 impl FoundNode {
-    pub fn new(last: Happening) -> Self {
+    pub fn new(last: Event) -> Self {
         Self { name: last.node.clone(), last }
     }
 }

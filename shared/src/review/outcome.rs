@@ -3,7 +3,7 @@
 use crate::{
     manifest::{changed_fields, withheld::restore},
     model::{
-        event::Event,
+        kube_event::KubeEvent,
         node::Condition,
         pool::{Pool, Reporting},
     },
@@ -94,7 +94,7 @@ pub fn standing(
     sent: &Sent,
     pool: &Pool,
     manifest: &Value,
-    events: &[Event],
+    events: &[KubeEvent],
 ) -> Standing {
     if pool.generation < receipt.generation {
         return Standing::UnderWay;
@@ -128,7 +128,7 @@ fn in_words(condition: &Condition) -> String {
 }
 
 /// Accepted, validated, quota, capacity, at target.
-pub fn follow(receipt: &Receipt, pool: &Pool, events: &[Event]) -> Vec<Stage> {
+pub fn follow(receipt: &Receipt, pool: &Pool, events: &[KubeEvent]) -> Vec<Stage> {
     let accepted = Stage {
         name: "Accepted",
         verdict: Verdict::Passed,
@@ -157,7 +157,7 @@ pub fn follow(receipt: &Receipt, pool: &Pool, events: &[Event]) -> Vec<Stage> {
     [accepted].into_iter().chain(stages.map(stage)).collect()
 }
 
-fn is_answered(receipt: &Receipt, pool: &Pool, events: &[Event]) -> bool {
+fn is_answered(receipt: &Receipt, pool: &Pool, events: &[KubeEvent]) -> bool {
     if let Some(observed) = pool.status.observed_generation {
         return observed >= receipt.generation;
     }

@@ -5,7 +5,7 @@ use pooldeck_shared::{
     manifest::Path,
     model::{
         catalog::Catalog,
-        event::Event,
+        kube_event::KubeEvent,
         node::{Condition, Node},
         pool::Pool,
         prices::PriceList,
@@ -27,7 +27,7 @@ pub struct World {
     pub object: Value,
     pub pool: Pool,
     pub hosts: Vec<Host>,
-    pub events: Vec<Event>,
+    pub events: Vec<KubeEvent>,
     pub unscheduled: Vec<Arc<Pod>>,
     pub link_faults: BTreeMap<Text, usize>,
     pub pods_known: bool,
@@ -97,8 +97,10 @@ impl World {
     }
 
     pub fn event(mut self, reason: &str, count: i64) -> Self {
-        self.events
-            .insert(0, Event { reason: reason.into(), count, at: NOW - 60, ..Event::default() });
+        self.events.insert(
+            0,
+            KubeEvent { reason: reason.into(), count, at: NOW - 60, ..KubeEvent::default() },
+        );
         self
     }
 

@@ -14,7 +14,7 @@ use crate::k8s::Transcode;
 use pooldeck_shared::{
     cks, manifest,
     model::{
-        event::Event,
+        kube_event::KubeEvent,
         pool::Pool,
         work::{Resources, quantity},
     },
@@ -158,7 +158,7 @@ impl Object for Bare {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct RawEvent {
+pub struct RawKubeEvent {
     metadata: Metadata,
     involved_object: Reference,
     reason: String,
@@ -171,23 +171,23 @@ pub struct RawEvent {
     event_time: Option<String>,
 }
 
-pub struct StoredEvent {
+pub struct StoredKubeEvent {
     pub id: String,
     /// Of the object that it is about: a pool made again under one name does not inherit events.
     pub uid: String,
     /// About Karpenter's or another project's NodePool.
     pub foreign: bool,
-    pub event: Event,
+    pub event: KubeEvent,
 }
 
-impl Object for RawEvent {
-    type Slim = StoredEvent;
+impl Object for RawKubeEvent {
+    type Slim = StoredKubeEvent;
 
     fn version(&self) -> &str {
         &self.metadata.resource_version
     }
 
-    fn slim(self) -> StoredEvent {
+    fn slim(self) -> StoredKubeEvent {
         let times = [
             self.last_timestamp.as_deref(),
             self.event_time.as_deref(),
@@ -200,11 +200,11 @@ impl Object for RawEvent {
             .or(self.metadata.creation_timestamp.as_deref())
             .and_then(parse_timestamp);
         let about = self.involved_object;
-        StoredEvent {
+        StoredKubeEvent {
             id: format!("{}/{}", self.metadata.namespace, self.metadata.name),
             uid: about.uid,
             foreign: about.api_version.contains('/') && !about.api_version.starts_with(cks::GROUP),
-            event: Event {
+            event: KubeEvent {
                 object: about.name,
                 reason: self.reason,
                 message: self.message,

@@ -1,16 +1,16 @@
-//! The latest events of each pool and Node.
+//! The latest Kubernetes events of each pool and Node.
 
 use super::{Change, Store};
-use crate::cluster::objects::StoredEvent;
-use pooldeck_shared::model::event::Event;
+use crate::cluster::objects::StoredKubeEvent;
+use pooldeck_shared::model::kube_event::KubeEvent;
 use std::collections::HashMap;
 
 const EVENTS_KEPT: usize = 50;
 
-pub type Events = HashMap<String, Vec<StoredEvent>>;
+pub type KubeEvents = HashMap<String, Vec<StoredKubeEvent>>;
 
 impl Store {
-    pub fn pool_events(&mut self, change: Change<StoredEvent>) -> bool {
+    pub fn pool_events(&mut self, change: Change<StoredKubeEvent>) -> bool {
         match file(&mut self.pool_events, change) {
             Some(pool) => _ = self.dirty.pools.insert(pool),
             None => self.dirty.everything = true,
@@ -18,18 +18,18 @@ impl Store {
         true
     }
 
-    pub fn node_events(&mut self, change: Change<StoredEvent>) -> bool {
+    pub fn node_events(&mut self, change: Change<StoredKubeEvent>) -> bool {
         file(&mut self.node_events, change).is_none_or(|node| self.touch(&node))
     }
 
-    pub fn events_of_pool(&self, name: &str, uid: &str) -> Vec<Event> {
+    pub fn events_of_pool(&self, name: &str, uid: &str) -> Vec<KubeEvent> {
         let all = self.pool_events.get(name).into_iter().flatten();
         all.filter(|stored| stored.uid.is_empty() || stored.uid == uid)
             .map(|stored| stored.event.clone())
             .collect()
     }
 
-    pub fn events_of_node(&self, name: &str) -> Vec<Event> {
+    pub fn events_of_node(&self, name: &str) -> Vec<KubeEvent> {
         self.node_events
             .get(name)
             .into_iter()
@@ -40,7 +40,7 @@ impl Store {
 }
 
 /// Files an event under its object, newest first; gives that object's name, or `None` for all.
-fn file(events: &mut Events, change: Change<StoredEvent>) -> Option<String> {
+fn file(events: &mut KubeEvents, change: Change<StoredKubeEvent>) -> Option<String> {
     let (stored, keep) = match change {
         Change::Put(stored) => (stored, true),
         Change::Delete(stored) => (stored, false),

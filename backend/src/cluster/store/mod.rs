@@ -1,17 +1,18 @@
 //! What the watches have seen. Each change says whether anything visible differs, and marks the
 //! pools concerned.
 
+mod diffs;
 mod events;
 mod nodes;
 mod pods;
-mod sightings;
 mod timeline;
 
 pub use timeline::Timeline;
 
 use super::objects::StoredPool;
 use crate::clock::Clock;
-use events::Events;
+use diffs::Diffs;
+use events::KubeEvents;
 use pooldeck_shared::{
     api::{
         Source, Sources, Trouble, TroubleKind,
@@ -28,7 +29,6 @@ use pooldeck_shared::{
     time::{Seconds, span},
     workloads::fuzzball::Target,
 };
-use sightings::Sightings;
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     sync::Arc,
@@ -82,7 +82,7 @@ pub struct Store {
     /// Of the namespaces that name one.
     pub teams: Arc<BTreeMap<Text, Text>>,
     pub measured: Arc<Measured>,
-    sightings: Sightings,
+    diffs: Diffs,
     /// Of the namespace `kube-system`.
     pub system_uid: Option<String>,
     /// By Node name.
@@ -93,8 +93,8 @@ pub struct Store {
     evicted: HashMap<Text, BTreeSet<String>>,
     /// The last few conditions that Pooldeck left on each Node, also those that are gone again.
     stamps: HashMap<Text, Vec<Condition>>,
-    pool_events: Events,
-    node_events: Events,
+    pool_events: KubeEvents,
+    node_events: KubeEvents,
     sources: HashMap<Feed, Source>,
     #[cfg(test)]
     pub bug: Option<Bug>,
@@ -159,7 +159,7 @@ impl Store {
             Change::Put(new) => {
                 let pool = &new.pool;
                 let key = pool.key();
-                self.sight_pool(&key, Some(&new));
+                self.diff_pool(&key, Some(&new));
                 let moments = self.timelines.entry(key.clone()).or_default();
                 match self.pools.get(&key).filter(|old| old.pool.uid == pool.uid) {
                     Some(old) if **old == new => return false,
@@ -183,7 +183,7 @@ impl Store {
                 self.pools.insert(key, new.into());
             }
             Change::Delete(old) => {
-                self.sight_pool(&old.pool.key(), None);
+                self.diff_pool(&old.pool.key(), None);
                 self.pools.remove(&old.pool.key());
                 self.timelines.remove(&old.pool.key());
                 self.changed_at.remove(&old.pool.key());
@@ -193,13 +193,13 @@ impl Store {
                 let keys: HashSet<String> = all.iter().map(|stored| stored.pool.key()).collect();
                 let gone = self.pools.keys().filter(|key| !keys.contains(*key));
                 let gone: Vec<String> = gone.cloned().collect();
-                self.sightings.is_listing = true;
-                gone.iter().for_each(|key| self.sight_pool(key, None));
+                self.diffs.is_listing = true;
+                gone.iter().for_each(|key| self.diff_pool(key, None));
                 self.pools.retain(|key, _| keys.contains(key));
                 self.timelines.retain(|key, _| keys.contains(key));
                 self.changed_at.retain(|key, _| keys.contains(key));
                 all.into_iter().for_each(|pool| _ = self.pools(Change::Put(pool)));
-                self.sightings.is_listing = false;
+                self.diffs.is_listing = false;
                 self.dirty.everything = true;
             }
         }

@@ -24,7 +24,7 @@ impl Store {
             Change::Delete(node) => {
                 // The last word on a Node may come with its deletion.
                 if let Some(old) = self.nodes.get(&node.name).cloned() {
-                    self.sight_node(&node.name, Some(&old), Some(&node));
+                    self.diff_node(&node.name, Some(&old), Some(&node));
                     self.dirty.pools.insert(pool_of(&old).into());
                     self.nodes.insert(node.name.clone(), node.clone().into());
                 }
@@ -34,10 +34,10 @@ impl Store {
                 let names: HashSet<&Text> = all.iter().map(|node| &node.name).collect();
                 let gone: Vec<Text> =
                     self.nodes.keys().filter(|name| !names.contains(name)).cloned().collect();
-                self.sightings.is_listing = true;
+                self.diffs.is_listing = true;
                 gone.into_iter().for_each(|name| _ = self.set_node(name, None));
                 all.into_iter().for_each(|node| _ = self.set_node(node.name.clone(), Some(node)));
-                self.sightings.is_listing = false;
+                self.diffs.is_listing = false;
                 true
             }
         }
@@ -51,10 +51,10 @@ impl Store {
         for node in [old.as_deref(), new.as_ref()].into_iter().flatten() {
             self.dirty.pools.insert(pool_of(node).into());
         }
-        // The first list is not news.
+        // The first list is no change.
         if self.source(Feed::Nodes).has_data() {
             self.record_node(old.as_ref(), new.as_ref());
-            self.sight_node(&name, old.as_ref(), new.as_ref());
+            self.diff_node(&name, old.as_ref(), new.as_ref());
         }
         if new.as_ref().is_none_or(|node| !node.cordoned) {
             self.evicted.remove(&name);
@@ -166,7 +166,7 @@ mod tests {
         store.report(Feed::Nodes, None);
         store.nodes(Change::Put(node("b", "2026-01-01T00:00:00Z")));
         store.nodes(Change::All(vec![node("b", "2026-02-02T00:00:00Z")]));
-        let sightings = store.take_sightings(Seconds::MAX);
-        assert_eq!(Vec::from_iter(sightings.iter().map(|seen| seen.is_arrival())), [false, true]);
+        let diffs = store.take_diffs(Seconds::MAX);
+        assert_eq!(Vec::from_iter(diffs.iter().map(|seen| seen.is_arrival())), [false, true]);
     }
 }

@@ -29,7 +29,7 @@ impl Store {
             return true;
         };
         if !keep && pod.is_work() {
-            self.sight_departure(&node, &pod);
+            self.note_departure(&node, &pod);
         }
         if !keep && pod.is_work() && self.nodes.get(&node).is_some_and(|node| node.cordoned) {
             self.evicted.entry(node.clone()).or_default().insert(pod.workload());

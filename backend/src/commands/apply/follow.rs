@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 const TIMEOUT: Duration = Duration::from_secs(10);
 const PAUSE: Duration = Duration::from_millis(500);
 
-enum News {
+enum Progress {
     /// The pool is as asked.
     Good(String),
     Bad(String),
@@ -32,43 +32,43 @@ pub async fn follow(desk: &Desk, plan: &Plan, done: &Done, wait: Option<u64>) ->
     let ending = |exit_code, detail| Ending::new(plan, Some(true), exit_code, detail);
     let mut last_said = String::new();
     loop {
-        let news = match (desk.look(plan).await, &done.written) {
+        let progress = match (desk.look(plan).await, &done.written) {
             (Ok(live), Some(written)) => of_write(plan, written, live),
             (Ok(live), None) => of_deletion(plan, live),
             (Err(problem), _) => {
-                News::None(format!("Written, but cannot be followed. {}", problem.detail))
+                Progress::None(format!("Written, but cannot be followed. {}", problem.detail))
             }
         };
-        match news {
-            News::Good(detail) => return ending(0, detail),
-            News::Bad(detail) => return ending(1, detail),
-            News::UnderWay(detail) if wait.is_none() => return ending(0, detail),
-            News::UnderWay(detail) | News::None(detail) if began.elapsed() >= limit => {
+        match progress {
+            Progress::Good(detail) => return ending(0, detail),
+            Progress::Bad(detail) => return ending(1, detail),
+            Progress::UnderWay(detail) if wait.is_none() => return ending(0, detail),
+            Progress::UnderWay(detail) | Progress::None(detail) if began.elapsed() >= limit => {
                 return ending(u8::from(wait.is_some()), detail);
             }
-            News::UnderWay(detail) if detail != last_said => {
+            Progress::UnderWay(detail) if detail != last_said => {
                 eprintln!("{}: {}", plan.name, super::printable(&detail));
                 last_said = detail;
             }
-            News::UnderWay(_) | News::None(_) => {}
+            Progress::UnderWay(_) | Progress::None(_) => {}
         }
         tokio::time::sleep(PAUSE).await;
     }
 }
 
-fn of_deletion(plan: &Plan, live: Option<LivePool>) -> News {
+fn of_deletion(plan: &Plan, live: Option<LivePool>) -> Progress {
     match live.filter(|live| live.pool.uid == plan.edit.uid) {
-        None => News::Good("Deleted.".into()),
-        Some(live) if live.pool.deleting => News::UnderWay("CKS is removing its Nodes.".into()),
-        Some(_) => News::None("The delete was accepted, and the pool is still there.".into()),
+        None => Progress::Good("Deleted.".into()),
+        Some(live) if live.pool.deleting => Progress::UnderWay("CKS is removing its Nodes.".into()),
+        Some(_) => Progress::None("The delete was accepted, and the pool is still there.".into()),
     }
 }
 
-fn of_write(plan: &Plan, written: &Written, live: Option<LivePool>) -> News {
+fn of_write(plan: &Plan, written: &Written, live: Option<LivePool>) -> Progress {
     let receipt = &written.receipt;
     // A hosted Pooldeck's watch may not have a new pool yet.
     let Some(LivePool { pool, manifest }) = live.filter(|live| live.pool.uid == receipt.uid) else {
-        return News::None("Written, but the pool is not there now.".into());
+        return Progress::None("Written, but the pool is not there now.".into());
     };
     let value = |text| manifest::read_one(text).map(|tree| tree.value()).unwrap_or_default();
     let sent = Sent::new(value(&plan.edit.base), value(&plan.edit.yaml), value(&plan.result));
@@ -78,18 +78,19 @@ fn of_write(plan: &Plan, written: &Written, live: Option<LivePool>) -> News {
     let is_answered = stages.iter().skip(1).any(|stage| stage.verdict != Verdict::NoObjection);
     let size = format!("{} of {} Nodes", pool.status.current, pool.spec.target());
     match outcome::standing(receipt, &sent, &pool, &manifest, &[]) {
-        Standing::Reached => News::Good(format!("Written, and at its target: {size}.")),
-        Standing::Overwritten(fields) => {
-            News::Bad(format!("Written, and changed again by someone else: {}", fields.join("; ")))
-        }
-        Standing::Rejected => News::Bad(format!("Written, but CKS rejects it: {objections}")),
+        Standing::Reached => Progress::Good(format!("Written, and at its target: {size}.")),
+        Standing::Overwritten(fields) => Progress::Bad(format!(
+            "Written, and changed again by someone else: {}",
+            fields.join("; ")
+        )),
+        Standing::Rejected => Progress::Bad(format!("Written, but CKS rejects it: {objections}")),
         Standing::Short => {
-            News::Bad(format!("Written, but CKS cannot deliver every Node: {objections}"))
+            Progress::Bad(format!("Written, but CKS cannot deliver every Node: {objections}"))
         }
         Standing::StillRejected(why) | Standing::StillShort(why) => {
-            News::None(format!("Written. CKS has not answered, and its last word stands: {why}"))
+            Progress::None(format!("Written. CKS has not answered, and its last word stands: {why}"))
         }
-        _ if is_answered => News::UnderWay(format!("Written, and CKS is at work: {size}.")),
-        _ => News::None(format!("Written. CKS has not answered yet: {size}.")),
+        _ if is_answered => Progress::UnderWay(format!("Written, and CKS is at work: {size}.")),
+        _ => Progress::None(format!("Written. CKS has not answered yet: {size}.")),
     }
 }

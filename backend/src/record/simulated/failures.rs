@@ -5,7 +5,7 @@ use crate::cluster::View;
 use pooldeck_shared::{
     cks::label,
     model::scene::Host,
-    record::{Acknowledged, Ending, Happening, HappeningKind, News, Outage, ledger::Period},
+    record::{Acknowledged, Batch, Ending, Event, EventKind, Outage, ledger::Period},
     time::{DAY, HOUR, MINUTE, Seconds},
 };
 
@@ -22,10 +22,10 @@ const REASONS: [&str; 8] = [
 ];
 
 /// The last is under the largest run that is there now, and nobody has acknowledged it.
-pub fn of(view: &View, fleet: &Fleet, period: Period) -> News {
+pub fn of(view: &View, fleet: &Fleet, period: Period) -> Batch {
     let pooled = view.hosts().filter_map(|(host, pool)| Some((host, pool?.key())));
     let hosts: Vec<_> = pooled.filter(|(host, _)| host.node.allocatable.gpus > 0).collect();
-    let mut news = News::default();
+    let mut batch = Batch::default();
     let mut dice = dice(period.from);
     let failures = hosts.len() as i64 * period.seconds() / DAY * PER_THOUSAND_NODE_DAYS / 1000;
     for number in 0..failures {
@@ -43,7 +43,7 @@ pub fn of(view: &View, fleet: &Fleet, period: Period) -> News {
             outage.node = format!("g{:06x}", dice.u32(..1 << 24));
             outage.left = Some(at + 4 * MINUTE);
         }
-        add(&mut news, outage);
+        add(&mut batch, outage);
     }
     let runs = hosts
         .iter()
@@ -56,9 +56,9 @@ pub fn of(view: &View, fleet: &Fleet, period: Period) -> News {
         outage.reasons = vec![REASONS[0].into()];
         outage.left = Some(outage.at + 3 * MINUTE);
         outage.ended = Some(outage.at + 38 * MINUTE);
-        add(&mut news, outage);
+        add(&mut batch, outage);
     }
-    news
+    batch
 }
 
 fn id_at(at: Seconds, number: i64) -> String {
@@ -79,19 +79,19 @@ fn outage(number: i64, at: Seconds, like: &Host, pool: &str, run: String) -> Out
     outage
 }
 
-fn add(news: &mut News, outage: Outage) {
+fn add(batch: &mut Batch, outage: Outage) {
     let sequel = match outage.left {
-        Some(left) => (left, HappeningKind::Lost),
-        None => (outage.ended.unwrap_or(outage.at), HappeningKind::BackInService),
+        Some(left) => (left, EventKind::Lost),
+        None => (outage.ended.unwrap_or(outage.at), EventKind::BackInService),
     };
-    for (at, kind) in [(outage.at, HappeningKind::Failed), sequel] {
-        let id = id_at(at, news.happenings.len() as i64);
-        let mut happening = Happening::new(id, at, kind, &outage.pool, &outage.node);
-        if kind != HappeningKind::BackInService {
-            happening.reasons = outage.reasons.clone();
-            happening.workloads = outage.workloads.clone();
+    for (at, kind) in [(outage.at, EventKind::Failed), sequel] {
+        let id = id_at(at, batch.events.len() as i64);
+        let mut event = Event::new(id, at, kind, &outage.pool, &outage.node);
+        if kind != EventKind::BackInService {
+            event.reasons = outage.reasons.clone();
+            event.workloads = outage.workloads.clone();
         }
-        news.happenings.push(happening);
+        batch.events.push(event);
     }
-    news.outages.insert(outage.id.clone(), outage);
+    batch.outages.insert(outage.id.clone(), outage);
 }

@@ -13,7 +13,7 @@ use crate::{
 };
 use pooldeck_shared::{
     record::{
-        News,
+        Batch,
         ledger::{Grain, Line, Period, Sheet, Watched},
     },
     time::{DAY, HOUR, Seconds},
@@ -45,7 +45,7 @@ pub async fn fill(
     // The latest first, since that is what a page opens with.
     for day in (0..=simulation.days).rev().map(|day| start + day * DAY) {
         database.add_sheets(&lead.term, &sheets_of(day, &fleet, &watched, end)).await?;
-        let mut runs = News::default();
+        let mut runs = Batch::default();
         runs.runs.extend(fleet.runs_of(day).map(|run| (run.name.clone(), run)));
         // Only now, or the days that are still being made would read as zero.
         let mut postings = Postings::default();

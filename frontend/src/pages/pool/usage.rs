@@ -13,7 +13,7 @@ use crate::{
 use leptos::prelude::*;
 use pooldeck_shared::{
     api::History,
-    record::{Change, Happening, HappeningKind, Happenings, ledger::Chart},
+    record::{Change, Event, EventKind, Events, ledger::Chart},
 };
 
 const MOST_MARKS: &str = "200";
@@ -39,7 +39,7 @@ pub fn SizeAndUse(pool: PoolId) -> impl IntoView {
                 Ok((chart, api::get(&events).await?, api::get(&changes).await?))
             }
         });
-        loaded(answer, |(chart, events, history): (Chart, Happenings, History)| {
+        loaded(answer, |(chart, events, history): (Chart, Events, History)| {
             let mut marks: Vec<Mark> = events.events.iter().filter_map(mark_of_fault).collect();
             marks.extend(history.changes.iter().map(mark_of_change));
             marks.retain(|mark| (chart.period.from..=chart.period.to).contains(&mark.at));
@@ -56,8 +56,8 @@ pub fn SizeAndUse(pool: PoolId) -> impl IntoView {
     }
 }
 
-fn mark_of_fault(event: &Happening) -> Option<Mark> {
-    let is_fault = matches!(event.kind, HappeningKind::Failed | HappeningKind::Lost);
+fn mark_of_fault(event: &Event) -> Option<Mark> {
+    let is_fault = matches!(event.kind, EventKind::Failed | EventKind::Lost);
     is_fault.then(|| Mark { at: event.at, tone: Tone::Danger, text: event.sentence() })
 }
 

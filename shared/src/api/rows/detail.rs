@@ -5,7 +5,7 @@ use crate::{
     api::links::Link,
     findings::{CordonStory, Finding, explain_cordon},
     model::{
-        event::Event,
+        kube_event::KubeEvent,
         node::Node,
         pool::Pool,
         rollout::Rollout,
@@ -28,7 +28,7 @@ pub struct PoolDetail {
     pub rollout: Rollout,
     #[serde(default)]
     pub lineup: Lineup,
-    pub events: Vec<Event>,
+    pub events: Vec<KubeEvent>,
     pub timeline: Vec<Moment>,
     #[serde(default)]
     pub links: Vec<Link>,
@@ -116,13 +116,13 @@ pub struct NodeDetail {
     pub node: Node,
     pub cordon: Option<CordonStory>,
     pub pods: Vec<PodRow>,
-    pub events: Vec<Event>,
+    pub events: Vec<KubeEvent>,
     #[serde(default)]
     pub links: Vec<Link>,
 }
 
 impl NodeDetail {
-    pub fn new(row: NodeRow, host: &Host, pool: Option<&Pool>, events: Vec<Event>) -> Self {
+    pub fn new(row: NodeRow, host: &Host, pool: Option<&Pool>, events: Vec<KubeEvent>) -> Self {
         let pod_row = |pod: &Pod| PodRow {
             name: pod.name.to_string(),
             namespace: pod.namespace.to_string(),

@@ -1,21 +1,21 @@
 //! Turns what the watches saw into what the record keeps.
 //!
-//! It compares each sighting with its own track of the Node or the pool. The tracks are stored with
+//! It compares each diff with its own track of the Node or the pool. The tracks are stored with
 //! the events, so the next leader goes on from where this one stopped.
 
+mod diff;
 mod nodes;
 mod outages;
 mod pools;
 mod runs;
-mod sighting;
 
-pub use sighting::{NodeSighting, PoolSighting, Sighting, Snapshot};
+pub use diff::{Diff, NodeDiff, PoolDiff, Snapshot};
 
-use super::{Happening, HappeningKind, Outage, PoolState, RunRecord, SpecChange};
+use super::{Event, EventKind, Outage, PoolState, RunRecord, SpecChange};
 use crate::time::{HOUR, Seconds};
+use diff::{Seen, Subject, Work};
 use nodes::NodeTrack;
 use pools::PoolTrack;
-use sighting::{Seen, Subject, Work};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// After a longer gap, what ran on a Node before it says nothing of what ran when it failed.
@@ -41,8 +41,8 @@ impl Memory {
 
 /// What has yet to be stored. Storing it twice changes nothing.
 #[derive(Default)]
-pub struct News {
-    pub happenings: Vec<Happening>,
+pub struct Batch {
+    pub events: Vec<Event>,
     pub outages: BTreeMap<String, Outage>,
     pub changes: BTreeMap<String, SpecChange>,
     pub runs: BTreeMap<String, RunRecord>,
@@ -50,10 +50,10 @@ pub struct News {
     pub tracks: BTreeMap<String, Option<String>>,
 }
 
-impl News {
+impl Batch {
     /// Whether someone may be waiting to see it.
     pub fn is_urgent(&self) -> bool {
-        !(self.happenings.is_empty() && self.outages.is_empty() && self.changes.is_empty())
+        !(self.events.is_empty() && self.outages.is_empty() && self.changes.is_empty())
     }
 }
 
@@ -68,11 +68,11 @@ pub struct Tracker {
     have_tenants_changed: bool,
     /// Until when it has heard of everything.
     heard_until: Seconds,
-    pub news: News,
+    pub batch: Batch,
 }
 
 impl Tracker {
-    /// Compares the memory with the cluster. What differs and no sighting explains happened unseen.
+    /// Compares the memory with the cluster. What differs and no diff explains happened unseen.
     pub fn take_over(term: i64, memory: Memory, mut snapshot: Snapshot) -> Self {
         let mut tracker = Self {
             term,
@@ -83,36 +83,36 @@ impl Tracker {
             runs: memory.runs.into_iter().map(|run| (run.name.clone(), run)).collect(),
             have_tenants_changed: true,
             heard_until: memory.heard_until.unwrap_or(snapshot.at),
-            news: News::default(),
+            batch: Batch::default(),
         };
         if let Some(heard_until) = memory.heard_until {
-            snapshot.sightings.retain(|sighting| sighting.at >= heard_until);
+            snapshot.diffs.retain(|diff| diff.at >= heard_until);
             snapshot = tracker.without_repeats(snapshot);
         }
         let target = |(key, state): (&String, &PoolState)| (key.clone(), state.target());
         let targets: BTreeMap<String, i64> = snapshot.pools.iter().map(target).collect();
-        let Snapshot { at, nodes, pools, sightings } = snapshot.rewound();
+        let Snapshot { at, nodes, pools, diffs } = snapshot.rewound();
         if memory.heard_until.is_none() {
             pools.into_iter().for_each(|(key, state)| tracker.adopt_pool(key, state));
             nodes.into_iter().for_each(|(name, standing)| tracker.adopt_node(name, standing));
         } else {
-            let of_pools = compared(&tracker.pools, pools).map(|seen| Sighting::of_pool(at, seen));
-            let of_node = |seen| Sighting::of_node(at, seen, Vec::new(), false);
-            for sighting in of_pools.chain(compared(&tracker.nodes, nodes).map(of_node)) {
-                tracker.see(Sighting { unseen: true, ..sighting }, |_| None);
+            let of_pools = compared(&tracker.pools, pools).map(|seen| Diff::of_pool(at, seen));
+            let of_node = |seen| Diff::of_node(at, seen, Vec::new(), false);
+            for diff in of_pools.chain(compared(&tracker.nodes, nodes).map(of_node)) {
+                tracker.see(Diff { unseen: true, ..diff }, |_| None);
             }
         }
-        for sighting in sightings {
-            tracker.see(sighting, |key| Some(targets.get(key).copied().unwrap_or(0)));
+        for diff in diffs {
+            tracker.see(diff, |key| Some(targets.get(key).copied().unwrap_or(0)));
         }
         tracker
     }
 
     /// This process may have seen late what the last leader has recorded. Then the track is as the
-    /// cluster is now, and not as it was before the sightings.
+    /// cluster is now, and not as it was before the diffs.
     fn without_repeats(&self, mut now: Snapshot) -> Snapshot {
         let then = now.clone().rewound();
-        let is_repeat = |sighting: &Sighting| match &sighting.subject {
+        let is_repeat = |diff: &Diff| match &diff.subject {
             Subject::Node(Seen { name, .. }, _) => {
                 self.has_node_as(name, now.nodes.get(name))
                     && !self.has_node_as(name, then.nodes.get(name))
@@ -122,14 +122,14 @@ impl Tracker {
                     && !self.has_pool_as(name, then.pools.get(name))
             }
         };
-        now.sightings.retain(|sighting| !is_repeat(sighting));
+        now.diffs.retain(|diff| !is_repeat(diff));
         now
     }
 
-    /// Sightings come in order. `later_target` gives a pool's target a moment afterwards, since the
+    /// Diffs come in order. `later_target` gives a pool's target a moment afterwards, since the
     /// watches of pools and Nodes are not in step.
-    pub fn see(&mut self, sighting: Sighting, later_target: impl Fn(&str) -> Option<i64>) {
-        let Sighting { at, micros, unseen, subject } = sighting;
+    pub fn see(&mut self, diff: Diff, later_target: impl Fn(&str) -> Option<i64>) {
+        let Diff { at, micros, unseen, subject } = diff;
         let when = When { at, unseen, since: if unseen { self.heard_until } else { at } };
         match subject {
             Subject::Pool(seen) => self.see_pool(when, micros, seen.name, seen.after),
@@ -144,7 +144,7 @@ impl Tracker {
         }
     }
 
-    /// All sightings from before `now` have been seen. `is_current` says that the watches can have
+    /// All diffs from before `now` have been seen. `is_current` says that the watches can have
     /// missed nothing until then.
     pub fn settle(&mut self, now: Seconds, is_current: bool) {
         if is_current {
@@ -169,9 +169,9 @@ impl Tracker {
         format!("{at:010}{micros:06}-{:06}{:010}", self.term, self.serial)
     }
 
-    fn happening(&mut self, when: When, kind: HappeningKind, pool: &str, node: &str) -> Happening {
-        let happening = Happening::new(self.next_id(when.at), when.at, kind, pool, node);
-        Happening { unseen: when.unseen, ..happening }
+    fn event(&mut self, when: When, kind: EventKind, pool: &str, node: &str) -> Event {
+        let event = Event::new(self.next_id(when.at), when.at, kind, pool, node);
+        Event { unseen: when.unseen, ..event }
     }
 }
 

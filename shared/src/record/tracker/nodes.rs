@@ -1,9 +1,9 @@
 //! Nodes that come, fail, return and go.
 
-use super::{NODE_TRACK, NodeSighting, Tracker, When, Work};
+use super::{NODE_TRACK, NodeDiff, Tracker, When, Work};
 use crate::{
     cks::NODES_PER_RACK,
-    record::{Happening, HappeningKind, Standing, reason::VANISHED, standing::Phase},
+    record::{Event, EventKind, Standing, reason::VANISHED, standing::Phase},
     time::{MINUTE, Seconds},
 };
 use serde::{Deserialize, Serialize};
@@ -42,7 +42,7 @@ impl Tracker {
     pub(super) fn keep_node(&mut self, name: String, track: NodeTrack) {
         if self.nodes.get(&name) != Some(&track) {
             let json = serde_json::to_string(&track).ok();
-            self.news.tracks.insert(format!("{NODE_TRACK}{name}"), json);
+            self.batch.tracks.insert(format!("{NODE_TRACK}{name}"), json);
             self.nodes.insert(name, track);
         }
     }
@@ -73,11 +73,11 @@ impl Tracker {
     pub(super) fn see_node(
         &mut self,
         when: When,
-        seen: NodeSighting,
+        seen: NodeDiff,
         work: Work,
         later_target: LaterTarget,
     ) {
-        let NodeSighting { name, after, .. } = seen;
+        let NodeDiff { name, after, .. } = seen;
         let is_same = |track: &NodeTrack| {
             after.as_ref().is_some_and(|after| after.created == track.standing.created)
         };
@@ -98,8 +98,8 @@ impl Tracker {
     }
 
     fn join(&mut self, when: When, name: String, standing: Standing, later_target: LaterTarget) {
-        let joined = self.happening(when, HappeningKind::Joined, &standing.pool, &name);
-        self.news.happenings.push(joined);
+        let joined = self.event(when, EventKind::Joined, &standing.pool, &name);
+        self.batch.events.push(joined);
         let arriving = Standing { phase: Phase::Arriving, ..standing.clone() };
         let track = NodeTrack::new(arriving);
         self.change(when, name, track, standing, Vec::new(), later_target);
@@ -132,20 +132,20 @@ impl Tracker {
                 _ => {}
             }
         }
-        let is_news = new.phase != old.phase
+        let has_changed = new.phase != old.phase
             || (new.reasons != old.reasons && matches!(new.phase, Phase::Failed | Phase::Cordoned));
         let kind = match new.phase {
-            _ if !is_news => None,
-            Phase::InService if old.phase != Phase::Arriving => Some(HappeningKind::BackInService),
+            _ if !has_changed => None,
+            Phase::InService if old.phase != Phase::Arriving => Some(EventKind::BackInService),
             Phase::Arriving | Phase::InService => None,
-            Phase::Cordoned => Some(HappeningKind::Cordoned),
-            Phase::Rebooting => Some(HappeningKind::Rebooting),
-            Phase::Failed => Some(HappeningKind::Failed),
+            Phase::Cordoned => Some(EventKind::Cordoned),
+            Phase::Rebooting => Some(EventKind::Rebooting),
+            Phase::Failed => Some(EventKind::Failed),
         };
         if let Some(kind) = kind {
-            let happening = self.happening(when, kind, &new.pool, &name);
+            let event = self.event(when, kind, &new.pool, &name);
             let (reasons, workloads) = (new.reasons.clone(), workloads.clone());
-            self.news.happenings.push(Happening { reasons, workloads, ..happening });
+            self.batch.events.push(Event { reasons, workloads, ..event });
         }
         match (new.phase, &track.outage) {
             (Phase::Failed, Some(id)) => self.add_reasons(id, &new.reasons),
@@ -175,7 +175,7 @@ impl Tracker {
         let kind = self.kind_of_departure(when, &track, &work, later_target);
         let mut last = track.standing;
         let mut workloads = work.runs;
-        if kind == HappeningKind::Lost {
+        if kind == EventKind::Lost {
             if last.phase != Phase::Failed {
                 last.reasons = vec![VANISHED.into()];
             }
@@ -185,10 +185,10 @@ impl Tracker {
                 (last.reasons, workloads) = (outage.reasons, outage.workloads);
             }
         }
-        let happening = self.happening(when, kind, &last.pool, name);
-        self.news.happenings.push(Happening { reasons: last.reasons, workloads, ..happening });
+        let event = self.event(when, kind, &last.pool, name);
+        self.batch.events.push(Event { reasons: last.reasons, workloads, ..event });
         self.nodes.remove(name);
-        self.news.tracks.insert(format!("{NODE_TRACK}{name}"), None);
+        self.batch.tracks.insert(format!("{NODE_TRACK}{name}"), None);
         self.have_tenants_changed = true;
     }
 
@@ -198,25 +198,25 @@ impl Tracker {
         track: &NodeTrack,
         work: &Work,
         later_target: LaterTarget,
-    ) -> HappeningKind {
+    ) -> EventKind {
         let last = &track.standing;
         let has_fault = last.phase == Phase::Failed && !last.is_only_unready();
         let is_taken = last.is_cordoned || last.is_leaving;
         let would_stay = work.is_active && !is_taken && self.keeps_busy_nodes(&last.pool, when.at);
         let never_served = last.phase == Phase::Arriving && work.runs.is_empty();
         if track.outage.is_some() || has_fault {
-            HappeningKind::Lost
+            EventKind::Lost
         } else if !would_stay && self.is_surplus(last, later_target) {
-            HappeningKind::ScaledDown
+            EventKind::ScaledDown
         } else if last.phase == Phase::Failed {
-            HappeningKind::Lost
+            EventKind::Lost
         } else if last.is_leaving || never_served {
-            HappeningKind::Removed
+            EventKind::Removed
         } else if when.unseen && self.is_autoscaled(&last.pool) {
             // The pool may have shrunk and grown again in the gap.
-            HappeningKind::Left
+            EventKind::Left
         } else {
-            HappeningKind::Lost
+            EventKind::Lost
         }
     }
 

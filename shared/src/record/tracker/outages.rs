@@ -35,7 +35,7 @@ impl Tracker {
             workloads,
             ..Outage::default()
         };
-        self.news.outages.insert(id.clone(), outage.clone());
+        self.batch.outages.insert(id.clone(), outage.clone());
         self.outages.insert(id.clone(), outage);
         id
     }
@@ -56,7 +56,7 @@ impl Tracker {
         let before = outage.clone();
         change(outage);
         if *outage != before {
-            self.news.outages.insert(id.into(), outage.clone());
+            self.batch.outages.insert(id.into(), outage.clone());
         }
         Some(outage.clone())
     }

@@ -5,7 +5,7 @@ use crate::{
     findings::{Finding, Level},
     model::pool::Spec,
     record::{
-        Happening, HappeningKind, PoolState,
+        Event, EventKind, PoolState,
         spec_change::{LastChange, Transition},
     },
     time::{MINUTE, Seconds},
@@ -38,7 +38,7 @@ impl Tracker {
     }
 
     fn keep_pool(&mut self, key: String, track: PoolTrack) {
-        self.news.tracks.insert(format!("{POOL_TRACK}{key}"), serde_json::to_string(&track).ok());
+        self.batch.tracks.insert(format!("{POOL_TRACK}{key}"), serde_json::to_string(&track).ok());
         self.pools.insert(key, track);
     }
 
@@ -106,7 +106,7 @@ impl Tracker {
         }
         let Some(state) = after else {
             self.pools.remove(&key);
-            self.news.tracks.insert(format!("{POOL_TRACK}{key}"), None);
+            self.batch.tracks.insert(format!("{POOL_TRACK}{key}"), None);
             return;
         };
         let track = track.unwrap_or_else(|| {
@@ -128,7 +128,7 @@ impl Tracker {
         let (before, after) = (before.cloned(), after.cloned());
         let change =
             Transition { id, at: when.at, unseen: when.unseen, before, after }.into_change(last);
-        self.news.changes.insert(change.id().into(), change);
+        self.batch.changes.insert(change.id().into(), change);
     }
 
     /// All that the pool has now. Those that need no attention are not recorded.
@@ -142,14 +142,14 @@ impl Tracker {
         }
         let track = track.clone();
         let sides = [
-            (HappeningKind::FindingClosed, &track.findings, &open),
-            (HappeningKind::FindingOpened, &open, &track.findings),
+            (EventKind::FindingClosed, &track.findings, &open),
+            (EventKind::FindingOpened, &open, &track.findings),
         ];
         for (kind, these, others) in sides {
             for (code, title) in these.iter().filter(|(code, _)| !others.contains_key(*code)) {
-                let happening = Happening::new(self.next_id(at), at, kind, key, "");
+                let event = Event::new(self.next_id(at), at, kind, key, "");
                 let (reasons, title) = (vec![code.clone()], Some(title.clone()));
-                self.news.happenings.push(Happening { reasons, title, ..happening });
+                self.batch.events.push(Event { reasons, title, ..event });
             }
         }
         self.keep_pool(key.into(), PoolTrack { findings: open, ..track });

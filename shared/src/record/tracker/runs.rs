@@ -47,12 +47,12 @@ impl Tracker {
         for (name, run) in &mut self.runs {
             if run.ended.is_none() && !sizes.contains_key(name.as_str()) {
                 run.ended = Some(now);
-                self.news.runs.insert(name.clone(), run.clone());
+                self.batch.runs.insert(name.clone(), run.clone());
             }
         }
         for (name, size) in sizes {
             if let Some(run) = resized(self.runs.get(name), name, size, now) {
-                self.news.runs.insert(name.into(), run.clone());
+                self.batch.runs.insert(name.into(), run.clone());
                 self.runs.insert(name.into(), run);
             }
         }

@@ -14,11 +14,11 @@ pub struct Seen<T> {
     pub after: Option<T>,
 }
 
-pub type NodeSighting = Seen<Standing>;
-pub type PoolSighting = Seen<PoolState>;
+pub type NodeDiff = Seen<Standing>;
+pub type PoolDiff = Seen<PoolState>;
 
 #[derive(Clone, Debug)]
-pub struct Sighting {
+pub struct Diff {
     pub at: Seconds,
     /// How far into that second.
     pub micros: i64,
@@ -29,8 +29,8 @@ pub struct Sighting {
 
 #[derive(Clone, Debug)]
 pub(super) enum Subject {
-    Node(NodeSighting, Work),
-    Pool(PoolSighting),
+    Node(NodeDiff, Work),
+    Pool(PoolDiff),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -41,8 +41,8 @@ pub(super) struct Work {
     pub is_active: bool,
 }
 
-impl Sighting {
-    pub fn of_node(at: Seconds, seen: NodeSighting, runs: Vec<String>, is_active: bool) -> Self {
+impl Diff {
+    pub fn of_node(at: Seconds, seen: NodeDiff, runs: Vec<String>, is_active: bool) -> Self {
         Self {
             at,
             micros: 0,
@@ -51,7 +51,7 @@ impl Sighting {
         }
     }
 
-    pub fn of_pool(at: Seconds, seen: PoolSighting) -> Self {
+    pub fn of_pool(at: Seconds, seen: PoolDiff) -> Self {
         Self { at, micros: 0, unseen: false, subject: Subject::Pool(seen) }
     }
 
@@ -68,13 +68,13 @@ impl Sighting {
     }
 }
 
-/// A cluster as it is, and the latest sightings that led to that.
+/// A cluster as it is, and the latest diffs that led to that.
 #[derive(Clone)]
 pub struct Snapshot {
     pub(super) at: Seconds,
     pub(super) nodes: BTreeMap<String, Standing>,
     pub(super) pools: BTreeMap<String, PoolState>,
-    pub(super) sightings: Vec<Sighting>,
+    pub(super) diffs: Vec<Diff>,
 }
 
 impl Snapshot {
@@ -82,12 +82,12 @@ impl Snapshot {
         at: Seconds,
         nodes: BTreeMap<String, Standing>,
         pools: BTreeMap<String, PoolState>,
-        sightings: Vec<Sighting>,
+        diffs: Vec<Diff>,
     ) -> Self {
-        Self { at, nodes, pools, sightings }
+        Self { at, nodes, pools, diffs }
     }
 
-    /// Back to how it was before its sightings.
+    /// Back to how it was before its diffs.
     pub(super) fn rewound(mut self) -> Self {
         fn undo<T: Clone>(all: &mut BTreeMap<String, T>, seen: &Seen<T>) {
             match &seen.before {
@@ -95,9 +95,9 @@ impl Snapshot {
                 None => all.remove(&seen.name),
             };
         }
-        for sighting in self.sightings.iter().rev() {
-            self.at = sighting.at;
-            match &sighting.subject {
+        for diff in self.diffs.iter().rev() {
+            self.at = diff.at;
+            match &diff.subject {
                 Subject::Node(seen, _) => undo(&mut self.nodes, seen),
                 Subject::Pool(seen) => undo(&mut self.pools, seen),
             }

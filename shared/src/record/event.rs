@@ -5,7 +5,7 @@ use crate::time::Seconds;
 
 #[apply(wire!)]
 #[derive(Copy)]
-pub enum HappeningKind {
+pub enum EventKind {
     Joined,
     Cordoned,
     Rebooting,
@@ -22,11 +22,11 @@ pub enum HappeningKind {
 }
 
 #[apply(wire!)]
-pub struct Happening {
+pub struct Event {
     /// Sorts by time.
     pub id: String,
     pub at: Seconds,
-    pub kind: HappeningKind,
+    pub kind: EventKind,
     pub pool: String,
     /// Empty for a finding.
     pub node: String,
@@ -42,8 +42,8 @@ pub struct Happening {
     pub unseen: bool,
 }
 
-impl Happening {
-    pub fn new(id: String, at: Seconds, kind: HappeningKind, pool: &str, node: &str) -> Self {
+impl Event {
+    pub fn new(id: String, at: Seconds, kind: EventKind, pool: &str, node: &str) -> Self {
         Self {
             id,
             at,
@@ -62,20 +62,20 @@ impl Happening {
         let why = reason::in_words(&self.reasons);
         let finding = self.title.as_ref().or(self.reasons.first()).cloned().unwrap_or_default();
         let what = match self.kind {
-            HappeningKind::Joined => format!("{node} joined"),
-            HappeningKind::Cordoned => format!("{node} was cordoned"),
-            HappeningKind::Rebooting => format!("{node} began to reboot"),
-            HappeningKind::Failed => format!("{node} went out of service after {why}"),
-            HappeningKind::BackInService => format!("{node} came back into service"),
-            HappeningKind::Removed => format!("{node} was removed by CKS"),
-            HappeningKind::ScaledDown => format!("{node} left in a scale-down"),
-            HappeningKind::Left => format!("{node} left, perhaps in a scale-down"),
-            HappeningKind::Lost if reason::has_vanished(&self.reasons) => {
+            EventKind::Joined => format!("{node} joined"),
+            EventKind::Cordoned => format!("{node} was cordoned"),
+            EventKind::Rebooting => format!("{node} began to reboot"),
+            EventKind::Failed => format!("{node} went out of service after {why}"),
+            EventKind::BackInService => format!("{node} came back into service"),
+            EventKind::Removed => format!("{node} was removed by CKS"),
+            EventKind::ScaledDown => format!("{node} left in a scale-down"),
+            EventKind::Left => format!("{node} left, perhaps in a scale-down"),
+            EventKind::Lost if reason::has_vanished(&self.reasons) => {
                 format!("{node} vanished without a reason")
             }
-            HappeningKind::Lost => format!("{node} was lost after {why}"),
-            HappeningKind::FindingOpened => format!("Began: {finding}"),
-            HappeningKind::FindingClosed => format!("Ended: {finding}"),
+            EventKind::Lost => format!("{node} was lost after {why}"),
+            EventKind::FindingOpened => format!("Began: {finding}"),
+            EventKind::FindingClosed => format!("Ended: {finding}"),
         };
         match listed(&self.workloads) {
             runs if runs.is_empty() => what,
@@ -99,9 +99,9 @@ impl Happening {
 }
 
 #[apply(wire!)]
-pub struct Happenings {
+pub struct Events {
     /// Newest first.
-    pub events: Vec<Happening>,
+    pub events: Vec<Event>,
     /// The `before` that gives older ones, if there may be any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,

@@ -4,7 +4,7 @@ use crate::time::Seconds;
 
 #[apply(wire!)]
 #[derive(Default)]
-pub struct Event {
+pub struct KubeEvent {
     /// The name of the pool or Node.
     pub object: String,
     pub reason: String,
