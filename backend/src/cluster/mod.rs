@@ -4,27 +4,32 @@
 mod context;
 mod evictees;
 mod fresh;
+mod hosts;
 mod intern;
 mod item;
 mod kueue;
+mod next_view;
 pub mod objects;
+mod pending;
 mod pool_view;
 mod recording;
 mod scope;
 mod store;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod view;
 mod visibility;
 mod watch;
 
 pub use context::Generation;
 pub use fresh::{Currency, FreshNode, Occupancy};
-pub use item::Item;
+pub use item::{Item, Items, differences};
 pub use pool_view::PoolView;
 pub use scope::{Places, Scope};
 #[cfg(test)]
 pub use store::Bug;
-pub use view::View;
+pub use view::{NodeIndex, Pools, Strays, View};
 pub use visibility::{Restricted, Visibility, forbidden};
 
 use crate::{
@@ -54,6 +59,10 @@ use watch::Watch;
 
 /// Changes closer together than this are published as one.
 const COALESCE: Duration = Duration::from_millis(15);
+/// Each view wakes every stream, so with many streams changes are gathered for longer. The streams
+/// then go in step, and can share their frames.
+const COALESCE_PER_STREAM: Duration = Duration::from_micros(1500);
+const LONGEST_COALESCE: Duration = Duration::from_millis(250);
 /// Findings depend on the time, so views are rebuilt this often even when nothing changes.
 const REFRESH: Duration = Duration::from_secs(15);
 const SCHEMA_LIFETIME: Duration = Duration::from_secs(10);
@@ -221,9 +230,10 @@ impl Cluster {
                     intern::sweep();
                 }
             }
-            let view = self.view().next(&mut self.store.lock(), self.clock.now());
-            self.views.send_replace(Arc::new(view));
-            tokio::time::sleep(COALESCE).await;
+            let changes = self.store.lock().take_changes();
+            self.views.send_replace(self.view().next(changes, self.clock.now()).into());
+            let for_streams = COALESCE_PER_STREAM * self.views.receiver_count() as u32;
+            tokio::time::sleep(LONGEST_COALESCE.min(COALESCE + for_streams)).await;
         }
     }
 

@@ -12,13 +12,13 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 /// How long after the start the first lists are waited for.
 const TIMEOUT: Duration = Duration::from_secs(5);
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Scope {
     Everywhere,
     Only(Places),
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Places {
     pub namespaces: BTreeSet<Text>,
     /// Single objects, each with its namespace if it has one.

@@ -1,12 +1,14 @@
-//! An unchanging picture of a cluster. The next one shares every pool that did not change.
+//! An unchanging picture of a cluster. The next one shares all that did not change.
 
 use super::{
     context::{Context, Generation},
-    item::Item,
+    hosts::{Hosts, Row},
+    item::{Item, Items, differences, set},
+    pending::PendingPods,
     pool_view::PoolView,
-    store::{Store, pool_of},
-    visibility::Restricted,
+    visibility::RestrictedViews,
 };
+use imbl::OrdMap;
 use pooldeck_shared::{
     api::{Sources, Trouble, rows::PoolDetail},
     manifest::withheld::write_hidden,
@@ -14,26 +16,39 @@ use pooldeck_shared::{
         pool::Pool,
         scene::{Host, Scene},
     },
+    text::Text,
     time::Seconds,
     workloads::fuzzball::Target,
 };
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, OnceLock},
-};
+use std::sync::Arc;
 
+/// By key.
+pub type Pools = OrdMap<String, Arc<PoolView>>;
+/// Nodes of no pool, by the pool that they are said to be of.
+pub type Strays = OrdMap<String, Hosts>;
+/// By Node name. It holds no Node, so a reader can keep it to learn later what has changed.
+pub type NodeIndex = OrdMap<Text, Place>;
+
+#[derive(Clone, PartialEq)]
+pub struct Place {
+    /// Among the pools, or else the strays.
+    pub(super) key: Text,
+    /// In which the Node last changed.
+    pub(super) generation: Generation,
+}
+
+#[derive(Clone)]
 pub struct View {
     pub context: Context,
     /// Where new pools go, if pools are namespaced.
     pub home: Option<String>,
-    pub pools: BTreeMap<String, Arc<PoolView>>,
-    /// No pool has come or gone after this edition.
-    pub(super) has_these_pools_since: Generation,
-    /// Nodes of no pool.
-    pub strays: Vec<Host>,
+    pub pools: Pools,
+    pub pool_items: Items,
+    pub strays: Strays,
+    pub nodes: NodeIndex,
     pub targets: Vec<Target>,
-    pub(super) pool_items: OnceLock<Arc<[Item]>>,
-    pub(super) restricted: Restricted<Self>,
+    pub(super) pending: PendingPods,
+    pub(super) restricted: RestrictedViews,
 }
 
 impl View {
@@ -41,64 +56,20 @@ impl View {
         Self {
             context,
             home: None,
-            pools: BTreeMap::new(),
-            has_these_pools_since: 0,
-            strays: Vec::new(),
+            pools: Pools::new(),
+            pool_items: Items::new(),
+            strays: Strays::new(),
+            nodes: NodeIndex::new(),
             targets: Vec::new(),
-            pool_items: OnceLock::new(),
-            restricted: Default::default(),
+            pending: PendingPods::default(),
+            restricted: RestrictedViews::default(),
         }
     }
 
-    /// Diagnoses again only the pools that the store has marked.
-    pub(super) fn next(&self, store: &mut Store, now: Seconds) -> Self {
-        let dirty = std::mem::take(&mut store.dirty);
-        #[cfg(test)]
-        assert_ne!(store.bug, Some(super::Bug::InViews));
-        let context = self.context.next(store, now);
-        let everything = dirty.everything || context.judges_otherwise_than(&self.context);
-        let is_touched = |name: &str| everything || dirty.pools.contains(name);
-        let is_dirty = |name: &str| dirty.time || is_touched(name);
-
-        let mut strays: Vec<Host> =
-            self.strays.iter().filter(|host| !is_dirty(pool_of(&host.node))).cloned().collect();
-        let mut hosts_by_uid: BTreeMap<&str, Vec<Host>> = BTreeMap::new();
-        for node in store.nodes.values().filter(|node| is_dirty(pool_of(node))) {
-            let host = store.host(node);
-            match store.owner_of(node) {
-                Some(owner) => hosts_by_uid.entry(&owner.pool.uid).or_default().push(host),
-                None => strays.push(host),
-            }
-        }
-        let mut pools = BTreeMap::new();
-        for (key, stored) in &store.pools {
-            let Pool { name, uid, .. } = &stored.pool;
-            let view = match self.pools.get(key) {
-                Some(unchanged) if !is_dirty(name) => unchanged.clone(),
-                _ => {
-                    let hosts = hosts_by_uid.remove(uid.as_str()).unwrap_or_default();
-                    let events = store.events_of_pool(name, uid);
-                    let timeline = store.timeline_of(key);
-                    let changed_at = store.changed_at.get(key).copied().unwrap_or(now);
-                    PoolView::new(&context, stored.clone(), hosts, events, timeline, changed_at)
-                        .succeeding(self.pools.get(key).map(AsRef::as_ref), is_touched(name))
-                        .into()
-                }
-            };
-            pools.insert(key.clone(), view);
-        }
-        let has_these_pools_since = match pools.keys().eq(self.pools.keys()) {
-            true => self.has_these_pools_since,
-            false => context.generation,
-        };
-        Self {
-            pools,
-            has_these_pools_since,
-            home: store.home.clone(),
-            strays,
-            targets: store.targets.clone(),
-            ..Self::empty(context)
-        }
+    /// A row that came out the same stays the very same value, so no stream has to read it.
+    pub(super) fn set_pool(&mut self, key: &str, pool: Option<Arc<PoolView>>) {
+        set(&mut self.pool_items, key.into(), pool.as_ref().map(|pool| pool.item.clone()));
+        set(&mut self.pools, key.into(), pool);
     }
 
     /// The same picture, for when no newer one can be made.
@@ -109,14 +80,7 @@ impl View {
         for source in [pools, nodes, pods, events, daemon_sets] {
             *source = source.failing(trouble.clone(), now);
         }
-        Self {
-            pools: self.pools.clone(),
-            has_these_pools_since: self.has_these_pools_since,
-            home: self.home.clone(),
-            strays: self.strays.clone(),
-            targets: self.targets.clone(),
-            ..Self::empty(context)
-        }
+        Self { context, ..self.clone() }
     }
 
     pub fn sources(&self) -> &Sources {
@@ -128,14 +92,14 @@ impl View {
     }
 
     pub fn scene<'a>(&'a self, pool: &'a PoolView) -> Scene<'a> {
-        self.context.scene(pool.pool(), &pool.hosts, &pool.events)
+        pool.scene(pool.pool(), &self.context)
     }
 
     /// The scene of a pool that was just read from the API server, which this view may not have
     /// caught up with.
     pub fn scene_of<'a>(&'a self, live: &'a Pool) -> Scene<'a> {
         match self.pools.get(&live.key()) {
-            Some(known) => self.context.scene(live, &known.hosts, &known.events),
+            Some(known) => known.scene(live, &self.context),
             None => {
                 let mut scene = self.context.scene(live, &[], &[]);
                 scene.nodes_known = false;
@@ -144,49 +108,53 @@ impl View {
         }
     }
 
+    /// Pools in two namespaces can share a name.
+    pub fn pools_named(&self, name: &str) -> impl Iterator<Item = (&String, &Arc<PoolView>)> {
+        let namespaced = self.pools.range(format!("{name}/")..format!("{name}0"));
+        self.pools.get_key_value(name).into_iter().chain(namespaced)
+    }
+
     /// Every Node, with its pool.
     pub fn hosts(&self) -> impl Iterator<Item = (&Host, Option<&Pool>)> + Clone {
-        let pooled = self
-            .pools
-            .values()
-            .flat_map(|pool| pool.hosts.iter().map(|host| (host, Some(pool.pool()))));
-        pooled.chain(self.strays.iter().map(|host| (host, None)))
+        let pooled = self.pools.iter();
+        let pooled =
+            pooled.flat_map(|(_, pool)| pool.hosts.iter().map(|host| (host, Some(pool.pool()))));
+        pooled.chain(self.stray_hosts().map(|host| (host, None)))
+    }
+
+    pub fn stray_hosts(&self) -> impl Iterator<Item = &Host> + Clone {
+        self.strays.iter().flat_map(|(_, hosts)| hosts.iter())
     }
 
     pub fn host(&self, name: &str) -> Option<(&Host, Option<&Pool>)> {
-        self.hosts().find(|(host, _)| host.node.name == name)
+        self.host_at(name, self.nodes.get(name)?).map(|(host, pool, _)| (host, pool))
     }
 
-    /// Sorted by key.
-    pub fn pool_items(&self) -> Arc<[Item]> {
-        self.pool_items
-            .get_or_init(|| self.pools.values().map(|pool| pool.item.clone()).collect())
-            .clone()
+    fn host_at(&self, name: &str, place: &Place) -> Option<(&Host, Option<&Pool>, &Row)> {
+        let pool = self.pools.get(&*place.key);
+        let hosts = pool.map(|pool| &pool.hosts).or_else(|| self.strays.get(&*place.key))?;
+        let (host, row) = hosts.named(name)?;
+        Some((host, pool.map(|pool| pool.pool()), row))
     }
 
-    /// Sorted by key. `wanted` is asked about each Node and its pool.
-    pub fn node_items(&self, wanted: impl Fn(&Host, Option<&Pool>) -> bool) -> Arc<[Item]> {
-        let mut items: Vec<Item> = Vec::new();
-        for pool in self
-            .pools
-            .values()
-            .filter(|pool| pool.hosts.iter().any(|host| wanted(host, Some(pool.pool()))))
-        {
-            let pairs = pool.hosts.iter().zip(pool.node_items(&self.context));
-            items.extend(
-                pairs
-                    .filter(|(host, _)| wanted(host, Some(pool.pool())))
-                    .map(|(_, item)| item.clone()),
-            );
+    /// `wanted` is asked about each Node and its pool. `earlier` is what it gave in another view of
+    /// the same visibility, with that view's index.
+    pub fn node_items(
+        &self,
+        earlier: Option<(&Items, &NodeIndex)>,
+        wanted: impl Fn(&Host, Option<&Pool>) -> bool,
+    ) -> Items {
+        let (mut items, index) =
+            earlier.map(|(items, index)| (items.clone(), index.clone())).unwrap_or_default();
+        for (name, _, place) in differences(&index, &self.nodes) {
+            let found = place.and_then(|place| self.host_at(name, place));
+            let item =
+                found.filter(|(host, pool, _)| wanted(host, *pool)).map(|(host, pool, row)| {
+                    row.item.get_or_init(|| Item::new(&self.context.node_row(host, pool))).clone()
+                });
+            set(&mut items, name.clone(), item);
         }
-        items.extend(
-            self.strays
-                .iter()
-                .filter(|host| wanted(host, None))
-                .map(|host| self.context.node_item(host, None)),
-        );
-        items.sort_by(|a, b| a.key.cmp(&b.key));
-        items.into()
+        items
     }
 
     pub fn detail(&self, pool: &PoolView) -> PoolDetail {
@@ -214,41 +182,5 @@ impl View {
                 ..target.clone()
             }
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{
-        clock::Clock,
-        cluster::{objects::Object, store::Change},
-    };
-    use serde_json::json;
-
-    #[test]
-    fn time_has_every_pool_judged_again_but_only_a_change_touches_one() {
-        let pool = |name, nodes| {
-            let manifest =
-                json!({ "metadata": { "name": name }, "spec": { "targetNodes": nodes } });
-            Change::Put(manifest.slim())
-        };
-        let generations = |view: &View| {
-            Vec::from_iter(view.pools.values().map(|pool| (pool.generation, pool.touched_in)))
-        };
-        let mut store = Store::new(&Clock::default());
-        let empty = View::empty(Context::new("test", &Arc::default(), &Arc::default()));
-        store.pools(pool("a", 1));
-        store.pools(pool("b", 1));
-        let first = empty.next(&mut store, 0);
-
-        store.dirty.time = true;
-        store.pools(pool("b", 2));
-        let second = first.next(&mut store, 15);
-        assert_eq!(generations(&second), [(2, 1), (2, 2)]);
-
-        store.dirty.time = true;
-        store.dirty.everything = true;
-        assert_eq!(generations(&second.next(&mut store, 30)), [(3, 3), (3, 3)]);
     }
 }

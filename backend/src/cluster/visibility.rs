@@ -4,10 +4,15 @@
 //! what is hidden.
 
 use super::{
-    Cluster, Generation, Item, PoolView, Scope, View, context::Context, objects::StoredPool,
+    Cluster, PoolView, Scope, View,
+    context::Context,
+    hosts::Hosts,
+    item::{differences, set},
+    objects::StoredPool,
+    pool_view::Inputs,
     store::Timeline,
+    view::{Pools, Strays},
 };
-
 use parking_lot::Mutex;
 use pooldeck_shared::{
     api::{Source, Sources, Trouble, TroubleKind},
@@ -21,9 +26,9 @@ use pooldeck_shared::{
     workloads::fuzzball::Target,
 };
 use serde_json::Value;
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Visibility {
     pub pools: Scope,
     pub pods: Scope,
@@ -32,7 +37,7 @@ pub struct Visibility {
     pub daemon_sets: bool,
 }
 
-/// Restricted copies of one value, made once for all who share a sight.
+/// Restricted copies of one value, made once for all who have the same visibility.
 pub struct Restricted<T>(Mutex<Vec<(Visibility, Arc<T>)>>);
 
 impl<T> Default for Restricted<T> {
@@ -50,6 +55,25 @@ impl<T> Restricted<T> {
         let copy = Arc::new(make());
         copies.push((visibility.clone(), copy.clone()));
         copy
+    }
+}
+
+/// The latest restricted view for each visibility, from which the next is made. All views of a
+/// cluster share them.
+#[derive(Clone, Default)]
+pub(super) struct RestrictedViews(Arc<Mutex<HashMap<Visibility, RestrictedView>>>);
+
+struct RestrictedView {
+    view: Arc<View>,
+    /// What it was made from.
+    whole: (Pools, Strays),
+    is_used: bool,
+}
+
+impl RestrictedViews {
+    /// Those that nobody has asked for since the last call.
+    pub fn forget_unused(&self) {
+        self.0.lock().retain(|_, restricted| std::mem::take(&mut restricted.is_used));
     }
 }
 
@@ -76,41 +100,49 @@ impl Visibility {
         if *self == Self::FULL {
             return view.clone();
         }
-        view.restricted.get(self, || {
-            let mut strays = self.hosts(&view.strays);
-            let mut pools = BTreeMap::new();
-            for (key, known) in &view.pools {
-                if self.includes(known) {
-                    pools.insert(key.clone(), self.copy_of(known, view));
-                } else {
-                    // Whoever may list Nodes sees them all.
-                    strays.extend_from_slice(&self.copy_of(known, view).hosts);
-                }
-            }
-            let targets = view.targets.iter().filter(|_| self.daemon_sets);
-            let targets = targets.map(|target| self.target(target.clone())).collect();
-            let empty = View::empty(self.context(&view.context));
-            View { pools, home: view.home.clone(), strays, targets, ..empty }
-        })
+        let mut all = view.restricted.0.lock();
+        let last = all.entry(self.clone()).or_insert_with(|| RestrictedView {
+            view: self.following(view, &View::empty(view.context.clone()), &Default::default()),
+            whole: (view.pools.clone(), view.strays.clone()),
+            is_used: true,
+        });
+        if last.view.context.generation != view.context.generation {
+            last.view = self.following(view, &last.view, &last.whole);
+            last.whole = (view.pools.clone(), view.strays.clone());
+        }
+        last.is_used = true;
+        last.view.clone()
     }
 
-    /// The rows of the pools that `restrict` would give, for much less work. Those of pools that
-    /// have not changed are taken from `earlier`, which this same sight gave for that edition.
-    pub fn pool_items(&self, view: &View, earlier: Option<(Generation, &[Item])>) -> Arc<[Item]> {
-        if *self == Self::FULL {
-            return view.pool_items();
+    /// `last` was made of those pools and strays, and only what differs from them is made again.
+    fn following(&self, whole: &View, last: &View, (pools, strays): &(Pools, Strays)) -> Arc<View> {
+        let targets = whole.targets.iter().filter(|_| self.daemon_sets);
+        let mut view = View {
+            context: self.context(&whole.context),
+            home: whole.home.clone(),
+            nodes: if self.nodes { whole.nodes.clone() } else { Default::default() },
+            targets: targets.map(|target| self.target(target.clone())).collect(),
+            ..last.clone()
+        };
+        for (key, _, known) in differences(pools, &whole.pools) {
+            let copy = known.map(|known| self.copy_of(known, last.pools.get(key), whole));
+            let (shown, hidden) = match copy {
+                Some(copy) if !self.includes(&copy) => (None, Some(copy)),
+                shown => (shown, None),
+            };
+            view.set_pool(key, shown);
+            // Whoever may list Nodes sees them all.
+            let hosts = hidden.map(|copy| copy.hosts.shown(last.strays.get(key), Host::clone));
+            set(&mut view.strays, key.clone(), hosts);
         }
-        let shown = view.pools.values().filter(|known| self.includes(known));
-        let fresh = |known: &Arc<PoolView>| self.copy_of(known, view).item.clone();
-        match earlier {
-            Some((generation, items)) if generation >= view.has_these_pools_since => {
-                let latest = |(known, item): (&Arc<PoolView>, &Item)| {
-                    if known.generation > generation { fresh(known) } else { item.clone() }
-                };
-                shown.zip(items).map(latest).collect()
+        for (key, _, hosts) in differences(strays, &whole.strays) {
+            // Otherwise a pool has come for them, and the key is that pool's now.
+            if !whole.pools.contains_key(key) {
+                let hosts = hosts.map(|hosts| self.hosts(hosts, last.strays.get(key)));
+                set(&mut view.strays, key.clone(), hosts);
             }
-            _ => shown.map(fresh).collect(),
         }
+        view.into()
     }
 
     fn includes(&self, known: &PoolView) -> bool {
@@ -119,15 +151,24 @@ impl Visibility {
     }
 
     /// Users whose rights differ only outside this pool share one copy of it.
-    fn copy_of(&self, known: &PoolView, view: &View) -> Arc<PoolView> {
-        let pods = self.pods.narrowed_to(known.pod_namespaces(&view.context));
+    fn copy_of(
+        &self,
+        known: &PoolView,
+        last: Option<&Arc<PoolView>>,
+        whole: &View,
+    ) -> Arc<PoolView> {
+        let pods = self.pods.narrowed_to(known.pod_namespaces());
         let narrow = Self { pools: Scope::Everywhere, pods, daemon_sets: false, ..*self };
-        known.restricted.get(&narrow, || narrow.pool_view(known, &narrow.context(&view.context)))
+        known.restricted.get(&narrow, || {
+            let inputs = narrow.inputs(known, last.map(|last| &last.hosts), whole);
+            let mut copy = PoolView::new(&narrow.context(&whole.context), inputs);
+            copy.generation = known.generation;
+            copy
+        })
     }
 
     fn context(&self, all: &Context) -> Context {
         let mut context = all.clone();
-        context.unscheduled = self.pods(&all.unscheduled);
         context.sources = self.sources(&all.sources);
         context
     }
@@ -137,7 +178,7 @@ impl Visibility {
         self.pods != Scope::Everywhere
     }
 
-    pub fn sources(&self, all: &Sources) -> Sources {
+    fn sources(&self, all: &Sources) -> Sources {
         let mut pods = all.pods.clone();
         // The API server's own errors can name the Pod that it could not read.
         if let Source::Stale { trouble, .. } | Source::Missing { trouble } = &mut pods
@@ -155,7 +196,7 @@ impl Visibility {
         }
     }
 
-    fn pool_view(&self, view: &PoolView, context: &Context) -> PoolView {
+    fn inputs(&self, view: &Inputs, last: Option<&Hosts>, whole: &View) -> Inputs {
         let stored = StoredPool {
             pool: self.pool(view.pool().clone()),
             manifest: self.manifest(&view.stored.manifest, &Value::Null),
@@ -169,9 +210,15 @@ impl Visibility {
         } else {
             view.timeline.clone()
         };
-        let hosts = self.hosts(&view.hosts);
-        let events = self.events(&view.events);
-        PoolView::new(context, stored.into(), hosts, events, timeline, view.changed_at)
+        Inputs {
+            stored: stored.into(),
+            hosts: self.hosts(&view.hosts, last),
+            waiting: self.pods(&view.waiting, |pod| whole.pending.anonymous(pod)).into(),
+            events: self.events(&view.events).into(),
+            timeline,
+            changed_at: view.changed_at,
+            touched_in: view.touched_in,
+        }
     }
 
     pub fn pool(&self, pool: Pool) -> Pool {
@@ -190,13 +237,13 @@ impl Visibility {
         target
     }
 
-    fn hosts(&self, hosts: &[Host]) -> Vec<Host> {
-        let shown = |host: &Host| Host {
-            seen_out_since: host.seen_out_since,
-            gpu_percent: host.gpu_percent,
-            ..Host::new(self.node(host.node.clone()), self.pods(&host.pods))
+    fn hosts(&self, hosts: &Hosts, last: Option<&Hosts>) -> Hosts {
+        let show = |host: &Host| Host {
+            node: self.node(host.node.clone()),
+            pods: self.pods(&host.pods, |pod| pod.anonymous().into()),
+            ..*host
         };
-        hosts.iter().filter(|_| self.nodes).map(shown).collect()
+        if self.nodes { hosts.shown(last, show) } else { Hosts::default() }
     }
 
     pub fn node(&self, node: Arc<Node>) -> Arc<Node> {
@@ -221,16 +268,9 @@ impl Visibility {
         machine
     }
 
-    fn pods(&self, pods: &[Arc<Pod>]) -> Vec<Arc<Pod>> {
-        pods.iter()
-            .map(|pod| {
-                if self.pods.covers(Some(&pod.namespace)) {
-                    pod.clone()
-                } else {
-                    pod.anonymous().into()
-                }
-            })
-            .collect()
+    fn pods(&self, pods: &[Arc<Pod>], anonymous: impl Fn(&Pod) -> Arc<Pod>) -> Vec<Arc<Pod>> {
+        let is_listed = |pod: &Pod| self.pods.covers(Some(&pod.namespace));
+        pods.iter().map(|pod| if is_listed(pod) { pod.clone() } else { anonymous(pod) }).collect()
     }
 
     fn events(&self, events: &[KubeEvent]) -> Vec<KubeEvent> {

@@ -60,7 +60,7 @@ async fn start_tasks(app: &App, actor: &Actor) -> Result<()> {
     };
     let view = actor.cluster.views.subscribe().wait_for(is_live).await?.clone();
     let last_busy = |pool: &str| {
-        let hosts = view.pools.get(pool).into_iter().flat_map(|pool| &pool.hosts);
+        let hosts = view.pools.get(pool).into_iter().flat_map(|pool| pool.hosts.iter());
         let is_outdated = |host: &&Host| host.node.label(label::NCORE) == Some("2.26.0");
         let full = hosts.filter(is_outdated).rfind(|host| host.gpus_in_use() == 8);
         full.map(|host| host.node.name.clone())

@@ -19,7 +19,7 @@ use pooldeck_shared::api::{Document, NodeList, rows::NodeDetail, ticket::Ticket}
 )]
 pub async fn list(actor: Actor, Params(filter): Params<NodeFilter>) -> Result<Response> {
     let view = loaded(&actor, |sources| sources.nodes.clone()).await?;
-    Ok(list_response("nodes", filter.items(&view)?.iter(), view.sources()))
+    Ok(list_response("nodes", filter.items(&view, None)?.values(), view.sources()))
 }
 
 /// All that the Node's page shows.

@@ -29,8 +29,7 @@ pub async fn list(
     Params(Namespaced { namespace }): Params<Namespaced>,
 ) -> Result<Response> {
     let view = loaded(&actor, |sources| sources.pools.clone()).await?;
-    let items = view.pool_items();
-    let wanted = view.pools.values().zip(&*items).filter(|(pool, _)| {
+    let wanted = view.pools.values().zip(view.pool_items.values()).filter(|(pool, _)| {
         namespace.is_none() || view.home.is_none() || pool.pool().namespace == namespace
     });
     Ok(list_response("pools", wanted.map(|(_, item)| item), view.sources()))

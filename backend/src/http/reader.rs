@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     auth::{Actor, Credentials},
-    cluster::{Item, View},
+    cluster::{Item, Items, View, differences},
 };
 use pooldeck_shared::api::{ClusterInfo, Frame, HEARTBEAT, splices};
 use serde_json::{json, value::RawValue};
@@ -123,7 +123,8 @@ impl Reader {
         self.views.mark_unchanged();
         let sent = self.sent.as_ref().map(|(rows, _)| rows);
         let now = self.topic.read(&self.filter, &self.actor.borrow(), latest(&self.mark), sent)?;
-        let (put, mut remove) = difference(sent.map_or(&[], |sent| &sent.items), &now.items);
+        let nothing = Items::new();
+        let (put, mut remove) = difference(sent.map_or(&nothing, |sent| &sent.items), &now.items);
         let mut build = sent.is_none().then(|| self.app.assets.build());
         let has_news = sent.is_none_or(|sent| sent.sources != now.sources);
         let mut news = has_news.then(|| now.sources.clone());
@@ -169,24 +170,15 @@ fn follow_history(app: Arc<App>, actor: &watch::Sender<Actor>) -> watch::Receive
     })
 }
 
-/// The rows that are new or changed, and the keys that are gone. Both lists are sorted by key.
-fn difference<'a>(old: &[Item], new: &'a [Item]) -> (Vec<&'a Item>, Vec<String>) {
-    let mut put = Vec::new();
-    let mut remove = Vec::new();
-    let mut old = old.iter().peekable();
-    for item in new {
-        if old.next_if(|was| Arc::ptr_eq(&was.json, &item.json)).is_some() {
-            continue;
-        }
-        remove.extend(
-            std::iter::from_fn(|| old.next_if(|was| was.key < item.key))
-                .map(|was| was.key.to_string()),
-        );
-        if old.next_if(|was| was.key == item.key).is_none_or(|was| !was.is_same(item)) {
-            put.push(item);
+/// The rows that are new or changed, and the keys that are gone.
+fn difference<'a>(old: &'a Items, new: &'a Items) -> (Vec<&'a Item>, Vec<String>) {
+    let (mut put, mut remove) = (Vec::new(), Vec::new());
+    for (key, _, item) in differences(old, new) {
+        match item {
+            Some(item) => put.push(item),
+            None => remove.push(key.to_string()),
         }
     }
-    remove.extend(old.map(|was| was.key.to_string()));
     (put, remove)
 }
 
@@ -205,14 +197,13 @@ mod tests {
 
     #[test]
     fn only_what_differs_is_sent() {
-        let items = |rows: &[(&str, u8)]| {
-            rows.iter().map(|(key, value)| Item::new((*key).into(), value)).collect::<Vec<_>>()
+        let items = |rows: &[(&str, u8)]| -> Items {
+            rows.iter().map(|row| (row.0, Item::new(&format!("{}{}", row.0, row.1)))).collect()
         };
+        let old = items(&[("a", 1), ("b", 1), ("c", 1), ("e", 1)]);
         let new = items(&[("b", 1), ("c", 2), ("d", 1)]);
-        let (put, remove) = difference(&items(&[("a", 1), ("b", 1), ("c", 1), ("e", 1)]), &new);
-        assert_eq!(
-            (put.iter().map(|item| &*item.key).collect::<Vec<_>>(), remove),
-            (vec!["c", "d"], vec!["a".into(), "e".into()])
-        );
+        let (put, remove) = difference(&old, &new);
+        assert_eq!(Vec::from_iter(put.iter().map(|item| item.json.get())), ["\"c2\"", "\"d1\""]);
+        assert_eq!(remove, ["a", "e"]);
     }
 }

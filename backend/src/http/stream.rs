@@ -13,6 +13,7 @@ use super::{
 use crate::auth::{Actor, Credentials};
 use axum::{
     Extension,
+    body::Bytes,
     extract::{
         State,
         ws::{Message, WebSocket, WebSocketUpgrade, rejection::WebSocketUpgradeRejection},
@@ -21,7 +22,7 @@ use axum::{
 };
 use flate2::{Compression, write::GzEncoder};
 use futures::{Stream, StreamExt};
-use std::{convert::Infallible, io::Write, sync::Arc, time::Duration};
+use std::{cell::RefCell, convert::Infallible, io::Write, sync::Arc, time::Duration};
 
 const COMPRESS_ABOVE: usize = 2048;
 const STUCK: Duration = Duration::from_secs(30);
@@ -90,9 +91,18 @@ fn message(frame: String) -> Option<Message> {
     if frame.len() <= COMPRESS_ABOVE {
         return Some(frame.into());
     }
-    let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
-    gzip.write_all(frame.as_bytes()).ok()?;
-    Some(gzip.finish().ok()?.into())
+    thread_local! {
+        /// Streams that go in step send the same frame one after the other.
+        static LAST: RefCell<(String, Bytes)> = RefCell::default();
+    }
+    LAST.with_borrow_mut(|last| {
+        if last.0 != frame {
+            let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
+            gzip.write_all(frame.as_bytes()).ok()?;
+            *last = (frame, gzip.finish().ok()?.into());
+        }
+        Some(Message::Binary(last.1.clone()))
+    })
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use super::failure::{Failure, Result};
 use crate::{
     auth::Actor,
-    cluster::{Generation, Item, PoolView, View, Visibility},
+    cluster::{Generation, Item, Items, NodeIndex, PoolView, View, Visibility},
 };
 use axum::{
     http::header::CONTENT_TYPE,
@@ -16,6 +16,7 @@ use pooldeck_shared::{
         rows::{NodeDetail, PoolDetail, Selector},
     },
     model::{pool::pool_key, scene::Host},
+    text::Text,
 };
 use serde::Deserialize;
 use std::{sync::Arc, time::Duration};
@@ -32,11 +33,11 @@ pub struct NodeFilter {
 }
 
 impl NodeFilter {
-    pub fn items(&self, view: &View) -> Result<Arc<[Item]>> {
+    pub fn items(&self, view: &View, earlier: Option<&Rows>) -> Result<Items> {
         let selector = Selector::parse(self.selector.as_deref().unwrap_or_default())
             .map_err(Failure::BadRequest)?;
         let namespace = self.namespace.as_ref().filter(|_| view.home.is_some());
-        Ok(view.node_items(|host, pool| {
+        Ok(view.node_items(earlier.map(|rows| (&rows.items, &rows.nodes)), |host, pool| {
             self.pool.as_ref().is_none_or(|name| pool.is_some_and(|pool| pool.name == *name))
                 && namespace.is_none_or(|namespace| {
                     pool.is_some_and(|pool| pool.namespace.as_ref() == Some(namespace))
@@ -76,9 +77,10 @@ pub struct Topic {
 
 /// A topic as one user saw it at one moment.
 pub struct Rows {
-    pub items: Arc<[Item]>,
+    pub items: Items,
     pub sources: Sources,
     generation: Generation,
+    nodes: NodeIndex,
     visibility: Visibility,
 }
 
@@ -89,7 +91,7 @@ impl Topic {
 
     /// How long changes are gathered between frames.
     pub fn pace(&self) -> Duration {
-        Duration::from_millis(if self.topic == Kind::Pools { 20 } else { 200 })
+        Duration::from_millis(if self.topic == Kind::Pools { 50 } else { 200 })
     }
 
     pub fn is_history(&self) -> bool {
@@ -104,17 +106,11 @@ impl Topic {
         mark: Option<String>,
         earlier: Option<&Rows>,
     ) -> Result<Rows> {
-        let whole = actor.cluster.view();
-        let visibility = actor.visibility.clone();
-        // Every page follows the pools, so they do without a restricted view of everything else.
-        let (items, sources) = if self.topic == Kind::Pools {
-            let earlier = earlier.filter(|rows| rows.visibility == visibility);
-            let earlier = earlier.map(|rows| (rows.generation, &*rows.items));
-            (visibility.pool_items(&whole, earlier), visibility.sources(whole.sources()))
-        } else {
-            self.read_in(&visibility.restrict(&whole), filter, actor, mark)?
-        };
-        Ok(Rows { items, sources, generation: whole.context.generation, visibility })
+        let (view, visibility) = (actor.view(), actor.visibility.clone());
+        let earlier = earlier.filter(|rows| rows.visibility == visibility);
+        let (items, sources) = self.read_in(&view, filter, actor, mark, earlier)?;
+        let nodes = if self.topic == Kind::Nodes { view.nodes.clone() } else { NodeIndex::new() };
+        Ok(Rows { items, sources, generation: view.context.generation, nodes, visibility })
     }
 
     fn read_in(
@@ -123,48 +119,39 @@ impl Topic {
         filter: &NodeFilter,
         actor: &Actor,
         mark: Option<String>,
-    ) -> Result<(Arc<[Item]>, Sources)> {
+        earlier: Option<&Rows>,
+    ) -> Result<(Items, Sources)> {
         let items = match self.topic {
-            Kind::Pools => view.pool_items(),
-            Kind::Nodes => filter.items(view)?,
+            Kind::Pools => view.pool_items.clone(),
+            Kind::Nodes => filter.items(view, earlier)?,
             Kind::Pool => {
                 let name = filter.pool.as_deref().unwrap_or_default();
-                let namesake = || {
-                    view.pools
-                        .values()
-                        .find(|pool| pool.pool().name == name && filter.namespace.is_none())
-                };
-                let pool =
-                    view.pools.get(&pool_key(filter.namespace.as_deref(), name)).or_else(namesake);
+                let namesake = || view.pools_named(name).find(|_| filter.namespace.is_none());
+                let pool = view
+                    .pools
+                    .get_key_value(&pool_key(filter.namespace.as_deref(), name))
+                    .or_else(namesake);
                 let namespace = filter.namespace.as_deref().or(view.home.as_deref());
                 if let (None, Some(trouble)) = (pool, actor.refusal_of(namespace, name)) {
                     let pools = Source::Missing { trouble };
-                    return Ok((Arc::default(), Sources { pools, ..view.sources().clone() }));
+                    return Ok((Items::new(), Sources { pools, ..view.sources().clone() }));
                 }
-                pool.iter()
-                    .map(|pool| {
-                        Item::new(
-                            pool.pool().key().as_str().into(),
-                            &pool_detail(actor, view, pool),
-                        )
-                    })
-                    .collect()
+                let row = |(key, pool): (&String, &Arc<PoolView>)| {
+                    let current = earlier.filter(|rows| rows.generation >= pool.generation);
+                    let kept = current.and_then(|rows| rows.items.get(key.as_str()).cloned());
+                    let item = kept.unwrap_or_else(|| Item::new(&pool_detail(actor, view, pool)));
+                    Items::unit(key.as_str().into(), item)
+                };
+                pool.map(row).unwrap_or_default()
             }
             Kind::Node => {
                 let name = self.node.as_deref().unwrap_or_default();
-                node_detail(actor, view, name)
-                    .iter()
-                    .map(|detail| Item::new(name.into(), detail))
-                    .collect()
+                let detail = node_detail(actor, view, name);
+                detail.iter().map(|detail| (name, Item::new(detail))).collect()
             }
-            Kind::History => mark.iter().map(|mark| Item::new("mark".into(), mark)).collect(),
+            Kind::History => mark.iter().map(|mark| ("mark", Item::new(mark))).collect(),
             Kind::Fuzzball => {
-                let mut items: Vec<Item> = view
-                    .targets()
-                    .map(|target| Item::new(target.key().as_str().into(), &target))
-                    .collect();
-                items.sort_by(|a, b| a.key.cmp(&b.key));
-                items.into()
+                view.targets().map(|it| (Text::from(it.key().as_str()), Item::new(&it))).collect()
             }
         };
         Ok((items, view.sources().clone()))

@@ -1,7 +1,7 @@
 //! Reads each view for what its pools hold, and posts what differs from the last.
 
 use crate::{
-    cluster::{Generation, PoolView, View},
+    cluster::{PoolView, Pools, Strays, View, differences},
     database::Postings,
 };
 use pooldeck_shared::{
@@ -20,8 +20,8 @@ pub struct Meter {
     pub postings: Postings,
     /// What was last posted. `None` for a pool that the last leader posted.
     rates: BTreeMap<String, Option<Arc<[Line]>>>,
-    /// Each pool's `touched_in` when it was last read.
-    read: BTreeMap<String, Generation>,
+    /// What was last read.
+    read: Option<(Pools, Strays)>,
     span: Option<Period>,
     /// Nothing is posted before this, whatever the clock says.
     reached: Seconds,
@@ -38,23 +38,28 @@ impl Meter {
         self.extend_span(now);
         let context = &view.context;
         let rater = Rater::new(&context.catalog, &context.prices, &context.teams);
-        let mut changed = Vec::new();
-        for (key, pool) in &view.pools {
-            if self.read.get(key) != Some(&pool.touched_in) {
-                self.read.insert(key.clone(), pool.touched_in);
-                self.post(key, rater.of_pool(pool.pool(), &pool.hosts));
-                changed.push(&**pool);
+        let last = self.read.replace((view.pools.clone(), view.strays.clone()));
+        if last.is_none() {
+            let is_there = |key: &str| {
+                view.pools.contains_key(key) || [WITHOUT_POOL, UNUSED_RESERVATION].contains(&key)
+            };
+            for key in Vec::from_iter(self.rates.keys().filter(|key| !is_there(key)).cloned()) {
+                self.post(&key, Vec::new());
             }
         }
-        self.post(WITHOUT_POOL, rater.of_strays(&view.strays));
-        self.post(UNUSED_RESERVATION, unused_reservations(&context.prices));
-        let is_there = |key: &str| {
-            view.pools.contains_key(key) || [WITHOUT_POOL, UNUSED_RESERVATION].contains(&key)
-        };
-        for key in Vec::from_iter(self.rates.keys().filter(|key| !is_there(key)).cloned()) {
-            self.post(&key, Vec::new());
+        if last.as_ref().is_none_or(|(_, strays)| !strays.ptr_eq(&view.strays)) {
+            self.post(WITHOUT_POOL, rater.of_strays(view.stray_hosts()));
         }
-        self.read.retain(|key, _| is_there(key));
+        self.post(UNUSED_RESERVATION, unused_reservations(&context.prices));
+        let (pools, _) = last.unwrap_or_default();
+        let mut changed = Vec::new();
+        for (key, old, new) in differences(&pools, &view.pools) {
+            if old.map(|old| old.touched_in) != new.map(|new| new.touched_in) {
+                let lines = new.map(|new| rater.of_pool(new.pool(), &new.hosts));
+                self.post(key, lines.unwrap_or_default());
+                changed.extend(view.pools.get(key).map(AsRef::as_ref));
+            }
+        }
         changed
     }
 
@@ -89,7 +94,7 @@ impl Meter {
     }
 
     pub fn read_all_again(&mut self) {
-        self.read.clear();
+        self.read = None;
     }
 
     /// What follows is a gap, until the next reading.

@@ -312,7 +312,7 @@ impl Leadership {
             for (key, pool) in &view.pools {
                 self.tracker.see_findings(now, key, &pool.findings);
             }
-            view.strays.iter().for_each(|host| self.tracker.see_tenants(host));
+            view.stray_hosts().for_each(|host| self.tracker.see_tenants(host));
         }
         if !follows(std::mem::replace(&mut self.ticked_at, now), now) {
             self.woke_at = now;

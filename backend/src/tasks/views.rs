@@ -7,7 +7,8 @@ use crate::{
 };
 use pooldeck_shared::{
     api::Source,
-    tasks::{Facts, Message, Task},
+    model::scene::{Host, Scene},
+    tasks::{Facts, Message, Nodes, Task},
     time::Seconds,
 };
 use std::{collections::BTreeSet, sync::Arc};
@@ -43,7 +44,7 @@ impl Views {
     }
 
     pub fn facts(&self, now: Seconds) -> Facts<'_> {
-        let mut facts = Facts::new(now, self.own.hosts().map(|(host, _)| host));
+        let mut facts = Facts::new(now, &*self.own);
         for (cluster, view) in self.all() {
             view.pools.values().for_each(|pool| facts.add_pool(cluster, view.scene(pool)));
         }
@@ -84,6 +85,21 @@ impl Views {
             }
             _ => said,
         })
+    }
+}
+
+impl Nodes for View {
+    fn named(&self, name: &str) -> Option<&Host> {
+        Some(self.host(name)?.0)
+    }
+
+    fn pool_of(&self, name: &str) -> Option<Scene<'_>> {
+        Some(self.scene_of(self.host(name)?.1?))
+    }
+
+    fn rebooting(&self) -> usize {
+        let pooled = self.pools.values().map(|pool| &pool.hosts);
+        pooled.chain(self.strays.values()).map(|hosts| hosts.rebooting).sum()
     }
 }
 

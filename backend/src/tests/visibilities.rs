@@ -6,7 +6,7 @@ use super::{
     world::{POOLS, World},
 };
 use crate::{
-    cluster::{Item, Places, Scope, View, Visibility},
+    cluster::{Items, Places, Scope, View, Visibility},
     database::Location,
 };
 use http::Method;
@@ -21,19 +21,24 @@ fn member_of(team: &str) -> Visibility {
     Visibility { pods: Scope::Only(places), ..Visibility::FULL }
 }
 
-/// Without a Node, it waits for one.
+/// Without a Node, it waits for one of the pool `kept`.
 async fn start_pod(world: &World, team: &str, name: &str, node: Option<&str>) {
     let container = json!({ "name": "main", "resources": { "requests": { cks::GPU: 1 } } });
     let pod = json!({
         "metadata": { "name": name, "namespace": team },
-        "spec": { "nodeName": node, "containers": [container] },
+        "spec": {
+            "nodeName": node,
+            "nodeSelector": { cks::label::POOL: "kept" },
+            "containers": [container],
+        },
     });
     world.create(&format!("/api/v1/namespaces/{team}/pods"), pod).await;
 }
 
 fn pod_names(view: &View) -> BTreeSet<String> {
     let placed = view.hosts().flat_map(|(host, _)| &host.pods);
-    placed.chain(&view.context.unscheduled).map(|pod| pod.name.to_string()).collect()
+    let waiting = view.pools.values().flat_map(|pool| &*pool.waiting);
+    placed.chain(waiting).map(|pod| pod.name.to_string()).collect()
 }
 
 async fn view_where(replica: &Replica, test: impl Fn(&View) -> bool) -> Arc<View> {
@@ -42,8 +47,8 @@ async fn view_where(replica: &Replica, test: impl Fn(&View) -> bool) -> Arc<View
     cluster.view()
 }
 
-fn texts(items: &[Item]) -> Vec<&str> {
-    items.iter().map(|item| item.json.get()).collect()
+fn texts(items: &Items) -> Vec<&str> {
+    items.values().map(|item| item.json.get()).collect()
 }
 
 #[tokio::test]
@@ -56,7 +61,6 @@ async fn each_team_sees_its_own_pods_and_the_latest_rows_whatever_changes() {
     let mut visibilities = TEAMS.map(member_of);
     let names = ["extra", "kept"].map(|name| (None, name.into()));
     visibilities[2].pools = Scope::Only(Places { names: names.into(), ..Places::default() });
-    let mut earlier: [Option<(u64, Arc<[Item]>)>; 3] = Default::default();
     let mut has_extra = false;
     for turn in 0..40 {
         if random.u8(0..5) == 0 {
@@ -77,16 +81,18 @@ async fn each_team_sees_its_own_pods_and_the_latest_rows_whatever_changes() {
         };
         let view = view_where(&replica, is_current).await;
 
-        for ((team, visibility), earlier) in TEAMS.iter().zip(&visibilities).zip(&mut earlier) {
+        for (team, visibility) in TEAMS.iter().zip(&visibilities) {
             // A slow reader skips views.
             if random.bool() {
                 continue;
             }
-            let last = earlier.as_ref().map(|(generation, items)| (*generation, &**items));
-            let items = visibility.pool_items(&view, last);
             let restricted = visibility.restrict(&view);
-            assert_eq!(texts(&items), texts(&restricted.pool_items()), "turn {turn}, {team}");
-            *earlier = Some((view.context.generation, items));
+            let anew = visibility.restrict(&view.without_restricted_views());
+            assert_eq!(
+                texts(&restricted.pool_items),
+                texts(&anew.pool_items),
+                "turn {turn}, {team}"
+            );
 
             let (mut seen, mut own) = (pod_names(&restricted), pod_names(&view));
             seen.retain(|name| TEAMS.iter().any(|team| name.starts_with(team)));
@@ -111,16 +117,21 @@ async fn a_pool_is_judged_once_for_all_who_have_no_pod_in_it() {
 #[tokio::test]
 async fn a_row_that_is_judged_again_and_comes_out_the_same_is_the_very_same_value() {
     let world = World::new().await;
-    world.pool("p", 1, json!({})).await;
+    let nodes = world.pool("p", 1, json!({})).await;
     let replica = Replica::start(&world, Location::Memory { for_want_of_folder: None }).await;
     let is_loaded = |view: &View| {
         let is_live = view.pods_known() && view.sources().nodes.is_live();
         is_live && view.hosts().any(|(_, pool)| pool.is_some())
     };
     let before = view_where(&replica, is_loaded).await;
-    // A Pod that waits for a Node has every pool judged again.
-    start_pod(&world, "red", "red-0", None).await;
+    let owner =
+        json!({ "apiVersion": "apps/v1", "kind": "DaemonSet", "name": "agent", "uid": "1" });
+    let agent = json!({
+        "metadata": { "name": "agent", "namespace": "red", "ownerReferences": [owner] },
+        "spec": { "nodeName": nodes[0], "containers": [{ "name": "main" }] },
+    });
+    world.create("/api/v1/namespaces/red/pods", agent).await;
     let after = view_where(&replica, |view| pod_names(view).len() == 1).await;
     assert!(!Arc::ptr_eq(&before.pools["p"], &after.pools["p"]));
-    assert!(Arc::ptr_eq(&before.pool_items()[0].json, &after.pool_items()[0].json));
+    assert!(Arc::ptr_eq(&before.pool_items["p"].json, &after.pool_items["p"].json));
 }

@@ -25,6 +25,7 @@ pub use cordon::{CordonStory, explain_cordon};
 pub(crate) use cordon::{Course, cordon_in_brief, documented, is_known_reason};
 pub use finding::{Finding, Owner, Remedy};
 pub(crate) use pending::waiting_gpus;
+pub use pending::{is_wanted_alike, waits_for};
 
 use crate::{model::scene::Scene, time::Seconds};
 use finding::Deadline;

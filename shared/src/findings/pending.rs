@@ -4,6 +4,7 @@ use super::{Cause, Deadline, Finding, Owner, Remedy};
 use crate::{
     cks::{label, unconfirmed},
     model::{
+        pool::Pool,
         scene::{Host, Scene},
         usage::{Packing, WaitingGpus},
         work::{Gate, Pod, by_workload},
@@ -40,7 +41,6 @@ const OUTAGES: [Cause; 7] = [
 
 /// `others` are the pool's other findings, which say what the Pods are waiting for.
 pub fn find(scene: &Scene, others: &[Finding]) -> Vec<Finding> {
-    let pods = scene.unscheduled.iter().map(AsRef::as_ref).filter(|pod| waits_for(pod, scene));
     let finding = |(gate, pods): (Option<Gate>, Vec<&Pod>)| {
         let finding = match gate {
             Some(gate) => gated(gate, pods.len()),
@@ -48,13 +48,13 @@ pub fn find(scene: &Scene, others: &[Finding]) -> Vec<Finding> {
         };
         finding.evidence(by_workload(pods, Some(scene.now)))
     };
-    group_by(pods, |pod| pod.gate).into_iter().map(finding).collect()
+    group_by(waiting_pods(scene), |pod| pod.gate).into_iter().map(finding).collect()
 }
 
 /// The GPUs that the Pods ask for which wait for this pool.
 pub fn waiting_gpus(scene: &Scene) -> WaitingGpus {
     let mut waiting = WaitingGpus::default();
-    for pod in scene.unscheduled.iter().filter(|pod| waits_for(pod, scene)) {
+    for pod in waiting_pods(scene) {
         let names_only_this_pool = |(key, values): &(Text, Vec<Text>)| {
             *key == label::POOL && values.iter().all(|name| *name == scene.pool.name.as_str())
         };
@@ -166,14 +166,27 @@ fn because_of(cause: &Finding, title: String) -> Finding {
     }
 }
 
+fn waiting_pods<'a>(scene: &Scene<'a>) -> impl Iterator<Item = &'a Pod> {
+    let pods = scene.unscheduled.iter().map(AsRef::as_ref);
+    pods.filter(|pod| waits_for(pod, scene.pool, scene.hosts))
+}
+
+/// Whether `waits_for` says the same of every Pod, for two states of a pool.
+pub fn is_wanted_alike(one: (&Pool, &[Host]), other: (&Pool, &[Host])) -> bool {
+    let [one, other] = [one, other].map(|(pool, hosts)| {
+        (&pool.name, &pool.spec.instance_type, hosts.first().map(|host| &host.node.labels))
+    });
+    one == other
+}
+
 /// Whether the Pod asks for labels that this pool's Nodes have, or would have.
-fn waits_for(pod: &Pod, scene: &Scene) -> bool {
+pub fn waits_for(pod: &Pod, pool: &Pool, hosts: &[Host]) -> bool {
     let has = |key: &str| match key {
-        label::POOL => Some(scene.pool.name.as_str()),
+        label::POOL => Some(pool.name.as_str()),
         label::TYPE | label::KUBERNETES_TYPE | unconfirmed::INSTANCE_TYPE_LABEL => {
-            Some(&*scene.pool.spec.instance_type)
+            Some(&*pool.spec.instance_type)
         }
-        _ => scene.nodes().next()?.label(key),
+        _ => hosts.first()?.node.label(key),
     };
     let is_met = |(key, values): &(Text, Vec<Text>)| {
         has(key).is_some_and(|value| values.iter().any(|wanted| *wanted == value))

@@ -138,13 +138,16 @@ impl PriceList {
     }
 
     /// Counts the Nodes that the reservations cover. Each pool comes with its number of Nodes.
-    pub fn count_fleet<'a>(&mut self, pools: impl Iterator<Item = (&'a Pool, i64)>) {
+    pub fn fleet_of<'a>(
+        &self,
+        pools: impl Iterator<Item = (&'a Pool, i64)>,
+    ) -> BTreeMap<String, i64> {
         let mut fleet = BTreeMap::new();
         for (pool, nodes) in pools.filter(|(pool, _)| self.reservation_of(pool).is_some()) {
             *fleet.entry(pool.spec.instance_type.clone()).or_default() +=
                 nodes - pool.overlap(nodes);
         }
-        self.fleet = fleet;
+        fleet
     }
 
     /// Where the pool's price comes from, for showing beside it.

@@ -36,6 +36,18 @@ impl Host {
         self.pods.iter().map(Arc::as_ref)
     }
 
+    /// Quick where both have the very same Node and Pods.
+    pub fn is_same(&self, other: &Self) -> bool {
+        fn same<T: PartialEq>((one, other): (&Arc<T>, &Arc<T>)) -> bool {
+            Arc::ptr_eq(one, other) || one == other
+        }
+        let Self { node, pods, seen_out_since, gpu_percent } = self;
+        (*seen_out_since, *gpu_percent, pods.len())
+            == (other.seen_out_since, other.gpu_percent, other.pods.len())
+            && same((node, &other.node))
+            && pods.iter().zip(&other.pods).all(same)
+    }
+
     /// CKS's word and the Pods can disagree for a moment; either is enough.
     pub fn is_active(&self) -> bool {
         self.node.flag("CWActive") == Some(true) || self.pods().any(Pod::keeps_active)
@@ -98,7 +110,7 @@ pub struct Scene<'a> {
     pub hosts: &'a [Host],
     /// Newest first.
     pub events: &'a [KubeEvent],
-    /// The cluster's unschedulable Pods.
+    /// Pods without a Node: at least all that wait for this pool.
     pub unscheduled: &'a [Arc<Pod>],
     /// Across the cluster, how many Nodes on each fabric have a link fault.
     pub link_faults: &'a BTreeMap<Text, usize>,

@@ -5,23 +5,29 @@ use crate::{
     model::scene::{Host, Scene},
     time::Seconds,
 };
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+
+/// All the Nodes of a task's own cluster.
+pub trait Nodes: Sync {
+    fn named(&self, name: &str) -> Option<&Host>;
+    fn pool_of(&self, name: &str) -> Option<Scene<'_>>;
+    /// How many wait for a reboot, or are in one.
+    fn rebooting(&self) -> usize;
+}
 
 /// Only what is live belongs here: a pool or a Node that is missing is taken to be gone.
 pub struct Facts<'a> {
     pub now: Seconds,
     /// Nodes that other tasks work on.
     pub taken: BTreeSet<String>,
-    hosts: BTreeMap<&'a str, &'a Host>,
+    nodes: &'a dyn Nodes,
     /// Each with its cluster, which is `None` for the task's own.
     scenes: Vec<(Option<&'a str>, Scene<'a>)>,
 }
 
 impl<'a> Facts<'a> {
-    /// `hosts` are all the Nodes of the task's own cluster.
-    pub fn new(now: Seconds, hosts: impl Iterator<Item = &'a Host>) -> Self {
-        let hosts = hosts.map(|host| (&*host.node.name, host)).collect();
-        Self { now, hosts, taken: BTreeSet::new(), scenes: Vec::new() }
+    pub fn new(now: Seconds, nodes: &'a dyn Nodes) -> Self {
+        Self { now, nodes, taken: BTreeSet::new(), scenes: Vec::new() }
     }
 
     pub fn add_pool(&mut self, cluster: Option<&'a str>, scene: Scene<'a>) {
@@ -29,7 +35,7 @@ impl<'a> Facts<'a> {
     }
 
     pub(super) fn host(&self, name: &str) -> Option<&'a Host> {
-        self.hosts.get(name).copied()
+        self.nodes.named(name)
     }
 
     fn scenes_in(&self, cluster: Option<&str>) -> impl Iterator<Item = Scene<'a>> {
@@ -53,12 +59,11 @@ impl<'a> Facts<'a> {
     }
 
     pub(super) fn pool_of(&self, node: &str) -> Option<Scene<'a>> {
-        self.scenes_in(None).find(|scene| scene.nodes().any(|own| own.name == node))
+        self.nodes.pool_of(node)
     }
 
     /// How many more reboots the cluster can take without Support.
     pub(super) fn room_for_reboots(&self) -> usize {
-        let under_way = self.hosts.values().filter(|host| host.node.is_rebooting()).count();
-        (REBOOTS_FOR_SUPPORT - 1).saturating_sub(under_way)
+        (REBOOTS_FOR_SUPPORT - 1).saturating_sub(self.nodes.rebooting())
     }
 }

@@ -21,7 +21,7 @@ mod task;
 mod undo;
 
 pub use donors::{Donor, Offer, donors_for};
-pub use facts::Facts;
+pub use facts::{Facts, Nodes};
 pub use goal::{Afterwards, DrainGoal, Goal, MoveGoal, RolloutGoal, Share};
 pub use member::Stage;
 pub use report::{TaskDetail, TaskNode, TaskPool, TaskRow};

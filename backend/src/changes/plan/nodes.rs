@@ -224,9 +224,8 @@ pub fn without_message(condition: &Condition) -> Condition {
 /// The label has the name. Where pools are namespaced, the view knows which namespace.
 fn pool_of(node: &Node, view: &View) -> Option<Address> {
     let name = node.label(label::POOL)?;
-    let pools = view.pools.values().map(|known| known.pool());
-    let mut namesakes = pools.filter(|pool| pool.name == name);
-    let by_uid = namesakes.clone().find(|pool| node.label(label::POOL_UID) == Some(&pool.uid));
-    let known = by_uid.or(namesakes.next()).map(Address::of);
+    let namesakes = || view.pools_named(name).map(|(_, known)| known.pool());
+    let by_uid = namesakes().find(|pool| node.label(label::POOL_UID) == Some(&pool.uid));
+    let known = by_uid.or(namesakes().next()).map(Address::of);
     known.or(Some(Address { name: name.into(), namespace: None }))
 }

@@ -1,15 +1,17 @@
 //! What the watches have seen. Each change says whether anything visible differs, and marks the
 //! pools concerned.
 
+mod changes;
 mod diffs;
 mod events;
 mod nodes;
 mod pods;
 mod timeline;
 
+pub use changes::{ChangedPool, Changes};
 pub use timeline::Timeline;
 
-use super::objects::StoredPool;
+use super::{objects::StoredPool, pending::PendingPods};
 use crate::clock::Clock;
 use diffs::Diffs;
 use events::KubeEvents;
@@ -71,6 +73,10 @@ pub struct Store {
     /// When each pool was last seen to change, by its key.
     pub changed_at: HashMap<String, Seconds>,
     pub nodes: BTreeMap<Text, Arc<Node>>,
+    /// The names of the Nodes, by the pool that their label names.
+    members: HashMap<String, BTreeSet<Text>>,
+    /// The names of the Nodes that have one, by fabric.
+    link_faults: HashMap<Text, BTreeSet<Text>>,
     /// Since when each Node has been seen out of service.
     out_since: HashMap<Text, Seconds>,
     /// By pool key.
@@ -86,8 +92,10 @@ pub struct Store {
     /// Of the namespace `kube-system`.
     pub system_uid: Option<String>,
     /// By Node name.
-    placed: HashMap<Text, Vec<Arc<Pod>>>,
-    pub unscheduled: BTreeMap<(Text, Text), Arc<Pod>>,
+    pub(super) placed: HashMap<Text, Vec<Arc<Pod>>>,
+    pub pending: PendingPods,
+    /// By namespace, of those that have any.
+    pod_counts: HashMap<Text, usize>,
     /// The workloads that have left each cordoned Node. They are gone by the time that the Node
     /// goes.
     evicted: HashMap<Text, BTreeSet<String>>,
@@ -125,6 +133,12 @@ impl Store {
         let [pools, nodes, pods, events] =
             [Feed::Pools, Feed::Nodes, Feed::Pods, Feed::PoolEvents].map(|feed| self.source(feed));
         Sources { pools, nodes, pods, events, daemon_sets: self.source(Feed::Substrate) }
+    }
+
+    /// Pools in two namespaces can share a name.
+    fn pools_named(&self, name: &str) -> impl Iterator<Item = (&String, &Arc<StoredPool>)> + Clone {
+        let namespaced = self.pools.range(format!("{name}/")..format!("{name}0"));
+        self.pools.get_key_value(name).into_iter().chain(namespaced)
     }
 
     pub fn report(&mut self, feed: Feed, trouble: Option<Trouble>) -> bool {

@@ -13,7 +13,11 @@ use pooldeck_shared::{
     text::{Text, at_most},
     withheld,
 };
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    hash::Hash,
+    sync::Arc,
+};
 
 const STAMPS_KEPT: usize = 8;
 
@@ -25,8 +29,7 @@ impl Store {
                 // The last word on a Node may come with its deletion.
                 if let Some(old) = self.nodes.get(&node.name).cloned() {
                     self.diff_node(&node.name, Some(&old), Some(&node));
-                    self.dirty.pools.insert(pool_of(&old).into());
-                    self.nodes.insert(node.name.clone(), node.clone().into());
+                    self.file_node(&node.name, Some(node.clone().into()));
                 }
                 self.set_node(node.name, None)
             }
@@ -48,9 +51,6 @@ impl Store {
         if old.as_deref() == new.as_ref() {
             return false;
         }
-        for node in [old.as_deref(), new.as_ref()].into_iter().flatten() {
-            self.dirty.pools.insert(pool_of(node).into());
-        }
         // The first list is no change.
         if self.source(Feed::Nodes).has_data() {
             self.record_node(old.as_ref(), new.as_ref());
@@ -65,11 +65,28 @@ impl Store {
             self.out_since.remove(&name);
         }
         self.keep_stamps(&name, new.as_ref());
-        match new {
-            Some(node) => self.nodes.insert(name, node.into()),
-            None => self.nodes.remove(&name),
-        };
+        self.file_node(&name, new.map(Arc::new));
         true
+    }
+
+    /// Keeps the Node and the indexes in step, and marks the pools concerned.
+    fn file_node(&mut self, name: &Text, new: Option<Arc<Node>>) {
+        let old = match new.clone() {
+            Some(node) => self.nodes.insert(name.clone(), node),
+            None => self.nodes.remove(name),
+        };
+        let sides = [old.as_deref(), new.as_deref()];
+        let pools = sides.map(|node| node.map(|node| pool_of(node).to_owned()));
+        refile(&mut self.members, name, &pools);
+        self.dirty.pools.extend(pools.into_iter().flatten());
+
+        let fabrics =
+            sides.map(|node| Some(node.filter(|it| it.has_link_fault())?.fabric()?.into()));
+        if refile(&mut self.link_faults, name, &fabrics) {
+            // Their pools' findings count this Node.
+            let others = fabrics.iter().flatten().filter_map(|it| self.link_faults.get(it));
+            self.dirty.pools.extend(others.flatten().map(|it| pool_of(&self.nodes[it]).into()));
+        }
     }
 
     fn keep_stamps(&mut self, name: &Text, node: Option<&Node>) {
@@ -110,12 +127,10 @@ impl Store {
         Some(())
     }
 
-    /// Pools in two namespaces can share a name; then the uid decides.
+    /// Among namesakes the uid decides.
     pub fn owner_of(&self, node: &Node) -> Option<&Arc<StoredPool>> {
-        let name = pool_of(node);
-        self.pools.get(name).or_else(|| {
-            let mut namesakes =
-                self.pools.range(format!("{name}/")..format!("{name}0")).map(|(_, stored)| stored);
+        self.pools.get(pool_of(node)).or_else(|| {
+            let mut namesakes = self.pools_named(pool_of(node)).map(|(_, stored)| stored);
             namesakes
                 .clone()
                 .find(|stored| node.label(label::POOL_UID) == Some(&stored.pool.uid))
@@ -132,6 +147,26 @@ impl Store {
         self.measured.annotate(&mut host);
         host
     }
+}
+
+/// Moves a name from one entry of an index to another, and says whether those differ.
+fn refile<K: Clone + Eq + Hash>(
+    index: &mut HashMap<K, BTreeSet<Text>>,
+    name: &Text,
+    [from, to]: &[Option<K>; 2],
+) -> bool {
+    if from == to {
+        return false;
+    }
+    if let Some(from) = from
+        && index.get_mut(from).is_some_and(|names| names.remove(name) && names.is_empty())
+    {
+        index.remove(from);
+    }
+    if let Some(to) = to {
+        index.entry(to.clone()).or_default().insert(name.clone());
+    }
+    true
 }
 
 #[cfg(test)]

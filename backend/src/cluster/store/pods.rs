@@ -3,31 +3,42 @@
 use super::{Change, Store, pool_of};
 use crate::cluster::objects::Namespace;
 use pooldeck_shared::{model::work::Pod, text::Text};
-use std::{
-    collections::{BTreeSet, HashSet},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
 impl Store {
     pub fn pods(&mut self, change: Change<Pod>) -> bool {
-        let (mut pod, keep) = match change {
+        let (pod, keep) = match change {
             Change::Put(pod) => (pod, true),
             Change::Delete(pod) => (pod, false),
             Change::All(all) => {
                 self.placed.clear();
-                self.unscheduled.clear();
+                self.pod_counts.clear();
+                self.pending = Default::default();
                 all.into_iter().for_each(|pod| _ = self.pods(Change::Put(pod)));
                 self.dirty.everything = true;
                 return true;
             }
         };
-        pod.control_plane = self.control_plane.contains(&*pod.namespace);
-        let key = (pod.namespace.clone(), pod.name.clone());
-        let was_waiting = self.unscheduled.remove(&key).is_some();
-        let Some(node) = pod.node.clone() else {
-            self.unscheduled.extend(keep.then(|| (key, pod.into())));
-            return true;
+        let (namespace, node) = (pod.namespace.clone(), pod.node.clone());
+        let count = |store: &Self| {
+            let on_node = node.as_ref().and_then(|node| store.placed.get(node));
+            store.pending.count() + on_node.map_or(0, Vec::len)
         };
+        let before = count(self);
+        let differs = self.file_pod(pod, keep);
+        match self.pod_counts.get(&namespace).unwrap_or(&0) + count(self) - before {
+            0 => self.pod_counts.remove(&namespace),
+            count => self.pod_counts.insert(namespace, count),
+        };
+        differs
+    }
+
+    fn file_pod(&mut self, mut pod: Pod, keep: bool) -> bool {
+        pod.control_plane = self.control_plane.contains(&*pod.namespace);
+        let Some(node) = pod.node.clone() else {
+            return if keep { self.pending.put(pod) } else { self.pending.remove(&pod) };
+        };
+        let was_waiting = self.pending.remove(&pod);
         if !keep && pod.is_work() {
             self.note_departure(&node, &pod);
         }
@@ -35,11 +46,9 @@ impl Store {
             self.evicted.entry(node.clone()).or_default().insert(pod.workload());
         }
         let pods = self.placed.entry(node.clone()).or_default();
-        match (
-            pods.binary_search_by(|other| (&other.namespace, &other.name).cmp(&(&key.0, &key.1))),
-            keep,
-        ) {
-            (Ok(index), true) if *pods[index] == pod => return false,
+        let key = (&pod.namespace, &pod.name);
+        match (pods.binary_search_by(|other| (&other.namespace, &other.name).cmp(&key)), keep) {
+            (Ok(index), true) if *pods[index] == pod => return was_waiting,
             (Ok(index), true) => pods[index] = pod.into(),
             (Err(index), true) => pods.insert(index, pod.into()),
             (Ok(index), false) => _ = pods.remove(index),
@@ -104,7 +113,6 @@ impl Store {
     }
 
     pub fn pod_namespaces(&self) -> BTreeSet<Text> {
-        let pods = self.placed.values().flatten().chain(self.unscheduled.values());
-        pods.map(|pod| &pod.namespace).collect::<HashSet<_>>().into_iter().cloned().collect()
+        self.pod_counts.keys().cloned().collect()
     }
 }

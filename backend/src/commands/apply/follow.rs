@@ -87,9 +87,9 @@ fn of_write(plan: &Plan, written: &Written, live: Option<LivePool>) -> Progress 
         Standing::Short => {
             Progress::Bad(format!("Written, but CKS cannot deliver every Node: {objections}"))
         }
-        Standing::StillRejected(why) | Standing::StillShort(why) => {
-            Progress::None(format!("Written. CKS has not answered, and its last word stands: {why}"))
-        }
+        Standing::StillRejected(why) | Standing::StillShort(why) => Progress::None(format!(
+            "Written. CKS has not answered, and its last word stands: {why}"
+        )),
         _ if is_answered => Progress::UnderWay(format!("Written, and CKS is at work: {size}.")),
         _ => Progress::None(format!("Written. CKS has not answered yet: {size}.")),
     }

@@ -56,7 +56,7 @@ impl<'a> Rater<'a> {
     }
 
     /// Of Nodes that are in no pool.
-    pub fn of_strays(&self, hosts: &[Host]) -> Vec<Line> {
+    pub fn of_strays<'h>(&self, hosts: impl IntoIterator<Item = &'h Host>) -> Vec<Line> {
         let mut sheet = Sheet::default();
         for host in hosts {
             let instance_type = host.node.instance_type();
