@@ -43,7 +43,7 @@ export class Console {
     await until(
       () => `pooldeck:\n${this.process.stderr}`,
       () => /is running/.test(this.process.stdout + this.process.stderr),
-      30,
+      90,
     );
   }
 

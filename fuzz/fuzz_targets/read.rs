@@ -7,11 +7,11 @@ use pooldeck_shared::{
 };
 use std::sync::LazyLock;
 
-static KNOWN: LazyLock<(Schema, Catalog)> =
-    LazyLock::new(|| (Schema::documented(), Catalog::default()));
+static CATALOG: LazyLock<Catalog> = LazyLock::new(Catalog::default);
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let (Ok(text), (schema, catalog)) = (decode(bytes), &*KNOWN) else { return };
+    let Ok(text) = decode(bytes) else { return };
+    let (schema, catalog) = (Schema::documented(), &*CATALOG);
     let _ = Rules { schema, catalog }.check_one(&text, None);
     Rules { schema, catalog }.check_file(&text);
     assist::complete(&text, schema, catalog);

@@ -122,8 +122,8 @@ impl Engine {
             }
             plan => plan?,
         };
-        note.lock().describe(&plan.step);
-        match &plan.step {
+        plan.write.describe_in(&mut note.lock());
+        match &plan.write {
             PlannedWrite::Edit { live, change } if change.before == change.after => {
                 let findings = change.findings.clone();
                 let written = send::unchanged(&actor.visibility, live, findings, self.clock.now());
@@ -133,12 +133,12 @@ impl Engine {
             _ => {}
         }
         let cleared = gate::pass(self, actor, plan, submission).await?;
-        if let PlannedWrite::Delete { live, .. } = &cleared.plan().step
+        if let PlannedWrite::Delete { live, .. } = &cleared.plan().write
             && Pool::of(live).deleting
         {
             return Ok(Attempt::Needless(Applied::Deletion(Deleted { warnings: Vec::new() })));
         }
-        let intent = Intent::of(&cleared.plan().step);
+        let intent = cleared.plan().write.intent();
         let note = note.lock().clone();
         let mut sending = self.journal.begin(&cluster_id, note, intent, claims.turn).await?;
         drop(counting);

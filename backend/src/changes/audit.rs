@@ -2,8 +2,8 @@
 //!
 //! A thread of its own writes them, so a reader that has stopped holds up no request.
 
-use super::{Action, Operation, Outcome, Submission, plan::PlannedWrite, repeat::request_id};
-use crate::auth::Actor;
+use super::{Action, Operation, Outcome, Submission};
+use crate::{auth::Actor, digest::digest};
 use parking_lot::Mutex;
 use pooldeck_shared::{
     manifest,
@@ -99,23 +99,7 @@ impl Note {
         note
     }
 
-    /// What the plan found that it would really change.
-    pub(super) fn describe(&mut self, step: &PlannedWrite) {
-        match step {
-            PlannedWrite::Create(change) | PlannedWrite::Edit { change, .. } => {
-                self.describe_manifests(&change.before, &change.after);
-            }
-            PlannedWrite::Delete { live, .. } => {
-                self.describe_manifests(&clean(live), &Value::Null)
-            }
-            PlannedWrite::Evict(plan) => {
-                self.difference = plan.ready.iter().map(|it| it.tenant.pod.describe()).collect();
-            }
-            PlannedWrite::Nodes(_) | PlannedWrite::Cwic(_) | PlannedWrite::SetAside { .. } => {}
-        }
-    }
-
-    fn describe_manifests(&mut self, before: &Value, after: &Value) {
+    pub(super) fn describe_manifests(&mut self, before: &Value, after: &Value) {
         let metadata = if before.is_null() { &after["metadata"] } else { &before["metadata"] };
         self.object = self.object.take().or(metadata["name"].as_str().map(String::from));
         self.namespace = metadata["namespace"].as_str().map(String::from);
@@ -208,4 +192,10 @@ impl AuditLog {
     pub(super) fn counts(&self) -> BTreeMap<Outcome, u64> {
         self.counts.lock().clone()
     }
+}
+
+/// The same for each try of one user's request, and for no other. `None` without a key.
+fn request_id(actor: &Actor, submission: &Submission) -> Option<String> {
+    let key = submission.key.as_ref()?;
+    Some(digest(&json!([actor.identity.user, key, submission.operation]).to_string()))
 }

@@ -5,7 +5,6 @@ use super::{
     Address, Outcome,
     audit::{Note, clip},
     operation::takes_out,
-    plan::PlannedWrite,
 };
 use crate::database::HistoryRow;
 use pooldeck_shared::{
@@ -134,38 +133,6 @@ impl Snapshot {
 }
 
 impl Intent {
-    pub fn of(step: &PlannedWrite) -> Self {
-        let pool = |address: &Address, live: Option<&Value>, after: Option<&Value>| {
-            let seen = live.map(Snapshot::of);
-            Self::Pool(PoolIntent {
-                address: address.clone(),
-                seen,
-                after: after.cloned(),
-                made: None,
-            })
-        };
-        match step {
-            PlannedWrite::Create(change) => pool(&change.address, None, Some(&change.after)),
-            PlannedWrite::Edit { live, change } => {
-                pool(&change.address, Some(live), Some(&change.after))
-            }
-            PlannedWrite::Delete { address, live } => pool(address, Some(live), None),
-            PlannedWrite::Nodes(plan) => Self::Nodes(NodesIntent {
-                action: plan.action,
-                stamp: plan.stamp(),
-                targets: plan.targets.clone(),
-            }),
-            PlannedWrite::Cwic(plan) => Self::Cwic(CwicIntent {
-                address: plan.address.clone(),
-                uid: plan.uid.clone(),
-                command: plan.command.clone(),
-                visible: false,
-            }),
-            PlannedWrite::Evict(plan) => Self::Chore { targets: plan.targets.clone() },
-            PlannedWrite::SetAside { target, .. } => Self::Chore { targets: vec![target.clone()] },
-        }
-    }
-
     pub fn pool_uid(&self) -> Option<String> {
         match self {
             Self::Pool(PoolIntent { seen: Some(seen), .. }) => Some(seen.uid.clone()),

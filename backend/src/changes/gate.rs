@@ -55,7 +55,7 @@ pub async fn pass(
 pub async fn foretell(engine: &Engine, actor: &Actor, mut plan: Plan) -> Result<Plan> {
     let verdict = check_settings(engine, actor, &mut plan).await;
     if !matches!(
-        plan.step,
+        plan.write,
         PlannedWrite::Create(_) | PlannedWrite::Edit { .. } | PlannedWrite::Delete { .. }
     ) {
         return verdict.map(|()| plan);
@@ -70,7 +70,7 @@ async fn check_settings(engine: &Engine, actor: &Actor, plan: &mut Plan) -> Resu
     if let Some(pool) = plan.harmed_pools.iter().find(|pool| actor.protects(pool)) {
         return Err(ChangeError::Protected(protection_notice(pool)));
     }
-    let (PlannedWrite::Create(change) | PlannedWrite::Edit { change, .. }) = &plan.step else {
+    let (PlannedWrite::Create(change) | PlannedWrite::Edit { change, .. }) = &plan.write else {
         return Ok(());
     };
     let (Some(cap), Some(commitment)) = (actor.monthly_cap(), plan.impact.commits) else {
@@ -85,7 +85,7 @@ async fn check_settings(engine: &Engine, actor: &Actor, plan: &mut Plan) -> Resu
         ))
     })?;
     let own = entries.iter().filter(|entry| entry.note.user.as_ref() == Some(&actor.identity.user));
-    let earlier: Vec<_> = own.filter_map(|entry| step_of(engine, entry)).collect();
+    let earlier: Vec<_> = own.filter_map(|entry| commitment_of(engine, entry)).collect();
     let earlier: Vec<_> = earlier.iter().map(|(pool, step)| (pool.as_str(), *step)).collect();
     let pool = format!("{} {}", change.address.key(), actor.cluster.name());
     plan.impact.room = Some((cap - added_by(&earlier)).max(0.0));
@@ -94,7 +94,7 @@ async fn check_settings(engine: &Engine, actor: &Actor, plan: &mut Plan) -> Resu
 }
 
 /// A growth counts unless it is known not to have landed, and a shrink only if it is known to have.
-fn step_of(engine: &Engine, entry: &Entry) -> Option<(String, Commitment)> {
+fn commitment_of(engine: &Engine, entry: &Entry) -> Option<(String, Commitment)> {
     let Intent::Pool(intent) = &entry.intent else { return None };
     let before = intent.seen.as_ref().map_or(&Value::Null, |seen| &seen.manifest);
     let after = intent.after.as_ref().unwrap_or(&Value::Null);
@@ -109,7 +109,7 @@ fn step_of(engine: &Engine, entry: &Entry) -> Option<(String, Commitment)> {
 }
 
 fn need_of_reason(engine: &Engine, actor: &Actor, plan: &Plan) -> Option<String> {
-    let is_managed = match &plan.step {
+    let is_managed = match &plan.write {
         PlannedWrite::Create(_) => false,
         PlannedWrite::Edit { live, .. } | PlannedWrite::Delete { live, .. } => {
             Pool::of(live).manager.is_some()

@@ -15,8 +15,10 @@ mod operation;
 mod plan;
 mod repeat;
 mod retry;
+mod review;
 mod send;
 mod settle;
+mod tries;
 mod unreadable;
 mod upkeep;
 
@@ -25,25 +27,20 @@ pub use audit::{AuditLog, Ending, Note};
 pub use error::{ChangeError, Outcome, Result};
 pub use history::Page;
 pub use operation::{Action, Operation, Submission};
-pub use plan::{PlannedFile, Review};
+pub use plan::Review;
 pub use send::Applied;
 
 use crate::{
     auth::Actor, clock::Clock, cluster::Cluster, cwic::Runner, database::Database, memo::Memo,
     queues::Queues, settings::Settings,
 };
-use claims::Claims;
 use history::NotImported;
 use journal::Journal;
 use parking_lot::Mutex;
-use plan::Planner;
 use pooldeck_shared::{
-    api,
-    api::{PoolFile, PoolSync},
     findings::doctor::Cwic,
     model::{catalog::Catalog, prices::PriceList},
 };
-use retry::while_raced;
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -123,47 +120,6 @@ impl Engine {
             return Cwic::Absent;
         }
         crate::cwic::examine(&*self.cwic, &actor.cluster.connection).await
-    }
-
-    /// What the operation would do. It writes nothing, and waits for no write.
-    pub async fn review(&self, actor: &Actor, operation: &Operation) -> Result<Review> {
-        self.review_later(actor, operation, &[]).await
-    }
-
-    /// What it would do once these Nodes have been emptied.
-    pub async fn review_later(
-        &self,
-        actor: &Actor,
-        operation: &Operation,
-        emptied: &[String],
-    ) -> Result<Review> {
-        // Anyone may see what a change of a pool would do.
-        if !matches!(operation.action(), Action::Create | Action::Edit | Action::Delete) {
-            actor.require(operation.action().ability())?;
-        }
-        let claims = if operation.takes_nodes_out() {
-            self.journal.claims(&self.cluster_id(&actor.cluster).await).await
-        } else {
-            Claims::default()
-        };
-        let planner = Planner { emptied, ..Planner::for_review(self, actor, &claims) };
-        let plan = while_raced(|| planner.plan(operation)).await?;
-        Ok(gate::foretell(self, actor, plan).await?.into_review())
-    }
-
-    /// What applying a file would do to each of its pools.
-    pub async fn review_file(
-        &self,
-        actor: &Actor,
-        file: &PoolFile,
-        namespace: Option<&str>,
-    ) -> Result<PlannedFile> {
-        Planner::for_review(self, actor, &Claims::default()).file(file, namespace).await
-    }
-
-    /// What a sync of one pool from a repository would do.
-    pub async fn review_sync(&self, actor: &Actor, sync: &PoolSync) -> Result<api::Plan> {
-        Planner::for_review(self, actor, &Claims::default()).sync(sync).await
     }
 
     /// `cwic` cannot impersonate, and must never get the credential that can.

@@ -2,55 +2,18 @@
 //! an earlier try did is not done again.
 
 use super::{
-    Address, Applied, ChangeError, Engine, Operation, Outcome, Result, Submission,
-    entry::{Entry, Intent, NodeState},
-    plan::Planner,
-    send,
+    Address, Applied, ChangeError, Engine, Operation, Result, entry::Intent, plan::Planner, send,
+    tries::EarlierTries,
 };
-use crate::{auth::Actor, digest::digest};
+use crate::auth::Actor;
 use pooldeck_shared::{
     api::{CwicAnswer, Deleted},
     manifest,
     manifest::{clean, merge::applied},
     review::Impact,
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::sync::Arc;
-
-/// What the journal has of the earlier tries of one request.
-#[derive(Default)]
-pub struct EarlierTries(Vec<Entry>);
-
-/// The same for each try of one user's request, and for no other. `None` without a key.
-pub fn request_id(actor: &Actor, submission: &Submission) -> Option<String> {
-    let key = submission.key.as_ref()?;
-    Some(digest(&json!([actor.identity.user, key, submission.operation]).to_string()))
-}
-
-pub static NO_EARLIER_TRIES: EarlierTries = EarlierTries(Vec::new());
-
-impl EarlierTries {
-    fn done(&self) -> Option<&Entry> {
-        self.0.iter().find(|entry| entry.outcome == Some(Outcome::Done))
-    }
-
-    fn has_state(&self, node: &str, states: &[NodeState]) -> bool {
-        self.0.iter().any(|entry| {
-            let Intent::Nodes(intent) = &entry.intent else { return false };
-            let mut targets = intent.targets.iter();
-            targets.any(|target| target.name == node && states.contains(&target.state))
-        })
-    }
-
-    pub fn reached(&self, node: &str) -> bool {
-        self.has_state(node, &[NodeState::Done])
-    }
-
-    /// A reboot can come and go without a trace, so such a Node is not tried again.
-    pub fn may_have_reached(&self, node: &str) -> bool {
-        self.has_state(node, &[NodeState::Sent, NodeState::Untellable])
-    }
-}
 
 impl Engine {
     pub(super) async fn earlier_tries(

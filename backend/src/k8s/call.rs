@@ -1,6 +1,6 @@
 //! Requests to an API server, built with `kube::core`.
 
-use super::{CallError, protobuf};
+use super::{CallError, impersonation::Impersonation, protobuf};
 use http::{HeaderValue, Request, header};
 use kube::core::params::{
     DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions,
@@ -27,25 +27,6 @@ pub fn path_segment(text: &str) -> String {
     } else {
         utf8_percent_encode(text, ESCAPED).to_string()
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Impersonation {
-    pub user: String,
-    pub groups: Vec<String>,
-    /// Who it really is, where `user` is the name that all unlisted users share.
-    pub own_name: Option<String>,
-}
-
-impl Impersonation {
-    /// Kubernetes can limit impersonation only to a list of names, so those who are not on it share
-    /// this one. Nobody can have an address under `.invalid`. The chart names it too, and the extra.
-    pub const UNLISTED_USER: &str = "unlisted@pooldeck.invalid";
-    pub const OWN_NAME_EXTRA: &str = "pooldeck.dev/user";
-    /// For the end of a refusal.
-    pub const ADVICE_FOR_UNLISTED: &str = "You are not in `impersonatedUsers` (the setting \
-        `rbac.users`), so only roles that are bound to your groups count, and none that is bound \
-        to your own name.";
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -7,6 +7,7 @@ mod call;
 mod connection;
 mod dialer;
 mod error;
+mod impersonation;
 mod kubeconfig;
 mod login;
 mod protobuf;
@@ -14,7 +15,8 @@ mod proxy;
 mod tls;
 mod transport;
 
-pub use call::{ANY_VERSION, Call, Collection, Impersonation, Mode, path_segment};
+pub use call::{ANY_VERSION, Call, Collection, Mode, path_segment};
 pub use connection::{Answer, Connection};
 pub use error::CallError;
+pub use impersonation::Impersonation;
 pub use protobuf::{Transcode, transcode};

@@ -1,6 +1,6 @@
 //! Defaults, pruning and validation of NodePools, as an API server does them from the CRD.
 
-use super::store::Refusal;
+use super::refusal::Refusal;
 use crate::{
     api::{items, text},
     definition::crd,

@@ -2,6 +2,7 @@
 //! `e2e/api/contract.spec.ts` holds it to the answers of a real one.
 
 mod admission;
+mod refusal;
 mod selection;
 mod store;
 
@@ -15,6 +16,7 @@ use axum::{
 };
 use futures::StreamExt;
 use pooldeck_shared::cks;
+use refusal::Refusal;
 use selection::Selection;
 use serde_json::{Value, json};
 use std::{
@@ -23,7 +25,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
-use store::{Address, Options, Refusal, Store};
+use store::{Address, Options, Store};
 
 #[derive(Clone)]
 struct Shared(Arc<Mutex<Store>>);

@@ -1,6 +1,6 @@
 //! The `labelSelector` and `fieldSelector` of a list or a watch.
 
-use super::store::Refusal;
+use super::refusal::Refusal;
 use crate::api::text;
 use axum::http::StatusCode;
 use pooldeck_shared::api::rows::Selector;

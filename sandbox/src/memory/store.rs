@@ -1,6 +1,6 @@
 //! Objects, their versions, and the log that watches read.
 
-use super::{admission, selection::Selection};
+use super::{admission, refusal::Refusal, selection::Selection};
 use crate::{
     api::{items, name},
     clock::now,
@@ -81,23 +81,6 @@ pub struct Options {
     pub dry_run: bool,
     pub strict: bool,
     pub strategic: bool,
-}
-
-pub struct Refusal {
-    pub code: StatusCode,
-    pub reason: &'static str,
-    pub message: String,
-    pub causes: Vec<Value>,
-}
-
-impl Refusal {
-    pub fn new(code: StatusCode, reason: &'static str, message: String) -> Self {
-        Self { code, reason, message, causes: Vec::new() }
-    }
-
-    pub fn not_found(what: &str) -> Self {
-        Self::new(StatusCode::NOT_FOUND, "NotFound", format!("\"{what}\" not found"))
-    }
 }
 
 /// One write, as a watch needs it.

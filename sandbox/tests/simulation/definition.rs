@@ -43,5 +43,5 @@ fn the_documented_schema_has_the_crds_fields_types_defaults_and_requirements() {
     let of_spec = |schema: Schema| facts(schema.field("spec").unwrap(), Path::parse("spec"));
     let mut served = of_spec(Schema::from_cluster(&openapi()));
     served.retain(|line| !SANDBOX_ONLY.iter().any(|field| line.starts_with(field)));
-    assert_eq!(of_spec(Schema::documented()), served);
+    assert_eq!(of_spec(Schema::documented().clone()), served);
 }

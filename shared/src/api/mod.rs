@@ -1,6 +1,7 @@
 //! The bodies of the HTTP API that belong to no single rule.
 
 mod fleet;
+mod frame;
 mod history;
 pub mod links;
 mod nodes;
@@ -16,6 +17,7 @@ mod tasks;
 pub mod ticket;
 
 pub use fleet::{FleetFrame, FleetMatch, FleetMatches, FleetPool, FleetPools};
+pub use frame::{Frame, HEARTBEAT};
 pub use history::{Change, History};
 pub use nodes::{
     CwicAnswer, CwicRequest, NodeActionAnswer, NodeActionRequest, NodeResult, SetAside,
@@ -31,6 +33,6 @@ pub use proposals::{
 };
 pub use reads::{ClusterInfo, Diagnosis, Document, Manifest, NodeList, Notice, PoolList, Session};
 pub use sign_in::{PAGE_USER_HEADER, PAGE_USER_PARAMETER, SIGN_IN_FAILURE_META, SignInFailure};
-pub use sources::{Frame, HEARTBEAT, Source, Sources, Trouble, TroubleKind};
+pub use sources::{Source, Sources, Trouble, TroubleKind};
 pub use splices::{Splice, splices};
 pub use tasks::{Donors, TaskAnswer, TaskDecision, TaskList, TaskPause, TaskRequest};

@@ -1,6 +1,5 @@
 //! How far what a page shows can be trusted, and the frames that keep it current.
 
-use super::ClusterInfo;
 use crate::time::Seconds;
 
 /// How far one kind of object can be trusted.
@@ -103,27 +102,3 @@ pub struct Sources {
     /// Fuzzball's.
     pub daemon_sets: Source,
 }
-
-/// One message of a stream. The first ones carry everything, the rest what changed; an empty one is
-/// a heartbeat.
-#[derive(Debug, serde::Serialize, serde::Deserialize)]
-pub struct Frame<T> {
-    /// The backend's clock.
-    pub now: Seconds,
-    /// Only in the first frame. A page from another build should offer a reload.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub build: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub sources: Option<Sources>,
-    /// On a stream that asked for it: once it is known, and whenever it changes.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub info: Option<ClusterInfo>,
-    pub put: Vec<T>,
-    /// Keys.
-    pub remove: Vec<String>,
-    /// This change goes on in the next frame.
-    pub more: bool,
-}
-
-/// The longest that a healthy stream stays silent.
-pub const HEARTBEAT: Seconds = 5;

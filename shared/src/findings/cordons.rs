@@ -3,6 +3,7 @@
 use super::{
     Cause, Deadline, Finding, Level, Owner, Remedy,
     cordon::{ADVICE_FOR_KEPT, Course},
+    deadline::{CKS_TIMEOUT, out_since},
     reboots,
 };
 use crate::{
@@ -14,13 +15,11 @@ use crate::{
     },
     review::maintenance::NodeAction,
     text::{count, count_verb, group_by},
-    time::{DAY, HOUR, MINUTE, Seconds},
+    time::{DAY, MINUTE, Seconds},
 };
 
 /// This many link faults on one fabric point at the fabric, not at the Nodes.
 const FABRIC_FAULT: usize = 3;
-/// CKS itself sends a Node to triage after about this long in a reboot.
-pub const CKS_TIMEOUT: Seconds = 3 * HOUR;
 /// CKS waits for work without a limit. After this long, someone should know of the Node.
 const WORK_TIMEOUT: Seconds = DAY;
 const PREEMPTION_TIMEOUT: Seconds = 15 * MINUTE;
@@ -67,17 +66,6 @@ fn undo(course: Course) -> Option<NodeAction> {
         Course::OwnReboot => Some(NodeAction::CancelReboot),
         _ => None,
     }
-}
-
-/// The earliest sign that the Node takes no work.
-pub fn out_since(scene: &Scene, host: &Host) -> Seconds {
-    let node = &host.node;
-    let kinds = node.cordon_reasons().chain(["PendingPhaseState", "CWNodeRemoval", "Prefill"]);
-    let holding = kinds.filter_map(|kind| node.holding(kind));
-    let down = node.condition("Ready").filter(|ready| !ready.is_true());
-    let away = node.condition("PhaseState").filter(|phase| phase.reason != state::PRODUCTION);
-    let times = holding.chain(down).chain(away).filter_map(|condition| condition.since);
-    times.chain(host.seen_out_since).min().unwrap_or(scene.unchanged_since)
 }
 
 fn deadline(scene: &Scene, host: &Host, course: Course) -> Deadline {

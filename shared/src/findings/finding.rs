@@ -185,3 +185,17 @@ impl Finding {
         Self { nodes: nodes.into_iter().map(|node| node.name.to_string()).collect(), ..self }
     }
 }
+
+impl Cause {
+    pub(super) fn code(self) -> &'static str {
+        self.into()
+    }
+
+    pub(crate) fn is_among(self, findings: &[Finding]) -> bool {
+        findings.iter().any(|finding| self.is_of(finding))
+    }
+
+    pub(super) fn is_of(self, finding: &Finding) -> bool {
+        finding.code == self.code()
+    }
+}

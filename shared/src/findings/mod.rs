@@ -6,6 +6,7 @@
 mod cause;
 mod cordon;
 mod cordons;
+mod deadline;
 pub mod doctor;
 mod faults;
 mod finding;
@@ -27,7 +28,8 @@ pub use finding::{Finding, Owner, Remedy};
 pub(crate) use pending::waiting_gpus;
 pub use pending::{is_wanted_alike, waits_for};
 
-use crate::{model::scene::Scene, time::Seconds};
+use crate::model::scene::Scene;
+
 use finding::Deadline;
 
 /// Worst first; empty for a healthy pool.
@@ -51,10 +53,4 @@ pub fn diagnose(scene: &Scene) -> Vec<Finding> {
     }
     findings.sort_by_key(|finding| (finding.level, finding.owner));
     findings
-}
-
-/// When the pool's condition last changed, or else since when Pooldeck has seen it so.
-fn since(scene: &Scene, condition: &str) -> Seconds {
-    let condition = scene.pool.status.condition(condition);
-    condition.and_then(|condition| condition.since).unwrap_or(scene.unchanged_since)
 }

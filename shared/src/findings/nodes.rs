@@ -3,7 +3,7 @@
 use super::{
     Cause, Deadline, Finding, Level, Owner, Remedy,
     cordon::{ADVICE_FOR_KEPT, Course, KEPT},
-    cordons::{CKS_TIMEOUT, out_since},
+    deadline::{CKS_TIMEOUT, out_since},
     racks::is_intended,
 };
 use crate::{

@@ -80,7 +80,7 @@ fn gated(gate: Gate, pods: usize) -> Finding {
         ),
     };
     let detail = "The scheduler does not see them yet, so more Nodes would not start them.";
-    Finding::intended(Cause::Gated, title, detail).next(step, None)
+    Finding::intended(Cause::GatedPods, title, detail).next(step, None)
 }
 
 fn unscheduled(scene: &Scene, pods: &[&Pod], others: &[Finding]) -> Finding {

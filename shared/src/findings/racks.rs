@@ -1,6 +1,10 @@
 //! NVL72 racks that lack Nodes, or are close to being drained.
 
-use super::{Cause, Deadline, Finding, Owner, Remedy, cordon::Course, cordons::CKS_TIMEOUT, since};
+use super::{
+    Cause, Deadline, Finding, Owner, Remedy,
+    cordon::Course,
+    deadline::{CKS_TIMEOUT, since},
+};
 use crate::{
     cks::{NODES_PER_RACK, RACK_TOLERATES},
     model::{

@@ -3,7 +3,7 @@
 use super::{
     Cause, Deadline, Finding, Owner, Remedy,
     cordon::Course,
-    cordons::{CKS_TIMEOUT, out_since},
+    deadline::{CKS_TIMEOUT, out_since},
 };
 use crate::{
     cks::state,

@@ -1,6 +1,6 @@
 //! Why a pool has fewer Nodes than its target.
 
-use super::{Cause, Deadline, Finding, Owner, Remedy, since};
+use super::{Cause, Deadline, Finding, Owner, Remedy, deadline::since};
 use crate::{
     cks::NODES_PER_RACK,
     model::scene::Scene,

@@ -1,6 +1,9 @@
 //! Why a pool has more Nodes, or more racks, than its target.
 
-use super::{Cause, Deadline, Finding, Owner, Remedy, cordons::CKS_TIMEOUT, since};
+use super::{
+    Cause, Deadline, Finding, Owner, Remedy,
+    deadline::{CKS_TIMEOUT, since},
+};
 use crate::{
     cks::NODES_PER_RACK,
     model::{

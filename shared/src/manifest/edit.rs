@@ -3,7 +3,9 @@
 use super::{
     Tree,
     comments::comments,
-    edit_json, read, read_one,
+    edit_json,
+    edit_json::pair_up,
+    read, read_one,
     tree::{Entry, Shape},
     write,
 };
@@ -286,20 +288,6 @@ impl Editor<'_> {
     fn line_end(&self, offset: usize) -> usize {
         self.text[offset..].find(['\r', '\n']).map_or(self.text.len(), |index| offset + index)
     }
-}
-
-/// What each of `items` becomes. `None` is for one that goes.
-pub(super) fn pair_up<'a>(items: &[Tree], wanted: &'a [Value]) -> Vec<Option<&'a Value>> {
-    let mut surplus = items.len().saturating_sub(wanted.len());
-    let mut wanted = wanted.iter().peekable();
-    let becomes = |item: &Tree| {
-        if surplus > 0 && wanted.peek().is_none_or(|next| **next != item.value()) {
-            surplus -= 1;
-            return None;
-        }
-        wanted.next()
-    };
-    items.iter().map(becomes).collect()
 }
 
 /// Quotes that only the old value needed go with it, as when "n" is typed on to "new".

@@ -1,6 +1,6 @@
 //! Local edits of JSON, which leave it JSON and keep its indentation.
 
-use super::{Tree, edit::pair_up, tree::Shape};
+use super::{Tree, tree::Shape};
 use serde_json::{Value, json};
 use std::ops::Range;
 
@@ -85,4 +85,18 @@ fn written(text: &str, offset: usize, value: &Value) -> String {
     let lines =
         pretty.lines().map(|line| step.repeat(indent_of(line).len() / 2) + line.trim_start());
     lines.collect::<Vec<_>>().join(&format!("\n{indent}"))
+}
+
+/// What each of `items` becomes. `None` is for one that goes.
+pub(super) fn pair_up<'a>(items: &[Tree], wanted: &'a [Value]) -> Vec<Option<&'a Value>> {
+    let mut surplus = items.len().saturating_sub(wanted.len());
+    let mut wanted = wanted.iter().peekable();
+    let becomes = |item: &Tree| {
+        if surplus > 0 && wanted.peek().is_none_or(|next| **next != item.value()) {
+            surplus -= 1;
+            return None;
+        }
+        wanted.next()
+    };
+    items.iter().map(becomes).collect()
 }

@@ -8,6 +8,7 @@ mod clean;
 mod comments;
 mod decode;
 mod diff;
+mod documented;
 mod edit;
 mod edit_json;
 pub mod merge;

@@ -6,7 +6,6 @@
 
 use super::{Path, changed_fields, schema::Schema, write};
 use serde_json::Value;
-use std::sync::LazyLock;
 
 /// What stands for text that a user may not read.
 pub const WITHHELD: &str = "(hidden: it may name Pods that you may not list)";
@@ -24,11 +23,10 @@ const FREE_TEXT: [&str; 5] = [
     "spec.image.kargs",
 ];
 
-static SCHEMA: LazyLock<Schema> = LazyLock::new(Schema::documented);
-
 /// Whether a string at this place can be anything that somebody typed.
 pub fn is_free_text(field: &Path) -> bool {
-    FREE_TEXT.iter().any(|free| field.starts_with(&Path::parse(free))) || SCHEMA.at(field).is_none()
+    FREE_TEXT.iter().any(|free| field.starts_with(&Path::parse(free)))
+        || Schema::documented().at(field).is_none()
 }
 
 /// `manifest` without its free text, but for what the reader has written themselves in `own`.

@@ -2,6 +2,7 @@
 //! them.
 
 mod check;
+mod definition;
 mod definitions;
 mod edit;
 mod file;
@@ -14,7 +15,8 @@ mod rendering;
 pub mod report;
 
 pub use check::{Checked, Located, check};
-pub use definitions::{Definition, Pair, Unplannable, definitions, pair_up};
+pub use definition::Definition;
+pub use definitions::{Pair, Unplannable, definitions, pair_up};
 pub use edit::{FileChange, PoolChange, edit_file};
 pub use file::{MOST_BYTES_TO_SIFT, Origin, SourceFile, has_manifest_name};
 pub use in_git::{InGit, pool_in_git};

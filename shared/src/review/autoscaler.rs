@@ -2,8 +2,8 @@
 
 use super::{
     Code, Effect, Machine, ReviewScene, Tenant,
-    edit::Version,
     size::{as_before, heading},
+    version::{Version, annotation, disables_scale_down, loses_protection},
 };
 use crate::{
     cks,
@@ -50,19 +50,6 @@ pub fn under_slurm(scene: &ReviewScene, old: &Version, new: &Version) -> Option<
             .title("Slurm runs on this pool")
             .detail(cks::NO_AUTOSCALING_UNDER_SLURM)
     })
-}
-
-/// Whether the edit can take `scale-down-disabled: "true"` off a Node.
-pub fn loses_protection(old: &Version, new: &Version) -> bool {
-    annotation(old) != annotation(new) && !disables_scale_down(new)
-}
-
-fn annotation<'a>(version: &Version<'a>) -> Option<&'a str> {
-    version.field("nodeAnnotations")[cks::SCALE_DOWN_DISABLED].as_str()
-}
-
-fn disables_scale_down(version: &Version) -> bool {
-    annotation(version) == Some("true")
 }
 
 /// The autoscaler ignores `safe-to-evict` on a DaemonSet's Pod, and a taint does not heed it.

@@ -1,6 +1,6 @@
 //! Changes of driver, image and metadata, and tools that may undo a change. None ends work.
 
-use super::{Code, Effect, ReviewScene, edit::Version};
+use super::{Code, Effect, ReviewScene, version::Version};
 use crate::{
     cks,
     cks::unconfirmed,

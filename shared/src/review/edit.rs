@@ -2,28 +2,10 @@
 
 use super::{
     Code, Commitment, Impact, ReviewScene, autoscaler, configuration, fields, labels, prefill,
-    size::{self, Resize},
-    taints, unhealthy,
+    size, size::Resize, taints, unhealthy, version::Version,
 };
 use crate::model::{level::Level, pool::Spec};
 use serde_json::Value;
-
-/// One side of an edit.
-pub struct Version<'a> {
-    pub manifest: &'a Value,
-    pub spec: Spec,
-}
-
-impl<'a> Version<'a> {
-    fn of(manifest: &'a Value) -> Self {
-        Self { manifest, spec: Spec::of(manifest) }
-    }
-
-    /// A field of the spec as it is written, for what `Spec` leaves out.
-    pub fn field(&self, name: &str) -> &'a Value {
-        &self.manifest["spec"][name]
-    }
-}
 
 impl Impact {
     /// `before` is the live manifest, or `None` for a new pool.

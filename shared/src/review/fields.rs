@@ -99,7 +99,7 @@ fn changes(before: &Value, after: &Value) -> Vec<(Path, FieldClass)> {
 
     let classify = |field: Path| {
         let class = match class_of(&field) {
-            Some(class) if has_documented_value(&schema, &field, &after) => class,
+            Some(class) if has_documented_value(schema, &field, &after) => class,
             _ => Unknown,
         };
         (field, class)

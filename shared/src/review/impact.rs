@@ -3,8 +3,6 @@
 use super::{Code, Commitment, Effect, ReviewScene};
 use crate::{model::level::Level, text::count};
 
-pub const HOURS_PER_MONTH: f64 = 730.0;
-
 #[apply(wire!)]
 #[derive(Default)]
 #[serde(default)]

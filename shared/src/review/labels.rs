@@ -1,7 +1,7 @@
 //! Changes of `nodeLabels`. Kubernetes deletes a DaemonSet's Pod from a Node that no longer matches
 //! its selector, and leaves other Pods running.
 
-use super::{Code, Effect, Needs, ReviewScene, Tenant, edit::Version, unknown_pods};
+use super::{Code, Effect, Needs, ReviewScene, Tenant, unknown_pods, version::Version};
 use crate::{
     cks,
     model::{level::Level, node::Node},

@@ -25,6 +25,7 @@ mod spending;
 mod syncing;
 mod taints;
 mod unhealthy;
+mod version;
 mod whole_pool;
 
 pub use at_stake::AtStake;
@@ -33,9 +34,9 @@ pub use cost::{Cost, signed_dollars};
 pub use effect::{Effect, SUBSTRATE_WARNING};
 pub use fields::{FieldClass, class_of, could_end_work};
 pub use gate::{Consent, Verdict, gate};
-pub use impact::{Fate, HOURS_PER_MONTH, Impact};
+pub use impact::{Fate, Impact};
 pub use needs::{Needs, Terms};
 pub use scene::{Machine, ReviewScene, Tenant};
-pub use spending::{Commitment, added_by, over_cap};
+pub use spending::{Commitment, HOURS_PER_MONTH, added_by, over_cap};
 
 pub(crate) use effect::{substrate, unknown_pods};

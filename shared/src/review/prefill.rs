@@ -1,6 +1,6 @@
 //! Changes of `prefill` while faulty Nodes are being replaced, or wait to be.
 
-use super::{Code, Effect, Machine, ReviewScene, Tenant, edit::Version, unknown_pods};
+use super::{Code, Effect, Machine, ReviewScene, Tenant, unknown_pods, version::Version};
 use crate::{
     cks::unconfirmed,
     model::scene::Replacement,

@@ -1,7 +1,7 @@
 //! What can end when Nodes leave a pool. CKS picks them, so all that it could pick is shown.
 
 use super::{
-    Code, Effect, Fate, Machine, ReviewScene, Tenant, edit::Version, substrate, unknown_pods,
+    Code, Effect, Fate, Machine, ReviewScene, Tenant, substrate, unknown_pods, version::Version,
 };
 use crate::{
     cks::{NODES_PER_RACK, label},

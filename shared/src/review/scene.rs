@@ -113,7 +113,7 @@ pub struct ReviewScene<'a> {
 }
 
 impl<'a> ReviewScene<'a> {
-    /// A census that knows neither Nodes nor Pods.
+    /// A scene that knows neither Nodes nor Pods.
     pub fn new(pool: &'a Pool, catalog: &'a Catalog, prices: &'a PriceList, now: Seconds) -> Self {
         Self {
             pool,

@@ -1,10 +1,10 @@
 //! The size that a pool heads for, and how much of the way there is one edit's doing.
 
 use super::{
-    Code, Effect, Fate, ReviewScene, autoscaler,
-    edit::Version,
-    removal::{self, Removal},
+    Code, Effect, Fate, ReviewScene, removal,
+    removal::Removal,
     unknown_pods,
+    version::{Version, loses_protection},
 };
 use crate::{
     model::{level::Level, pool::Spec},
@@ -271,6 +271,6 @@ impl<'a> Resize<'a> {
             || floor(new) < floor(old)
             || lowers_ceiling
             || (takes_busy_nodes(self.new) && !takes_busy_nodes(self.old))
-            || (new.autoscaling && autoscaler::loses_protection(self.old, self.new))
+            || (new.autoscaling && loses_protection(self.old, self.new))
     }
 }

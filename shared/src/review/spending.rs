@@ -3,7 +3,7 @@
 //! An autoscaled pool is counted at `maxNodes`, since it can get there without another edit.
 //! Reservations are left out, since two changes could each count on the same unused Nodes.
 
-use super::{Code, Effect, HOURS_PER_MONTH, ReviewScene};
+use super::{Code, Effect, ReviewScene};
 use crate::{
     model::{
         pool::{Pool, Spec},
@@ -114,3 +114,5 @@ pub fn over_cap(cap: f64, earlier: &[PoolCommitment], step: PoolCommitment) -> O
         dollars(cap)
     ))
 }
+
+pub const HOURS_PER_MONTH: f64 = 730.0;

@@ -1,6 +1,6 @@
 //! Changes of `nodeTaints`, which reach the Nodes that are there.
 
-use super::{Code, Effect, ReviewScene, Tenant, edit::Version, unknown_pods};
+use super::{Code, Effect, ReviewScene, Tenant, unknown_pods, version::Version};
 use crate::{
     cks::unconfirmed::is_fuzzball_taint,
     model::{level::Level, node::Taint, work::Blocking},

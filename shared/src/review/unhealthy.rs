@@ -1,6 +1,6 @@
 //! Changes of `disableUnhealthyNodeEviction`, which decides whether CKS takes faulty Nodes away.
 
-use super::{Code, Effect, Machine, ReviewScene, Tenant, edit::Version, unknown_pods};
+use super::{Code, Effect, Machine, ReviewScene, Tenant, unknown_pods, version::Version};
 use crate::{
     model::level::Level,
     text::{at_most, count},

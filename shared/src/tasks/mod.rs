@@ -11,6 +11,7 @@ mod facts;
 mod goal;
 pub mod lineup;
 mod member;
+mod message;
 mod moving;
 mod report;
 mod rolling;
@@ -24,9 +25,10 @@ pub use donors::{Donor, Offer, donors_for};
 pub use facts::{Facts, Nodes};
 pub use goal::{Afterwards, DrainGoal, Goal, MoveGoal, RolloutGoal, Share};
 pub use member::Stage;
+pub use message::Message;
 pub use report::{TaskDetail, TaskNode, TaskPool, TaskRow};
 pub use step::{Resize, Step};
-pub use task::{LogLine, Message, Task, TaskState};
+pub use task::{LogLine, Task, TaskState};
 
 use crate::time::{MINUTE, Seconds};
 

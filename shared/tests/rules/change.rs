@@ -34,7 +34,7 @@ fn difference(edit: &Edit) -> Vec<String> {
 }
 
 fn check(text: &str, opened: Option<&Value>) -> CheckedDraft {
-    let rules = Rules { schema: &Schema::documented(), catalog: &Catalog::default() };
+    let rules = Rules { schema: Schema::documented(), catalog: &Catalog::default() };
     change::check_draft(text, opened, rules)
 }
 

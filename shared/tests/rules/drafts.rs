@@ -221,7 +221,7 @@ fn a_draft_of_comments_alone_does_not_count_as_written() {
 #[test]
 fn a_file_that_names_a_pool_twice_cannot_be_reviewed() {
     let pool = Editor::open().draft.text;
-    let rules = Rules { schema: &Schema::documented(), catalog: &Catalog::default() };
+    let rules = Rules { schema: Schema::documented(), catalog: &Catalog::default() };
     let can_be_reviewed =
         |second: &str| check_draft(&format!("{pool}---\n{second}"), None, rules).can_be_reviewed();
     assert!(!can_be_reviewed(&pool));

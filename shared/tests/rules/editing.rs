@@ -61,7 +61,7 @@ fn an_edit_under_an_anchor_leaves_its_aliases_as_they_were() {
 #[test]
 fn completion_follows_the_indentation() {
     let labels = |before| {
-        assist::complete(before, &Schema::documented(), &Catalog::default())
+        assist::complete(before, Schema::documented(), &Catalog::default())
             .into_iter()
             .map(|c| c.label)
             .collect::<Vec<_>>()

@@ -23,7 +23,7 @@ fn check(schema: &Schema, spec: &str, live: Option<&str>) -> Vec<String> {
 #[test]
 fn manifests_get_the_remarks_in_their_snapshots() {
     insta::glob!("manifests/*.yaml", |path| {
-        let rules = Rules { schema: &Schema::documented(), catalog: &Catalog::default() };
+        let rules = Rules { schema: Schema::documented(), catalog: &Catalog::default() };
         let (pools, remarks) = rules.check_file(&std::fs::read_to_string(path).unwrap());
         let line = |r: &Remark| {
             let fix = r.fix.as_ref().map(|fix| format!(" => {}", fix.text)).unwrap_or_default();
@@ -42,7 +42,7 @@ fn manifests_get_the_remarks_in_their_snapshots() {
 #[test]
 fn the_type_and_the_class_are_immutable() {
     let live = Some("instanceType: b200-8x, targetNodes: 1");
-    let check = |spec| check(&Schema::documented(), spec, live);
+    let check = |spec| check(Schema::documented(), spec, live);
     assert_eq!(check("instanceType: b300-8x, targetNodes: 1"), ["Error immutable"]);
     assert_eq!(
         check("instanceType: b200-8x, targetNodes: 1, computeClass: spot"),
@@ -54,7 +54,7 @@ fn the_type_and_the_class_are_immutable() {
 #[test]
 fn what_was_already_wrong_does_not_block_an_unrelated_edit() {
     let check =
-        |spec| check(&Schema::documented(), spec, Some("instanceType: gb200-4x, targetNodes: 5"));
+        |spec| check(Schema::documented(), spec, Some("instanceType: gb200-4x, targetNodes: 5"));
     assert_eq!(
         check("instanceType: gb200-4x, targetNodes: 5, nodeLabels: {a: b}"),
         ["Warning whole-racks"]
@@ -106,7 +106,7 @@ fn what_a_real_clusters_schema_refuses_is_an_error() {
         ("nodeLabels: {a: b$c}", "label-value"),
     ] {
         let spec = format!("instanceType: b200-8x, targetNodes: 1, {fields}");
-        let mut remarks = check(&Schema::documented(), &spec, None);
+        let mut remarks = check(Schema::documented(), &spec, None);
         remarks.retain(|remark| remark.starts_with("Error"));
         assert_eq!(remarks, [format!("Error {code}")], "{fields}");
     }
@@ -116,7 +116,7 @@ fn what_a_real_clusters_schema_refuses_is_an_error() {
 fn a_script_may_have_variables_and_a_driver_may_be_a_release() {
     let spec = "instanceType: b200-8x, targetNodes: 1, gpu: {release: r}, \
                 cloudInit: {data: 'echo ${HOME}'}, nodeParameters: {a: b}";
-    assert_eq!(check(&Schema::documented(), spec, None), [""; 0]);
+    assert_eq!(check(Schema::documented(), spec, None), [""; 0]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Plans an eviction, or the label that sets a Node aside.
 
-use super::{Plan, PlannedWrite, Planner, nodes::target_for};
+use super::{Plan, PlannedWrite, nodes::target_for, planned::EvictionPlan, planner::Planner};
 use crate::{
     auth::AuthError,
     changes::{ChangeError, Result, entry::Target},
@@ -17,15 +17,6 @@ use std::collections::BTreeSet;
 const DRY_RUNS_AT_ONCE: usize = 8;
 /// A pause takes effect between two steps, so one step must not be long.
 const MOST_AT_ONCE: usize = 20;
-
-pub struct EvictionPlan {
-    /// The Nodes of the Pods that are ready.
-    pub targets: Vec<Target>,
-    /// Those that the API server would evict now.
-    pub ready: Vec<Evictee>,
-    /// What it says of the first that it would not.
-    pub held_back: Option<String>,
-}
 
 impl EvictionPlan {
     pub fn call(evictee: &Evictee, mode: Mode) -> Call {
@@ -82,9 +73,9 @@ impl Planner<'_> {
             targets_of(&due).into_iter().filter_map(|it| Some(it.pool?.name)).collect();
         let (mut ready, held_back) = self.try_evicting(due).await?;
         ready.truncate(MOST_AT_ONCE);
-        let step =
+        let write =
             PlannedWrite::Evict(EvictionPlan { targets: targets_of(&ready), ready, held_back });
-        Ok(Plan { impact, word: confirm_word(nodes), harmed_pools, obstacle: None, step })
+        Ok(Plan { impact, word: confirm_word(nodes), harmed_pools, obstacle: None, write })
     }
 
     /// Without the cordon, the Pods would only come back.
@@ -140,8 +131,8 @@ impl Planner<'_> {
         let view = self.actor.view();
         let missing = || ChangeError::Refused(format!("There is no Node {name} that you may see."));
         let (host, _) = view.host(name).ok_or_else(missing)?;
-        let step =
+        let write =
             PlannedWrite::SetAside { target: target_for(name, Some(&host.node), &view), aside };
-        Ok(Plan::for_pool(name, Impact::default(), step))
+        Ok(Plan::for_pool(name, Impact::default(), write))
     }
 }

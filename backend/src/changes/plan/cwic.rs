@@ -1,6 +1,6 @@
 //! Plans what only `cwic` can do: staging, rolling back and rolling out a Node configuration.
 
-use super::{Plan, PlannedWrite, Planner};
+use super::{Plan, PlannedWrite, planned::CwicPlan, planner::Planner};
 use crate::{
     changes::{
         Address, ChangeError, Outcome, Result,
@@ -16,18 +16,6 @@ use pooldeck_shared::{
 };
 
 const CLOCK_SKEW: Seconds = 5;
-
-pub struct CwicPlan {
-    pub address: Address,
-    pub uid: String,
-    pub command: Cwic,
-}
-
-impl CwicPlan {
-    pub fn command_line(&self) -> String {
-        self.command.command_line(&self.address.name)
-    }
-}
 
 impl Planner<'_> {
     pub(super) async fn cwic(&self, address: &Address, uid: &str, command: &Cwic) -> Result<Plan> {

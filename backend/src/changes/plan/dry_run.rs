@@ -1,7 +1,7 @@
 //! Asks the API server what it would make of a write. That takes the right to make the write, so a
 //! review goes on without the answer, and says so.
 
-use super::Planner;
+use super::planner::Planner;
 use crate::{
     changes::Address,
     k8s::{Call, CallError},

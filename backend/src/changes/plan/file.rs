@@ -1,10 +1,7 @@
 //! Plans every pool in a file as `kubectl apply` would: new ones are created, and the others
 //! edited. With the repository as it was before, what has left it is removed.
 
-use super::{
-    Plan, PlannedWrite, Planner, Review,
-    pool::{Difference, Source},
-};
+use super::{Plan, PlannedWrite, Review, planner::Planner, pool::Difference, withheld::Source};
 use crate::{
     changes::{Address, ChangeError, Result, gate, retry::while_raced},
     k8s::CallError,
@@ -79,7 +76,7 @@ impl Planner<'_> {
             Err(ChangeError::NotFound(_)) => return Ok(unchanged(&address, Edit::default())),
             plan => gate::foretell(self.engine, self.actor, plan?).await?,
         };
-        let PlannedWrite::Delete { live, .. } = &plan.step else {
+        let PlannedWrite::Delete { live, .. } = &plan.write else {
             unreachable!("a delete was planned")
         };
         let pool = Pool::of(live);

@@ -1,6 +1,6 @@
 //! Plans a reboot or a cordon, against every Node of the cluster as it is now.
 
-use super::{Plan, PlannedWrite, Planner};
+use super::{Plan, PlannedWrite, planned::NodesPlan, planner::Planner};
 use crate::{
     auth::Actor,
     changes::{
@@ -26,15 +26,6 @@ use std::{
 const MOST_NODES: usize = 500;
 const PERHAPS_BEFORE: &str =
     "An earlier try may have reached it, so it was not sent again. Look at the Node.";
-
-pub struct NodesPlan {
-    pub action: NodeAction,
-    /// For `nodes/status`. It holds the user and the time, so it can be recognised afterwards.
-    pub patch: Value,
-    pub targets: Vec<Target>,
-    pub kubectl: String,
-    lacks_message: bool,
-}
 
 impl NodesPlan {
     /// The condition that the patch leaves on a Node.
@@ -90,9 +81,9 @@ impl Planner<'_> {
 
         let kubectl = action.kubectl(self.actor.cluster.name(), &chosen, &patch);
         let lacks_message = action == NodeAction::Cordon && message.is_empty();
-        let step =
+        let write =
             PlannedWrite::Nodes(NodesPlan { action, patch, targets, kubectl, lacks_message });
-        Ok(Plan { impact, word: confirm_word(&names), harmed_pools, obstacle: None, step })
+        Ok(Plan { impact, word: confirm_word(&names), harmed_pools, obstacle: None, write })
     }
 
     /// Limits count the whole cluster, whatever this actor sees of it.

@@ -1,17 +1,18 @@
 //! Plans a create, an edit or a delete, with a dry run on the API server.
 
-use super::{Plan, PlannedWrite, Planner, dry_run::DryRun, withheld};
+use super::{
+    Plan, PlannedWrite, dry_run::DryRun, planned::ManifestPlan, planner::Planner, withheld,
+    withheld::Source,
+};
 use crate::{
     changes::{Address, ChangeError, Result},
-    cluster::Visibility,
     k8s::{Call, Mode},
 };
 use pooldeck_shared::{
-    api,
-    api::{Edit, PlanAction},
+    api::Edit,
     manifest,
     manifest::{
-        Remark, Tree, clean,
+        Remark, clean,
         merge::{merge, merge_patch},
         note_applied, taken_over,
         validate::Rules,
@@ -22,55 +23,11 @@ use pooldeck_shared::{
 };
 use serde_json::{Value, json};
 
-/// A create or an edit.
-pub struct ManifestPlan {
-    pub address: Address,
-    /// The object to create, or the merge patch.
-    pub body: Value,
-    /// `Null` for a new pool.
-    pub before: Value,
-    pub after: Value,
-    /// The text in which the API server's objections are marked.
-    pub text: String,
-    pub findings: Vec<Remark>,
-    /// `before` and `after` are whole, and this decides what is shown of them.
-    pub visibility: Visibility,
-    /// What the user wrote.
-    own: Value,
-    request: Edit,
-    kubectl: String,
-}
-
-/// A manifest as it was written, for remarks that name a line.
-#[derive(Clone, Copy)]
-pub(super) struct Source<'a> {
-    pub text: &'a str,
-    pub tree: &'a Tree,
-}
-
 /// The two manifests whose difference is an edit, and the request that would make it.
 pub(super) struct Difference {
     pub base: Value,
     pub mine: Value,
     pub request: Edit,
-}
-
-impl ManifestPlan {
-    pub(super) fn into_review(self, impact: Impact) -> api::Plan {
-        let Address { name, namespace } = self.address;
-        let mut review = api::Plan::new(name, namespace, self.request, impact);
-        let [before, after] =
-            withheld::sides(&self.visibility, &self.before, &self.after, &self.own);
-        review.result = manifest::write(&after);
-        if self.before != self.after {
-            review.action = if before.is_null() { PlanAction::Create } else { PlanAction::Update };
-            let old = if before.is_null() { "".into() } else { manifest::write(&before) };
-            review.diff = manifest::unified_diff(&review.name, &old, &review.result);
-        }
-        review.findings = self.findings;
-        review.kubectl = self.kubectl;
-        review
-    }
 }
 
 /// The patch, good only for this very version of the object.
@@ -246,8 +203,8 @@ impl Planner<'_> {
                 "Add uid to the request, as GET of the pool's manifest gives it.".into(),
             )),
         };
-        let step = PlannedWrite::Delete { address: address.clone(), live };
-        let plan = Plan::for_pool(&pool.name, impact, step);
+        let write = PlannedWrite::Delete { address: address.clone(), live };
+        let plan = Plan::for_pool(&pool.name, impact, write);
         Ok(Plan { obstacle, ..plan })
     }
 

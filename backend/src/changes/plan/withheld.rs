@@ -1,12 +1,11 @@
 //! Plans for a manifest of which the user sees only a part. The plan itself is made of the whole.
 
-use super::pool::Source;
 use crate::{
     changes::{ChangeError, Result},
     cluster::Visibility,
 };
 use pooldeck_shared::manifest::{
-    Path,
+    Path, Tree,
     merge::{Conflict, merge_patch},
     validate::server_remarks,
     withheld::first_stand_in,
@@ -60,4 +59,11 @@ pub fn command(visibility: &Visibility, command: String, patch: &Value, own: &Va
     }
     "# There is no command for this change: it would have to hold values that are hidden from you."
         .into()
+}
+
+/// A manifest as it was written, for remarks that name a line.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'a> {
+    pub text: &'a str,
+    pub tree: &'a Tree,
 }

@@ -51,7 +51,7 @@ pub async fn send(
 ) -> Result<Applied> {
     let plan = cleared.plan();
     let mut sender = Sender { engine, actor, sending };
-    Ok(match &plan.step {
+    Ok(match &plan.write {
         PlannedWrite::Create(change) => Applied::Manifest(sender.create(change).await?),
         PlannedWrite::Edit { live, change } => Applied::Manifest(sender.edit(live, change).await?),
         PlannedWrite::Delete { address, live } => {

@@ -159,7 +159,8 @@ async fn write_to_node(
         if action == NodeAction::CancelReboot && node.holding("PendingPhaseState").is_some() {
             break;
         }
-        let Some(mut patch) = action.second_write(&node, actor.mandate.as_ref()) else {
+        let task = actor.mandate.as_ref().map(|mandate| mandate.task.as_str());
+        let Some(mut patch) = action.second_write(&node, task) else {
             return Ok(());
         };
         patch["metadata"]["resourceVersion"] = version.into();

@@ -1,4 +1,4 @@
-//! Takes a census of the cluster as the backend does, with or without blind spots.
+//! Reads the cluster for a review as the backend does, with or without blind spots.
 
 use super::fleets::{chance, pick};
 use crate::cluster::{Cluster, DAEMON_SETS, NODES, PODS, name};

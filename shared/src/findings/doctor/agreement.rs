@@ -1,6 +1,6 @@
 //! What Pooldeck works out, held against what CKS says of the same thing.
 
-use super::{Check, Cwic, Subject, Survey, tally::Tally};
+use super::{Check, Cwic, Survey, survey::Subject, tally::Tally};
 use crate::model::{pool::Reporting, rollout::is_outdated, scene::Host, work::Pod};
 
 /// The checks that can fail for a moment while the cluster changes.

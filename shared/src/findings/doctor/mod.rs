@@ -7,47 +7,14 @@ mod agreement;
 mod nodes;
 mod permissions;
 mod pools;
+mod survey;
 mod tally;
 
 pub use permissions::{Need, PERMISSIONS, Permission};
+pub use survey::{Cwic, Survey};
+pub use tally::{Check, Verdict};
 
-use crate::{
-    model::{catalog::Catalog, pool::Pool, scene::Host},
-    text::count,
-};
-use serde_json::Value;
-
-/// Worst first.
-#[apply(wire!)]
-#[derive(Copy, Eq, PartialOrd, Ord)]
-pub enum Verdict {
-    Contradicted,
-    /// The cluster has nothing that would tell, or it could not be read.
-    NotSeen,
-    Confirmed,
-}
-
-impl Verdict {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Contradicted => "contradicted",
-            Self::NotSeen => "not seen",
-            Self::Confirmed => "confirmed",
-        }
-    }
-}
-
-#[apply(wire!)]
-pub struct Check {
-    pub id: String,
-    pub assumption: String,
-    pub verdict: Verdict,
-    /// What was counted.
-    pub detail: String,
-    /// What goes wrong in Pooldeck, if the assumption is contradicted.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub consequence: Option<String>,
-}
+use crate::{model::catalog::Catalog, text::count};
 
 #[apply(wire!)]
 pub struct Report {
@@ -62,57 +29,6 @@ pub struct Report {
     pub missing_role: Option<String>,
     /// Grants the writing that is not allowed now. Without it Pooldeck can only look.
     pub missing_write_role: Option<String>,
-}
-
-/// What was read of the cluster. `None` is what could not be.
-#[derive(Default)]
-pub struct Survey {
-    /// Whether the API server serves Node Pools at all.
-    pub has_crd: bool,
-    /// The cluster's OpenAPI schema of a NodePool.
-    pub schema: Option<Value>,
-    /// Whole, as the API server has them.
-    pub pools: Option<Vec<Value>>,
-    /// Each with the uid of its pool.
-    pub hosts: Option<Vec<(Host, Option<String>)>>,
-    pub pods_known: bool,
-    /// The API server's answer for each permission that it could be asked about.
-    pub permissions: Vec<(Permission, bool)>,
-    pub cwic: Cwic,
-}
-
-#[derive(Clone, Debug, Default)]
-pub enum Cwic {
-    #[default]
-    Absent,
-    Failed,
-    /// What `cwic version` printed.
-    Printed(String),
-}
-
-/// A pool with its Nodes.
-struct Subject<'a> {
-    object: &'a Value,
-    pool: Pool,
-    hosts: Option<Vec<&'a Host>>,
-}
-
-impl Survey {
-    fn subjects(&self) -> Vec<Subject<'_>> {
-        let subject = |object| {
-            let pool = Pool::of(object);
-            let hosts = self.hosts.as_ref().map(|all| {
-                let own = all.iter().filter(|(_, uid)| uid.as_ref() == Some(&pool.uid));
-                own.map(|(host, _)| host).collect()
-            });
-            Subject { object, pool, hosts }
-        };
-        self.pools.iter().flatten().map(subject).collect()
-    }
-
-    fn all_hosts(&self) -> Vec<&Host> {
-        self.hosts.iter().flatten().map(|(host, _)| host).collect()
-    }
 }
 
 impl Report {

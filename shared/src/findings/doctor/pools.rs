@@ -1,6 +1,6 @@
 //! Assumptions about the CRD and the pools.
 
-use super::{Check, Subject, Survey, tally::Tally};
+use super::{Check, Survey, survey::Subject, tally::Tally};
 use crate::{
     cks::POOL_CONDITIONS,
     manifest::{
@@ -66,7 +66,7 @@ fn definition(served: Option<&Schema>) -> Check {
     let mut tally = Tally::default();
     let mut extra = Vec::new();
     if let Some(served) = served {
-        for (path, ours) in leaves(&documented) {
+        for (path, ours) in leaves(documented) {
             let agrees = served.at(&path).is_some_and(|theirs| {
                 let has_no_new_values =
                     theirs.values.iter().all(|value| ours.values.contains(value));

@@ -1,6 +1,5 @@
 //! Counts what speaks for and against one assumption.
 
-use super::{Check, Verdict};
 use crate::text::{at_most, count, thousands};
 use std::collections::BTreeSet;
 
@@ -59,4 +58,36 @@ impl Tally {
             consequence: (verdict == Verdict::Contradicted).then(|| consequence.into()),
         }
     }
+}
+
+/// Worst first.
+#[apply(wire!)]
+#[derive(Copy, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Contradicted,
+    /// The cluster has nothing that would tell, or it could not be read.
+    NotSeen,
+    Confirmed,
+}
+
+impl Verdict {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Contradicted => "contradicted",
+            Self::NotSeen => "not seen",
+            Self::Confirmed => "confirmed",
+        }
+    }
+}
+
+#[apply(wire!)]
+pub struct Check {
+    pub id: String,
+    pub assumption: String,
+    pub verdict: Verdict,
+    /// What was counted.
+    pub detail: String,
+    /// What goes wrong in Pooldeck, if the assumption is contradicted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub consequence: Option<String>,
 }

@@ -1,6 +1,6 @@
 //! What a reboot or a cordon ends, waits for and risks.
 
-use super::{CORDON, NodeAction, limits::broken_racks};
+use super::{NodeAction, action::CORDON, limits::broken_racks};
 use crate::{
     cks,
     model::{

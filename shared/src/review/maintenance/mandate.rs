@@ -2,7 +2,7 @@
 //!
 //! A reboot clears the cordon, so a request that is sent again cannot reboot a Node twice.
 
-use super::{CORDON, LONGEST_MESSAGE, NodeAction, is_ours};
+use super::{LONGEST_MESSAGE, NodeAction, action::CORDON, is_ours};
 use crate::model::node::Node;
 
 /// The task in whose name a change is made.

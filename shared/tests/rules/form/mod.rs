@@ -49,7 +49,7 @@ impl Page {
     }
 
     fn shown(&self, input: Input) -> Shown {
-        let rules = Rules { schema: &Schema::documented(), catalog: &Catalog::default() };
+        let rules = Rules { schema: Schema::documented(), catalog: &Catalog::default() };
         let remarks = check_draft(&self.form.text, None, rules).remarks;
         Reading::new(&self.manifest(), &self.form.held, &remarks).input(input)
     }

@@ -79,7 +79,7 @@ fn spot_has_its_own_price_and_the_control_plane_has_none() {
 #[test]
 fn scheduling_priority_is_a_known_field_of_32_bits() {
     let world = World::new(0, 0);
-    let rules = Rules { schema: &Schema::documented(), catalog: &world.catalog };
+    let rules = Rules { schema: Schema::documented(), catalog: &world.catalog };
     let remarks = |value: &str| {
         let text = format!(
             "apiVersion: compute.coreweave.com/v1alpha1\nkind: NodePool\nmetadata: {{name: p}}\n\

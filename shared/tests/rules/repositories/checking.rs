@@ -8,7 +8,7 @@ use pooldeck_shared::{
 const OVERLAY: &str = "resources: [../base]\npatches:\n- path: size.yaml\n";
 
 fn checked(files: &[SourceFile]) -> Checked {
-    check(files, Rules { schema: &Schema::documented(), catalog: &Catalog::default() })
+    check(files, Rules { schema: Schema::documented(), catalog: &Catalog::default() })
 }
 
 fn codes(files: &[(&str, &str)]) -> Vec<String> {

@@ -1,0 +1,216 @@
+//! A plan, and the write that it would make.
+
+use super::withheld;
+use crate::{
+    changes::{
+        Address, ChangeError, Note,
+        entry::{CwicIntent, Intent, NodesIntent, PoolIntent, Snapshot, Target},
+    },
+    cluster::Visibility,
+};
+use pooldeck_shared::{
+    api,
+    api::{CwicAnswer, Edit, NodeActionAnswer, PlanAction},
+    manifest,
+    manifest::{Remark, clean},
+    model::command::Cwic,
+    review::{
+        Impact,
+        maintenance::{Evictee, NodeAction},
+    },
+};
+use serde_json::Value;
+
+pub struct Plan {
+    pub impact: Impact,
+    /// What to type to confirm it.
+    pub word: String,
+    /// The pools that would refuse it if they were protected.
+    pub harmed_pools: Vec<String>,
+    /// What stops the write, but not its review.
+    pub obstacle: Option<ChangeError>,
+    pub write: PlannedWrite,
+}
+
+pub enum PlannedWrite {
+    Create(ManifestPlan),
+    Edit { live: Value, change: ManifestPlan },
+    Delete { address: Address, live: Value },
+    Nodes(NodesPlan),
+    Cwic(CwicPlan),
+    Evict(EvictionPlan),
+    SetAside { target: Target, aside: bool },
+}
+
+/// A plan as it is shown.
+#[derive(serde::Serialize)]
+#[serde(untagged)]
+pub enum Review {
+    Manifest(Box<api::Plan>),
+    Impact(Impact),
+    Nodes(NodeActionAnswer),
+    Cwic(CwicAnswer),
+    Eviction { impact: Impact, ready: usize, held_back: Option<String> },
+}
+
+impl Review {
+    pub fn into_impact(self) -> Impact {
+        match self {
+            Self::Manifest(plan) => plan.impact,
+            Self::Nodes(answer) => answer.impact,
+            Self::Cwic(answer) => answer.impact,
+            Self::Impact(impact) | Self::Eviction { impact, .. } => impact,
+        }
+    }
+}
+
+impl Plan {
+    pub(super) fn for_pool(name: &str, impact: Impact, write: PlannedWrite) -> Self {
+        let harmed_pools = if impact.harms() { vec![name.into()] } else { Vec::new() };
+        Self { impact, word: name.into(), harmed_pools, obstacle: None, write }
+    }
+
+    pub fn into_review(self) -> Review {
+        match self.write {
+            PlannedWrite::Create(change) | PlannedWrite::Edit { change, .. } => {
+                Review::Manifest(change.into_review(self.impact).into())
+            }
+            PlannedWrite::Delete { .. } | PlannedWrite::SetAside { .. } => {
+                Review::Impact(self.impact)
+            }
+            PlannedWrite::Evict(EvictionPlan { ready, held_back, .. }) => {
+                Review::Eviction { impact: self.impact, ready: ready.len(), held_back }
+            }
+            PlannedWrite::Nodes(nodes) => {
+                let results = nodes.targets.iter().map(|target| target.result()).collect();
+                Review::Nodes(NodeActionAnswer {
+                    nodes: results,
+                    impact: self.impact,
+                    confirm_word: self.word,
+                    kubectl: nodes.kubectl,
+                    warnings: Vec::new(),
+                })
+            }
+            PlannedWrite::Cwic(cwic) => Review::Cwic(CwicAnswer {
+                command: cwic.command_line(),
+                impact: self.impact,
+                output: None,
+                warnings: Vec::new(),
+            }),
+        }
+    }
+}
+
+/// A create or an edit.
+pub struct ManifestPlan {
+    pub address: Address,
+    /// The object to create, or the merge patch.
+    pub body: Value,
+    /// `Null` for a new pool.
+    pub before: Value,
+    pub after: Value,
+    /// The text in which the API server's objections are marked.
+    pub text: String,
+    pub findings: Vec<Remark>,
+    /// `before` and `after` are whole, and this decides what is shown of them.
+    pub visibility: Visibility,
+    /// What the user wrote.
+    pub(super) own: Value,
+    pub(super) request: Edit,
+    pub(super) kubectl: String,
+}
+
+impl ManifestPlan {
+    pub(super) fn into_review(self, impact: Impact) -> api::Plan {
+        let Address { name, namespace } = self.address;
+        let mut review = api::Plan::new(name, namespace, self.request, impact);
+        let [before, after] =
+            withheld::sides(&self.visibility, &self.before, &self.after, &self.own);
+        review.result = manifest::write(&after);
+        if self.before != self.after {
+            review.action = if before.is_null() { PlanAction::Create } else { PlanAction::Update };
+            let old = if before.is_null() { "".into() } else { manifest::write(&before) };
+            review.diff = manifest::unified_diff(&review.name, &old, &review.result);
+        }
+        review.findings = self.findings;
+        review.kubectl = self.kubectl;
+        review
+    }
+}
+
+pub struct NodesPlan {
+    pub action: NodeAction,
+    /// For `nodes/status`. It holds the user and the time, so it can be recognised afterwards.
+    pub patch: Value,
+    pub targets: Vec<Target>,
+    pub kubectl: String,
+    pub(super) lacks_message: bool,
+}
+
+pub struct CwicPlan {
+    pub address: Address,
+    pub uid: String,
+    pub command: Cwic,
+}
+
+impl CwicPlan {
+    pub fn command_line(&self) -> String {
+        self.command.command_line(&self.address.name)
+    }
+}
+
+pub struct EvictionPlan {
+    /// The Nodes of the Pods that are ready.
+    pub targets: Vec<Target>,
+    /// Those that the API server would evict now.
+    pub ready: Vec<Evictee>,
+    /// What it says of the first that it would not.
+    pub held_back: Option<String>,
+}
+
+impl PlannedWrite {
+    /// What the journal keeps of it.
+    pub fn intent(&self) -> Intent {
+        let pool = |address: &Address, live: Option<&Value>, after: Option<&Value>| {
+            let seen = live.map(Snapshot::of);
+            Intent::Pool(PoolIntent {
+                address: address.clone(),
+                seen,
+                after: after.cloned(),
+                made: None,
+            })
+        };
+        match self {
+            Self::Create(change) => pool(&change.address, None, Some(&change.after)),
+            Self::Edit { live, change } => pool(&change.address, Some(live), Some(&change.after)),
+            Self::Delete { address, live } => pool(address, Some(live), None),
+            Self::Nodes(plan) => Intent::Nodes(NodesIntent {
+                action: plan.action,
+                stamp: plan.stamp(),
+                targets: plan.targets.clone(),
+            }),
+            Self::Cwic(plan) => Intent::Cwic(CwicIntent {
+                address: plan.address.clone(),
+                uid: plan.uid.clone(),
+                command: plan.command.clone(),
+                visible: false,
+            }),
+            Self::Evict(plan) => Intent::Chore { targets: plan.targets.clone() },
+            Self::SetAside { target, .. } => Intent::Chore { targets: vec![target.clone()] },
+        }
+    }
+
+    /// Notes what it would really change.
+    pub fn describe_in(&self, note: &mut Note) {
+        match self {
+            Self::Create(change) | Self::Edit { change, .. } => {
+                note.describe_manifests(&change.before, &change.after);
+            }
+            Self::Delete { live, .. } => note.describe_manifests(&clean(live), &Value::Null),
+            Self::Evict(plan) => {
+                note.difference = plan.ready.iter().map(|it| it.tenant.pod.describe()).collect();
+            }
+            Self::Nodes(_) | Self::Cwic(_) | Self::SetAside { .. } => {}
+        }
+    }
+}
