@@ -99,7 +99,7 @@ impl Operation {
             }
             PlanAction::Update => Self::edit(address, edit),
             PlanAction::Delete => Self::Delete { address, uid: Some(edit.uid.clone()) },
-            _ => return None,
+            PlanAction::None => return None,
         })
     }
 

@@ -229,7 +229,7 @@ impl Proposals {
         let [before, after] = match action {
             PlanAction::Create => ["", yaml],
             PlanAction::Delete => ["", ""],
-            _ => [base.as_str(), yaml],
+            PlanAction::Update | PlanAction::None => [base.as_str(), yaml],
         };
         let mut change =
             PoolChange::new(&address.name, address.namespace.as_deref(), before, after);

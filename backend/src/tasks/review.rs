@@ -131,7 +131,7 @@ impl Tasks {
     fn proposals_for(&self, actors: &Actors, reviewed: &[(Step, Impact)]) -> Vec<Resize> {
         let resize = |(step, _): &(Step, Impact)| match step {
             Step::Resize(resize) => Some(resize.clone()),
-            _ => None,
+            Step::Nodes { .. } | Step::Evict { .. } | Step::Cwic { .. } => None,
         };
         let resizes: Vec<Resize> = reviewed.iter().rev().filter_map(resize).collect();
         let is_in_git = |resize: &Resize| {

@@ -81,7 +81,7 @@ impl Tasks {
         let goal = self.with_donors(actor, request.goal.clone()).await?;
         let others = match &goal {
             Goal::Move(goal) => goal.from.iter().filter_map(|it| it.cluster.as_deref()).collect(),
-            _ => Vec::new(),
+            Goal::Drain(_) | Goal::Rollout(_) => Vec::new(),
         };
         let views = self.actors(actor, others).await?.views();
         check_live(&views)?;
@@ -146,7 +146,9 @@ impl Tasks {
             match task.state {
                 TaskState::Done | TaskState::Failed => return Err(refused("It has ended.")),
                 TaskState::Cancelled => {}
-                _ => task.cancel(&actor.identity.user, self.clock.now()),
+                TaskState::Running | TaskState::Waiting | TaskState::Paused => {
+                    task.cancel(&actor.identity.user, self.clock.now())
+                }
             }
             Ok(())
         })

@@ -158,7 +158,7 @@ fn row(request: &PullRequest) -> Vec<AnyView> {
         RequestState::Open => (Tone::Waiting, "Open", None),
         RequestState::Arrived => (Tone::Good, "Merged", Some("The cluster has it")),
         RequestState::Merged => (Tone::Info, "Merged", Some("Not synced yet, or changed since")),
-        _ => (Tone::Unknown, "Closed", Some("It was not merged")),
+        RequestState::Closed => (Tone::Unknown, "Closed", Some("It was not merged")),
     };
     let state = view! {
         <Badge tone text />

@@ -70,7 +70,7 @@ fn row(check: Check) -> Vec<AnyView> {
     let (tone, text) = match check.verdict {
         Verdict::Confirmed => (Tone::Good, "Confirmed"),
         Verdict::Contradicted => (Tone::Warning, "Contradicted"),
-        _ => (Tone::Unknown, "Not seen"),
+        Verdict::NotSeen => (Tone::Unknown, "Not seen"),
     };
     let seen = view! {
         {check.detail}

@@ -69,9 +69,10 @@ impl Hosted {
         edit.confirm = confirm;
         edit.reviewed = Some(reviewed);
         edit.reason = reason;
-        let request = match plan.action {
-            PlanAction::Create => self.request(Method::POST, "/pools"),
-            _ => self.pool_request(Method::PUT, plan, "/manifest"),
+        let request = if plan.action == PlanAction::Create {
+            self.request(Method::POST, "/pools")
+        } else {
+            self.pool_request(Method::PUT, plan, "/manifest")
         };
         self.call::<Written>(request.json(&edit)).await.map(Done::from)
     }

@@ -15,7 +15,11 @@ fn tone(stage: Stage) -> Tone {
         Stage::Failed => Tone::Danger,
         Stage::SetAside => Tone::Warning,
         Stage::Gone => Tone::Resting,
-        _ => Tone::Busy,
+        Stage::RebootAsked
+        | Stage::Rebooting
+        | Stage::Withdrawing
+        | Stage::Returned
+        | Stage::Releasing => Tone::Busy,
     }
 }
 
