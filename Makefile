@@ -37,7 +37,7 @@ test-trace: backend/dist/index.html
 
 bench: setup-test build
 	$(ENV) cargo build --locked --bin pooldeck-sandbox
-	$(ENV) POOLDECK_BINARY=target/release/pooldeck tsx e2e/bench/main.ts
+	$(ENV) POOLDECK_BINARY=target/release/pooldeck tsx e2e/bench/main.ts $(PART)
 
 dev: backend/dist/index.html
 	scripts/dev

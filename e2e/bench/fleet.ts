@@ -1,7 +1,14 @@
 // A fleet with objects of real size. Each pool has ten Nodes, and each Node ten Pods: one of work,
 // nine of DaemonSets.
+import { createHash } from "node:crypto";
+import { cpSync, existsSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { Cluster, POOLS, pool } from "../support/cluster";
-import { sleep } from "../support/processes";
+import { folder, root, sleep, until } from "../support/processes";
+
+/** In pools. */
+export const [USUAL, LARGE] = [50, 500];
+export const NODES = 10 * LARGE;
 
 const TIME = "2026-01-01T00:00:00Z";
 const range = (length) => Array.from({ length }, (_, index) => index);
@@ -125,9 +132,10 @@ export async function inParallel(from, to, work) {
 
 export const PODS = "/api/v1/namespaces/default/pods";
 
-/** Starts a cluster with this many pools, and their Nodes and Pods. */
-export async function clusterOf(pools) {
-  const cluster = await Cluster.start({ controller: false });
+export const removePod = (cluster, pods, { metadata }) =>
+  cluster.write("DELETE", `${pods}/${metadata.name}?gracePeriodSeconds=0`);
+
+async function fill(cluster, pools) {
   await inParallel(0, pools, async (index) => {
     await cluster.write(
       "POST",
@@ -143,40 +151,46 @@ export async function clusterOf(pools) {
       status: { phase: "Running" },
     });
   });
+}
+
+/**
+ * Starts a cluster with this many pools, and their Nodes and Pods. Filling one takes minutes, so its
+ * etcd's data is kept, and each start is from a copy.
+ */
+export async function clusterOf(pools) {
+  const recipe = [hex, condition, poolName, nodeName, node, pod, poolStatus, pool, fill].join();
+  const digest = createHash("sha256").update(recipe).digest("hex").slice(0, 8);
+  const kept = join(root, "target/bench", `${pools}-pools-${digest}`);
+  if (!existsSync(kept)) {
+    const unfinished = `${kept}.unfinished`;
+    rmSync(unfinished, { recursive: true, force: true });
+    const cluster = await Cluster.start({ controller: false, data: unfinished });
+    await fill(cluster, pools);
+    await cluster.apiServer.stop();
+    // A killed etcd may lose its last writes.
+    await cluster.running[0].stop("SIGTERM");
+    await cluster.stop();
+    renameSync(unfinished, kept);
+  }
+  const data = folder();
+  cpSync(kept, data, { recursive: true });
+  const cluster = await Cluster.start({ controller: false, data });
+  const hasReadAll = async (path) =>
+    (await cluster.call("GET", `${path}?resourceVersion=0&labelSelector=none`)).status === 200;
+  for (const path of ["/api/v1/nodes", PODS]) await until(path, () => hasReadAll(path), 300);
   return cluster;
 }
 
-const notReady = new Set();
-const flip = (index) => !notReady.delete(index) && notReady.add(index);
-
-const patchCondition = (cluster, index, change) =>
-  cluster.write(
-    "PATCH",
-    `/api/v1/nodes/${nodeName(index)}/status`,
-    { status: { conditions: [change] } },
-    "strategic-merge-patch",
-  );
-
-/** Undoes what `churn` may have left. */
-export function makeReady(cluster, index) {
-  notReady.delete(index);
-  return patchCondition(cluster, index, { type: "Ready", status: "True" });
-}
-
-/** Patches 100 Nodes a second until it is stopped, which gives the rate that was reached. */
-export function churn(cluster, nodes, visible) {
+/** Calls `write` so many times a second until it is stopped, which gives the rate that was reached. */
+export function steadily(perSecond, write) {
   const start = performance.now();
   let [sent, running] = [0, true];
   const lanes = Promise.all(
     range(4).map(async () => {
       while (running) {
         const turn = sent++;
-        await sleep(Math.max(0, start + turn * 10 - performance.now()));
-        const lastHeartbeatTime = new Date().toISOString().replace(/\.\d+/, "");
-        const change = visible
-          ? { type: "Ready", status: flip(turn % nodes) ? "False" : "True" }
-          : { type: "Ready" };
-        await patchCondition(cluster, turn % nodes, { ...change, lastHeartbeatTime });
+        await sleep(Math.max(0, start + (turn * 1000) / perSecond - performance.now()));
+        await write(turn);
       }
     }),
   );
@@ -185,4 +199,23 @@ export function churn(cluster, nodes, visible) {
     await lanes;
     return Math.round(sent / ((performance.now() - start) / 1000));
   };
+}
+
+/** How many Nodes of each cluster have been made ready or not ready. */
+const flips = new WeakMap();
+
+/** Patches 100 Nodes a second of the large fleet, each in another pool than the last. */
+export function churn(cluster, visible) {
+  return steadily(100, (turn) => {
+    const flip = flips.get(cluster) ?? 0;
+    if (visible) flips.set(cluster, flip + 1);
+    const change = {
+      type: "Ready",
+      lastHeartbeatTime: new Date().toISOString().replace(/\.\d+/, ""),
+      ...(visible && { status: Math.floor(flip / NODES) % 2 ? "True" : "False" }),
+    };
+    const path = `/api/v1/nodes/${nodeName(((visible ? flip : turn) * 11) % NODES)}/status`;
+    const patch = { status: { conditions: [change] } };
+    return cluster.write("PATCH", path, patch, "strategic-merge-patch");
+  });
 }

@@ -2,7 +2,9 @@
 // animation frame.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { chromium } from "@playwright/test";
 import { stringify } from "yaml";
+import { launchOptions } from "../support/browser";
 import { pool, RESOURCE } from "../support/cluster";
 import { sleep, until } from "../support/processes";
 import { megabytes } from "./backend";
@@ -21,10 +23,9 @@ const PROBES = `
     observer.observe(document, { subtree: true, childList: true, characterData: true });
   });
   window.firstRows = painted(() => document.querySelector("tbody td"));
-  window.longTasks = [];
-  new PerformanceObserver((list) => longTasks.push(...list.getEntries().map(({ duration }) => duration)))
-    .observe({ type: "longtask" });
   addEventListener("keydown", (event) => { window.pressedAt = event.timeStamp; }, true);`;
+
+export const launch = () => chromium.launch(launchOptions);
 
 /** A page in a context of its own, so with an empty cache. */
 export async function open(browser, deck, path = "", { link = deck.link(), script = "" } = {}) {
@@ -85,7 +86,7 @@ async function centres(page, selectors) {
   return boxes.map(({ x, y, width, height }) => [x + width / 2, y + height / 2]);
 }
 
-export async function handling(browser, deck, cluster, nodes) {
+export async function handling(browser, deck, cluster) {
   const page = await open(browser, deck, "/nodes");
   await page.evaluate("firstRows");
   const headers = ["status", "pool", "gpus", "name"].map(
@@ -96,9 +97,8 @@ export async function handling(browser, deck, cluster, nodes) {
     "input[type=search]",
     ...headers,
   ]);
-  const stop = churn(cluster, nodes, true);
-  await sleep(1000);
-  await page.evaluate("longTasks.length = 0");
+  const stop = churn(cluster, true);
+  await sleep(5000);
   const steps = [
     ...sorts.flatMap((at) => [at, at]).map((at) => () => page.mouse.click(...at)),
     () => page.mouse.click(...search),
@@ -110,41 +110,46 @@ export async function handling(browser, deck, cluster, nodes) {
       (pixels) => () => page.mouse.wheel(0, pixels),
     ),
   ];
-  for (const step of [...steps, ...steps, ...steps]) await step().then(() => sleep(150));
-  const [tasks, rate] = [await page.evaluate("longTasks"), await stop()];
+  const longest = await longestTask(page, async () => {
+    for (const step of [...steps, ...steps, ...steps]) await step().then(() => sleep(150));
+  });
+  const rate = await stop();
   await page.close();
-  return { tasks, rate, steps: steps.length * 3 };
+  return { longest, rate, steps: steps.length * 3 };
 }
 
 /** The most processor time that one task of the page's main thread takes during `work`. */
-export async function longestOnProcessor(browser, work) {
+async function longestTask(page, work) {
+  const browser = page.context().browser();
   await browser.startTracing(undefined, {
     categories: ["devtools.timeline", "disabled-by-default-devtools.timeline"],
   });
+  // The mark tells the page's thread, and leaves out the start of the tracing itself.
+  await page.evaluate("console.timeStamp()");
   await work();
   const events = JSON.parse((await browser.stopTracing()).toString()).traceEvents;
-  const page = events.findLast(({ name }) => name === "Layout");
-  const main = events.filter(({ pid, tid }) => pid === page.pid && tid === page.tid);
-  const start = main.find(({ args }) => args?.data?.type === "click").ts;
-  const tasks = main.filter(({ name, ts, dur }) => name === "RunTask" && ts + dur >= start);
+  const mark = events.find(({ name }) => name === "TimeStamp");
+  const main = events.filter(({ pid, tid }) => pid === mark.pid && tid === mark.tid);
+  const tasks = main.filter(({ name, ts }) => name === "RunTask" && ts > mark.ts);
+  if (tasks.length === 0) throw new Error("The trace has no task of the page.");
   return tasks.reduce((most, { tdur = 0 }) => Math.max(most, tdur), 0) / 1000;
 }
 
 export async function podBurst(browser, deck, cluster) {
   const page = await open(browser, deck);
   await page.evaluate("firstRows");
-  await sleep(1000);
-  await page.evaluate("longTasks.length = 0");
+  // The other screens are fetched meanwhile.
+  await sleep(5000);
   const work = (index) => ({ ...pod(index % 500, 0), metadata: { name: `burst-${index}` } });
-  await inParallel(0, 3000, (index) => cluster.write("POST", PODS, work(index)));
-  return page.evaluate("longTasks").finally(() => page.close());
+  const burst = () => inParallel(0, 3000, (index) => cluster.write("POST", PODS, work(index)));
+  return longestTask(page, burst).finally(() => page.close());
 }
 
 /** The renderer's private memory, once a minute, on the Node table. */
-export async function tabMemory(browser, deck, cluster, nodes, minutes) {
+export async function tabMemory(browser, deck, cluster, minutes) {
   const page = await open(browser, deck, "/nodes");
   await page.evaluate("firstRows");
-  const [session, stop] = [await browser.newBrowserCDPSession(), churn(cluster, nodes, true)];
+  const [session, stop] = [await browser.newBrowserCDPSession(), churn(cluster, true)];
   const samples = await repeat(minutes, async () => {
     await sleep(60_000);
     const { processInfo } = await session.send("SystemInfo.getProcessInfo");

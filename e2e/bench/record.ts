@@ -4,21 +4,21 @@ import { join } from "node:path";
 import { Console } from "../support/console";
 import { postgres } from "../support/postgres";
 import { folder, must, sleep, until } from "../support/processes";
-import { allLive, kubectlNodes, megabytes, processorTicks } from "./backend";
+import { allLive, isRecording, kubectlNodes, megabytes } from "./backend";
 import { median, repeat, report, timed } from "./figures";
 import { churn } from "./fleet";
 
 const DAY = 86_400;
 const CHURN_SECONDS = 45;
 
-async function sqlite() {
+export async function sqlite() {
   const data = folder();
   const sizes = () => readdirSync(data).map((name) => statSync(join(data, name)).size);
   const size = async () => sizes().reduce((sum, bytes) => sum + bytes);
   return { name: "SQLite", args: ["--data-dir", data], env: {}, size, stop() {} };
 }
 
-async function postgresql() {
+export async function postgresql() {
   const { url, stop } = await postgres();
   const query = "SELECT pg_database_size(current_database())";
   const size = async () => Number(await must("psql", [url, "-tAc", query]));
@@ -26,26 +26,8 @@ async function postgresql() {
   return { name: "PostgreSQL", args: ["--data-dir", folder()], env, size, stop };
 }
 
-async function isRecording(deck) {
-  const from = Math.floor(Date.now() / 1000) - 8;
-  return (await deck.api("GET", `/usage?by=type&from=${from}`)).body.recordedSeconds > 0;
-}
-
-/** Both backends watch the same churn. The second follows, and so records nothing. */
-async function shareOfRecording(cluster, nodes, deck, options) {
-  const idle = await Console.start(options);
-  await allLive(idle);
-  const both = [deck, idle];
-  const before = both.map(processorTicks);
-  const stop = churn(cluster, nodes, true);
-  await sleep(CHURN_SECONDS * 1000);
-  const rate = await stop();
-  const [recording, watching] = both.map((each, place) => processorTicks(each) - before[place]);
-  await idle.stop();
-  return { added: recording / watching - 1, watching: watching / CHURN_SECONDS, rate };
-}
-
-async function measure(cluster, nodes, { name, args, env, size }) {
+export async function reportRecord(cluster, startDatabase) {
+  const { name, args, env, size, stop } = await startDatabase();
   const options = { kubeconfig: cluster.admin, args, env };
   const generator = await Console.start({ ...options, args: [...args, "--simulate-year"] });
   await until("the year", async () => (await sleep(3000)) ?? isRecording(generator), 1200);
@@ -75,22 +57,11 @@ async function measure(cluster, nodes, { name, args, env, size }) {
     const figure = `${Math.round(time)} ms: 1/${(kubectl / time).toFixed(1)} of kubectl`;
     report(`${name}: ${what}`, figure, "1/10", met);
   }
-  const { added, watching, rate } = await shareOfRecording(cluster, nodes, deck, options);
-  report(
-    `${name}: processor time for recording, ${rate} changes a second`,
-    `+${(100 * added).toFixed(1)}%, on ${Math.round(watching)}% of a core`,
-    "10%",
-    added <= 0.1,
-  );
+  const stopChurn = churn(cluster, true);
+  await sleep(CHURN_SECONDS * 1000);
+  await stopChurn();
   const peak = megabytes(deck.process.pid, "VmHWM");
   report(`${name}: backend memory, peak`, `${Math.round(peak)} MB`, "150 MB", peak <= 150);
   await deck.stop();
-}
-
-export async function theRecord(cluster, nodes) {
-  for (const start of [sqlite, postgresql]) {
-    const database = await start();
-    await measure(cluster, nodes, database);
-    database.stop();
-  }
+  stop();
 }

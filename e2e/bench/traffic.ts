@@ -2,11 +2,12 @@
 import { connect, createServer } from "node:net";
 import { POOLS, pool } from "../support/cluster";
 import { freePort, sleep } from "../support/processes";
-import { repeat } from "./figures";
-import { churn, inParallel, nodeName, PODS, pod } from "./fleet";
-import { open } from "./page";
+import { settledDeck } from "./backend";
+import { repeat, report } from "./figures";
+import { churn, inParallel, NODES, nodeName, PODS, pod, removePod } from "./fleet";
+import { launch, open } from "./page";
 
-export const HUGE = 1500;
+const HUGE = 1500;
 
 async function openCounted(browser, deck, path) {
   let bytes = 0;
@@ -28,12 +29,12 @@ async function openCounted(browser, deck, path) {
 }
 
 /** Until the dashboard has its first rows and its typeface, and then under heartbeats. */
-export async function traffic(browser, deck, cluster, nodes) {
+async function traffic(browser, deck, cluster) {
   const { page, sent } = await openCounted(browser, deck, "");
   await page.evaluate("firstRows.then(() => document.fonts.ready).then(() => 0)");
   const download = sent();
   await sleep(3000);
-  const [before, stop] = [sent(), churn(cluster, nodes, false)];
+  const [before, stop] = [sent(), churn(cluster, false)];
   await sleep(30_000);
   const [perSecond, rate] = [(sent() - before) / 30, await stop()];
   await page.close();
@@ -41,13 +42,13 @@ export async function traffic(browser, deck, cluster, nodes) {
 }
 
 /** Moves Nodes of the fleet into one pool, and gives the most that ending a Pod there sends. */
-export async function trafficOfHugePool(browser, deck, cluster, nodes) {
-  const first = nodes - HUGE;
+async function trafficOfHugePool(browser, deck, cluster) {
+  const first = NODES - HUGE;
   const spec = { instanceType: "gd-8xh100ib-i128", targetNodes: HUGE };
   await cluster.write("POST", POOLS, pool("huge", spec));
   await cluster.patchPool("huge", { status: { currentNodes: HUGE } });
   const metadata = { labels: { "compute.coreweave.com/node-pool": "huge" } };
-  await inParallel(first, nodes, (index) =>
+  await inParallel(first, NODES, (index) =>
     cluster.write("PATCH", `/api/v1/nodes/${nodeName(index)}`, { metadata }),
   );
   const { page, sent } = await openCounted(browser, deck, "/pools/huge");
@@ -59,12 +60,24 @@ export async function trafficOfHugePool(browser, deck, cluster, nodes) {
   await sleep(5000);
   const costs = await repeat(10, async (turn) => {
     const before = sent();
-    const { name } = pod(first + 100 * turn, 0).metadata;
-    await cluster.write("DELETE", `${PODS}/${name}?gracePeriodSeconds=0`);
+    await removePod(cluster, PODS, pod(first + 100 * turn, 0));
     await showsAllocated(HUGE - turn - 1);
     await sleep(500);
     return sent() - before;
   });
   await page.close();
   return Math.max(...costs);
+}
+
+export async function reportTraffic(cluster) {
+  const [browser, deck] = [await launch(), await settledDeck(cluster)];
+  const { download, perSecond, rate } = await traffic(browser, deck, cluster);
+  const bytes = await trafficOfHugePool(browser, deck, cluster);
+  await Promise.all([browser.close(), deck.stop()]);
+  const first = "Download before the first rows, with the typeface";
+  report(first, `${Math.round(download / 1000)} KB`, "450 KB", download <= 450_000);
+  const quiet = `Traffic under ${rate} heartbeats a second`;
+  report(quiet, `${Math.round(perSecond)} B/s`, "1 KB/s", perSecond < 1000);
+  const huge = `Traffic to the page of a ${HUGE.toLocaleString("en")}-Node pool when one Pod ends`;
+  report(huge, `${bytes} bytes at most`, "2 KB", bytes < 2000);
 }

@@ -15,12 +15,12 @@ export class Cluster {
   /** The paths of the bindings that `grant` made. */
   bindings = new Set();
 
-  static async start({ namespaced = false, controller = true } = {}) {
+  static async start({ namespaced = false, controller = true, data = folder() } = {}) {
     const cluster = new Cluster();
     const [client, peer, port] = [await freePort(), await freePort(), await freePort()];
     const [etcd, tls] = [`http://127.0.0.1:${client}`, await certificates()];
     const etcdFlags =
-      `--data-dir=${folder()} --listen-client-urls=${etcd} ` +
+      `--data-dir=${data} --listen-client-urls=${etcd} ` +
       `--advertise-client-urls=${etcd} --listen-peer-urls=http://127.0.0.1:${peer} ` +
       `--unsafe-no-fsync --quota-backend-bytes=8000000000`;
     cluster.running.push(start("etcd", etcdFlags.split(" ")));
