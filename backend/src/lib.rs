@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod auth;
+mod background;
 mod changes;
 mod clock;
 mod cluster;
@@ -22,7 +23,6 @@ mod prometheus;
 mod proposals;
 mod queues;
 mod record;
-mod restart;
 mod settings;
 mod site;
 mod tasks;

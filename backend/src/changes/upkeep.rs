@@ -2,15 +2,18 @@
 //! release's history, and ending in good order.
 
 use super::{Engine, settle::SettleError};
-use crate::cluster::Cluster;
+use crate::{
+    background::{Driver, Loop, Stage},
+    cluster::Cluster,
+};
 use std::{sync::Arc, time::Duration};
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
-const ROUND: Duration = Duration::from_secs(2);
-/// At the start, and twice more: during an upgrade the old replicas are still writing.
-const ROUNDS_THAT_IMPORT: [u64; 3] = [0, 30, 150];
-const ROUNDS_BETWEEN_RETRIES: u64 = 15;
-const ROUNDS_BETWEEN_CHECKS: u64 = 30;
+const SETTLE_EVERY: Duration = Duration::from_secs(2);
+const CHECK_EVERY: Duration = Duration::from_secs(60);
+/// It imports at the start, and twice more: during an upgrade the old replicas are still writing.
+const BETWEEN_IMPORTS: [Duration; 2] = [Duration::from_secs(60), Duration::from_secs(240)];
+const AFTER_FAILED_IMPORT: Duration = Duration::from_secs(30);
 /// How long a request waits for settling, which then goes on without it.
 const SETTLING_TIMEOUT: Duration = Duration::from_secs(2);
 /// After SIGTERM: when a long action stops starting on further Nodes, and when it is given up on.
@@ -19,66 +22,74 @@ const GIVE_UP_AFTER: Duration = Duration::from_secs(20);
 const LAST_WORDS: Duration = Duration::from_secs(2);
 const FLUSH_LIMIT: Duration = Duration::from_secs(5);
 
-/// What one cluster's upkeep remembers from round to round.
-#[derive(Default)]
-struct Rounds {
-    count: u64,
+/// What one cluster's settling remembers from round to round.
+struct Settling {
+    engine: Arc<Engine>,
+    cluster: Arc<Cluster>,
     identified_as: Option<String>,
-    settling_failure: Option<String>,
+    failure: Option<String>,
     reported_names: Vec<String>,
 }
 
-impl Engine {
-    /// Runs until it is dropped. A slow cluster holds up neither another nor the lease.
-    pub async fn keep_up(&self) {
-        let clusters = self.clusters.iter().map(async |cluster| {
-            let mut rounds = Rounds::default();
-            loop {
-                self.round(cluster, &mut rounds).await;
-                rounds.count += 1;
-                sleep(ROUND).await;
-            }
-        });
-        tokio::join!(self.database.keep_up(), futures::future::join_all(clusters));
-    }
-
+impl Settling {
     /// What fails here is tried again in a later round, and the notices or the log say why.
-    async fn round(&self, cluster: &Cluster, rounds: &mut Rounds) {
+    async fn round(&mut self) {
+        let (engine, cluster) = (&self.engine, &self.cluster);
         if let Some(uid) = cluster.uid().await
-            && rounds.identified_as.as_ref() != Some(&uid)
-            && self.database.identify_cluster(&cluster.address(), &uid).await.is_ok()
+            && self.identified_as.as_ref() != Some(&uid)
+            && engine.database.identify_cluster(&cluster.address(), &uid).await.is_ok()
         {
-            rounds.identified_as = Some(uid);
+            self.identified_as = Some(uid);
         }
-        let _ = self.journal.catch_up().await;
-        let failure = match self.settle(cluster).await {
+        let _ = engine.journal.catch_up().await;
+        let failure = match engine.settle(cluster).await {
             Err(SettleError::Cluster(error)) => Some(error.to_string()),
             _ => None,
         };
-        if let Some(why) = failure.as_ref().filter(|_| failure != rounds.settling_failure) {
+        if let Some(why) = failure.as_ref().filter(|_| failure != self.failure) {
             tracing::warn!(cluster = cluster.name(), "a write's outcome cannot be checked: {why}");
         }
-        rounds.settling_failure = failure;
-        self.report_unknown_protected_names(cluster, &mut rounds.reported_names);
-        if rounds.count.is_multiple_of(ROUNDS_BETWEEN_CHECKS) {
-            self.look_for_unreadable_entries(cluster).await;
-        }
-
-        let is_retry =
-            rounds.count.is_multiple_of(ROUNDS_BETWEEN_RETRIES) && self.import_has_failed(cluster);
-        if is_retry || ROUNDS_THAT_IMPORT.contains(&rounds.count) {
-            self.import_history(cluster).await;
-        }
+        self.failure = failure;
+        engine.report_unknown_protected_names(cluster, &mut self.reported_names);
     }
+}
 
-    /// One round with nothing skipped, for tests that move the clock and do not want to wait.
-    #[cfg(test)]
-    pub async fn keep_up_once(&self) {
-        let _ = self.database.renew_lease().await;
-        let _ = self.database.forget_what_is_old().await;
-        self.database.back_up_if_due().await;
+impl Engine {
+    /// With those of its database.
+    pub fn add_loops(self: &Arc<Self>, driver: &mut Driver) {
+        self.database.add_loops(driver);
         for cluster in &self.clusters {
-            self.round(cluster, &mut Rounds::default()).await;
+            let name = |what| format!("{what} of {}", cluster.name());
+            let state = Settling {
+                engine: self.clone(),
+                cluster: cluster.clone(),
+                identified_as: None,
+                failure: None,
+                reported_names: Vec::new(),
+            };
+            let settling = Loop::new(name("Settling the writes"), state, |mut state| async move {
+                state.round().await;
+                Some(SETTLE_EVERY)
+            });
+            let state = (self.clone(), cluster.clone());
+            let checking = Loop::new(name("Checking the journal"), state, |state| async move {
+                let (engine, cluster) = &*state;
+                engine.look_for_unreadable_entries(cluster).await;
+                Some(CHECK_EVERY)
+            });
+            let state = (self.clone(), cluster.clone(), BETWEEN_IMPORTS.into_iter());
+            let importing =
+                Loop::new(name("Importing the history"), state, |mut state| async move {
+                    let (engine, cluster, pauses) = &mut *state;
+                    engine.import_history(cluster).await;
+                    engine
+                        .import_has_failed(cluster)
+                        .then_some(AFTER_FAILED_IMPORT)
+                        .or_else(|| pauses.next())
+                });
+            for each in [settling, checking, importing] {
+                driver.add(Stage::Upkeep, each);
+            }
         }
     }
 
@@ -93,8 +104,8 @@ impl Engine {
     }
 
     /// Gives the writes under way, and the requests that `requests` waits for, time to end. Then
-    /// stores what is not stored yet.
-    pub async fn shut_down(&self, requests: impl Future) {
+    /// stores what is not stored yet, and stops the last loops.
+    pub async fn shut_down(&self, requests: impl Future, driver: &Driver) {
         let began = Instant::now();
         self.writes.close();
         let mut ended = std::pin::pin!(async {
@@ -113,6 +124,7 @@ impl Engine {
         if unsaved > 0 {
             tracing::warn!(unsaved, "stopping with changes that only the audit log has");
         }
+        driver.stop_through(Stage::Upkeep).await;
         self.database.close().await;
     }
 

@@ -33,9 +33,9 @@ pub use view::{NodeIndex, Pools, Strays, View};
 pub use visibility::{Restricted, Visibility, forbidden};
 
 use crate::{
+    background::Loop,
     clock::Clock,
     k8s::{Call, CallError, Collection, Connection},
-    restart,
     settings::Settings,
 };
 use context::Context;
@@ -99,7 +99,7 @@ impl Cluster {
         let unwatched = Self::unwatched(connection, settings, catalog, clock);
         let cluster = Arc::new(Self { is_watched: true, ..unwatched });
         cluster.start_watches();
-        tokio::spawn(cluster.clone().publish());
+        cluster.start_publishing();
         cluster
     }
 
@@ -209,32 +209,38 @@ impl Cluster {
         self.store.lock().bug = bug;
     }
 
-    async fn publish(self: Arc<Self>) {
-        let mark_stale = || {
+    fn start_publishing(self: &Arc<Self>) {
+        let cluster = self.clone();
+        let mark_stale = move || {
             // Which pools had changed went with the view that failed.
-            self.store.lock().dirty.everything = true;
-            self.views.send_replace(self.view().stale(&own_bug(), self.clock.now()).into());
+            cluster.store.lock().dirty.everything = true;
+            cluster.changed.notify_one();
+            let stale = cluster.view().stale(&own_bug(), cluster.clock.now());
+            cluster.views.send_replace(stale.into());
         };
-        let what = format!("Making the view of {}", self.name());
-        restart::on_panic(&what, || self.make_views(), mark_stale).await;
+        let name = format!("Making the view of {}", self.name());
+        let state = (self.clone(), tokio::time::interval(REFRESH));
+        let publishing = Loop::new(name, state, |mut state| async move {
+            let (cluster, refresh) = &mut *state;
+            Some(cluster.publish(refresh).await)
+        });
+        publishing.on_panic(mark_stale).spawn();
     }
 
-    async fn make_views(&self) {
-        let mut refresh = tokio::time::interval(REFRESH);
-        loop {
-            tokio::select! {
-                () = self.changed.notified() => {}
-                _ = refresh.tick() => {
-                    self.store.lock().dirty.time = true;
-                    self.store.lock().forget_old_diffs();
-                    intern::sweep();
-                }
+    /// Waits for a reason to make a new view, and makes it. Gives the pause before the next.
+    async fn publish(&self, refresh: &mut tokio::time::Interval) -> Duration {
+        tokio::select! {
+            () = self.changed.notified() => {}
+            _ = refresh.tick() => {
+                self.store.lock().dirty.time = true;
+                self.store.lock().forget_old_diffs();
+                intern::sweep();
             }
-            let changes = self.store.lock().take_changes();
-            self.views.send_replace(self.view().next(changes, self.clock.now()).into());
-            let for_streams = COALESCE_PER_STREAM * self.views.receiver_count() as u32;
-            tokio::time::sleep(LONGEST_COALESCE.min(COALESCE + for_streams)).await;
         }
+        let changes = self.store.lock().take_changes();
+        self.views.send_replace(self.view().next(changes, self.clock.now()).into());
+        let for_streams = COALESCE_PER_STREAM * self.views.receiver_count() as u32;
+        LONGEST_COALESCE.min(COALESCE + for_streams)
     }
 
     /// The cluster's own schema where it can be read, else the documented one.

@@ -10,8 +10,8 @@ use super::{
     store::{Change, Feed, Store},
 };
 use crate::{
+    background::Loop,
     k8s::{CallError, Collection},
-    restart,
 };
 use http_body_util::BodyExt;
 use kube::client::Body;
@@ -123,13 +123,14 @@ enum LineKind {
 
 impl<T: Object> Watch<T> {
     pub fn start(cluster: &Arc<Cluster>, feed: Feed, collection: Collection, apply: Apply<T>) {
-        let cluster = cluster.clone();
-        tokio::spawn(async move {
-            let what = format!("Watching the {feed:?} of {}", cluster.name());
-            let watch = || Self::new(&cluster, feed, collection.clone(), apply).run();
-            let mark_stale = || _ = cluster.update(|store| store.report(feed, Some(own_bug())));
-            restart::on_panic(&what, watch, mark_stale).await;
+        let name = format!("Watching the {feed:?} of {}", cluster.name());
+        // Its one round never ends, so after a panic it begins with a list.
+        let watching = Loop::new(name, cluster.clone(), move |cluster| {
+            Self::new(&cluster, feed, collection.clone(), apply).run()
         });
+        let cluster = cluster.clone();
+        let mark_stale = move || _ = cluster.update(|store| store.report(feed, Some(own_bug())));
+        watching.on_panic(mark_stale).spawn();
     }
 
     fn new(cluster: &Arc<Cluster>, feed: Feed, collection: Collection, apply: Apply<T>) -> Self {
@@ -147,7 +148,7 @@ impl<T: Object> Watch<T> {
         }
     }
 
-    async fn run(mut self) {
+    async fn run(mut self) -> Option<Duration> {
         let mut next = Next::List;
         loop {
             let on_delay = |waiting: CallError| self.report(Some(waiting.trouble()));

@@ -9,7 +9,6 @@ use crate::{
     database::Location,
     http::{self, App, Surroundings},
     k8s::Connection,
-    restart,
     settings::{Format, Settings, Tls},
 };
 use anyhow::{Context, Result};
@@ -43,17 +42,17 @@ async fn configured(settings: Settings) -> Result<(App, TcpListener)> {
     let connections = connections.collect::<Result<_>>()?;
     let cwic = Box::new(Program::new(&settings)?);
     let listener = bind(&settings.listen).await?;
-    let database = Location::configured(&settings)?;
-    database.check_pooler().await?;
     let surroundings = Surroundings {
         address: listener.local_addr()?,
-        database,
+        database: Location::configured(&settings)?,
         audit: AuditLog::new(std::io::stdout()),
         clock: Clock::default(),
         connections,
         cwic,
     };
-    Ok((App::start(settings, surroundings)?, listener))
+    let app = App::start(settings, surroundings)?;
+    app.database.check_pooler().await?;
+    Ok((app, listener))
 }
 
 pub async fn bind(address: &str) -> Result<TcpListener> {
@@ -87,31 +86,9 @@ async fn serve(app: Arc<App>, listener: TcpListener) -> Result<()> {
         None => serve_http(&app, listener),
     };
     announce(&app);
-    let engine = app.engine.clone();
-    tokio::spawn(async move {
-        restart::on_panic("The journal's upkeep", || engine.keep_up(), || ()).await
-    });
-    let record = app.record.clone();
-    tokio::spawn(async move { restart::on_panic("Recording", || record.keep_up(), || ()).await });
-    let own = app.clone();
-    tokio::spawn(async move {
-        let following = restart::on_panic("Following proposals", || own.proposals.keep_up(), || ());
-        own.stopping.run_until_cancelled(following).await
-    });
-    let (tasks, stopping) = (app.tasks.clone(), app.stopping.clone());
-    tokio::spawn(async move {
-        let running = restart::on_panic("Running the tasks", || tasks.keep_up(), || ());
-        stopping.run_until_cancelled(running).await
-    });
-
+    app.background.start();
     signals.drained(&app).await;
-    app.stopping.cancel();
-    app.record.shut_down().await;
-    let requests = async {
-        let _ = server.await;
-        app.sign_in.shut_down().await;
-    };
-    app.engine.shut_down(requests).await;
+    app.shut_down(server).await;
     Ok(())
 }
 

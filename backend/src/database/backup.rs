@@ -17,7 +17,6 @@ use std::{
 const LATEST: &str = "latest.sqlite";
 const PREVIOUS: &str = "previous.sqlite";
 const UNFINISHED: &str = "unfinished.tmp";
-const ROUND: Duration = Duration::from_secs(60 * 60);
 
 /// A database needs room more than its backups do, so they leave this part of its size free.
 const PART_LEFT_FREE: u64 = 4;
@@ -33,15 +32,7 @@ enum BackupError {
 }
 
 impl Database {
-    /// Never ends.
-    pub(super) async fn keep_backing_up(&self) {
-        loop {
-            self.back_up_if_due().await;
-            tokio::time::sleep(ROUND).await;
-        }
-    }
-
-    pub async fn back_up_if_due(&self) {
+    pub(super) async fn back_up_if_due(&self) {
         let Location::Volume(volume) = &self.location else { return };
         let folder = volume.folder.join("backups");
         if !has_room(&folder, 0).unwrap_or(true) {

@@ -1,7 +1,7 @@
 //! Closing the books: rates become five-minute sheets, those hours, and those days.
 
 use super::{
-    Database, Part, Term,
+    Database, Leadership, Part,
     error::Result,
     ledger::{books, closed, each_accrued, each_in_sheets},
     rows::{Table, json},
@@ -112,11 +112,18 @@ async fn thin_out(connection: &mut AnyConnection, cluster: &str, closed: Seconds
 impl Database {
     /// `until` starts a slot, and nothing more is posted before it. It is at least `certain` by now,
     /// whatever the clock says. `false` if the term is over.
-    pub async fn close_books(&self, term: &Term, until: Seconds, certain: Seconds) -> Result<bool> {
+    pub async fn close_books(
+        &self,
+        leadership: &Leadership,
+        until: Seconds,
+        certain: Seconds,
+    ) -> Result<bool> {
         self.write(async |pool| {
-            let Some(mut transaction) = self.begin_in(&pool, term).await? else { return Ok(false) };
-            close(&mut transaction, &term.cluster, until).await?;
-            thin_out(&mut transaction, &term.cluster, until.min(certain)).await?;
+            let Some(mut transaction) = self.begin_in(&pool, leadership).await? else {
+                return Ok(false);
+            };
+            close(&mut transaction, &leadership.cluster, until).await?;
+            thin_out(&mut transaction, &leadership.cluster, until.min(certain)).await?;
             transaction.commit().await?;
             Ok(true)
         })
@@ -125,10 +132,16 @@ impl Database {
 
     /// For books that a wrong clock has carried into the future. Gives the time until which they
     /// stay closed, or `None` if the term is over.
-    pub async fn reopen_books(&self, term: &Term, now: Seconds) -> Result<Option<Seconds>> {
+    pub async fn reopen_books(
+        &self,
+        leadership: &Leadership,
+        now: Seconds,
+    ) -> Result<Option<Seconds>> {
         self.write(async |pool| {
-            let Some(mut transaction) = self.begin_in(&pool, term).await? else { return Ok(None) };
-            let closed = reopen(&mut transaction, &term.cluster, now).await?;
+            let Some(mut transaction) = self.begin_in(&pool, leadership).await? else {
+                return Ok(None);
+            };
+            let closed = reopen(&mut transaction, &leadership.cluster, now).await?;
             transaction.commit().await?;
             Ok(Some(closed))
         })
@@ -136,11 +149,17 @@ impl Database {
     }
 
     /// For a simulated past.
-    pub async fn add_sheets(&self, term: &Term, all: &[(Grain, Seconds, Vec<Line>)]) -> Result<()> {
+    pub async fn add_sheets(
+        &self,
+        leadership: &Leadership,
+        all: &[(Grain, Seconds, Vec<Line>)],
+    ) -> Result<()> {
         self.write(async |pool| {
-            let Some(mut transaction) = self.begin_in(&pool, term).await? else { return Ok(()) };
+            let Some(mut transaction) = self.begin_in(&pool, leadership).await? else {
+                return Ok(());
+            };
             for (grain, start, lines) in all {
-                put_sheet(&mut transaction, &term.cluster, *grain, *start, lines).await?;
+                put_sheet(&mut transaction, &leadership.cluster, *grain, *start, lines).await?;
             }
             Ok(transaction.commit().await?)
         })

@@ -57,7 +57,7 @@ pub(super) fn is_locked(path: &Path) -> std::io::Result<bool> {
 
 impl Database {
     /// It is also the small write that shows whether a database in trouble is well again.
-    pub async fn renew_lease(&self) -> Result<()> {
+    pub(super) async fn renew_lease(&self) -> Result<()> {
         let now = self.clock.now();
         self.write(async |pool| {
             let renew = "INSERT INTO holders (id, seen) VALUES ($1, $2) \

@@ -23,6 +23,7 @@ mod reserve;
 mod retention;
 mod rows;
 mod tasks;
+mod upkeep;
 mod volume;
 
 #[cfg(test)]
@@ -31,7 +32,7 @@ pub use error::DatabaseError;
 pub use flight::Outages;
 pub use history::{CHANGES_KEPT, HistoryRow};
 pub use journal::{JournalRow, Save, Saved, Unlogged};
-pub use leaders::{Lead, SILENCE, Term};
+pub use leaders::{Duty, Leadership, SILENCE};
 pub use ledger::{Books, Part, Postings};
 pub use location::Location;
 pub use tasks::{StoredTask, Writer};
@@ -40,10 +41,7 @@ use crate::clock::Clock;
 use error::Result;
 use open::Opened;
 use parking_lot::Mutex;
-use pooldeck_shared::{
-    api::Notice,
-    time::{DAY, Seconds},
-};
+use pooldeck_shared::{api::Notice, time::Seconds};
 use sqlx::AnyPool;
 use std::{
     collections::HashMap,
@@ -57,8 +55,7 @@ use std::{
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 /// Someone on call should not wait long for a database that is known to be in trouble.
 const TIME_LIMIT_IN_TROUBLE: Duration = Duration::from_secs(1);
-const PULSE: Duration = Duration::from_secs(3);
-const PULSES_BETWEEN_FORGETTING: u64 = 200;
+const START_UP_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Database {
     location: Location,
@@ -102,48 +99,16 @@ impl Database {
         }
     }
 
-    /// Never ends.
-    pub async fn keep_up(&self) {
-        tokio::join!(self.keep_pulsing(), self.keep_backing_up());
-    }
-
-    /// Renews the lease, notices when trouble is over, and keeps memory within bounds.
-    async fn keep_pulsing(&self) {
-        for pulse in 0u64.. {
-            // Failures are kept in `health`.
-            if self.is_shared() || self.trouble().is_some() {
-                let _ = self.renew_lease().await;
-            }
-            if pulse.is_multiple_of(PULSES_BETWEEN_FORGETTING) {
-                let _ = self.forget_what_is_old().await;
-            }
-            tokio::time::sleep(PULSE).await;
+    /// For the start: opens PostgreSQL, which checks it. Any trouble but a pooler that shares
+    /// sessions can pass by itself, and is no reason not to run.
+    pub async fn check_pooler(&self) -> anyhow::Result<()> {
+        if self.is_shared()
+            && let Ok(Err(error @ DatabaseError::SharedSessions)) =
+                tokio::time::timeout(START_UP_TIMEOUT, self.pool()).await
+        {
+            anyhow::bail!(self.explain(&error));
         }
-    }
-
-    /// Only a database in memory forgets.
-    pub async fn forget_what_is_old(&self) -> Result<()> {
-        if self.outlasts_the_process() {
-            return Ok(());
-        }
-        // By the earlier of two readings, since one can be wrong.
-        let now = self.clock.now();
-        let yesterday = now.min(self.forgot_at.swap(now, Ordering::Relaxed)) - DAY;
-        self.write(async |pool| {
-            let journal = sqlx::query("DELETE FROM journal WHERE at < $1 AND is_open = 0");
-            journal.bind(yesterday).execute(&pool).await?;
-            // A pool's latest changes stay, however old.
-            let history = "DELETE FROM history WHERE at < $1 AND id IN ( \
-                    SELECT id FROM ( \
-                        SELECT id, ROW_NUMBER() OVER ( \
-                            PARTITION BY cluster, pool ORDER BY id DESC \
-                        ) AS place FROM history \
-                    ) AS ranked WHERE place > $2 \
-                )";
-            sqlx::query(history).bind(yesterday).bind(CHANGES_KEPT as i64).execute(&pool).await?;
-            Ok(())
-        })
-        .await
+        Ok(())
     }
 
     /// Lets the next process take over at once.

@@ -3,26 +3,11 @@
 //! The migration's lock, the time limits and prepared statements all belong to a session. A pooler
 //! in transaction mode hands one from connection to connection, and does not say so.
 
-use super::{DatabaseError, Location, error::Result, open::connect};
+use super::{DatabaseError, error::Result, open::connect};
 use sqlx::{AnyConnection, Connection, Row};
-use std::time::Duration;
 
-const START_UP_TIMEOUT: Duration = Duration::from_secs(2);
 /// The pooler's other clients can make one round look right by chance.
 const ROUNDS: usize = 4;
-
-impl Location {
-    /// For the start. Any other trouble can pass by itself, and is no reason not to run.
-    pub async fn check_pooler(&self) -> anyhow::Result<()> {
-        let Self::Postgres { url } = self else { return Ok(()) };
-        match tokio::time::timeout(START_UP_TIMEOUT, check_sessions(url)).await {
-            Ok(Err(error @ DatabaseError::SharedSessions)) => {
-                anyhow::bail!("{} cannot be used. {error}", self.describe())
-            }
-            _ => Ok(()),
-        }
-    }
-}
 
 pub(super) async fn check_sessions(url: &str) -> Result<()> {
     let (mut one, mut other) = (connect(url).await?, connect(url).await?);

@@ -1,6 +1,6 @@
 //! Tasks. A save names the revision that it read, so a pause and the leader's step cannot both win.
 
-use super::{Database, Term, error::Result, storable};
+use super::{Database, Leadership, error::Result, storable};
 use pooldeck_shared::{
     tasks::Task,
     time::{MINUTE, Seconds},
@@ -26,7 +26,7 @@ pub struct StoredTask {
 #[derive(Clone, Copy)]
 pub enum Writer<'a> {
     /// The save fails once the term is over.
-    Leader(&'a Term),
+    Leader(&'a Leadership),
     Anyone,
     /// Whoever has just reviewed it, with their groups.
     NewActor(&'a [String]),
@@ -172,7 +172,7 @@ impl Database {
         let StoredTask { task, revision, .. } = stored;
         self.write(async |pool| {
             let transaction = match writer {
-                Writer::Leader(term) => self.begin_in(&pool, term).await?,
+                Writer::Leader(leadership) => self.begin_in(&pool, leadership).await?,
                 Writer::Anyone | Writer::NewActor(_) => Some(pool.begin().await?),
             };
             let Some(mut transaction) = transaction else { return Ok(false) };
@@ -201,12 +201,17 @@ impl Database {
     }
 
     /// Notes that the cluster's tasks have a leader. `false` if the term is over.
-    pub async fn tend_tasks(&self, term: &Term, cluster: &str) -> Result<bool> {
+    pub async fn tend_tasks(&self, leadership: &Leadership) -> Result<bool> {
         self.write(async |pool| {
-            let Some(mut transaction) = self.begin_in(&pool, term).await? else { return Ok(false) };
+            let Some(mut transaction) = self.begin_in(&pool, leadership).await? else {
+                return Ok(false);
+            };
             let tend =
                 sqlx::query("UPDATE tasks SET tended = $2 WHERE cluster = $1 AND is_open = 1");
-            tend.bind(cluster).bind(self.clock.now()).execute(&mut *transaction).await?;
+            tend.bind(&leadership.cluster)
+                .bind(self.clock.now())
+                .execute(&mut *transaction)
+                .await?;
             transaction.commit().await?;
             Ok(true)
         })

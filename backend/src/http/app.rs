@@ -3,6 +3,7 @@
 use super::{assets::Assets, failure, metrics::Metrics, rate::RateLimit};
 use crate::{
     auth::{Access, SignIn},
+    background::{Driver, Stage},
     changes::{self, AuditLog, Engine},
     clock::Clock,
     cluster::Cluster,
@@ -37,13 +38,15 @@ pub struct App {
     pub catalog: Arc<Catalog>,
     pub clock: Clock,
     pub clusters: Vec<Arc<Cluster>>,
+    pub database: Arc<Database>,
     pub engine: Arc<Engine>,
     pub record: Arc<Record>,
-    pub proposals: Proposals,
+    pub proposals: Arc<Proposals>,
     pub tasks: Arc<Tasks>,
     pub access: Arc<Access>,
     pub sign_in: SignIn,
     pub site: Site,
+    pub background: Driver,
     /// Told to stop, and still serving until balancers have noticed.
     pub draining: CancellationToken,
     pub stopping: CancellationToken,
@@ -55,7 +58,7 @@ pub struct App {
 }
 
 impl App {
-    /// Starts watching the clusters.
+    /// Starts watching the clusters. The other loops wait for `background` to be started.
     pub fn start(settings: Settings, surroundings: Surroundings) -> Result<Self> {
         let Surroundings { address, connections, database, audit, cwic, clock } = surroundings;
         let names: Vec<&str> = connections.iter().map(|each| each.name.as_str()).collect();
@@ -74,8 +77,12 @@ impl App {
         let database = Arc::new(Database::new(database, &clock));
         let sources = (0..clusters.len()).map(|place| metrics_source(&settings, place));
         let sources: Vec<_> = sources.collect::<Result<_>>()?;
-        let record =
-            Record::new(&settings, &database, &clock, clusters.iter().cloned().zip(sources));
+        let record = Arc::new(Record::new(
+            &settings,
+            &database,
+            &clock,
+            clusters.iter().cloned().zip(sources),
+        ));
         let engine = Arc::new(Engine::new(changes::Parts {
             settings: settings.clone(),
             catalog: catalog.clone(),
@@ -87,13 +94,16 @@ impl App {
             cwic,
         }));
         let access = Arc::new(Access::new(&settings, &clusters));
+        let sign_in = SignIn::new(&settings, &site, home, &clock)?;
+        let tasks = Arc::new(Tasks::new(&settings, &database, &clock, &engine, &access, &clusters));
+        let proposals =
+            Arc::new(Proposals::new(&settings, &clusters, &engine, &access, &database, &clock)?);
+        let mut background = Driver::default();
+        engine.add_loops(&mut background);
+        record.add_loops(&mut background);
+        tasks.add_loops(&mut background);
+        proposals.add_loops(&mut background);
         Ok(Self {
-            sign_in: SignIn::new(&settings, &site, home, &clock)?,
-            tasks: Tasks::new(&settings, &database, &clock, &engine, &access, &clusters).into(),
-            proposals: Proposals::new(&settings, &clusters, &engine, &access, &database, &clock)?,
-            access,
-            engine,
-            record: record.into(),
             assets: Assets::new(settings.frontend_dir.clone()),
             writes: RateLimit::new(settings.writes_per_minute),
             sign_ins: RateLimit::new(settings.sign_ins_per_minute),
@@ -106,7 +116,28 @@ impl App {
             clock,
             clusters,
             site,
+            database,
+            engine,
+            record,
+            proposals,
+            tasks,
+            access,
+            sign_in,
+            background,
         })
+    }
+
+    /// Ends in good order. `requests` ends when the last has been answered.
+    pub async fn shut_down(&self, requests: impl Future) {
+        self.stopping.cancel();
+        self.background.stop_through(Stage::Tasks).await;
+        self.record.shut_down().await;
+        self.background.stop_through(Stage::Recording).await;
+        let requests = async {
+            requests.await;
+            self.sign_in.shut_down().await;
+        };
+        self.engine.shut_down(requests, &self.background).await;
     }
 }
 

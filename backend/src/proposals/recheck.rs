@@ -7,7 +7,7 @@ use super::{
     marks::{self, Note},
     source::Source,
 };
-use crate::{changes::Address, forge::Request};
+use crate::{changes::Address, database::Duty, forge::Request};
 use pooldeck_shared::{
     repository::proposal,
     review::AtStake,
@@ -29,8 +29,8 @@ impl Proposals {
             return None;
         }
         source.rechecked_at.store(now, Ordering::Relaxed);
-        let job = format!("proposals {}", self.database.cluster_id(&source.cluster).await);
-        match self.database.take_round(&job, now, ROUND).await {
+        let cluster = self.database.cluster_id(&source.cluster).await;
+        match self.database.take_round(Duty::Proposals, &cluster, ROUND).await {
             Ok(true) => Some(self.recheck(source).await),
             Ok(false) => None,
             Err(error) => Some(Err(error.into())),

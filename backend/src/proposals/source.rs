@@ -26,7 +26,7 @@ use std::{
     cmp::Reverse,
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering},
+        atomic::{AtomicI64, AtomicU64, Ordering},
     },
 };
 
@@ -55,10 +55,8 @@ pub struct Source {
     pub cluster: Arc<Cluster>,
     /// When merged proposals were last credited in the history.
     pub credited_at: AtomicI64,
-    pub cannot_credit: AtomicBool,
     /// When this process last tried for a round of checking open requests.
     pub rechecked_at: AtomicI64,
-    pub cannot_recheck: AtomicBool,
     clock: Clock,
     /// By blob id, which changes with the content.
     contents: Memo<Arc<[u8]>>,
@@ -79,9 +77,7 @@ impl Source {
             forge: Forge::new(settings, clock)?,
             cluster: cluster.clone(),
             credited_at: AtomicI64::new(0),
-            cannot_credit: AtomicBool::new(false),
             rechecked_at: AtomicI64::new(clock.now()),
-            cannot_recheck: AtomicBool::new(false),
             clock: clock.clone(),
             contents: Memo::default(),
             last_checkout: Mutex::default(),

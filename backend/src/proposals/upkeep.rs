@@ -1,33 +1,54 @@
 //! What is done for proposals though nobody is looking.
 
 use super::Proposals;
-use std::{sync::atomic::Ordering, time::Duration};
+use crate::background::{Driver, Loop, Stage};
+use std::{mem::replace, sync::Arc, time::Duration};
 
-const PULSE: Duration = Duration::from_secs(10);
+const ROUND: Duration = Duration::from_secs(10);
+
+/// Of one repository.
+struct Upkeep {
+    proposals: Arc<Proposals>,
+    /// Among the sources.
+    place: usize,
+    cannot_credit: bool,
+    cannot_recheck: bool,
+}
 
 impl Proposals {
-    /// Never ends.
-    pub async fn keep_up(&self) {
-        loop {
-            self.keep_up_once().await;
-            tokio::time::sleep(PULSE).await;
+    pub fn add_loops(self: &Arc<Self>, driver: &mut Driver) {
+        for (place, source) in self.sources.iter().enumerate() {
+            let name = format!("Following the proposals of {}", source.cluster.name());
+            let upkeep = Upkeep {
+                proposals: self.clone(),
+                place,
+                cannot_credit: false,
+                cannot_recheck: false,
+            };
+            let following = Loop::new(name, upkeep, |mut upkeep| async move {
+                upkeep.round().await;
+                Some(ROUND)
+            });
+            driver.add(Stage::Proposals, following);
         }
     }
+}
 
+impl Upkeep {
     /// A failure that lasts is logged once.
-    pub async fn keep_up_once(&self) {
-        for source in &self.sources {
-            let cluster = source.cluster.name();
-            let credited = self.credit(source).await;
-            let was_failing = source.cannot_credit.swap(credited.is_err(), Ordering::Relaxed);
-            if let (Err(error), false) = (credited, was_failing) {
-                tracing::warn!(%error, cluster, "cannot credit merged proposals in the history");
-            }
-            let Some(rechecked) = self.recheck_if_due(source).await else { continue };
-            let was_failing = source.cannot_recheck.swap(rechecked.is_err(), Ordering::Relaxed);
-            if let (Err(error), false) = (rechecked, was_failing) {
-                tracing::warn!(%error, cluster, "cannot check that open proposals still end no work");
-            }
+    async fn round(&mut self) {
+        let source = &self.proposals.sources[self.place];
+        let cluster = source.cluster.name();
+        let credited = self.proposals.credit(source).await;
+        if let (false, Err(error)) = (replace(&mut self.cannot_credit, credited.is_err()), credited)
+        {
+            tracing::warn!(%error, cluster, "cannot credit merged proposals in the history");
+        }
+        let Some(rechecked) = self.proposals.recheck_if_due(source).await else { return };
+        if let (false, Err(error)) =
+            (replace(&mut self.cannot_recheck, rechecked.is_err()), rechecked)
+        {
+            tracing::warn!(%error, cluster, "cannot check that open proposals still end no work");
         }
     }
 }

@@ -36,28 +36,26 @@ impl MetricsSource {
         Self::Prometheus { client: client.into(), trouble: Mutex::default() }
     }
 
-    pub(super) async fn keep_up(&self, cluster: &Cluster) {
+    /// Gives the pause before the next.
+    pub(super) async fn round(&self, cluster: &Cluster) -> Option<Duration> {
         // The Nodes say what the cluster is called.
         let mut views = cluster.views.subscribe();
         let _ = views.wait_for(|view| view.sources().nodes.has_data()).await;
-        loop {
-            let pause = match self {
-                Self::None => return,
-                Self::Simulated => {
-                    let _ = views.wait_for(|view| view.pods_known()).await;
-                    cluster.set_measured(simulated::measured(&cluster.view()));
-                    SIMULATED_INTERVAL
+        match self {
+            Self::None => None,
+            Self::Simulated => {
+                let _ = views.wait_for(|view| view.pods_known()).await;
+                cluster.set_measured(simulated::measured(&cluster.view()));
+                Some(SIMULATED_INTERVAL)
+            }
+            Self::Prometheus { client, trouble } => {
+                let why = measure(client, cluster).await;
+                let before = std::mem::replace(&mut *trouble.lock(), why.clone());
+                if let Some(why) = why.filter(|why| Some(why) != before.as_ref()) {
+                    tracing::warn!(cluster = cluster.name(), "{}", why.detail);
                 }
-                Self::Prometheus { client, trouble } => {
-                    let why = measure(client, cluster).await;
-                    let before = std::mem::replace(&mut *trouble.lock(), why.clone());
-                    if let Some(why) = why.filter(|why| Some(why) != before.as_ref()) {
-                        tracing::warn!(cluster = cluster.name(), "{}", why.detail);
-                    }
-                    Duration::from_secs(client.settings.interval_seconds)
-                }
-            };
-            tokio::time::sleep(pause).await;
+                Some(Duration::from_secs(client.settings.interval_seconds))
+            }
         }
     }
 

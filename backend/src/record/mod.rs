@@ -14,6 +14,7 @@ pub use metrics_source::MetricsSource;
 
 use crate::{
     auth::{Actor, AuthError},
+    background::{Driver, Loop, Stage},
     clock::Clock,
     cluster::{Cluster, Visibility},
     database::{Database, DatabaseError, Outages},
@@ -99,16 +100,20 @@ impl Record {
         }
     }
 
-    /// Runs until it is dropped. Neither a slow cluster nor a slow Prometheus holds up another.
-    pub async fn keep_up(&self) {
-        let recording = self.posts.iter().map(async |post| {
-            loop {
-                self.round(post).await;
-                tokio::time::sleep(ROUND).await;
-            }
-        });
-        let measuring = self.posts.iter().map(|post| post.source.keep_up(&post.cluster));
-        tokio::join!(futures::future::join_all(recording), futures::future::join_all(measuring));
+    pub fn add_loops(self: &Arc<Self>, driver: &mut Driver) {
+        for (place, post) in self.posts.iter().enumerate() {
+            let name = |what| format!("{what} {}", post.cluster.name());
+            let recording = Loop::new(name("Recording"), self.clone(), move |record| async move {
+                record.round(&record.posts[place]).await;
+                Some(ROUND)
+            });
+            let measuring = Loop::new(name("Measuring"), self.clone(), move |record| async move {
+                let Post { source, cluster, .. } = &record.posts[place];
+                source.round(cluster).await
+            });
+            driver.add(Stage::Recording, recording);
+            driver.add(Stage::Measuring, measuring);
+        }
     }
 
     /// The database's trouble is kept by the record, and shown as a notice.
@@ -122,14 +127,7 @@ impl Record {
         self.refresh_losses(post).await;
     }
 
-    #[cfg(test)]
-    pub async fn keep_up_once(&self) {
-        for post in &self.posts {
-            self.round(post).await;
-        }
-    }
-
-    /// Stores what is not stored yet.
+    /// Lets the round under way end, and stores what is not stored yet.
     pub async fn shut_down(&self) {
         let all = self.posts.iter().map(async |post| post.recorder.lock().await.finish().await);
         let _ = tokio::time::timeout(FLUSH_LIMIT, futures::future::join_all(all)).await;

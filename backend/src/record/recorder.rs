@@ -8,7 +8,7 @@ use super::{
 use crate::{
     clock::Clock,
     cluster::Cluster,
-    database::{Database, DatabaseError, Postings, SILENCE, Term},
+    database::{Database, DatabaseError, Duty, Leadership, Postings, SILENCE},
     settings::Settings,
 };
 use pooldeck_shared::{
@@ -50,15 +50,15 @@ pub struct Recorder {
     time: Timekeeper,
     /// The cluster that the queued diffs are of.
     cluster_id: Option<String>,
-    leadership: Option<Leadership>,
+    recording: Option<Recording>,
     /// The horizon before which nothing is left.
     forgotten: Option<Seconds>,
     is_finished: bool,
 }
 
 /// What only the leader has.
-struct Leadership {
-    term: Term,
+struct Recording {
+    leadership: Leadership,
     /// The record's count of openings. After another, it may be a different database.
     openings: u64,
     tracker: Tracker,
@@ -84,7 +84,7 @@ impl Recorder {
             settings: settings.clone(),
             time: Timekeeper::new(cluster, clock),
             cluster_id: None,
-            leadership: None,
+            recording: None,
             forgotten: None,
             is_finished: false,
         }
@@ -92,19 +92,19 @@ impl Recorder {
 
     pub fn rates(&self) -> Vec<Arc<[Line]>> {
         // One that cannot reach the database may have been replaced without knowing it.
-        let is_sure = |leadership: &&Leadership| {
-            !self.database.is_shared() || self.cluster.now() - leadership.stored_at <= SILENCE
+        let is_sure = |recording: &&Recording| {
+            !self.database.is_shared() || self.cluster.now() - recording.stored_at <= SILENCE
         };
-        self.leadership
+        self.recording
             .as_ref()
             .filter(is_sure)
-            .map(|leadership| leadership.meter.rates())
+            .map(|recording| recording.meter.rates())
             .unwrap_or_default()
     }
 
     pub fn notice(&self) -> Option<Notice> {
         let lead =
-            self.leadership.as_ref().map_or(0, |leadership| leadership.lead_over(self.time.now()));
+            self.recording.as_ref().map_or(0, |recording| recording.lead_over(self.time.now()));
         if lead <= LONGEST_LEAD {
             return self.time.notice();
         }
@@ -130,7 +130,7 @@ impl Recorder {
         // On a full disk nobody can take the lead, and forgetting is the way out.
         if recorded
             .as_ref()
-            .map_or_else(DatabaseError::may_lack_room, |()| self.leadership.is_some())
+            .map_or_else(DatabaseError::may_lack_room, |()| self.recording.is_some())
         {
             self.forget().await?;
         }
@@ -142,15 +142,15 @@ impl Recorder {
             let recorded = self.database.even_if_full(|| self.database.heard_until(id)).await?;
             self.time.go_on_from(recorded);
         }
-        if self.leadership.is_none() {
-            self.leadership = self.take_the_lead().await?;
+        if self.recording.is_none() {
+            self.recording = self.take_the_lead().await?;
             self.time.look().await;
         }
         let now = self.time.now();
-        let Some(leadership) = &mut self.leadership else { return Ok(()) };
-        leadership.observe(&self.cluster, now, now - SETTLING);
-        let is_urgent = leadership.tracker.batch.is_urgent() && !leadership.is_in_storm;
-        if is_urgent || (now - leadership.stored_at).abs() >= STORE_EVERY {
+        let Some(recording) = &mut self.recording else { return Ok(()) };
+        recording.observe(&self.cluster, now, now - SETTLING);
+        let is_urgent = recording.tracker.batch.is_urgent() && !recording.is_in_storm;
+        if is_urgent || (now - recording.stored_at).abs() >= STORE_EVERY {
             self.store().await?;
             self.come_back_from_the_future().await?;
         }
@@ -161,20 +161,20 @@ impl Recorder {
     /// a wrong clock never costs more usage than it has lasted.
     async fn come_back_from_the_future(&mut self) -> Result<()> {
         let now = self.time.now();
-        let leadership =
-            self.leadership.as_mut().filter(|leadership| leadership.lead_over(now) > LONGEST_LEAD);
-        let Some(leadership) = leadership else { return Ok(()) };
-        let id = &leadership.term.cluster;
-        let future = Period::new(now, leadership.meter.reached());
+        let recording =
+            self.recording.as_mut().filter(|recording| recording.lead_over(now) > LONGEST_LEAD);
+        let Some(recording) = recording else { return Ok(()) };
+        let id = &recording.leadership.cluster;
+        let future = Period::new(now, recording.meter.reached());
         let at_stake = self.database.books(id, future).await?.watched.seconds_in(future);
         if at_stake > self.time.steady_for() {
             return Ok(());
         }
-        let Some(closed) = self.database.reopen_books(&leadership.term, now).await? else {
+        let Some(closed) = self.database.reopen_books(&recording.leadership, now).await? else {
             return Ok(());
         };
-        leadership.closed = closed;
-        leadership.meter = Meter::new(self.database.rated_pools(id).await?, closed.max(now));
+        recording.closed = closed;
+        recording.meter = Meter::new(self.database.rated_pools(id).await?, closed.max(now));
         let cluster = self.cluster.name();
         tracing::warn!(cluster, seconds = at_stake, "dropped usage that was dated in the future");
         Ok(())
@@ -194,25 +194,24 @@ impl Recorder {
     /// A replica that does reach the cluster can then take over. Whoever does compares the record
     /// with the cluster again, so nothing that happens meanwhile is missed.
     async fn step_down(&mut self) -> Result<()> {
-        if let Some(leadership) = &mut self.leadership {
-            leadership.meter.pause();
+        if let Some(recording) = &mut self.recording {
+            recording.meter.pause();
             self.store().await?;
         }
-        self.leadership = None;
+        self.recording = None;
         Ok(())
     }
 
     pub async fn finish(&mut self) {
         self.is_finished = true;
-        if self.leadership.is_some() {
+        if self.recording.is_some() {
             self.time.look().await;
         }
         let now = self.time.now();
-        if let Some(leadership) =
-            self.leadership.as_mut().filter(|_| self.cluster.can_be_recorded())
+        if let Some(recording) = self.recording.as_mut().filter(|_| self.cluster.can_be_recorded())
         {
-            leadership.read_at = 0;
-            leadership.observe(&self.cluster, now, now + 1);
+            recording.read_at = 0;
+            recording.observe(&self.cluster, now, now + 1);
         }
         let _ = self.store().await;
     }
@@ -221,33 +220,44 @@ impl Recorder {
     async fn notice_another_cluster(&mut self) {
         let id = self.database.cluster_id(&self.cluster).await;
         if self.cluster_id.replace(id.clone()).is_some_and(|last| last != id) {
-            (self.leadership, self.forgotten) = (None, None);
+            (self.recording, self.forgotten) = (None, None);
             self.cluster.take_diffs(Seconds::MAX);
         }
     }
 
-    async fn take_the_lead(&self) -> Result<Option<Leadership>> {
+    async fn take_the_lead(&self) -> Result<Option<Recording>> {
         let Some(id) = &self.cluster_id else { return Ok(None) };
         // What was recorded under the address has to move before the uid has a record of its own.
         if self.cluster.uid().await.is_some() && self.database.closed_until(id).await?.is_none() {
             self.database.identify_cluster(&self.cluster.address(), id).await?;
         }
-        let Some(lead) = self.database.try_to_lead(id).await? else { return Ok(None) };
-        let is_new = lead.term.number == 1;
+        let Some(leadership) = self.database.try_to_lead(Duty::Record, id).await? else {
+            return Ok(None);
+        };
+        let progress = self.database.progress(id).await?;
+        let is_new = leadership.term == 1;
         if let Some(simulation) = self.settings.simulated_past.filter(|_| is_new) {
-            simulated::fill(&self.database, &self.cluster, &lead, simulation).await?;
+            simulated::fill(
+                &self.database,
+                &self.cluster,
+                &leadership,
+                progress.closed,
+                simulation,
+            )
+            .await?;
         }
         let now = self.time.now();
-        let memory = self.database.memory(id, lead.heard_until.map(|time| time.min(now))).await?;
+        let memory =
+            self.database.memory(id, progress.heard_until.map(|time| time.min(now))).await?;
         let rated_pools = self.database.rated_pools(id).await?;
         let snapshot = self.cluster.snapshot();
         tracing::info!(cluster = self.cluster.name(), "recording usage and incidents");
-        Ok(Some(Leadership {
-            tracker: Tracker::take_over(lead.term.number, memory, snapshot),
-            meter: Meter::new(rated_pools, lead.watched_until.max(lead.closed)),
-            term: lead.term,
+        Ok(Some(Recording {
+            tracker: Tracker::take_over(leadership.term, memory, snapshot),
+            meter: Meter::new(rated_pools, progress.watched_until.max(progress.closed)),
+            leadership,
             openings: self.database.openings(),
-            closed: lead.closed,
+            closed: progress.closed,
             ticked_at: now,
             woke_at: 0,
             read_at: 0,
@@ -258,14 +268,14 @@ impl Recorder {
 
     async fn store(&mut self) -> Result<()> {
         let now = self.time.now();
-        let Some(leadership) = &mut self.leadership else { return Ok(()) };
-        let stored = leadership.store(&self.database, &self.time).await;
+        let Some(recording) = &mut self.recording else { return Ok(()) };
+        let stored = recording.store(&self.database, &self.time).await;
         let goes_on = match stored {
-            Ok(still_leads) => still_leads && leadership.openings == self.database.openings(),
-            Err(_) => now - leadership.stored_at < LONGEST_BACKLOG,
+            Ok(still_leads) => still_leads && recording.openings == self.database.openings(),
+            Err(_) => now - recording.stored_at < LONGEST_BACKLOG,
         };
         if !goes_on {
-            self.leadership = None;
+            self.recording = None;
         }
         stored.map(drop)
     }
@@ -281,7 +291,7 @@ impl Recorder {
     }
 }
 
-impl Leadership {
+impl Recording {
     /// How far the books are ahead.
     fn lead_over(&self, now: Seconds) -> Seconds {
         self.meter.reached() - now
@@ -325,7 +335,8 @@ impl Leadership {
     async fn store(&mut self, database: &Database, time: &Timekeeper) -> Result<bool> {
         let now = time.now();
         let (postings, batch) = (&self.meter.postings, &self.tracker.batch);
-        if !database.store_in(&self.term, postings, batch, self.tracker.heard_until()).await? {
+        if !database.store_in(&self.leadership, postings, batch, self.tracker.heard_until()).await?
+        {
             return Ok(false);
         }
         self.is_in_storm = batch.events.len() >= STORM;
@@ -337,7 +348,7 @@ impl Leadership {
         let until = Grain::Slot.start_of(self.read_at.min(now));
         if until > self.closed && time.steady_for() >= STEADY_TO_CLOSE {
             self.meter.seal(until);
-            if !database.close_books(&self.term, until, time.certain().unwrap_or(0)).await? {
+            if !database.close_books(&self.leadership, until, time.certain().unwrap_or(0)).await? {
                 return Ok(false);
             }
             self.closed = until;

@@ -20,11 +20,8 @@ use crate::{
 };
 use parking_lot::Mutex;
 use pooldeck_shared::time::Seconds;
-use runner::Leadership;
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
+use tokio::task::JoinHandle;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TaskError {
@@ -57,14 +54,13 @@ pub struct Tasks {
     posts: Vec<Post>,
     /// By user: the groups and the time of their last request here, until that is stored.
     callers: Mutex<HashMap<String, (Vec<String>, Seconds)>>,
-    /// The tasks of which this process is sending a step.
-    sending: Mutex<BTreeSet<String>>,
+    /// By task: the last step that this process began to send.
+    sending: Mutex<HashMap<String, JoinHandle<()>>>,
 }
 
 /// What this process has of one cluster's tasks.
 struct Post {
     cluster: Arc<Cluster>,
-    leadership: tokio::sync::Mutex<Leadership>,
     /// As last read, so that live pages never wait for the database.
     open: Mutex<Arc<Vec<StoredTask>>>,
     /// The ids of the open ones that are not among those.
@@ -82,7 +78,6 @@ impl Tasks {
     ) -> Self {
         let post = |cluster: &Arc<Cluster>| Post {
             cluster: cluster.clone(),
-            leadership: Default::default(),
             open: Mutex::default(),
             unreadable: Mutex::default(),
         };

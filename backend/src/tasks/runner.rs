@@ -1,13 +1,15 @@
 //! Carries a cluster's tasks on, for as long as this process leads them.
 
 use super::{Post, Tasks};
-use crate::database::{DatabaseError, StoredTask, Term, Writer};
+use crate::{
+    background::{Driver, Loop, Stage},
+    database::{DatabaseError, Duty, Leadership, StoredTask, Writer},
+};
 use pooldeck_shared::{
     tasks::{Message, Step, Task},
     time::{HOUR, MINUTE, Seconds, span},
 };
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
-use tokio::task::JoinHandle;
 
 const ROUND: Duration = Duration::from_millis(500);
 /// Well inside the silence after which another process takes over.
@@ -17,55 +19,45 @@ pub const LONGEST_UNTENDED: Seconds = 10 * MINUTE;
 const BRIEF_OUTAGE: Seconds = MINUTE;
 const NOTE_REQUESTS_EVERY: Seconds = MINUTE;
 
-/// Tasks have a leader of their own, because a read-only Pooldeck may lead the record.
+/// What one cluster's rounds remember.
 #[derive(Default)]
-pub struct Leadership {
-    term: Option<Term>,
+struct Runner {
+    leadership: Option<Leadership>,
     tended_at: Seconds,
     /// A round could not use the database, and the tasks have not been judged since.
     had_trouble: bool,
 }
 
 impl Tasks {
-    /// Runs until it is dropped. A step is sent apart from the round, so a slow one holds up nothing.
-    pub async fn keep_up(self: &Arc<Self>) {
-        let posts = self.posts.iter().map(async |post| {
-            loop {
-                self.round(post).await;
-                tokio::time::sleep(ROUND).await;
-            }
-        });
-        futures::future::join_all(posts).await;
-    }
-
-    /// One round, to the end of the steps that it sends.
-    #[cfg(test)]
-    pub async fn keep_up_once(self: &Arc<Self>) {
-        for post in &self.posts {
-            futures::future::join_all(self.round(post).await).await;
+    pub fn add_loops(self: &Arc<Self>, driver: &mut Driver) {
+        for (place, post) in self.posts.iter().enumerate() {
+            let name = format!("Running the tasks of {}", post.cluster.name());
+            let running =
+                Loop::new(name, (self.clone(), Runner::default()), move |mut state| async move {
+                    let (tasks, runner) = &mut *state;
+                    tasks.round(&tasks.posts[place], runner).await;
+                    Some(ROUND)
+                });
+            driver.add(Stage::Tasks, running);
         }
     }
 
-    /// The database's trouble is kept by the record, and shown with each task.
-    async fn round(self: &Arc<Self>, post: &Post) -> Vec<JoinHandle<()>> {
-        let mut leadership = post.leadership.lock().await;
-        let mut steps = Vec::new();
+    /// The database's trouble is kept by the database, and shown with each task.
+    async fn round(self: &Arc<Self>, post: &Post, runner: &mut Runner) {
         let led = match self.refresh(post.cluster.name()).await {
-            Some(open) => self.lead(post, &mut leadership, &open, &mut steps).await.is_ok(),
+            Some(open) => self.lead(post, runner, &open).await.is_ok(),
             None => false,
         };
-        leadership.had_trouble |= !led;
-        steps
+        runner.had_trouble |= !led;
     }
 
     async fn lead(
         self: &Arc<Self>,
         post: &Post,
-        leadership: &mut Leadership,
+        runner: &mut Runner,
         open: &[StoredTask],
-        steps: &mut Vec<JoinHandle<()>>,
     ) -> Result<(), DatabaseError> {
-        leadership.had_trouble &= !open.is_empty();
+        runner.had_trouble &= !open.is_empty();
         // After such news, the tasks that were read are out of date.
         if self.store_requests().await? || open.is_empty() || self.settings.read_only {
             return Ok(());
@@ -74,12 +66,11 @@ impl Tasks {
             return Ok(());
         }
         let cluster_id = self.database.cluster_id(&post.cluster).await;
-        let key = format!("tasks {cluster_id}");
-        if leadership.term.as_ref().is_none_or(|term| term.cluster != key) {
-            leadership.term = self.database.try_to_lead(&key).await?.map(|lead| lead.term);
+        if runner.leadership.as_ref().is_none_or(|held| held.cluster != cluster_id) {
+            runner.leadership = self.database.try_to_lead(Duty::Tasks, &cluster_id).await?;
         }
-        let Some(term) = leadership.term.clone() else {
-            leadership.had_trouble = false;
+        let Some(leadership) = runner.leadership.clone() else {
+            runner.had_trouble = false;
             return Ok(());
         };
         let mut are_all_saved = true;
@@ -87,26 +78,26 @@ impl Tasks {
             let others = open.iter().filter(|other| other.task.id != stored.task.id);
             let taken = others.flat_map(|other| other.task.nodes()).collect();
             let mut next = stored.clone();
-            let step = self.advance(post, &mut next, taken, leadership.had_trouble);
+            let step = self.advance(post, &mut next, taken, runner.had_trouble);
             if next.task == stored.task && step.is_none() {
                 continue;
             }
-            if !self.database.save_task(&next, Writer::Leader(&term)).await? {
+            if !self.database.save_task(&next, Writer::Leader(&leadership)).await? {
                 are_all_saved = false;
             } else if let Some(step) = step {
-                steps.push(self.spawn_step(post, next, step));
+                self.spawn_step(post, next, step);
             }
         }
-        leadership.had_trouble &= !are_all_saved;
+        runner.had_trouble &= !are_all_saved;
         let now = self.clock.now();
         // Not before a pause for a long absence is stored, since this wipes out the evidence.
         let is_overdue = open.iter().any(|stored| now - stored.tended > BRIEF_OUTAGE);
         if !are_all_saved && is_overdue {
-            leadership.term = None;
-        } else if (now - leadership.tended_at).abs() >= TEND_EVERY || !are_all_saved {
-            leadership.tended_at = now;
-            if !self.database.tend_tasks(&term, &cluster_id).await? {
-                leadership.term = None;
+            runner.leadership = None;
+        } else if (now - runner.tended_at).abs() >= TEND_EVERY || !are_all_saved {
+            runner.tended_at = now;
+            if !self.database.tend_tasks(&leadership).await? {
+                runner.leadership = None;
             }
         }
         Ok(())
@@ -124,7 +115,7 @@ impl Tasks {
             stored.task.pause(Message::new(why), now);
         }
         let task: &mut Task = &mut stored.task;
-        if self.sending.lock().contains(&task.id) {
+        if self.sending().contains(&task.id) {
             return None;
         }
         let views = self.whole_views(&post.cluster, task);

@@ -17,25 +17,26 @@ use pooldeck_shared::{
     time::Seconds,
 };
 use std::sync::Arc;
-use tokio::task::JoinHandle;
 
 const MOST_SAVES: usize = 5;
 
 impl Tasks {
-    /// The task has been stored with this step as asked for.
-    pub(super) fn spawn_step(
-        self: &Arc<Self>,
-        post: &Post,
-        stored: StoredTask,
-        step: Step,
-    ) -> JoinHandle<()> {
-        let (tasks, cluster) = (self.clone(), post.cluster.clone());
-        self.sending.lock().insert(stored.task.id.clone());
-        tokio::spawn(async move {
+    /// The task has been stored with this step as asked for. It is sent apart from the round, so a
+    /// slow one holds up nothing.
+    pub(super) fn spawn_step(self: &Arc<Self>, post: &Post, stored: StoredTask, step: Step) {
+        let (tasks, cluster, id) = (self.clone(), post.cluster.clone(), stored.task.id.clone());
+        let sending = tokio::spawn(async move {
             let result = tasks.send(&cluster, &stored, &step).await;
             tasks.store_result(&cluster, &stored.task.id, &step, &result).await;
-            tasks.sending.lock().remove(&stored.task.id);
-        })
+        });
+        self.sending.lock().insert(id, sending);
+    }
+
+    /// The tasks of which a step is under way. One that has panicked has ended, as in a crash.
+    pub fn sending(&self) -> Vec<String> {
+        let mut sending = self.sending.lock();
+        sending.retain(|_, step| !step.is_finished());
+        sending.keys().cloned().collect()
     }
 
     async fn send(&self, own: &Cluster, stored: &StoredTask, step: &Step) -> Result<Applied> {

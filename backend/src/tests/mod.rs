@@ -38,6 +38,7 @@ mod gate;
 mod history;
 mod import;
 mod journal;
+mod leadership;
 mod limits;
 mod openapi;
 mod panics;

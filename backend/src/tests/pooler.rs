@@ -75,8 +75,8 @@ async fn a_stock_pgbouncer_works() {
     world.pool("p", 1, json!({})).await;
     // The second gets the sessions that the first has used.
     for target in [2, 3] {
-        pooler.location.check_pooler().await.unwrap();
         let replica = Replica::start(&world, pooler.location.clone()).await;
+        replica.check_pooler().await.unwrap();
         replica.scale("p", target).await;
         replica.record(&world).await;
         replica.record(&world).await;
@@ -93,10 +93,10 @@ async fn a_pgbouncer_that_shares_sessions_is_refused_before_anything_is_written(
     let world = World::new().await;
     for mode in ["transaction", "transaction\nserver_round_robin = 1", "statement"] {
         let pooler = PgBouncer::start(&database, &format!("pool_mode = {mode}")).await;
-        let refusal = pooler.location.check_pooler().await.unwrap_err().to_string();
+        let replica = Replica::start(&world, pooler.location.clone()).await;
+        let refusal = replica.check_pooler().await.unwrap_err().to_string();
         assert!(refusal.contains("pool_mode to session"), "{refusal}");
         // As when it could not be reached at the start.
-        let replica = Replica::start(&world, pooler.location.clone()).await;
         replica.keep_up().await;
         assert!(replica.notices().await.contains("pool_mode to session"));
     }

@@ -2,6 +2,7 @@
 
 use super::{until, world::World};
 use crate::{
+    background::Stage,
     changes::AuditLog,
     commands::demo::StandIn,
     database::Location,
@@ -48,7 +49,7 @@ impl Replica {
         Self::start_with(world, database, json!({})).await
     }
 
-    /// Its upkeep runs only when the test calls `keep_up`.
+    /// Its watches run, and its other loops only when the test asks for a round.
     pub async fn start_with(world: &World, database: Location, settings: Value) -> Self {
         Self::start_on(world, &[], database, settings).await
     }
@@ -100,19 +101,23 @@ impl Replica {
         self.runtime.0.as_ref().unwrap().spawn(task)
     }
 
+    pub fn run_once(&self, stage: Stage) -> JoinHandle<()> {
+        let app = self.app.clone();
+        self.spawn(async move { app.background.run_once(stage).await })
+    }
+
     pub async fn keep_up(&self) {
-        let engine = self.app.engine.clone();
-        self.spawn(async move { engine.keep_up_once().await }).await.unwrap();
+        self.run_once(Stage::Upkeep).await.unwrap();
+    }
+
+    pub async fn check_pooler(&self) -> anyhow::Result<()> {
+        let app = self.app.clone();
+        self.spawn(async move { app.database.check_pooler().await }).await.unwrap()
     }
 
     /// One round of recording, with what its watches have by now.
     pub async fn record_once(&self) {
-        self.start_recording_once().await.unwrap();
-    }
-
-    pub fn start_recording_once(&self) -> JoinHandle<()> {
-        let record = self.app.record.clone();
-        self.spawn(async move { record.keep_up_once().await })
+        self.run_once(Stage::Recording).await.unwrap();
     }
 
     /// As SIGSTOP would, until the sender is dropped.
@@ -129,17 +134,19 @@ impl Replica {
 
     /// One round of its tasks, to the end of the steps that it sends.
     pub fn run_tasks_once(&self) -> JoinHandle<()> {
-        let tasks = self.app.tasks.clone();
-        self.spawn(async move { tasks.keep_up_once().await })
+        let app = self.app.clone();
+        self.spawn(async move {
+            app.background.run_once(Stage::Tasks).await;
+            while !app.tasks.sending().is_empty() {
+                tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+            }
+        })
     }
 
     /// What SIGTERM starts.
     pub fn shut_down(&self) -> JoinHandle<()> {
-        let (engine, record) = (self.app.engine.clone(), self.app.record.clone());
-        self.spawn(async move {
-            record.shut_down().await;
-            engine.shut_down(async {}).await;
-        })
+        let app = self.app.clone();
+        self.spawn(async move { app.shut_down(async {}).await })
     }
 
     /// Every task ends where it is. The clock moves on until a lease has run out too.

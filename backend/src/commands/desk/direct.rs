@@ -3,6 +3,7 @@
 use super::{Answer, Approval, Done, LivePool, Purpose};
 use crate::{
     auth::{Access, Actor, Identity},
+    background::Driver,
     changes::{Address, Applied, AuditLog, ChangeError, Engine, Operation, Parts, Submission},
     clock::Clock,
     cluster::Cluster,
@@ -27,6 +28,7 @@ use std::{
 pub struct Direct {
     engine: Arc<Engine>,
     actor: Actor,
+    background: Driver,
 }
 
 impl Direct {
@@ -67,11 +69,12 @@ impl Direct {
             audit,
             status_of,
         }));
+        let mut background = Driver::default();
         if is_writing {
-            let engine = engine.clone();
-            tokio::spawn(async move { engine.keep_up().await });
+            engine.add_loops(&mut background);
+            background.start();
         }
-        Ok(Self { engine, actor })
+        Ok(Self { engine, actor, background })
     }
 
     pub fn cluster(&self) -> &str {
@@ -106,7 +109,7 @@ impl Direct {
     }
 
     pub async fn close(&self) {
-        self.engine.shut_down(async {}).await;
+        self.engine.shut_down(async {}, &self.background).await;
     }
 }
 

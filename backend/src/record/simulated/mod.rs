@@ -8,7 +8,7 @@ pub use measured::measured;
 
 use crate::{
     cluster::Cluster,
-    database::{Database, DatabaseError, Lead, Postings},
+    database::{Database, DatabaseError, Leadership, Postings},
     settings::Simulation,
 };
 use pooldeck_shared::{
@@ -23,12 +23,12 @@ use usage::Fleet;
 pub async fn fill(
     database: &Database,
     cluster: &Cluster,
-    lead: &Lead,
+    leadership: &Leadership,
+    end: Seconds,
     simulation: Simulation,
 ) -> Result<(), DatabaseError> {
     let _ = cluster.views.subscribe().wait_for(|view| view.pods_known()).await;
     let view = cluster.view();
-    let end = lead.closed;
     let start = Grain::Day.start_of(end) - simulation.days * DAY;
     // One night when nobody was watching, to show how that looks.
     let gap = Grain::Day.start_of(end) - 9 * DAY;
@@ -36,22 +36,22 @@ pub async fn fill(
     let fleet = Fleet::of(&view, simulation, end);
 
     let failures = failures::of(&view, &fleet, Period::new(start, end));
-    database.store_in(&lead.term, &Postings::default(), &failures, 0).await?;
+    database.store_in(leadership, &Postings::default(), &failures, 0).await?;
     for (id, outage) in &failures.outages {
         if let Some(acknowledged) = &outage.acknowledged {
-            database.acknowledge(&lead.term.cluster, id, None, acknowledged).await?;
+            database.acknowledge(&leadership.cluster, id, None, acknowledged).await?;
         }
     }
     // The latest first, since that is what a page opens with.
     for day in (0..=simulation.days).rev().map(|day| start + day * DAY) {
-        database.add_sheets(&lead.term, &sheets_of(day, &fleet, &watched, end)).await?;
+        database.add_sheets(leadership, &sheets_of(day, &fleet, &watched, end)).await?;
         let mut runs = Batch::default();
         runs.runs.extend(fleet.runs_of(day).map(|run| (run.name.clone(), run)));
         // Only now, or the days that are still being made would read as zero.
         let mut postings = Postings::default();
         let spans = watched.0.iter().map(|span| (span.from.max(day), span.to.min(day + DAY)));
         postings.watched.extend(spans.filter(|(from, to)| from < to));
-        database.store_in(&lead.term, &postings, &runs, 0).await?;
+        database.store_in(leadership, &postings, &runs, 0).await?;
     }
     Ok(())
 }

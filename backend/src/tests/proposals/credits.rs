@@ -1,6 +1,7 @@
 //! The history names who proposed what a sync applied.
 
 use super::{POOLS, Site, TestDatabase};
+use crate::background::Stage;
 use serde_json::{Value, json};
 
 on_both_databases!(a_merged_proposal_is_credited_with_who_why_and_its_link);
@@ -10,7 +11,7 @@ impl Site {
     async fn history(&self) -> Vec<Value> {
         self.replica.record(&self.world).await;
         self.world.clock.advance(11);
-        self.replica.app.proposals.keep_up_once().await;
+        self.replica.run_once(Stage::Proposals).await.unwrap();
         let mut history = self.replica.get("/history?pool=p&outside=true").await;
         serde_json::from_value(history["changes"].take()).unwrap()
     }

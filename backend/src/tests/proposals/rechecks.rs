@@ -1,7 +1,10 @@
 //! A request that says it ends no work is marked once it can, though nobody is looking.
 
 use super::{Replica, Site, TestDatabase};
-use crate::tests::world::{Fault, is_list};
+use crate::{
+    background::Stage,
+    tests::world::{Fault, is_list},
+};
 use serde_json::json;
 
 on_both_databases!(a_request_is_marked_once_and_by_one_replica_when_work_arrives);
@@ -9,7 +12,7 @@ on_both_databases!(a_request_is_marked_once_and_by_one_replica_when_work_arrives
 impl Site {
     async fn next_round(&self) {
         self.world.clock.advance(61);
-        self.replica.app.proposals.keep_up_once().await;
+        self.replica.run_once(Stage::Proposals).await.unwrap();
     }
 
     fn is_marked(&self, number: usize) -> bool {
@@ -29,7 +32,7 @@ async fn a_request_is_marked_once_and_by_one_replica_when_work_arrives(database:
 
     site.keep_busy().await;
     site.forge.state().answered.clear();
-    other.app.proposals.keep_up_once().await;
+    other.run_once(Stage::Proposals).await.unwrap();
     assert!(site.forge.state().answered.is_empty(), "the other replica has had this round");
     site.next_round().await;
     assert_eq!([1, 2, 3].map(|number| site.is_marked(number)), [true, true, false]);
@@ -101,8 +104,8 @@ async fn a_read_only_pooldeck_marks_nothing_and_leaves_the_round_to_others() {
     site.propose_target("ada", 0).await;
     site.keep_busy().await;
     site.world.clock.advance(61);
-    read_only.app.proposals.keep_up_once().await;
+    read_only.run_once(Stage::Proposals).await.unwrap();
     assert!(!site.is_marked(1));
-    site.replica.app.proposals.keep_up_once().await;
+    site.replica.run_once(Stage::Proposals).await.unwrap();
     assert!(site.is_marked(1));
 }

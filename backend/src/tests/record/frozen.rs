@@ -1,7 +1,10 @@
 //! A process that freezes inside a PostgreSQL transaction holds up no other.
 
 use super::training;
-use crate::tests::{database::TestDatabase, replica::Replica, until, world::World};
+use crate::{
+    background::Stage,
+    tests::{database::TestDatabase, replica::Replica, until, world::World},
+};
 use sqlx::Connection;
 use std::sync::mpsc::Sender;
 
@@ -22,7 +25,7 @@ async fn freeze_while_storing(
         SELECT pg_advisory_lock(1)";
     let other_program = database.execute(hold).await;
     world.clock.advance(5);
-    leader.start_recording_once();
+    leader.run_once(Stage::Recording);
     until("it waits for the lock", async || database.count(WAITING).await == 1).await;
     let thaw = leader.freeze().await;
     other_program.close().await.unwrap();
