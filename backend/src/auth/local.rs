@@ -1,6 +1,6 @@
 //! One person on their own machine, known by a token.
 
-use super::{AuthError, Credentials, Identity, Result, random_token, same_secret};
+use super::{AuthError, Credentials, Identity, Result, identity::same_secret, random_token};
 use crate::{digest::digest, k8s::path_segment, site::Site};
 use cookie::{Cookie, SameSite};
 

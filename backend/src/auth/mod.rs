@@ -3,6 +3,7 @@
 mod actor;
 mod buttons;
 mod error;
+mod identity;
 mod local;
 pub mod oidc;
 mod proxy;
@@ -15,50 +16,11 @@ mod sessions;
 
 pub use actor::{Access, Actor};
 pub use error::{AuthError, Result};
+pub use identity::{Credentials, Identity};
 pub use seal::random_token;
 
 use crate::{clock::Clock, cluster::Cluster, settings::Settings, site::Site};
-use axum::http::{HeaderMap, header};
-use std::{net::IpAddr, sync::Arc};
-use subtle::ConstantTimeEq;
-
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Identity {
-    pub user: String,
-    pub groups: Vec<String>,
-}
-
-impl Identity {
-    /// Whoever runs Pooldeck for themselves.
-    pub fn local() -> Self {
-        Self { user: "local".into(), groups: Vec::new() }
-    }
-}
-
-/// What a request brought to prove who it is from. A stream keeps it, to be asked again.
-#[derive(Clone)]
-pub struct Credentials {
-    pub headers: HeaderMap,
-    pub peer: IpAddr,
-}
-
-impl Credentials {
-    fn bearer(&self) -> Option<&str> {
-        let (scheme, token) =
-            self.headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-        scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
-    }
-
-    fn cookie(&self, name: &str) -> Option<String> {
-        let lines =
-            self.headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
-        lines
-            .flat_map(cookie::Cookie::split_parse)
-            .flatten()
-            .find(|cookie| cookie.name() == name)
-            .map(|cookie| cookie.value().into())
-    }
-}
+use std::sync::Arc;
 
 pub enum SignIn {
     Local(local::Local),
@@ -97,8 +59,4 @@ impl SignIn {
             oidc.finish_renewals().await;
         }
     }
-}
-
-fn same_secret(given: &[u8], expected: &str) -> bool {
-    given.ct_eq(expected.as_bytes()).into()
 }

@@ -1,6 +1,6 @@
 //! Identity headers from a proxy that has signed the user in.
 
-use super::{AuthError, Credentials, Identity, Result, same_secret};
+use super::{AuthError, Credentials, Identity, Result, identity::same_secret};
 use crate::settings::{TrustedProxy, read_secret};
 use anyhow::Context;
 use axum::http::HeaderName;

@@ -21,7 +21,7 @@ const READ: Duration = Duration::from_secs(5);
 const HASTY_READ: Duration = Duration::from_millis(300);
 
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
-pub struct Database {
+pub struct Session {
     pub identity: Identity,
     pub subject: String,
     pub refresh_token: Option<String>,
@@ -44,7 +44,7 @@ pub struct Setback {
 
 #[derive(Clone)]
 pub struct Stored {
-    pub database: Database,
+    pub session: Session,
     version: Value,
     read: Seconds,
 }
@@ -72,18 +72,18 @@ impl Sessions {
         }
     }
 
-    fn data(&self, name: &str, database: &Database) -> Value {
-        json!({ "session": BASE64_STANDARD.encode(self.seal.close(name, database)) })
+    fn data(&self, name: &str, session: &Session) -> Value {
+        json!({ "session": BASE64_STANDARD.encode(self.seal.close(name, session)) })
     }
 
-    pub async fn create(&self, id: &str, database: &Database) -> Result<(), CallError> {
+    pub async fn create(&self, id: &str, session: &Session) -> Result<(), CallError> {
         let metadata =
-            json!({ "name": name(id), "labels": { EXPIRES: database.expires.to_string() } });
+            json!({ "name": name(id), "labels": { EXPIRES: session.expires.to_string() } });
         let secret = json!({
             "apiVersion": "v1",
             "kind": "Secret",
             "metadata": metadata,
-            "data": self.data(&name(id), database),
+            "data": self.data(&name(id), session),
         });
         self.home.connection.send(&self.secrets.create(&secret, Mode::Write)).await.map(drop)
     }
@@ -127,14 +127,14 @@ impl Sessions {
         let sealed = secret["data"]["session"]
             .as_str()
             .and_then(|data| String::from_utf8(BASE64_STANDARD.decode(data).ok()?).ok());
-        let database = sealed.and_then(|sealed| self.seal.open(&name, &sealed));
-        let stored = database.map(|database| Stored {
-            database,
+        let session = sealed.and_then(|sealed| self.seal.open(&name, &sealed));
+        let stored = session.map(|session| Stored {
+            session,
             version: secret["metadata"]["resourceVersion"].clone(),
             read: self.clock.now(),
         });
         let mut cache = self.cache.lock();
-        cache.retain(|known, stored| *known != name && stored.database.expires > self.clock.now());
+        cache.retain(|known, stored| *known != name && stored.session.expires > self.clock.now());
         cache.extend(stored.clone().map(|stored| (name, stored)));
         stored
     }
@@ -144,11 +144,11 @@ impl Sessions {
         &self,
         id: &str,
         over: &Stored,
-        database: &Database,
+        session: &Session,
     ) -> Result<Option<Stored>, CallError> {
         let patch = json!({
             "metadata": { "resourceVersion": over.version },
-            "data": self.data(&name(id), database),
+            "data": self.data(&name(id), session),
         });
         let call =
             self.secrets.merge_patch(&name(id), &patch, Mode::Write).within(Duration::from_secs(3));

@@ -1,11 +1,11 @@
 //! One sign-in, from the redirect to the provider until its session is stored.
 
 use super::{
-    Account, Oidc, SESSION_COOKIE, SIGNED_OUT_COOKIE, answer::Rejection, authorize::Challenge,
-    fault::Fault, provider::Vouched, removal,
+    Account, Oidc, SESSION_COOKIE, SIGNED_OUT_COOKIE, authorize::Challenge, fault::Fault,
+    provider::Vouched, rejection::Rejection, removal,
 };
 use crate::{
-    auth::{Credentials, Identity, random_token, sessions::Database},
+    auth::{Credentials, Identity, random_token, sessions::Session},
     digest::digest,
     site::Site,
 };
@@ -127,7 +127,7 @@ impl Oidc {
             Some(_) => settings.session_seconds,
             None => settings.session_seconds.min(settings.without_refresh_seconds),
         };
-        let database = Database {
+        let session = Session {
             identity: identity.clone(),
             subject: subject.clone(),
             refresh_token: refresh_token.clone(),
@@ -137,7 +137,7 @@ impl Oidc {
             expires: self.clock.now() + lifetime,
         };
         let id = random_token();
-        if let Err(error) = self.sessions.create(&id, &database).await {
+        if let Err(error) = self.sessions.create(&id, &session).await {
             let fault = Fault::SessionNotStored(error.to_string());
             return Err(self.failure(&fault, &arrival.back_to));
         }

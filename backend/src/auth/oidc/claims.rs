@@ -1,6 +1,6 @@
 //! Who a set of claims says that someone is.
 
-use super::{answer::one_line, fault::Fault, jwt::one_or_many};
+use super::{fault::Fault, jwt::one_or_many, quote::one_line};
 use crate::{auth::Identity, settings};
 use serde_json::Value;
 

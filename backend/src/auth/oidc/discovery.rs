@@ -1,8 +1,9 @@
 //! What the provider publishes about itself: its endpoints, habits and keys.
 
 use super::{
-    answer::{Endpoint, fetch, one_line, parse},
-    fault::Fault,
+    answer::{fetch, parse},
+    fault::{Endpoint, Fault},
+    quote::one_line,
 };
 use crate::{
     clock::{Clock, MICROS_PER_SECOND},

@@ -1,9 +1,8 @@
 //! Each fault's cause, and the setting that mends it.
 
 use super::{
-    answer::{Endpoint, ErrorCode, Rejection},
-    fault::Fault,
-    jwt::Flaw,
+    fault::{Endpoint, Fault, Flaw},
+    rejection::{ErrorCode, Rejection},
 };
 use crate::settings::Oidc;
 use pooldeck_shared::api::SignInFailure as Failure;

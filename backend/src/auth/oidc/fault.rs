@@ -1,9 +1,39 @@
 //! What can go wrong in signing in or renewing. `explain.rs` has the words.
 
-use super::{
-    answer::{Endpoint, Rejection},
-    jwt::Flaw,
-};
+use super::rejection::Rejection;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Endpoint {
+    Discovery,
+    Keys,
+    Token,
+    UserInfo,
+}
+
+/// Its text follows "The token".
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Flaw {
+    #[error("is not a signed JWT")]
+    Malformed,
+    #[error("is signed with `{0}`, which uses no published key")]
+    Algorithm(String),
+    #[error("is not signed by any key that the provider publishes")]
+    Signature,
+    #[error("is from another issuer, `{0}`")]
+    Issuer(String),
+    #[error("was not issued for `{0}`")]
+    Audience(String),
+    #[error("was issued to another client, `{0}`")]
+    Party(String),
+    #[error("has expired")]
+    Expired,
+    #[error("is not valid yet")]
+    Early,
+    #[error("belongs to another sign-in")]
+    Nonce,
+    #[error("has no `sub` claim")]
+    NoSubject,
+}
 
 /// Every text in it is one line, without a token or a secret.
 #[derive(Clone, Debug)]

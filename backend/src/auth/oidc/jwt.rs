@@ -1,7 +1,7 @@
 //! Checks a signed token. Its claims stay JSON: providers bend the standard types of claims that
 //! Pooldeck does not even use, and a typed reader refuses the whole token for that.
 
-use super::{answer::one_line, discovery::Document};
+use super::{discovery::Document, fault::Flaw, quote::one_line};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use openidconnect::{
     JsonWebKey, JwsSigningAlgorithm,
@@ -12,31 +12,6 @@ use serde_json::{Map, Value};
 
 /// A token is used the moment it is made, by a provider whose clock may be a little ahead.
 const CLOCK_SKEW: Seconds = 30;
-
-/// Its text follows "The token".
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Flaw {
-    #[error("is not a signed JWT")]
-    Malformed,
-    #[error("is signed with `{0}`, which uses no published key")]
-    Algorithm(String),
-    #[error("is not signed by any key that the provider publishes")]
-    Signature,
-    #[error("is from another issuer, `{0}`")]
-    Issuer(String),
-    #[error("was not issued for `{0}`")]
-    Audience(String),
-    #[error("was issued to another client, `{0}`")]
-    Party(String),
-    #[error("has expired")]
-    Expired,
-    #[error("is not valid yet")]
-    Early,
-    #[error("belongs to another sign-in")]
-    Nonce,
-    #[error("has no `sub` claim")]
-    NoSubject,
-}
 
 /// The claims, if one of these keys signed them.
 pub fn open(token: &str, keys: &CoreJsonWebKeySet) -> Result<Value, Flaw> {

@@ -9,6 +9,8 @@ mod explain;
 mod fault;
 mod jwt;
 mod provider;
+mod quote;
+mod rejection;
 mod renewal;
 
 pub use attempt::spent_cookie;
@@ -69,7 +71,7 @@ impl Oidc {
         };
         let id = credentials.cookie(SESSION_COOKIE).ok_or_else(ended)?;
         let stored = self.sessions.get(&id).await?;
-        let stored = stored.filter(|stored| stored.database.expires > self.clock.now());
+        let stored = stored.filter(|stored| stored.session.expires > self.clock.now());
         self.confirm(&id, stored.ok_or_else(ended)?).await?.ok_or_else(ended)
     }
 

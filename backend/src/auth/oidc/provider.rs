@@ -1,13 +1,14 @@
 //! Gets tokens from the identity provider, and turns them into identities.
 
 use super::{
-    answer::{Endpoint, ErrorCode, fetch, parse},
+    answer::{fetch, parse},
     authorize::{self, Account, Challenge},
     claims,
     discovery::Discovery,
     explain::explain,
-    fault::Fault,
-    jwt::{self, Flaw},
+    fault::{Endpoint, Fault, Flaw},
+    jwt,
+    rejection::ErrorCode,
 };
 use crate::{
     auth::Identity,

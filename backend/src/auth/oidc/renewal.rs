@@ -3,11 +3,14 @@
 //! A refresh token may be good for one use, and a second use may revoke the session. So one request
 //! claims the renewal in the stored session, and stores the new token before it does anything else.
 
-use super::{Oidc, answer::Endpoint, fault::Fault};
+use super::{
+    Oidc,
+    fault::{Endpoint, Fault},
+};
 use crate::{
     auth::{
         AuthError, Identity, Result,
-        sessions::{Database, Setback, Stored},
+        sessions::{Session, Setback, Stored},
     },
     k8s::CallError,
 };
@@ -43,7 +46,7 @@ impl Oidc {
         stored: Stored,
     ) -> Result<Option<Identity>> {
         let settings = &self.provider.settings;
-        let old = stored.database.clone();
+        let old = stored.session.clone();
         let due = old.checked.saturating_add(settings.recheck_seconds);
         if old.refresh_token.is_none() || self.clock.now() < due {
             return Ok(Some(old.identity));
@@ -66,10 +69,10 @@ impl Oidc {
     }
 
     async fn start_renewal(self: &Arc<Self>, id: &str, stored: Stored) -> Result<Renewal> {
-        if let Some(setback) = self.standing_setback(&stored.database) {
+        if let Some(setback) = self.standing_setback(&stored.session) {
             return Err(paused(&setback.why));
         }
-        if stored.database.renewing > self.clock.now() {
+        if stored.session.renewing > self.clock.now() {
             return Ok(Renewal::Elsewhere);
         }
         let oidc = self.clone();
@@ -79,31 +82,28 @@ impl Oidc {
         task.await.unwrap_or(Ok(Renewal::Elsewhere))
     }
 
-    async fn follow_renewal(&self, id: &str, old: &Database) -> Result<Renewal> {
+    async fn follow_renewal(&self, id: &str, old: &Session) -> Result<Renewal> {
         loop {
             sleep(POLL).await;
-            let Some(Stored { database, .. }) = self.sessions.read(id).await? else {
+            let Some(Stored { session, .. }) = self.sessions.read(id).await? else {
                 return Ok(Renewal::Ended);
             };
-            if database.checked != old.checked {
-                return Ok(Renewal::Done(database.identity));
+            if session.checked != old.checked {
+                return Ok(Renewal::Done(session.identity));
             }
-            if let Some(setback) = self.standing_setback(&database) {
+            if let Some(setback) = self.standing_setback(&session) {
                 return Err(paused(&setback.why));
             }
         }
     }
 
-    fn standing_setback<'a>(&self, database: &'a Database) -> Option<&'a Setback> {
-        database.setback.as_ref().filter(|setback| setback.until > self.clock.now())
+    fn standing_setback<'a>(&self, session: &'a Session) -> Option<&'a Setback> {
+        session.setback.as_ref().filter(|setback| setback.until > self.clock.now())
     }
 
     async fn renew(&self, id: &str, stored: Stored) -> Result<Renewal> {
-        let claim = Database {
-            renewing: self.clock.now() + CLAIM,
-            setback: None,
-            ..stored.database.clone()
-        };
+        let claim =
+            Session { renewing: self.clock.now() + CLAIM, setback: None, ..stored.session.clone() };
         let mut stored = match self.sessions.replace(id, &stored, &claim).await {
             Ok(Some(claimed)) => claimed,
             Err(error) if error.code() == Some(409) => return Ok(Renewal::Elsewhere),
@@ -119,7 +119,7 @@ impl Oidc {
         };
         let checked = self.clock.now();
         if let refresh_token @ Some(_) = tokens.refresh_token() {
-            let rotated = Database { refresh_token, renewing: checked + CLAIM, ..claim.clone() };
+            let rotated = Session { refresh_token, renewing: checked + CLAIM, ..claim.clone() };
             match self.store(id, stored, &rotated).await? {
                 Some(newer) => stored = newer,
                 None => return Ok(Renewal::Elsewhere),
@@ -129,7 +129,7 @@ impl Oidc {
             Ok(identity) => identity,
             Err(fault) => return self.fail(id, stored, &fault).await,
         };
-        let renewed = Database { identity, checked, renewing: 0, ..stored.database.clone() };
+        let renewed = Session { identity, checked, renewing: 0, ..stored.session.clone() };
         Ok(match self.store(id, stored, &renewed).await? {
             Some(_) => Renewal::Done(renewed.identity),
             None => Renewal::Elsewhere,
@@ -137,7 +137,7 @@ impl Oidc {
     }
 
     async fn fail(&self, id: &str, stored: Stored, fault: &Fault) -> Result<Renewal> {
-        let user = &stored.database.identity.user;
+        let user = &stored.session.identity.user;
         if fault.disowns_the_user() {
             let why = match fault.rejection().and_then(|rejection| rejection.words.clone()) {
                 Some(words) => words,
@@ -155,8 +155,8 @@ impl Oidc {
         let until = self.clock.now() + asked.unwrap_or(0).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         let error = paused(&why);
         let setback = Some(Setback { until, why });
-        let database = Database { renewing: 0, setback, ..stored.database.clone() };
-        self.store(id, stored, &database).await?;
+        let session = Session { renewing: 0, setback, ..stored.session.clone() };
+        self.store(id, stored, &session).await?;
         Err(error)
     }
 
@@ -166,22 +166,22 @@ impl Oidc {
         &self,
         id: &str,
         mut over: Stored,
-        database: &Database,
+        session: &Session,
     ) -> Result<Option<Stored>, CallError> {
-        let ours = [over.database.refresh_token.clone(), database.refresh_token.clone()];
+        let ours = [over.session.refresh_token.clone(), session.refresh_token.clone()];
         let deadline = self.clock.now() + STORING_LIMIT;
         loop {
-            let error = match self.sessions.replace(id, &over, database).await {
+            let error = match self.sessions.replace(id, &over, session).await {
                 Ok(stored) => return Ok(stored),
                 Err(error) => error,
             };
             match self.sessions.read(id).await {
-                Ok(Some(latest)) if ours.contains(&latest.database.refresh_token) => over = latest,
+                Ok(Some(latest)) if ours.contains(&latest.session.refresh_token) => over = latest,
                 Ok(_) => return Ok(None),
                 Err(_) => {}
             }
             if self.clock.now() >= deadline {
-                tracing::warn!(user = database.identity.user, "a renewal was not stored: {error}");
+                tracing::warn!(user = session.identity.user, "a renewal was not stored: {error}");
                 return Err(error);
             }
             sleep(POLL).await;
