@@ -96,18 +96,12 @@ fn file(assets: &Assets, name: &str, headers: &HeaderMap) -> Option<Response> {
         "svg" => "image/svg+xml",
         _ => return None,
     };
-    let accepted = headers
-        .get(header::ACCEPT_ENCODING)
-        .and_then(|value| value.to_str().ok())
-        .unwrap_or_default();
-    let variants = [("br", ".br"), ("gzip", ".gz"), ("", "")]
+    let (encoding, body) = [("br", ".br"), ("gzip", ".gz"), ("", "")]
         .into_iter()
-        .filter(|(encoding, _)| accepted.contains(encoding));
-    let (encoding, body) = variants
-        .filter_map(|(encoding, suffix)| {
+        .filter(|(encoding, _)| encoding.is_empty() || accepts(headers, encoding))
+        .find_map(|(encoding, suffix)| {
             Some((encoding, assets.get(&format!("assets/{name}{suffix}"))?))
-        })
-        .next()?;
+        })?;
     let fixed = [
         (header::CONTENT_TYPE, content_type),
         (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
@@ -117,4 +111,39 @@ fn file(assets: &Assets, name: &str, headers: &HeaderMap) -> Option<Response> {
         (fixed, (!encoding.is_empty()).then_some([(header::CONTENT_ENCODING, encoding)]), body)
             .into_response(),
     )
+}
+
+/// A weight of zero, as in `br;q=0`, is a refusal.
+fn accepts(headers: &HeaderMap, encoding: &str) -> bool {
+    let lists = headers.get_all(header::ACCEPT_ENCODING).iter().flat_map(|list| list.to_str());
+    lists.flat_map(|list| list.split(',')).any(|item| {
+        let item = item.to_ascii_lowercase().replace([' ', '\t'], "");
+        let (name, weight) = item.split_once(";q=").unwrap_or((&item, "1"));
+        name == encoding && weight.parse().is_ok_and(|weight: f32| weight > 0.0)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_comes_only_in_an_encoding_that_the_client_takes() {
+        let assets = Assets::new(None);
+        let path = Embedded::iter().find(|path| path.ends_with(".css")).unwrap();
+        for (accepted, expected) in [
+            ("gzip, deflate, br, zstd", Some("br")),
+            ("BR;q=0.5", Some("br")),
+            ("br;q=0, gzip", Some("gzip")),
+            ("br ; Q=0.000,gzip;q=0", None),
+            ("zebra", None),
+            ("", None),
+        ] {
+            let headers =
+                HeaderMap::from_iter([(header::ACCEPT_ENCODING, accepted.parse().unwrap())]);
+            let response = file(&assets, &path["assets/".len()..], &headers).unwrap();
+            let encoding = response.headers().get(header::CONTENT_ENCODING);
+            assert_eq!(encoding.map(|name| name.to_str().unwrap()), expected, "{accepted}");
+        }
+    }
 }
