@@ -1,6 +1,7 @@
 //! Trying again after losing a race.
 
 use super::{ChangeError, Result};
+use backon::Retryable;
 use std::time::{Duration, Instant};
 
 /// It gives up only after both: the rounds are for slow attempts, and the time for a pool that an
@@ -9,20 +10,14 @@ const ROUNDS: u64 = 20;
 const TIMEOUT: Duration = Duration::from_secs(8);
 
 /// Runs a read-and-write again while other writers get in between, but not for ever.
-pub async fn while_raced<T, F>(mut attempt: impl FnMut() -> F) -> Result<T>
+pub async fn while_raced<T, F>(attempt: impl FnMut() -> F) -> Result<T>
 where
     F: Future<Output = Result<T>>,
 {
     let began = Instant::now();
-    let mut round = 0;
-    while round < ROUNDS || began.elapsed() < TIMEOUT {
-        match attempt().await {
-            Err(ChangeError::Raced) => {}
-            result => return result,
-        }
-        let longest_pause = 5 * round.min(ROUNDS);
-        tokio::time::sleep(Duration::from_millis(fastrand::u64(0..=longest_pause))).await;
-        round += 1;
-    }
-    Err(ChangeError::Raced)
+    let pauses = (0..).map_while(move |round: u64| {
+        let pause = Duration::from_millis(fastrand::u64(0..=5 * round.min(ROUNDS)));
+        (round + 1 < ROUNDS || began.elapsed() < TIMEOUT).then_some(pause)
+    });
+    attempt.retry(pauses).when(|error| matches!(error, ChangeError::Raced)).await
 }

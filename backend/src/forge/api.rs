@@ -8,6 +8,7 @@ use crate::{
     web,
 };
 use anyhow::{Context, bail, ensure};
+use backon::Retryable;
 use parking_lot::Mutex;
 use pooldeck_shared::time::{Seconds, span};
 use reqwest::{
@@ -15,7 +16,7 @@ use reqwest::{
     header::{ETAG, HeaderValue, IF_NONE_MATCH},
 };
 use serde_json::Value;
-use std::{collections::HashMap, path::PathBuf, time::Duration};
+use std::{collections::HashMap, iter::repeat_n, path::PathBuf, time::Duration};
 
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 const LONGEST_MESSAGE: usize = 400;
@@ -148,15 +149,12 @@ impl Api {
 
     /// What a limit turns away was not carried out, so a write can be sent again too.
     async fn call(&self, request: impl Fn() -> RequestBuilder) -> Result<Answer> {
-        let mut tries_left = TRIES_UNDER_A_LIMIT;
-        loop {
+        let attempt = || async {
             tokio::time::sleep(self.pause()?).await;
-            tries_left -= 1;
-            match self.call_once(request()).await {
-                Err(ForgeError::RateLimited { .. }) if tries_left > 0 => {}
-                answer => return answer,
-            }
-        }
+            self.call_once(request()).await
+        };
+        let tries = attempt.retry(repeat_n(Duration::ZERO, TRIES_UNDER_A_LIMIT - 1));
+        tries.when(|error| matches!(error, ForgeError::RateLimited { .. })).await
     }
 
     /// What is left of the wait that the forge asked for, if that is short.

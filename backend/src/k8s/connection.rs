@@ -8,13 +8,17 @@ use super::{
     protobuf::{self, ListMetadata, Transcode},
 };
 use crate::settings::ClusterEntry;
+use backon::Retryable;
 use http::{HeaderMap, HeaderValue, Response, Uri, header};
 use kube::{Client, client::Body};
 use pooldeck_shared::{api::ticket::zone_of_host, time::Seconds};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
-use std::time::{Duration, Instant};
-use tokio::time::{sleep, timeout, timeout_at};
+use std::{
+    iter::repeat_n,
+    time::{Duration, Instant},
+};
+use tokio::time::{timeout, timeout_at};
 
 const LONGEST_RETRY_AFTER: u64 = 60;
 /// As in client-go.
@@ -151,17 +155,12 @@ impl Connection {
     /// waits and sends the call again, for as long as the call's patience lasts.
     pub async fn send(&self, call: &Call) -> Result<Response<Body>, CallError> {
         let last_try = Instant::now() + call.timeout.min(call.limit);
-        for _ in 0..MOST_RETRIES {
-            let error = match self.send_signed_in(call).await {
-                Err(error) => error,
-                response => return response,
-            };
-            match error.wait_before_repeating(call.is_read()) {
-                Some(wait) if Instant::now() + wait <= last_try => sleep(wait).await,
-                _ => return Err(error),
-            }
-        }
-        self.send_signed_in(call).await
+        let pause = |error: &CallError, next_try: Option<Duration>| {
+            let wait = next_try.and(error.wait_before_repeating(call.is_read()));
+            wait.filter(|wait| Instant::now() + *wait <= last_try)
+        };
+        let attempt = || self.send_signed_in(call);
+        attempt.retry(repeat_n(Duration::ZERO, MOST_RETRIES)).adjust(pause).await
     }
 
     async fn send_signed_in(&self, call: &Call) -> Result<Response<Body>, CallError> {
