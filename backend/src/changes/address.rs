@@ -12,6 +12,7 @@ use pooldeck_shared::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// It is a part of the journal's entries, and so a stored format.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Address {
     pub name: String,

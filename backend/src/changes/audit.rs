@@ -31,7 +31,7 @@ const OVERFLOWING: usize = 16 << 20;
 /// A line that takes this long to write has no reader.
 const STUCK: Duration = Duration::from_secs(1);
 
-/// Who tried what.
+/// Who tried what. It is a part of the journal's entries, and so a stored format.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Note {
     pub user: Option<String>,

@@ -1,17 +1,19 @@
 //! What the journal knows of one write: enough to tell afterwards, from the cluster alone, whether
-//! it landed. It is stored as JSON, so a field that changes needs a migration.
+//! it landed. This is a stored format: a field keeps its name in JSON, and
+//! a new one needs a default.
 
 use super::{
     Address, Outcome,
     audit::{Note, clip},
     operation::takes_out,
 };
-use crate::database::HistoryRow;
+use crate::database::{HistoryRow, stored};
 use pooldeck_shared::{
     api::{Change, NodeResult},
     manifest,
     manifest::clean,
     model::{command::Cwic, node::Condition, pool::Pool},
+    record::SummaryKind,
     review::maintenance::NodeAction,
     text::{at_most, group_by},
     time::Seconds,
@@ -74,8 +76,10 @@ pub struct Snapshot {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct NodesIntent {
+    #[serde(with = "stored")]
     pub action: NodeAction,
     /// The condition that the write leaves on each Node.
+    #[serde(with = "stored")]
     pub stamp: Condition,
     pub targets: Vec<Target>,
 }
@@ -87,6 +91,7 @@ pub struct Target {
     pub pool: Option<Address>,
     pub pool_uid: Option<String>,
     /// The Node's condition of the stamp's type, before the write.
+    #[serde(default, with = "stored")]
     pub before: Option<Condition>,
     pub state: NodeState,
     /// Why it was not done, or not all of it.
@@ -119,6 +124,7 @@ pub enum NodeState {
 pub struct CwicIntent {
     pub address: Address,
     pub uid: String,
+    #[serde(with = "stored")]
     pub command: Cwic,
     /// The cluster has been seen to show its effect.
     pub visible: bool,
@@ -317,7 +323,14 @@ impl Entry {
     fn change(&self, address: &Address, summary: Vec<String>) -> Change {
         let user = self.note.user.clone().unwrap_or_default();
         let action = self.note.action.map_or("", |action| action.name());
+        let summary_kind = match &self.intent {
+            Intent::Pool(_) => SummaryKind::Text,
+            Intent::Nodes(_) | Intent::Chore { .. } => SummaryKind::NodeNames,
+            Intent::Cwic(intent) if intent.command.is_about_nodes() => SummaryKind::NodeCommand,
+            Intent::Cwic(_) => SummaryKind::PoolCommand,
+        };
         Change {
+            summary_kind,
             namespace: address.namespace.clone(),
             reason: self.note.reason.as_deref().map(clip),
             summary: at_most(Change::LINES_IN_A_SUMMARY, summary),

@@ -1,6 +1,6 @@
 //! Why a change was not planned, or not made.
 
-use crate::{auth::AuthError, cwic::CwicError, database::DatabaseError, k8s::CallError};
+use crate::{auth::AuthError, cwic::CwicError, k8s::CallError};
 use pooldeck_shared::{
     manifest::{Remark, Severity, merge::Conflict, validate::server_remarks},
     review::Impact,
@@ -53,8 +53,6 @@ pub enum ChangeError {
          was not made. Restart whatever collects its log."
     )]
     AuditBlocked,
-    #[error("{explanation}")]
-    History { explanation: String, source: DatabaseError },
     #[error(
         "The cluster's answer was lost, and the change may have been made. Look before trying \
          again. Pooldeck goes on checking, and adds it to the history if it was."
@@ -95,11 +93,9 @@ impl ChangeError {
             Self::OutcomeUnknown
             | Self::Cwic(CwicError::TimedOut { .. } | CwicError::Failed { .. }) => Outcome::Unknown,
             Self::Cluster(error) if error.code() == Some(403) => Outcome::Refused,
-            Self::Cluster(_)
-            | Self::Cwic(_)
-            | Self::AuditBlocked
-            | Self::History { .. }
-            | Self::NeverLanded => Outcome::Failed,
+            Self::Cluster(_) | Self::Cwic(_) | Self::AuditBlocked | Self::NeverLanded => {
+                Outcome::Failed
+            }
             Self::BadInput(_)
             | Self::TooLarge
             | Self::Invalid(_)

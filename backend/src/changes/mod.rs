@@ -8,7 +8,6 @@ mod claims;
 mod entry;
 mod error;
 mod gate;
-mod history;
 mod journal;
 mod notices;
 mod operation;
@@ -20,21 +19,20 @@ mod send;
 mod settle;
 mod tries;
 mod unreadable;
+mod unsettled;
 mod upkeep;
 
 pub use address::Address;
 pub use audit::{AuditLog, Ending, Note};
 pub use error::{ChangeError, Outcome, Result};
-pub use history::Page;
 pub use operation::{Action, Operation, Submission};
 pub use plan::Review;
 pub use send::Applied;
 
 use crate::{
-    auth::Actor, clock::Clock, cluster::Cluster, cwic::Runner, database::Database, memo::Memo,
-    queues::Queues, settings::Settings,
+    auth::Actor, clock::Clock, cluster::Cluster, cwic::Runner, database::Database, queues::Queues,
+    settings::Settings,
 };
-use history::NotImported;
 use journal::Journal;
 use parking_lot::Mutex;
 use pooldeck_shared::{
@@ -55,7 +53,6 @@ pub struct Parts {
     pub settings: Arc<Settings>,
     pub catalog: Arc<Catalog>,
     pub clock: Clock,
-    /// The first may hold an earlier release's history.
     pub clusters: Vec<Arc<Cluster>>,
     pub database: Arc<Database>,
     pub audit: AuditLog,
@@ -74,12 +71,8 @@ pub struct Engine {
     audit: AuditLog,
     cwic: Box<dyn Runner>,
     status_of: StatusOf,
-    /// By cluster name.
-    not_imported: Mutex<BTreeMap<String, NotImported>>,
     /// By cluster name: the ids of the journal's entries that cannot be read.
     unreadable: Mutex<BTreeMap<String, Vec<String>>>,
-    /// By cluster name: how far the history is.
-    marks: Memo<String>,
     queues: Queues,
     /// What a shutdown waits for.
     writes: TaskTracker,
@@ -94,7 +87,6 @@ impl Engine {
     pub fn new(parts: Parts) -> Self {
         let database = parts.database;
         Self {
-            not_imported: Mutex::default(),
             unreadable: Mutex::default(),
             journal: Journal::new(&database, &parts.clock),
             database,
@@ -106,7 +98,6 @@ impl Engine {
             audit: parts.audit,
             cwic: parts.cwic,
             status_of: parts.status_of,
-            marks: Memo::default(),
             queues: Queues::default(),
             writes: TaskTracker::new(),
             audit_lines: TaskTracker::new(),

@@ -68,13 +68,14 @@ pub struct Submission {
     pub key: Option<String>,
 }
 
+/// It is a part of the journal's entries, and so a stored format.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Action {
     Create,
     Edit,
     Delete,
-    Nodes(NodeAction),
+    Nodes(#[serde(with = "crate::database::stored")] NodeAction),
     Cwic,
     Evict,
     SetAside,

@@ -1,5 +1,5 @@
-//! What the engine does unasked: settling, catching up with the database, importing an earlier
-//! release's history, and ending in good order.
+//! What the engine does unasked: settling, catching up with the database, and ending in good
+//! order.
 
 use super::{Engine, settle::SettleError};
 use crate::{
@@ -11,9 +11,6 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 const SETTLE_EVERY: Duration = Duration::from_secs(2);
 const CHECK_EVERY: Duration = Duration::from_secs(60);
-/// It imports at the start, and twice more: during an upgrade the old replicas are still writing.
-const BETWEEN_IMPORTS: [Duration; 2] = [Duration::from_secs(60), Duration::from_secs(240)];
-const AFTER_FAILED_IMPORT: Duration = Duration::from_secs(30);
 /// How long a request waits for settling, which then goes on without it.
 const SETTLING_TIMEOUT: Duration = Duration::from_secs(2);
 /// After SIGTERM: when a long action stops starting on further Nodes, and when it is given up on.
@@ -77,23 +74,12 @@ impl Engine {
                 engine.look_for_unreadable_entries(cluster).await;
                 Some(CHECK_EVERY)
             });
-            let state = (self.clone(), cluster.clone(), BETWEEN_IMPORTS.into_iter());
-            let importing =
-                Loop::new(name("Importing the history"), state, |mut state| async move {
-                    let (engine, cluster, pauses) = &mut *state;
-                    engine.import_history(cluster).await;
-                    engine
-                        .import_has_failed(cluster)
-                        .then_some(AFTER_FAILED_IMPORT)
-                        .or_else(|| pauses.next())
-                });
-            for each in [settling, checking, importing] {
-                driver.add(Stage::Upkeep, each);
-            }
+            driver.add(Stage::Upkeep, settling);
+            driver.add(Stage::Upkeep, checking);
         }
     }
 
-    pub(super) async fn settle_briefly(self: &Arc<Self>, cluster: &Arc<Cluster>) {
+    pub async fn settle_briefly(self: &Arc<Self>, cluster: &Arc<Cluster>) {
         if self.database.trouble().is_some() {
             return;
         }

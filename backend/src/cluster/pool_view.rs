@@ -5,13 +5,13 @@ use super::{
     hosts::Hosts,
     item::Item,
     objects::StoredPool,
-    store::Timeline,
     visibility::Restricted,
 };
 use pooldeck_shared::{
     api::rows::PoolRow,
     findings::{Finding, diagnose},
     model::{kube_event::KubeEvent, pool::Pool, scene::Scene, work::Pod},
+    record::Timeline,
     text::Text,
     time::Seconds,
 };
@@ -61,8 +61,8 @@ impl PoolView {
         let pool = inputs.pool();
         let scene = Scene { unchanged_since: inputs.changed_at, ..inputs.scene(pool, context) };
         let findings = diagnose(&scene);
-        let mut row =
-            PoolRow::new(&scene, &findings, &inputs.timeline.moments, context.protects(pool));
+        let lost_nodes = inputs.timeline.recent_losses(scene.now);
+        let mut row = PoolRow::new(&scene, &findings, lost_nodes, context.protects(pool));
         // The list has only the revision that a pending one is compared with; the pool's own page
         // has them all.
         let status = &mut row.pool.status;

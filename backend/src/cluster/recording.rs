@@ -6,7 +6,7 @@ use pooldeck_shared::{
     api::{Source, TroubleKind},
     cks,
     model::measured::Measured,
-    record::{Diff, Outage, Snapshot},
+    record::{Diff, Event, Snapshot},
     time::Seconds,
 };
 use std::time::Duration;
@@ -53,8 +53,8 @@ impl Cluster {
         });
     }
 
-    pub fn set_losses(&self, outages: Vec<Outage>) {
-        self.update(|store| store.set_losses(outages));
+    pub fn set_losses(&self, losses: Vec<Event>) {
+        self.update(|store| store.set_losses(losses));
     }
 
     pub fn set_measured(&self, measured: Measured) {

@@ -10,7 +10,10 @@ use super::{
 };
 use imbl::OrdMap;
 use pooldeck_shared::{
-    api::{Sources, Trouble, rows::PoolDetail},
+    api::{
+        Sources, Trouble,
+        rows::{PoolDetail, TimelineRow},
+    },
     manifest::withheld::write_hidden,
     model::{
         pool::Pool,
@@ -163,7 +166,7 @@ impl View {
             pool.row.clone(),
             write_hidden(&pool.stored.manifest),
             pool.findings.clone(),
-            pool.timeline.moments.to_vec(),
+            TimelineRow::all(&pool.timeline),
         )
     }
 

@@ -10,7 +10,6 @@ use super::{
     item::{differences, set},
     objects::StoredPool,
     pool_view::Inputs,
-    store::Timeline,
     view::{Pools, Strays},
 };
 use parking_lot::Mutex;
@@ -18,7 +17,7 @@ use pooldeck_shared::{
     api::{Source, Sources, Trouble, TroubleKind},
     manifest::withheld::hide,
     model::{kube_event::KubeEvent, node::Node, pool::Pool, scene::Host, work::Pod},
-    record::Reader,
+    record::{Reader, Timeline},
     review::Machine,
     text::Text,
     withheld,

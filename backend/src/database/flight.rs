@@ -3,8 +3,10 @@
 use super::{
     Database,
     error::Result,
-    rows::{Cell, NEVER, Table, all_parsed, json, parsed},
+    marks::{self, TRACKS},
+    rows::{Cell, NEVER, Table, json, parsed},
     storable,
+    stored::{Format, Stored},
 };
 use pooldeck_shared::{
     record::{Acknowledged, Batch, Event, Memory, Outage, RunRecord, ledger::Period},
@@ -12,7 +14,6 @@ use pooldeck_shared::{
 };
 use sqlx::{AnyConnection, AssertSqlSafe};
 
-const TRACKS: Table = Table { name: "tracks", keys: &["name"], values: &["track"] };
 /// A released table keeps its name.
 const EVENTS: Table =
     Table { name: "happenings", keys: &["id"], values: &["pool", "node", "happening"] };
@@ -50,22 +51,38 @@ pub(super) async fn store(
     for change in batch.changes.values() {
         super::outside::store(connection, cluster, change).await?;
     }
+    if !batch.changes.is_empty() {
+        marks::renew(connection, cluster, marks::OUTSIDE_CHANGES).await?;
+    }
+    if batch.outages.values().any(|outage| outage.incident.is_some()) {
+        marks::renew(connection, cluster, marks::INCIDENTS).await?;
+    }
     Ok(())
+}
+
+fn all_read<T: Format>(rows: Vec<String>) -> Result<Vec<T>> {
+    rows.iter().map(|row| parsed(row).map(|Stored(value)| value)).collect()
 }
 
 fn event_row(event: &Event) -> Vec<Cell> {
     let Event { id, pool, node, .. } = event;
-    vec![id.as_str().into(), pool.as_str().into(), node.as_str().into(), json(event)]
+    vec![id.as_str().into(), pool.as_str().into(), node.as_str().into(), json(&Stored(event))]
 }
 
 fn outage_row(outage: &Outage) -> Vec<Cell> {
     let ended = outage.ended.unwrap_or(NEVER);
     let incident = outage.incident.as_deref().unwrap_or_default();
-    vec![outage.id.as_str().into(), outage.at.into(), ended.into(), incident.into(), json(outage)]
+    vec![
+        outage.id.as_str().into(),
+        outage.at.into(),
+        ended.into(),
+        incident.into(),
+        json(&Stored(outage)),
+    ]
 }
 
 fn run_row(run: &RunRecord) -> Vec<Cell> {
-    vec![run.name.as_str().into(), run.ended.unwrap_or(NEVER).into(), json(run)]
+    vec![run.name.as_str().into(), run.ended.unwrap_or(NEVER).into(), json(&Stored(run))]
 }
 
 /// Which outages to read.
@@ -75,8 +92,8 @@ pub enum Outages<'a> {
     OfIncident(&'a str),
     /// Of every incident that nobody has acknowledged.
     Unacknowledged,
-    /// Of the Nodes that have left, and were still missed at this time or later.
-    LostSince(Seconds),
+    /// Those that had not ended before this time.
+    MissedSince(Seconds),
     /// Of the latest incidents with an id below `before`.
     OfIncidents {
         before: Option<&'a str>,
@@ -101,9 +118,7 @@ impl Outages<'_> {
                     WHERE cluster = $1 AND incident <> '' AND acknowledged_at = 0)",
                 Vec::new(),
             ),
-            Self::LostSince(time) => {
-                ("ended >= $2 AND outage NOT LIKE '%\"left\":null%'", vec![time.into()])
-            }
+            Self::MissedSince(time) => ("ended >= $2", vec![time.into()]),
             Self::OfIncidents { before, most } => (
                 "incident IN (SELECT DISTINCT incident FROM outages \
                     WHERE cluster = $1 AND incident <> '' AND incident < $2 \
@@ -124,14 +139,14 @@ impl Database {
     pub async fn memory(&self, cluster: &str, heard_until: Option<Seconds>) -> Result<Memory> {
         let mut memory = Memory { heard_until, ..Memory::default() };
         let recent = heard_until.unwrap_or(self.clock.now()) - Memory::RECENT;
-        let unsettled = Outages::Overlapping(Period::new(recent, NEVER));
+        let unsettled = Outages::MissedSince(recent);
         memory.outages = self.outages(cluster, unsettled).await?;
         self.read(async |pool| {
             let tracks = sqlx::query_as("SELECT name, track FROM tracks WHERE cluster = $1");
             memory.tracks = tracks.bind(cluster).fetch_all(&pool).await?;
             let runs =
                 sqlx::query_scalar("SELECT run FROM runs WHERE cluster = $1 AND ended >= $2");
-            memory.runs = all_parsed(runs.bind(cluster).bind(recent).fetch_all(&pool).await?)?;
+            memory.runs = all_read(runs.bind(cluster).bind(recent).fetch_all(&pool).await?)?;
             Ok(memory)
         })
         .await
@@ -152,22 +167,12 @@ impl Database {
             };
         }
         let outage = |(outage, at, user): (String, i64, String)| {
-            let mut outage: Outage = parsed(&outage)?;
+            let Stored::<Outage>(mut outage) = parsed(&outage)?;
             outage.acknowledged = (at > 0).then_some(Acknowledged { at, user });
             Ok(outage)
         };
         self.read(async |pool| outages.fetch_all(&pool).await?.into_iter().map(outage).collect())
             .await
-    }
-
-    /// It differs whenever `Outages::Unacknowledged` may, and costs far less to read.
-    pub async fn mark_of_open_incidents(&self, cluster: &str) -> Result<(i64, i64, String)> {
-        self.read(async |pool| {
-            let mark = "SELECT COUNT(*), COALESCE(SUM(LENGTH(outage)), 0), COALESCE(MAX(id), '') \
-                FROM outages WHERE cluster = $1 AND incident <> '' AND acknowledged_at = 0";
-            Ok(sqlx::query_as(mark).bind(cluster).fetch_one(&pool).await?)
-        })
-        .await
     }
 
     /// Its outages up to `latest`. Whoever was first stays on record.
@@ -208,14 +213,14 @@ impl Database {
         );
         let latest = sqlx::query_scalar(AssertSqlSafe(latest)).bind(cluster).bind(storable(value));
         let latest = latest.bind(storable(before.unwrap_or(AFTER_ALL))).bind(most as i64);
-        self.read(async |pool| all_parsed(latest.fetch_all(&pool).await?)).await
+        self.read(async |pool| all_read(latest.fetch_all(&pool).await?)).await
     }
 
     pub async fn run(&self, cluster: &str, name: &str) -> Result<Option<RunRecord>> {
         self.read(async |pool| {
             let run = sqlx::query_scalar("SELECT run FROM runs WHERE cluster = $1 AND name = $2");
             let rows = run.bind(cluster).bind(storable(name)).fetch_all(&pool).await?;
-            Ok(all_parsed(rows)?.pop())
+            Ok(all_read(rows)?.pop())
         })
         .await
     }
@@ -234,7 +239,7 @@ impl Database {
             WHERE cluster = $1 AND name LIKE $3 AND LOWER(name) LIKE $2 ESCAPE '!' \
             ORDER BY ended DESC LIMIT $4";
         let like = sqlx::query_scalar(like).bind(cluster).bind(containing(text)).bind(ending);
-        self.read(async |pool| all_parsed(like.bind(most as i64).fetch_all(&pool).await?)).await
+        self.read(async |pool| all_read(like.bind(most as i64).fetch_all(&pool).await?)).await
     }
 
     /// The last event of each Node whose name has this text, newest first.
@@ -244,6 +249,6 @@ impl Database {
                 WHERE cluster = $1 AND node LIKE $2 ESCAPE '!' AND node <> '' GROUP BY node \
             ) ORDER BY id DESC LIMIT $3";
         let like = sqlx::query_scalar(like).bind(cluster).bind(containing(text)).bind(most as i64);
-        self.read(async |pool| all_parsed(like.fetch_all(&pool).await?)).await
+        self.read(async |pool| all_read(like.fetch_all(&pool).await?)).await
     }
 }

@@ -1,6 +1,6 @@
 //! The history's rows: one for each pool that a write reached.
 
-use super::{Database, DatabaseError, error::Result, storable};
+use super::{Database, error::Result, rows::parsed, storable, stored::Stored};
 use pooldeck_shared::{api::Change, model::pool::pool_key, time::Seconds};
 use sqlx::{Any, any::AnyArguments, query::Query};
 use std::ops::RangeInclusive;
@@ -31,13 +31,12 @@ pub(super) fn insert<'q>(cluster: &str, row: &HistoryRow) -> Query<'q, Any, AnyA
         .bind(storable(&row.id))
         .bind(storable(&row.pool_key()))
         .bind(row.change.at)
-        .bind(serde_json::json!(row.change).to_string())
+        .bind(serde_json::json!(Stored(&row.change)).to_string())
 }
 
 fn parse(rows: Vec<(String, String)>) -> Result<Vec<HistoryRow>> {
     let row = |(id, change): (String, String)| {
-        let change = serde_json::from_str(&change);
-        Ok(HistoryRow { id, change: change.map_err(|error| DatabaseError::Other(error.into()))? })
+        parsed(&change).map(|Stored(change)| HistoryRow { id, change })
     };
     rows.into_iter().map(row).collect()
 }
@@ -80,18 +79,6 @@ impl Database {
             let older = older.bind(storable(before.unwrap_or("9999999999999999")));
             let older = older.bind(most as i64).bind(i64::from(with_outside));
             parse(older.fetch_all(&pool).await?)
-        })
-        .await
-    }
-
-    /// How many changes there are, how many writes may yet become one, and how many changes others
-    /// made, with the time of the last.
-    pub async fn history_counts(&self, cluster: &str) -> Result<(i64, i64, i64, i64)> {
-        self.read(async |pool| {
-            let counts = "SELECT (SELECT COUNT(*) FROM history WHERE cluster = $1), \
-                (SELECT COUNT(*) FROM journal WHERE cluster = $1 AND is_open = 1), \
-                COUNT(*), COALESCE(MAX(at), 0) FROM outside_changes WHERE cluster = $1";
-            Ok(sqlx::query_as(counts).bind(cluster).fetch_one(&pool).await?)
         })
         .await
     }

@@ -16,12 +16,14 @@ mod journal;
 mod leaders;
 mod ledger;
 mod location;
+mod marks;
 mod open;
 mod outside;
 mod pooler;
 mod reserve;
 mod retention;
 mod rows;
+pub mod stored;
 mod tasks;
 mod upkeep;
 mod volume;
@@ -42,6 +44,7 @@ use error::Result;
 use open::Opened;
 use parking_lot::Mutex;
 use pooldeck_shared::{api::Notice, time::Seconds};
+use rows::storable;
 use sqlx::AnyPool;
 use std::{
     collections::HashMap,
@@ -252,9 +255,4 @@ impl Database {
             health.trouble = Some(trouble);
         }
     }
-}
-
-/// PostgreSQL's text cannot hold NUL, and a pool's key may come from a URL.
-fn storable(text: &str) -> String {
-    text.replace('\0', "\u{fffd}")
 }

@@ -4,8 +4,10 @@ use super::{
     error::Result,
     rows::{Table, json},
     storable,
+    stored::Stored,
 };
 use pooldeck_shared::record::{OwnWrite, SpecChange};
+use serde::Deserialize;
 use serde_json::Value;
 use sqlx::AnyConnection;
 
@@ -34,23 +36,58 @@ pub(super) async fn store(
         replaced.bind(format!("%{}", seen.id())).execute(&mut *connection).await?;
     }
     let rows = rows.into_iter().map(|(id, change)| {
-        vec![id.as_str().into(), pool.as_str().into(), change.at.into(), json(&change)]
+        vec![id.as_str().into(), pool.as_str().into(), change.at.into(), json(&Stored(&change))]
     });
     OUTSIDE_CHANGES.put(connection, cluster, rows.collect()).await
 }
 
-/// Of an entry as the engine stores it. `None` if it changed nothing.
+/// As much of the engine's stored entry as tells what a write did to a pool.
+#[derive(Deserialize)]
+struct Entry {
+    id: String,
+    intent: Intent,
+    outcome: Option<Outcome>,
+}
+
+#[derive(Deserialize)]
+struct Intent {
+    seen: Option<Seen>,
+    after: Option<Value>,
+    made: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Seen {
+    uid: String,
+    version: String,
+    deleting: bool,
+    manifest: Value,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "camelCase")]
+enum Outcome {
+    Done,
+    Unknown,
+    #[serde(other)]
+    NotMade,
+}
+
+/// `None` if it changed nothing.
 fn own_write(entry: &str) -> Option<OwnWrite> {
-    let entry: Value = serde_json::from_str(entry).ok()?;
-    let (outcome, intent) = (entry["outcome"].as_str(), &entry["intent"]);
-    let seen = &intent["seen"];
-    let may_have_landed = matches!(outcome, None | Some("done" | "unknown"));
-    (may_have_landed && seen["deleting"] != true).then(|| OwnWrite {
-        id: entry["id"].as_str().unwrap_or_default().into(),
-        uid: seen["uid"].as_str().or(intent["made"].as_str()).map(String::from),
-        version: seen["version"].as_str().and_then(|version| version.parse().ok()).unwrap_or(0),
-        before: seen["manifest"].clone(),
-        after: intent["after"].clone(),
-        is_done: outcome == Some("done"),
+    let Entry { id, intent, outcome } = serde_json::from_str(entry).ok()?;
+    let (uid, version, before) = match intent.seen {
+        Some(seen) if seen.deleting => return None,
+        Some(seen) => (Some(seen.uid), seen.version.parse().unwrap_or(0), seen.manifest),
+        None => (intent.made, 0, Value::Null),
+    };
+    let (after, is_done) = (intent.after.unwrap_or_default(), outcome == Some(Outcome::Done));
+    (outcome != Some(Outcome::NotMade)).then_some(OwnWrite {
+        id,
+        uid,
+        version,
+        before,
+        after,
+        is_done,
     })
 }

@@ -1,6 +1,6 @@
 //! Many rows in few statements, and the JSON that rows hold.
 
-use super::{DatabaseError, error::Result, storable};
+use super::{DatabaseError, error::Result};
 use serde::{
     Deserializer, Serialize,
     de::{DeserializeOwned, SeqAccess, Visitor},
@@ -30,16 +30,17 @@ impl From<i64> for Cell {
     }
 }
 
+/// PostgreSQL's text cannot hold NUL, and a pool's key may come from a URL.
+pub fn storable(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
+}
+
 pub fn json(value: &impl Serialize) -> Cell {
     Cell::Text(serde_json::to_string(value).unwrap_or_default())
 }
 
 pub fn parsed<T: DeserializeOwned>(json: &str) -> Result<T> {
     serde_json::from_str(json).map_err(|error| DatabaseError::Other(error.into()))
-}
-
-pub fn all_parsed<T: DeserializeOwned>(rows: Vec<String>) -> Result<Vec<T>> {
-    rows.iter().map(|row| parsed(row)).collect()
 }
 
 /// For a list whose items take several times the memory of their text.

@@ -91,6 +91,9 @@ impl Failure {
             Self::Record(RecordError::Database { .. }) => {
                 Kind(503, "database", "The record cannot be read")
             }
+            Self::Record(RecordError::History { .. }) => {
+                Kind(503, "database", "The history cannot be read")
+            }
             Self::Task(TaskError::NotFound(_)) => NOT_FOUND,
             Self::Task(TaskError::Database { .. }) => {
                 Kind(503, "database", "The tasks cannot be read or stored")
@@ -163,7 +166,6 @@ pub fn of_change(error: &ChangeError) -> Problem {
         ChangeError::Cluster(error) => return of_trouble(&error.trouble()),
         ChangeError::Cwic(_) => UPSTREAM,
         ChangeError::AuditBlocked => Kind(503, "audit", "The audit log is not being read"),
-        ChangeError::History { .. } => Kind(503, "database", "The history cannot be read"),
         ChangeError::OutcomeUnknown => Kind(504, "outcome-unknown", "The outcome is unknown"),
         ChangeError::NeverLanded => Kind(503, "cluster", "The change was not made"),
     };

@@ -5,10 +5,7 @@ use super::{
     extract::{InCluster, Params},
     failure::{Failure, Result},
 };
-use crate::{
-    auth::Actor,
-    changes::{Address, Page},
-};
+use crate::{auth::Actor, changes::Address, record::Page};
 use axum::{Json, extract::State};
 use pooldeck_shared::api::History;
 use serde::Deserialize;
@@ -60,5 +57,9 @@ pub async fn history(
         None => None,
     };
     let page = is_paged.then_some(Page { limit, before, uid, outside });
-    Ok(Json(app.engine.history(&actor, address.as_ref(), page.as_ref()).await?))
+    let key = address.as_ref().map(Address::key);
+    app.engine.settle_briefly(&actor.cluster).await;
+    let mut history = app.record.history(&actor, key.as_deref(), page.as_ref()).await?;
+    history.warnings.extend(app.engine.unsettled(&actor, address.as_ref()).await);
+    Ok(Json(history))
 }

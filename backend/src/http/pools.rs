@@ -8,7 +8,11 @@ use super::{
 use crate::auth::Actor;
 use axum::{Json, response::Response};
 use pooldeck_shared::{
-    api::{Diagnosis, Document, Manifest, PoolList, rows::PoolDetail, ticket::Ticket},
+    api::{
+        Diagnosis, Document, Manifest, PoolList,
+        rows::{PoolDetail, TimelineRow},
+        ticket::Ticket,
+    },
     manifest::{clean, schema::Schema, withheld::write_hidden},
     model::pool::Pool,
 };
@@ -103,7 +107,7 @@ pub async fn ticket(at: AtPool, Params(subject): Params<Subject>) -> Result<Json
         (!has_code, !has_node)
     });
     let text = subject.image.map_or_else(
-        || ticket.for_findings(&findings, &pool.timeline.moments),
+        || ticket.for_findings(&findings, &TimelineRow::all(&pool.timeline)),
         |image| ticket.for_image(&image),
     );
     Ok(Json(Document { text }))

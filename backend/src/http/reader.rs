@@ -165,8 +165,8 @@ fn follow_info(
 
 fn follow_history(app: Arc<App>, actor: &watch::Sender<Actor>) -> watch::Receiver<Option<String>> {
     follow(actor.subscribe(), move |actor| {
-        let engine = app.engine.clone();
-        async move { engine.history_mark(&actor).await }
+        let record = app.record.clone();
+        async move { record.history_mark(&actor).await }
     })
 }
 

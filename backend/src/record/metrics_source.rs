@@ -1,8 +1,7 @@
 //! Where measured use comes from. Every replica asks for itself, and none stores it.
 
-use super::{Record, simulated};
+use super::simulated;
 use crate::{
-    auth::Actor,
     cluster::Cluster,
     prometheus::{Prometheus, Reading},
 };
@@ -103,14 +102,17 @@ fn name_in_series(client: &Prometheus, cluster: &Cluster) -> String {
     client.settings.cluster.as_deref().or(labelled).unwrap_or(cluster.name()).into()
 }
 
-impl Record {
+impl MetricsSource {
     /// Of the pool with this name, or of all.
-    pub async fn billed(&self, actor: &Actor, period: Period, pool: Option<&str>) -> Billed {
-        let cluster = &actor.cluster;
+    pub(super) async fn billed(
+        &self,
+        cluster: &Cluster,
+        period: Period,
+        pool: Option<&str>,
+    ) -> Billed {
         let mut billed =
             Billed { step: (period.seconds() / MOST_POINTS).max(MINUTE), ..Billed::default() };
-        let source = self.post_of(cluster).map(|post| &post.source);
-        let Some(MetricsSource::Prometheus { client, .. }) = source else {
+        let Self::Prometheus { client, .. } = self else {
             billed.missing = Some(NOT_CONFIGURED.into());
             return billed;
         };

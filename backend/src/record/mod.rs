@@ -1,6 +1,8 @@
 //! What Pooldeck remembers and measures. One process records each cluster, and any answers from
 //! the database.
 
+mod history;
+mod import;
 mod meter;
 mod metrics_source;
 mod open_incidents;
@@ -10,6 +12,7 @@ mod stories;
 mod timekeeper;
 mod usage;
 
+pub use history::Page;
 pub use metrics_source::MetricsSource;
 
 use crate::{
@@ -18,17 +21,19 @@ use crate::{
     clock::Clock,
     cluster::{Cluster, Visibility},
     database::{Database, DatabaseError, Outages},
+    memo::Memo,
     settings::Settings,
 };
+use import::Import;
 use open_incidents::OpenIncidents;
 use parking_lot::Mutex;
 use pooldeck_shared::{
     api::Notice,
     record::{
-        Incident,
+        Incident, Outage, Timeline,
         ledger::{Line, Table},
     },
-    time::{DAY, Seconds},
+    time::Seconds,
 };
 use recorder::Recorder;
 use std::{sync::Arc, time::Duration};
@@ -44,6 +49,8 @@ const LEDGER_READS_AT_ONCE: usize = 2;
 pub enum RecordError {
     #[error("{explanation}")]
     Database { explanation: String, source: DatabaseError },
+    #[error("{explanation}")]
+    History { explanation: String, source: DatabaseError },
     #[error("{0}")]
     NotFound(String),
     #[error("That is more than {} rows. Choose a shorter period.", Table::MOST_ROWS)]
@@ -59,6 +66,8 @@ pub struct Record {
     clock: Clock,
     posts: Vec<Post>,
     ledger_reads: Semaphore,
+    /// By cluster name: how far the history is.
+    history_marks: Memo<String>,
 }
 
 /// What this process has of one cluster.
@@ -66,6 +75,7 @@ struct Post {
     cluster: Arc<Cluster>,
     recorder: tokio::sync::Mutex<Recorder>,
     source: MetricsSource,
+    import: Import,
     open: Mutex<Arc<OpenIncidents>>,
     losses_read_at: Mutex<Seconds>,
     /// The recorder's.
@@ -82,7 +92,11 @@ impl Record {
         clock: &Clock,
         clusters: impl IntoIterator<Item = (Arc<Cluster>, MetricsSource)>,
     ) -> Self {
+        let mut clusters = clusters.into_iter().peekable();
+        // The first may hold an earlier release's history.
+        let home = clusters.peek().map(|(first, _)| first.clone()).zip(settings.namespace.clone());
         let post = |(cluster, source)| Post {
+            import: Import::new(&cluster, home.clone(), database),
             recorder: Recorder::new(&cluster, database, settings, clock).into(),
             open: Mutex::default(),
             losses_read_at: Mutex::default(),
@@ -91,12 +105,13 @@ impl Record {
             cluster,
             source,
         };
-        let posts = clusters.into_iter().map(post).collect();
+        let posts = clusters.map(post).collect();
         Self {
             database: database.clone(),
             clock: clock.clone(),
             posts,
             ledger_reads: Semaphore::new(LEDGER_READS_AT_ONCE),
+            history_marks: Memo::default(),
         }
     }
 
@@ -111,6 +126,15 @@ impl Record {
                 let Post { source, cluster, .. } = &record.posts[place];
                 source.round(cluster).await
             });
+            let state = (self.clone(), import::PAUSES.into_iter());
+            let importing =
+                Loop::new(name("Importing the history of"), state, move |mut state| async move {
+                    let (record, pauses) = &mut *state;
+                    let import = &record.posts[place].import;
+                    import.run().await;
+                    import.has_failed().then_some(import::AFTER_FAILURE).or_else(|| pauses.next())
+                });
+            driver.add(Stage::Upkeep, importing);
             driver.add(Stage::Recording, recording);
             driver.add(Stage::Measuring, measuring);
         }
@@ -153,10 +177,10 @@ impl Record {
             return;
         }
         let cluster_id = self.database.cluster_id(&post.cluster).await;
-        if let Ok(outages) = self.database.outages(&cluster_id, Outages::LostSince(now - DAY)).await
-        {
+        let recent = Outages::MissedSince(now - Timeline::RECENT);
+        if let Ok(outages) = self.database.outages(&cluster_id, recent).await {
             *post.losses_read_at.lock() = now;
-            post.cluster.set_losses(outages);
+            post.cluster.set_losses(outages.into_iter().filter_map(Outage::into_loss).collect());
         }
     }
 

@@ -7,13 +7,13 @@ use std::sync::Arc;
 #[derive(Default)]
 pub struct OpenIncidents {
     /// The record's, when the outages were read.
-    pub mark: (i64, i64, String),
+    pub mark: (i64, String),
     outages: Vec<Outage>,
     by_visibility: Restricted<Vec<Incident>>,
 }
 
 impl OpenIncidents {
-    pub fn new(mark: (i64, i64, String), outages: Vec<Outage>) -> Self {
+    pub fn new(mark: (i64, String), outages: Vec<Outage>) -> Self {
         Self { mark, outages, by_visibility: Restricted::default() }
     }
 

@@ -1,13 +1,15 @@
 //! Reads the ledger: closed sheets for most of a period, and the latest rates for the rest.
 
-use super::{Record, RecordError, Result};
+use super::{MetricsSource, Record, RecordError, Result};
 use crate::{
     auth::Actor,
     database::{Books, DatabaseError, Part},
 };
 use pooldeck_shared::record::{
     Reader,
-    ledger::{By, Chart, Kind, Line, Period, Piece, Sheet, Table, Usage, Watched, bars_of, pieces},
+    ledger::{
+        Billed, By, Chart, Kind, Line, Period, Piece, Sheet, Table, Usage, Watched, bars_of, pieces,
+    },
 };
 use std::collections::BTreeMap;
 
@@ -16,6 +18,12 @@ const WHOLE_SHEETS_AT_ONCE: usize = 8;
 const SMALL_SHEETS_AT_ONCE: usize = 500;
 
 impl Record {
+    /// Of the pool with this name, or of all.
+    pub async fn billed(&self, actor: &Actor, period: Period, pool: Option<&str>) -> Billed {
+        let source = self.post_of(&actor.cluster).map_or(&MetricsSource::None, |post| &post.source);
+        source.billed(&actor.cluster, period, pool).await
+    }
+
     pub async fn usage(&self, actor: &Actor, period: Period, by: By) -> Result<Usage> {
         Ok(self.usage_and_watched(actor, period, by).await?.0)
     }

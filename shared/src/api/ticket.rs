@@ -1,7 +1,7 @@
 //! Markdown for CoreWeave Support. Of Pods it has only the names of their runs.
 
 use crate::{
-    api::rows::timeline::{Moment, MomentKind},
+    api::rows::{TimelineKind, TimelineRow},
     cks::label,
     findings::Finding,
     model::{
@@ -34,9 +34,9 @@ impl<'a> Ticket<'a> {
     }
 
     /// The first finding is its subject. Without any, that is the Nodes that were lost.
-    pub fn for_findings(&self, findings: &[Finding], timeline: &[Moment]) -> String {
+    pub fn for_findings(&self, findings: &[Finding], timeline: &[TimelineRow]) -> String {
         let scene = &self.scene;
-        let lost = || timeline.iter().filter(|moment| moment.is_recent_loss(scene.now));
+        let lost = || timeline.iter().filter(|row| row.is_recent_loss(scene.now));
         let mut text = match (findings.first(), lost().count()) {
             (Some(finding), _) => self.header(&finding.title),
             (None, 0) => self.header("Question"),
@@ -67,9 +67,9 @@ impl<'a> Ticket<'a> {
                 cells.map(String::from).into()
             });
         text += &table("Nodes", &["Name", "State", "Cordon reason", "Fabric"], nodes);
-        let left = timeline.iter().filter(|moment| {
-            let is_said = findings.is_empty() && moment.is_recent_loss(scene.now);
-            matches!(moment.kind, MomentKind::Left | MomentKind::Lost) && !is_said
+        let left = timeline.iter().filter(|row| {
+            let is_said = findings.is_empty() && row.is_recent_loss(scene.now);
+            matches!(row.kind, TimelineKind::Left | TimelineKind::Lost) && !is_said
         });
         text += &departures("Nodes that left", left);
         text + &events_table(scene.events)
@@ -172,11 +172,10 @@ fn events_table(events: &[KubeEvent]) -> String {
     table("Recent events", &["Time", "Reason", "Message"], events.iter().take(LISTED).map(row))
 }
 
-fn departures<'a>(title: &str, moments: impl Iterator<Item = &'a Moment>) -> String {
-    let row = |moment: &Moment| {
-        vec![timestamp(moment.at), moment.text.clone(), moment.workloads.join(", ")]
-    };
-    table(title, &["Time", "What", "It ran"], moments.take(LISTED).map(row))
+fn departures<'a>(title: &str, rows: impl Iterator<Item = &'a TimelineRow>) -> String {
+    let cells =
+        |row: &TimelineRow| vec![timestamp(row.at), row.text.clone(), row.workloads.join(", ")];
+    table(title, &["Time", "What", "It ran"], rows.take(LISTED).map(cells))
 }
 
 fn table(title: &str, columns: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {

@@ -4,7 +4,7 @@
 //! do not know. Each is replaced by one stand-in, which means "as it is in the cluster" when it
 //! comes back.
 
-use super::{Path, changed_fields, schema::Schema, write};
+use super::{Path, changed_fields, differences, schema::Schema, write};
 use serde_json::Value;
 
 /// What stands for text that a user may not read.
@@ -65,6 +65,14 @@ pub fn changed_fields_hidden(before: &Value, after: &Value) -> Vec<String> {
     };
     let after = replace(after, &Value::Null, &Path::default(), &stand_in);
     changed_fields(&hide(before, &Value::Null), &after)
+}
+
+/// Whether a field that differs has something hidden in it, on either side.
+pub fn changes_hidden_value(before: &Value, after: &Value) -> bool {
+    let sides = [before, after].map(|side| hide(side, &Value::Null));
+    differences(before, after).iter().any(|field| {
+        sides.iter().filter_map(|side| field.get(side)).any(|value| first_stand_in(value).is_some())
+    })
 }
 
 /// `manifest` with the values of `live` in place of its stand-ins. One that stands for nothing, or

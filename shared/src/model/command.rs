@@ -62,8 +62,10 @@ impl Cwic {
 
     /// What to type at the prompt.
     pub fn input(&self) -> Option<&'static str> {
-        let about_reboots =
-            matches!(self, Self::Reconfigure { .. } | Self::CancelReconfigure { .. });
-        (!about_reboots).then_some(crate::cks::unconfirmed::CWIC_CONFIRMATION)
+        (!self.is_about_nodes()).then_some(crate::cks::unconfirmed::CWIC_CONFIRMATION)
+    }
+
+    pub fn is_about_nodes(&self) -> bool {
+        matches!(self, Self::Reconfigure { .. } | Self::CancelReconfigure { .. })
     }
 }

@@ -1,8 +1,9 @@
 //! One change in the history.
 
+use super::{Reader, writer::is_known_writer};
 use crate::{
     manifest,
-    manifest::withheld::{changed_fields_hidden, hide},
+    manifest::withheld::{changed_fields_hidden, changes_hidden_value, hide},
     model::pool::Pool,
     text::at_most,
     time::Seconds,
@@ -24,6 +25,8 @@ pub struct Change {
     pub uid: Option<String>,
     pub reason: Option<String>,
     pub summary: Vec<String>,
+    #[serde(skip)]
+    pub summary_kind: SummaryKind,
     /// The manifests around the change; absent where the pool did not exist, or for an action on
     /// Nodes.
     pub before: Option<String>,
@@ -46,6 +49,18 @@ pub struct Change {
     /// The merged pull requests that it applied. `user` and `reason` are then theirs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub proposals: Vec<ProposalLink>,
+}
+
+/// What the lines of a summary are, which decides who may read them.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum SummaryKind {
+    /// Anything. Between manifests it is the fields that differ, and can be made again from them.
+    #[default]
+    Text,
+    NodeNames,
+    /// A `cwic` command that names no Node.
+    PoolCommand,
+    NodeCommand,
 }
 
 #[apply(wire!)]
@@ -83,15 +98,34 @@ impl Change {
         next.undoes.then_some(&next.user)
     }
 
-    /// The same for someone who may not list Pods.
-    pub fn without_free_text(mut self) -> Self {
-        if self.outside && !super::spec_change::is_known_writer(&self.user) {
+    pub fn has_manifest(&self) -> bool {
+        self.before.is_some() || self.after.is_some()
+    }
+
+    pub fn is_visible_to(&self, reader: &impl Reader) -> bool {
+        reader.sees_pool(self.namespace.as_deref(), &self.pool)
+    }
+
+    pub fn seen_by(self, reader: &impl Reader) -> Option<Self> {
+        let change = Some(self).filter(|change| change.is_visible_to(reader))?;
+        let mut change = if reader.sees_pods(None) { change } else { change.without_free_text() };
+        let is_about_the_pool =
+            change.has_manifest() || change.summary_kind == SummaryKind::PoolCommand;
+        if !is_about_the_pool && !reader.sees_nodes() {
+            change.summary = vec!["Nodes that you may not list".into()];
+        }
+        Some(change)
+    }
+
+    fn without_free_text(mut self) -> Self {
+        if self.outside && !is_known_writer(&self.user) {
             self.user = WITHHELD.into();
         }
         self.reason = self.reason.map(|reason| withheld::text(&reason).into());
-        if self.before.is_none() && self.after.is_none() {
-            let others = self.summary.iter_mut().filter(|line| !is_name_or_command(line));
-            others.for_each(|line| *line = WITHHELD.into());
+        if !self.has_manifest() {
+            if self.summary_kind == SummaryKind::Text {
+                self.summary.fill(WITHHELD.into());
+            }
             return self;
         }
         let (Some(before), Some(after)) = (read(&self.before), read(&self.after)) else {
@@ -107,7 +141,7 @@ impl Change {
         let lines = changed_fields_hidden(&before, &after);
         let hidden = |manifest: &Value| manifest::write(&hide(manifest, &Value::Null));
         Self {
-            hides_values: lines.iter().any(|line| line.contains(WITHHELD)),
+            hides_values: changes_hidden_value(&before, &after),
             summary: at_most(Self::LINES_IN_A_SUMMARY, lines),
             before: self.before.map(|_| hidden(&before)),
             after: self.after.map(|_| hidden(&after)),
@@ -120,10 +154,4 @@ impl Change {
 fn read(text: &Option<String>) -> Option<Value> {
     let Some(text) = text else { return Some(Value::Null) };
     Some(manifest::read_one(text).ok()?.value()).filter(Value::is_object)
-}
-
-/// What Pooldeck itself writes about an action on Nodes, or a run of `cwic`.
-fn is_name_or_command(line: &str) -> bool {
-    let is_count = matches!(line.split(' ').collect::<Vec<_>>()[..], ["and", _, "more"]);
-    !line.contains(['/', '\'']) && (!line.contains(' ') || is_count || line.starts_with("cwic "))
 }

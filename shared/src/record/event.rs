@@ -1,6 +1,6 @@
 //! One event of the flight recorder.
 
-use super::{Reader, listed, reason, shown_pool, shown_reasons, shown_runs};
+use super::{Reader, listed, reason, shown_pool, shown_reasons, shown_runs, without_free_text};
 use crate::time::Seconds;
 
 #[apply(wire!)]
@@ -19,6 +19,12 @@ pub enum EventKind {
     Lost,
     FindingOpened,
     FindingClosed,
+}
+
+impl EventKind {
+    pub fn is_departure(self) -> bool {
+        matches!(self, Self::Removed | Self::ScaledDown | Self::Left | Self::Lost)
+    }
 }
 
 #[apply(wire!)]
@@ -81,6 +87,11 @@ impl Event {
             runs if runs.is_empty() => what,
             runs => format!("{what}, while running {runs}"),
         }
+    }
+
+    pub(super) fn hide_pods(&mut self) {
+        self.reasons = without_free_text(&self.reasons);
+        self.workloads.clear();
     }
 
     pub fn seen_by(self, reader: &impl Reader) -> Option<Self> {

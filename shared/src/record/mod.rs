@@ -6,23 +6,27 @@ mod event;
 pub mod ledger;
 mod outage;
 mod own_write;
-mod reason;
+mod pool_state;
+pub(crate) mod reason;
 mod reliability;
 mod run;
 mod spec_change;
 mod standing;
+mod timeline;
 mod tracker;
+mod writer;
 
-pub use change::{Change, ProposalLink};
+pub use change::{Change, ProposalLink, SummaryKind};
 pub use event::{Event, EventKind, Events};
 pub use outage::{Acknowledged, Acknowledgement, Ending, Incident, Incidents, Outage};
 pub use own_write::OwnWrite;
+pub use pool_state::PoolState;
 pub use reason::Blame;
-pub(crate) use reason::{has_vanished, in_words};
 pub use reliability::{FailureRate, Fleet, Reliability, RepeatFailure};
 pub use run::{Found, FoundNode, Restart, Risk, RunRecord, RunStory};
-pub use spec_change::{PoolState, SpecChange};
+pub use spec_change::SpecChange;
 pub use standing::Standing;
+pub use timeline::{Timeline, TimelineEntry, Timelines};
 pub use tracker::{Batch, Diff, Memory, NodeDiff, PoolDiff, Snapshot, Tracker};
 
 use crate::{
@@ -64,9 +68,10 @@ fn shown_runs(runs: Vec<String>, reader: &impl Reader) -> Vec<String> {
 }
 
 fn shown_reasons(reasons: Vec<String>, reader: &impl Reader) -> Vec<String> {
-    if reader.sees_pods(None) {
-        return reasons;
-    }
+    if reader.sees_pods(None) { reasons } else { without_free_text(&reasons) }
+}
+
+fn without_free_text(reasons: &[String]) -> Vec<String> {
     let mut shown: Vec<String> =
         reasons.iter().map(|reason| crate::withheld::code(reason).into()).collect();
     shown.dedup();

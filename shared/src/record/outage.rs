@@ -1,6 +1,8 @@
 //! A Node's time out of service, and the incident that it is if a run was on it.
 
-use super::{Blame, Reader, listed, reason, shown_pool, shown_reasons, shown_runs};
+use super::{
+    Blame, Event, EventKind, Reader, listed, reason, shown_pool, shown_reasons, shown_runs,
+};
 use crate::{
     model::work::HIDDEN_WORKLOAD,
     record::ledger::HIDDEN_ROW,
@@ -53,6 +55,12 @@ pub struct Acknowledged {
 impl Outage {
     pub fn blame(&self) -> Blame {
         Blame::of(&self.reasons)
+    }
+
+    /// `None` unless its Node has left the cluster.
+    pub fn into_loss(self) -> Option<Event> {
+        let loss = Event::new(self.id, self.left?, EventKind::Lost, &self.pool, &self.node);
+        Some(Event { reasons: self.reasons, workloads: self.workloads, ..loss })
     }
 
     /// "After a GPU fault".

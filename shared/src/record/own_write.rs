@@ -1,6 +1,6 @@
 //! Tells Pooldeck's own writes from those of others, by what they wrote and on which version.
 
-use super::spec_change::{Transition, manifest_of};
+use super::pool_state::{Transition, manifest_of};
 use crate::{
     manifest::{Path, differences},
     time::MINUTE,

@@ -57,3 +57,9 @@ pub fn in_words(reasons: &[String]) -> &'static str {
 pub fn has_vanished(reasons: &[String]) -> bool {
     reasons.first().is_none_or(|reason| reason == VANISHED)
 }
+
+/// Those that the Node was cordoned with, and not Pooldeck's own.
+pub fn of_cordon(reasons: &[String]) -> Vec<&str> {
+    let own = [NOT_READY, VANISHED, PREEMPTED, TRIAGE, REBOOT_FAILED];
+    reasons.iter().map(String::as_str).filter(|reason| !own.contains(reason)).collect()
+}

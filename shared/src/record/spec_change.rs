@@ -3,82 +3,18 @@
 use super::{
     Change, OwnWrite,
     own_write::{Stretch, left_to_others, place},
+    pool_state::{Transition, manifest_of},
+    writer::{AUTOSCALER, OWN_WRITER, SOMEONE, is_autoscalers, name_of},
 };
 use crate::{
     manifest,
     manifest::{Path, differences, writer_of},
-    model::pool::{Pool, Spec, manager::tool_that_writes_as, pool_key},
-    text::{at_most, printable},
+    model::pool::{Pool, manager::tool_that_writes_as, pool_key},
+    text::at_most,
     time::{DAY, Seconds},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-const OWN_WRITER: &str = "pooldeck";
-const AUTOSCALER: &str = "The autoscaler";
-const SOMEONE: &str = "Someone";
-const TARGET: &str = "spec.targetNodes";
-
-/// As much of a pool as the record follows.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct PoolState {
-    pub(super) uid: String,
-    pub(super) is_deleting: bool,
-    pub(super) manifest: Value,
-    /// Its `resourceVersion` and `generation`. 0 where they are not known.
-    #[serde(default)]
-    pub(super) version: u64,
-    #[serde(default)]
-    pub(super) generation: i64,
-    /// Its `managedFields`.
-    #[serde(skip)]
-    pub(super) owners: Value,
-}
-
-impl PoolState {
-    pub fn new(pool: &Pool, version: u64, manifest: &Value, owners: &Value) -> Self {
-        Self {
-            uid: pool.uid.clone(),
-            is_deleting: pool.deleting,
-            manifest: manifest.clone(),
-            version,
-            generation: pool.generation,
-            owners: owners.clone(),
-        }
-    }
-
-    pub(super) fn target(&self) -> i64 {
-        if self.is_deleting { 0 } else { Spec::of(&self.manifest).target() }
-    }
-
-    /// The generation shows a spec that has been changed and put back.
-    pub fn differs_from(&self, other: &Self) -> bool {
-        (&self.uid, self.is_deleting, self.generation, &self.manifest)
-            != (&other.uid, other.is_deleting, other.generation, &other.manifest)
-    }
-
-    /// How it would be had only the autoscaler's move not been made, if others wrote the rest.
-    pub(super) fn before_autoscalers_move(&self, earlier: &Self) -> Option<Self> {
-        let target = Path::parse(TARGET);
-        let (moved, rest): (Vec<_>, Vec<_>) = differences(&earlier.manifest, &self.manifest)
-            .into_iter()
-            .partition(|it| *it == target);
-        let writer = writer_of(&self.owners, &moved)?;
-        let is_anothers = |field: &Path| {
-            let other = writer_of(&self.owners, std::slice::from_ref(field));
-            other.is_some_and(|other| other != writer && other != OWN_WRITER)
-        };
-        let is_mixed = !rest.is_empty() && rest.iter().all(is_anothers);
-        let was_autoscaled = Spec::of(&earlier.manifest).autoscaling;
-        if !(is_mixed && was_autoscaled && is_autoscalers(Some(&writer), &moved, &self.manifest)) {
-            return None;
-        }
-        let mut state = self.clone();
-        target.set(&mut state.manifest, target.get(&earlier.manifest).cloned());
-        Some(state)
-    }
-}
 
 /// A step, and its row in the history unless Pooldeck turns out to have had a part in it.
 #[derive(Clone, Debug, PartialEq)]
@@ -121,7 +57,7 @@ impl SpecChange {
     }
 }
 
-/// What the next change is compared with.
+/// What the next change is compared with. It is a part of a track, and so a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct LastChange {
@@ -132,26 +68,7 @@ pub(super) struct LastChange {
     folded: Option<u32>,
 }
 
-/// What a watch saw of one pool. `before` is `None` for a new one, and `after` for a deleted one.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Transition {
-    pub id: String,
-    pub at: Seconds,
-    /// A list found it, so it may be many writes.
-    pub unseen: bool,
-    pub before: Option<PoolState>,
-    pub after: Option<PoolState>,
-}
-
-pub(super) fn manifest_of(state: &Option<PoolState>) -> &Value {
-    state.as_ref().map_or(&Value::Null, |state| &state.manifest)
-}
-
 impl Transition {
-    pub fn pool(&self) -> &PoolState {
-        self.after.as_ref().or(self.before.as_ref()).expect("a step has a pool on one side")
-    }
-
     /// Updates `last`.
     pub fn into_change(self, last: &mut Option<LastChange>) -> SpecChange {
         let (before, after) = (manifest_of(&self.before), manifest_of(&self.after));
@@ -227,27 +144,4 @@ fn telling(fields: &[Path]) -> Vec<Path> {
 
 fn is_listed(fields: &[Path]) -> bool {
     !telling(fields).is_empty()
-}
-
-fn name_of(writer: Option<&str>) -> String {
-    match writer {
-        Some(writer) => tool_that_writes_as(writer).map_or_else(|| printable(writer), Into::into),
-        None => SOMEONE.into(),
-    }
-}
-
-/// CoreWeave does not say what its autoscaler calls itself, so one that we do not know is taken
-/// for it if all it does is move an autoscaled pool's target.
-fn is_autoscalers(writer: Option<&str>, fields: &[Path], after: &Value) -> bool {
-    let is_target = matches!(fields, [only] if only.to_string() == TARGET);
-    let is_other = |writer: &str| is_known_writer(writer) || tool_that_writes_as(writer).is_some();
-    is_target && after["spec"]["autoscaling"] == true && !writer.is_some_and(is_other)
-}
-
-/// Any other field manager is free text.
-pub(super) fn is_known_writer(name: &str) -> bool {
-    let of_kubectl = ["", "-edit", "-patch", "-label", "-create", "-replace", "-client-side-apply"];
-    name.strip_prefix("kubectl").is_some_and(|rest| of_kubectl.contains(&rest))
-        || [OWN_WRITER, AUTOSCALER, SOMEONE].contains(&name)
-        || crate::model::pool::manager::is_tool(name)
 }

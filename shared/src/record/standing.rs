@@ -1,4 +1,4 @@
-//! As much of a Node as the record follows.
+//! As much of a Node as the record follows. It is a part of a track, and so a stored format.
 
 use super::reason::{NOT_READY, PREEMPTED, REBOOT_FAILED, TRIAGE};
 use crate::{

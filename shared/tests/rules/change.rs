@@ -59,8 +59,7 @@ fn a_driver_is_set_as_text_and_an_unreadable_manifest_gives_no_edit() {
 
 #[test]
 fn only_a_pool_with_known_idle_nodes_and_a_target_of_its_own_has_a_target_in_use() {
-    let in_use =
-        |world: World| change::target_in_use(&PoolRow::new(&world.scene(), &[], &[], false));
+    let in_use = |world: World| change::target_in_use(&PoolRow::new(&world.scene(), &[], 0, false));
     assert_eq!(in_use(World::new(10, 6)), Some(6));
     assert_eq!(in_use(World::new(10, 10)), None);
     assert_eq!(in_use(World::new(10, 6).set("spec.targetNodes", 5)), None);

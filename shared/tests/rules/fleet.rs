@@ -1,7 +1,8 @@
 use crate::world::{World, job};
 use pooldeck_shared::{
-    api::rows::{Health, NodeRow, PoolRow, Selector, timeline, to_csv},
+    api::rows::{Health, NodeRow, PoolRow, Selector, TimelineKind, TimelineRow, to_csv},
     model::work::{Blocking, Pod, quantity},
+    record::{Timeline, TimelineEntry},
 };
 
 #[test]
@@ -29,9 +30,9 @@ fn gpus_in_use_count_slurm_jobs_but_not_resting_slurmd_or_coreweaves_tests() {
         .pod(0, Pod { slurm: true, ..job("working") })
         .pod(1, Pod { slurm: true, interruptible: true, ..job("resting") })
         .pod(2, Pod { namespace: "cw-hpc-verification".into(), ..job("test") });
-    assert_eq!(PoolRow::new(&world.scene(), &[], &[], false).usage.gpus_in_use, Some(8));
+    assert_eq!(PoolRow::new(&world.scene(), &[], 0, false).usage.gpus_in_use, Some(8));
     assert_eq!(
-        PoolRow::new(&World { pods_known: false, ..world }.scene(), &[], &[], false)
+        PoolRow::new(&World { pods_known: false, ..world }.scene(), &[], 0, false)
             .usage
             .gpus_in_use,
         None
@@ -41,7 +42,7 @@ fn gpus_in_use_count_slurm_jobs_but_not_resting_slurmd_or_coreweaves_tests() {
 #[test]
 fn a_status_of_an_unexpected_shape_is_unknown_not_zero() {
     let row =
-        PoolRow::new(&World::new(1, 0).set("status.currentNodes", "many").scene(), &[], &[], false);
+        PoolRow::new(&World::new(1, 0).set("status.currentNodes", "many").scene(), &[], 0, false);
     assert_eq!((row.health, row.hourly()), (Health::Unknown, None));
 }
 
@@ -76,15 +77,11 @@ fn quantities_are_read_with_their_suffixes() {
 
 #[test]
 fn a_full_timeline_marks_where_it_now_starts() {
-    let mut moments = Vec::new();
-    (0..500).for_each(|at| {
-        timeline::record(
-            &mut moments,
-            timeline::Moment::new(at, timeline::MomentKind::Joined, String::new()),
-        )
-    });
+    let mut timeline = Timeline::default();
+    (0..500).for_each(|at| timeline.add(TimelineEntry::Target { at, from: 1, to: 2 }));
+    let rows = TimelineRow::all(&timeline);
     assert_eq!(
-        (moments.len(), moments[0].at, moments.last().unwrap().kind),
-        (timeline::KEPT, 499, timeline::MomentKind::Start)
+        (rows.len(), rows[0].at, rows.last().unwrap().kind),
+        (Timeline::KEPT, 499, TimelineKind::Start)
     );
 }

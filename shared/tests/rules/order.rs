@@ -10,7 +10,7 @@ use pooldeck_shared::{
 fn pools_sort<T: Copy>(column: &str, values: [T; 3], set: impl Fn(&mut PoolRow, T)) {
     let row = |place: usize| {
         // The lower in the column, the larger and dearer by every other measure.
-        let mut row = PoolRow::new(&World::new(9 - place, 0).scene(), &[], &[], false);
+        let mut row = PoolRow::new(&World::new(9 - place, 0).scene(), &[], 0, false);
         row.pool.name = place.to_string();
         row.price = Some(100.0 / (place + 1).pow(4) as f64);
         set(&mut row, values[place]);
@@ -41,7 +41,7 @@ fn pools_sort_by_each_columns_own_figure_and_unknown_comes_last_both_ways() {
 #[test]
 fn statuses_sort_worst_first() {
     let world = World::new(1, 0);
-    let pool = |health| PoolRow { health, ..PoolRow::new(&world.scene(), &[], &[], false) };
+    let pool = |health| PoolRow { health, ..PoolRow::new(&world.scene(), &[], 0, false) };
     let pools = [Health::Healthy, Health::Attention, Health::Failing].map(pool);
     let mut sorted = pools.each_ref();
     sort_pools(&mut sorted, "status", false);

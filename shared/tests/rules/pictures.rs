@@ -16,7 +16,7 @@ use serde_json::json;
 use std::sync::Arc;
 
 fn row(world: &World) -> PoolRow {
-    PoolRow::new(&world.scene(), &[], &[], false)
+    PoolRow::new(&world.scene(), &[], 0, false)
 }
 
 #[test]

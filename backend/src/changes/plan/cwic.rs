@@ -23,9 +23,7 @@ impl Planner<'_> {
         address.check_uid(&live, uid)?;
         let pool = Pool::of(&live);
         let cluster = &self.actor.cluster;
-        let is_about_nodes =
-            matches!(command, Cwic::Reconfigure { .. } | Cwic::CancelReconfigure { .. });
-        let everyone = if is_about_nodes { self.all_nodes().await? } else { Vec::new() };
+        let everyone = if command.is_about_nodes() { self.all_nodes().await? } else { Vec::new() };
         let members = everyone.iter().filter(|fresh| cluster.is_member(&fresh.node, &pool));
         let claimed = members.clone().map(|fresh| self.claims.overlay(&fresh.node));
         let progress = cluster.rollout_of(&pool, claimed);

@@ -1,10 +1,11 @@
 //! What a new view takes from the store, so that it can be made without the store's lock.
 
-use super::{Dirty, Store, Timeline};
+use super::{Dirty, Store};
 use crate::cluster::{objects::StoredPool, pending::PendingPods};
 use pooldeck_shared::{
     api::Sources,
     model::{kube_event::KubeEvent, scene::Host},
+    record::Timeline,
     text::{Text, group_by},
     time::Seconds,
     workloads::fuzzball::Target,

@@ -1,11 +1,15 @@
-//! What the recorder has yet to hear of. Views skip what lasts only a moment, and this does not.
+//! Each change of a Node or a pool, for the timelines at once and for the recorder when it asks.
+//! Views skip what lasts only a moment, and this does not.
 
-use super::{Store, pool_of};
+use super::{Feed, Store, pool_of};
 use crate::{clock::MICROS_PER_SECOND, cluster::objects::StoredPool};
 use pooldeck_shared::{
+    api::Source,
     model::{node::Node, work::Pod},
-    record::{Diff, NodeDiff, PoolDiff, PoolState, Snapshot, Standing},
-    text::Text,
+    record::{
+        Diff, Event, NodeDiff, PoolDiff, PoolState, Snapshot, Standing, Timeline, TimelineEntry,
+    },
+    text::{Text, group_by},
     time::{MINUTE, Seconds},
 };
 use std::{
@@ -41,6 +45,7 @@ impl Store {
 
     fn queue(&mut self, mut diff: Diff) {
         diff.unseen = self.diffs.is_listing;
+        self.timelines.see(&diff);
         self.diffs.queue.push_back(diff);
     }
 
@@ -68,7 +73,7 @@ impl Store {
             (Some(before), Some(after)) => before.differs_from(after),
             _ => true,
         };
-        if has_changed && self.source(super::Feed::Pools).has_data() {
+        if has_changed && self.source(Feed::Pools).has_data() {
             let seen = PoolDiff { name: key.into(), before, after };
             let now = self.clock.now_in_micros();
             let mut diff = Diff::of_pool(now / MICROS_PER_SECOND, seen);
@@ -89,6 +94,7 @@ impl Store {
         // A clock that has only just leapt may be wrong.
         let now = now.min(std::mem::replace(&mut self.diffs.swept_at, now) + MINUTE);
         self.take_diffs(now - DIFFS_KEPT);
+        self.timelines.settle(now, self.source(Feed::Nodes).is_live());
         self.diffs.departed.retain(|_, runs| {
             runs.retain(|_, left| now - *left <= TENANTS_REMEMBERED);
             !runs.is_empty()
@@ -116,10 +122,49 @@ impl Store {
 
     /// It takes all the diffs.
     pub fn snapshot(&mut self) -> Snapshot {
+        let diffs = self.take_diffs(Seconds::MAX);
+        self.snapshot_with(diffs)
+    }
+
+    fn snapshot_with(&self, diffs: Vec<Diff>) -> Snapshot {
         let standing =
             |(name, node): (&Text, &Arc<Node>)| (name.to_string(), self.standing_of(node));
         let nodes = self.nodes.iter().map(standing).collect();
         let pools = self.pools.iter().map(|(key, pool)| (key.clone(), state_of(pool))).collect();
-        Snapshot::new(self.clock.now(), nodes, pools, self.take_diffs(Seconds::MAX))
+        Snapshot::new(self.clock.now(), nodes, pools, diffs)
+    }
+
+    /// The feed of pools or of Nodes is live, and `was` is how it stood until now.
+    pub(super) fn resume_timelines(&mut self, feed: Feed, was: &Source) {
+        match *was {
+            Source::Live => {}
+            Source::Stale { since, .. } => {
+                let (at, is_of_nodes) = (self.clock.now(), feed == Feed::Nodes);
+                self.timelines.add_to_all(&TimelineEntry::Gap { at, since, is_of_nodes });
+            }
+            Source::Loading | Source::Missing { .. } => {
+                self.timelines.start_from(self.snapshot_with(Vec::new()));
+            }
+        }
+    }
+
+    pub fn timeline_of(&self, key: &str) -> Timeline {
+        self.timelines.of(key)
+    }
+
+    /// The Nodes that the record has as lost of late, newest first.
+    pub fn set_losses(&mut self, losses: Vec<Event>) -> bool {
+        let mut by_pool = group_by(losses, |loss| loss.pool.clone());
+        let mut differs = false;
+        for (key, stored) in &self.pools {
+            // An earlier pool may have had its name.
+            let own = by_pool.remove(key).into_iter().flatten();
+            let own = own.filter(|loss| Some(loss.at) >= stored.pool.created);
+            if self.timelines.set_losses(key, own.take(Timeline::KEPT).collect()) {
+                self.dirty.pools.insert(stored.pool.name.clone());
+                differs = true;
+            }
+        }
+        differs
     }
 }

@@ -6,29 +6,24 @@ mod diffs;
 mod events;
 mod nodes;
 mod pods;
-mod timeline;
 
 pub use changes::{ChangedPool, Changes};
-pub use timeline::Timeline;
 
 use super::{objects::StoredPool, pending::PendingPods};
 use crate::clock::Clock;
 use diffs::Diffs;
 use events::KubeEvents;
 use pooldeck_shared::{
-    api::{
-        Source, Sources, Trouble, TroubleKind,
-        rows::timeline::{Moment, MomentKind},
-    },
+    api::{Source, Sources, Trouble, TroubleKind},
     cks::label,
     model::{
         measured::Measured,
         node::{Condition, Node},
         work::Pod,
     },
-    record::Outage,
+    record::Timelines,
     text::Text,
-    time::{Seconds, span},
+    time::Seconds,
     workloads::fuzzball::Target,
 };
 use std::{
@@ -79,9 +74,7 @@ pub struct Store {
     link_faults: HashMap<Text, BTreeSet<Text>>,
     /// Since when each Node has been seen out of service.
     out_since: HashMap<Text, Seconds>,
-    /// By pool key.
-    timelines: HashMap<String, Timeline>,
-    losses: BTreeMap<String, Vec<Outage>>,
+    timelines: Timelines,
     pub targets: Vec<Target>,
     pub namespaces: BTreeSet<Text>,
     pub control_plane: BTreeSet<String>,
@@ -96,9 +89,6 @@ pub struct Store {
     pub pending: PendingPods,
     /// By namespace, of those that have any.
     pod_counts: HashMap<Text, usize>,
-    /// The workloads that have left each cordoned Node. They are gone by the time that the Node
-    /// goes.
-    evicted: HashMap<Text, BTreeSet<String>>,
     /// The last few conditions that Pooldeck left on each Node, also those that are gone again.
     stamps: HashMap<Text, Vec<Condition>>,
     pool_events: KubeEvents,
@@ -152,13 +142,8 @@ impl Store {
             }
             Some(trouble) => old.failing(trouble, now),
         };
-        if let (Source::Stale { since, .. }, Source::Live, Feed::Pools | Feed::Nodes) =
-            (&old, &new, feed)
-        {
-            let text = format!("{feed:?} were not seen for {}", span(now - since));
-            self.timelines.values_mut().for_each(|moments| {
-                moments.record(Moment::new(now, MomentKind::Gap, text.clone()))
-            });
+        if new.is_live() && matches!(feed, Feed::Pools | Feed::Nodes) {
+            self.resume_timelines(feed, &old);
         }
         self.dirty.everything |= new != old;
         self.sources.insert(feed, new.clone());
@@ -174,23 +159,8 @@ impl Store {
                 let pool = &new.pool;
                 let key = pool.key();
                 self.diff_pool(&key, Some(&new));
-                let moments = self.timelines.entry(key.clone()).or_default();
-                match self.pools.get(&key).filter(|old| old.pool.uid == pool.uid) {
-                    Some(old) if **old == new => return false,
-                    Some(old) if old.pool.spec.target() != pool.spec.target() => {
-                        let text = format!(
-                            "Target changed from {} to {}",
-                            old.pool.spec.target(),
-                            pool.spec.target()
-                        );
-                        moments.record(Moment::new(now, MomentKind::Target, text));
-                    }
-                    Some(_) => {}
-                    None => {
-                        let text = "Pooldeck began watching this pool".into();
-                        *moments = Timeline::default();
-                        moments.record(Moment::new(now, MomentKind::Start, text));
-                    }
+                if self.pools.get(&key).is_some_and(|old| **old == new) {
+                    return false;
                 }
                 self.dirty.pools.insert(pool.name.clone());
                 self.changed_at.insert(key.clone(), now);
@@ -199,7 +169,6 @@ impl Store {
             Change::Delete(old) => {
                 self.diff_pool(&old.pool.key(), None);
                 self.pools.remove(&old.pool.key());
-                self.timelines.remove(&old.pool.key());
                 self.changed_at.remove(&old.pool.key());
                 self.dirty.pools.insert(old.pool.name);
             }
@@ -210,7 +179,6 @@ impl Store {
                 self.diffs.is_listing = true;
                 gone.iter().for_each(|key| self.diff_pool(key, None));
                 self.pools.retain(|key, _| keys.contains(key));
-                self.timelines.retain(|key, _| keys.contains(key));
                 self.changed_at.retain(|key, _| keys.contains(key));
                 all.into_iter().for_each(|pool| _ = self.pools(Change::Put(pool)));
                 self.diffs.is_listing = false;

@@ -1,17 +1,15 @@
-//! The Nodes, and what each change of one adds to its pool's timeline.
+//! The Nodes.
 
 use super::{Change, Feed, Store, pool_of};
 use crate::cluster::objects::StoredPool;
 use pooldeck_shared::{
-    api::rows::timeline::{Moment, WORKLOADS_NAMED, node_moment},
     cks::label,
     model::{
         node::{Condition, Node},
         scene::Host,
     },
     review::maintenance::is_ours,
-    text::{Text, at_most},
-    withheld,
+    text::Text,
 };
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -53,11 +51,7 @@ impl Store {
         }
         // The first list is no change.
         if self.source(Feed::Nodes).has_data() {
-            self.record_node(old.as_ref(), new.as_ref());
             self.diff_node(&name, old.as_ref(), new.as_ref());
-        }
-        if new.as_ref().is_none_or(|node| !node.cordoned) {
-            self.evicted.remove(&name);
         }
         if new.as_ref().is_some_and(Node::is_out_of_service) {
             self.out_since.entry(name.clone()).or_insert(self.clock.now());
@@ -105,26 +99,6 @@ impl Store {
 
     pub fn has_seen(&self, node: &str, stamp: &Condition) -> bool {
         self.stamps.get(node).is_some_and(|stamps| stamps.contains(stamp))
-    }
-
-    fn record_node(&mut self, old: Option<&Arc<Node>>, new: Option<&Node>) -> Option<()> {
-        let node = new.or(old.map(Arc::as_ref))?;
-        let pool = &self.owner_of(node)?.pool;
-        let above_target = pool.status.current > pool.spec.target();
-        let (kind, text) = node_moment(old.map(Arc::as_ref), new, above_target)?;
-        // As if it had not been cordoned: two reasons that are withheld would read the same.
-        let before =
-            old.map(|old| Node { cordoned: new.is_none() && old.cordoned, ..withheld::node(old) });
-        let after = new.map(withheld::node);
-        let (_, text_without_pods) = node_moment(before.as_ref(), after.as_ref(), above_target)?;
-        let mut workloads = self.evicted.get(&node.name).cloned().unwrap_or_default();
-        workloads.extend(old.into_iter().flat_map(|old| self.host(old).workloads()));
-        let key = pool.key();
-        let workloads = at_most(WORKLOADS_NAMED, workloads);
-        let now = self.clock.now();
-        let moment = Moment { workloads, ..Moment::new(now, kind, text) };
-        self.timelines.get_mut(&key)?.record_with(moment, text_without_pods);
-        Some(())
     }
 
     /// Among namesakes the uid decides.

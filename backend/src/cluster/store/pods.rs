@@ -42,9 +42,6 @@ impl Store {
         if !keep && pod.is_work() {
             self.note_departure(&node, &pod);
         }
-        if !keep && pod.is_work() && self.nodes.get(&node).is_some_and(|node| node.cordoned) {
-            self.evicted.entry(node.clone()).or_default().insert(pod.workload());
-        }
         let pods = self.placed.entry(node.clone()).or_default();
         let key = (&pod.namespace, &pod.name);
         match (pods.binary_search_by(|other| (&other.namespace, &other.name).cmp(&key)), keep) {

@@ -1,6 +1,6 @@
 //! Made-up failures, at about the rate that large GPU fleets report.
 
-use super::{dice, usage::Fleet};
+use super::{dice::dice, usage::Fleet};
 use crate::cluster::View;
 use pooldeck_shared::{
     cks::label,

@@ -1,6 +1,6 @@
 //! Made-up measurements, in place of a Prometheus.
 
-use super::dice;
+use super::dice::dice;
 use crate::cluster::View;
 use pooldeck_shared::{
     model::{

@@ -1,5 +1,6 @@
 //! A made-up past for the fleet that is there, for the demo and the benchmark.
 
+mod dice;
 mod failures;
 mod measured;
 mod usage;
@@ -86,10 +87,4 @@ fn sheets_of(
         sheets.push((Grain::Day, day, whole_day.into_lines()));
     }
     sheets
-}
-
-/// The same for the same arguments, so that the past does not depend on the order of making it.
-fn dice(seed: impl std::hash::Hash) -> fastrand::Rng {
-    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-    fastrand::Rng::with_seed(BuildHasherDefault::<DefaultHasher>::default().hash_one(seed))
 }

@@ -1,6 +1,6 @@
 //! Made-up usage: each pool keeps its size, and how much of it is allocated follows the week.
 
-use super::dice;
+use super::dice::dice;
 use crate::{cluster::View, settings::Simulation};
 use pooldeck_shared::{
     record::{

@@ -1,10 +1,13 @@
 //! What others change is listed, however close it comes to a write of Pooldeck's.
 
 use super::{memory, training};
-use crate::tests::{
-    database::TestDatabase,
-    replica::Replica,
-    world::{Fault, POOLS, World},
+use crate::{
+    database::Database,
+    tests::{
+        database::TestDatabase,
+        replica::Replica,
+        world::{Fault, POOLS, World},
+    },
 };
 use pooldeck_shared::{manifest, time::HOUR};
 use serde_json::{Value, json};
@@ -13,6 +16,7 @@ on_both_databases!(
     a_removal_and_a_delete_just_after_our_own_write_are_listed,
     what_others_did_during_a_stop_is_told_from_our_own_writes,
     changes_between_our_own_writes_keep_their_places,
+    an_amendment_of_the_same_length_moves_the_mark_of_the_history,
 );
 
 impl Replica {
@@ -243,4 +247,21 @@ async fn a_delete_in_the_second_of_our_own_create_is_listed_after_it() {
     world.delete(format!("{POOLS}/brief")).await;
     replica.record(&world).await;
     assert_eq!(replica.all_changes().await, ["on-call: Create", "Someone: Delete"]);
+}
+
+async fn an_amendment_of_the_same_length_moves_the_mark_of_the_history(database: &TestDatabase) {
+    let (world, replica, _) = training(database.location()).await;
+    world.set_target("p", 5).await;
+    replica.record(&world).await;
+    let other = Database::new(database.location(), &world.clock);
+    let cluster = other.cluster_id(&replica.app.clusters[0]).await;
+    let mark = async || other.mark_of_history(&cluster).await.unwrap();
+    let before = mark().await;
+    replica.record(&world).await;
+    assert_eq!(mark().await, before);
+
+    let mut row = other.history_before(&cluster, None, None, true, 1).await.unwrap().remove(0);
+    row.change.user = "x".repeat(row.change.user.len());
+    other.amend_outside_change(&cluster, &row).await.unwrap();
+    assert_ne!(mark().await, before);
 }

@@ -9,10 +9,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::rows::{
-        Workload,
-        timeline::{Moment, MomentKind},
-    },
+    api::rows::{TimelineKind, TimelineRow, Workload},
     text::count_verb,
 };
 
@@ -77,14 +74,14 @@ pub fn Events(detail: Detail) -> impl IntoView {
 
 #[component]
 pub fn Timeline(detail: Detail) -> impl IntoView {
-    let moments = Memo::new(move |_| detail.read().timeline.clone());
-    let item = |Moment { at, kind, text, workloads }| {
+    let rows = Memo::new(move |_| detail.read().timeline.clone());
+    let item = |TimelineRow { at, kind, text, workloads }| {
         let tone = match kind {
-            MomentKind::Start | MomentKind::Gap => Tone::Unknown,
-            MomentKind::Joined => Tone::Good,
-            MomentKind::Left => Tone::Info,
-            MomentKind::Lost | MomentKind::Cordoned => Tone::Warning,
-            MomentKind::Target => Tone::Busy,
+            TimelineKind::Start | TimelineKind::Gap => Tone::Unknown,
+            TimelineKind::Joined => Tone::Good,
+            TimelineKind::Left => Tone::Info,
+            TimelineKind::Lost | TimelineKind::Cordoned => Tone::Warning,
+            TimelineKind::Target => Tone::Busy,
         };
         let class = tone.class();
         view! {
@@ -96,7 +93,7 @@ pub fn Timeline(detail: Detail) -> impl IntoView {
     view! {
         <Section title="Timeline">
             <ol class="card timeline" tabindex="0" aria-label="Newest first">
-                {move || moments.get().into_iter().map(item).collect_view()}
+                {move || rows.get().into_iter().map(item).collect_view()}
             </ol>
         </Section>
     }
@@ -114,14 +111,14 @@ pub fn Losses(detail: Detail) -> impl IntoView {
     let pool = PoolId::of(&detail.read_untracked().row.pool);
     let losses = Memo::new(move |_| {
         let timeline = &detail.read().timeline;
-        let recent = timeline.iter().filter(|moment| moment.is_recent_loss(clock.now()));
+        let recent = timeline.iter().filter(|row| row.is_recent_loss(clock.now()));
         recent.cloned().collect::<Vec<_>>()
     });
-    let line = |moment: &Moment| {
+    let line = |row: &TimelineRow| {
         view! {
             <p>
-                {moment.text.clone()} {ran(&moment.workloads)} ". " <small>
-                    <Ago at=Some(moment.at) />
+                {row.text.clone()} {ran(&row.workloads)} ". " <small>
+                    <Ago at=Some(row.at) />
                 </small>
             </p>
         }

@@ -1,6 +1,6 @@
 //! What the page of one pool, or of one Node, shows.
 
-use super::{NodeRow, PoolRow, timeline::Moment};
+use super::{NodeRow, PoolRow, TimelineRow};
 use crate::{
     api::links::Link,
     findings::{CordonStory, Finding, explain_cordon},
@@ -29,7 +29,7 @@ pub struct PoolDetail {
     #[serde(default)]
     pub lineup: Lineup,
     pub events: Vec<KubeEvent>,
-    pub timeline: Vec<Moment>,
+    pub timeline: Vec<TimelineRow>,
     #[serde(default)]
     pub links: Vec<Link>,
 }
@@ -41,7 +41,7 @@ impl PoolDetail {
         row: PoolRow,
         manifest: String,
         findings: Vec<Finding>,
-        timeline: Vec<Moment>,
+        timeline: Vec<TimelineRow>,
     ) -> Self {
         let replacement = |node| Replacement::of(node, scene.pool.spec.prefill_timeout);
         Self {

@@ -10,7 +10,7 @@ mod selector;
 mod shares;
 mod summary;
 mod supply;
-pub mod timeline;
+mod timeline;
 
 pub use detail::{NodeDetail, PodRow, PoolDetail, Workload};
 pub use footprint::Footprint;
@@ -22,3 +22,4 @@ pub use selector::Selector;
 pub use shares::Shares;
 pub use summary::Summary;
 pub use supply::{Placed, Supply};
+pub use timeline::{TimelineKind, TimelineRow};

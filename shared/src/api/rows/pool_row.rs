@@ -1,6 +1,5 @@
 //! A pool as the dashboard shows it.
 
-use super::timeline::Moment;
 use crate::{
     findings::{Cause, Finding, Level, Owner, waiting_gpus},
     model::{
@@ -117,7 +116,7 @@ pub struct PoolRow {
 }
 
 impl PoolRow {
-    pub fn new(scene: &Scene, findings: &[Finding], timeline: &[Moment], protected: bool) -> Self {
+    pub fn new(scene: &Scene, findings: &[Finding], lost_nodes: usize, protected: bool) -> Self {
         let nodes_where = |test: &dyn Fn(&Host) -> bool| {
             scene.hosts.iter().filter(|host| test(host)).count() as i64
         };
@@ -150,7 +149,7 @@ impl PoolRow {
             price: scene.price(),
             reservation: scene.prices.reservation_of(scene.pool),
             protected,
-            lost_nodes: timeline.iter().filter(|moment| moment.is_recent_loss(scene.now)).count(),
+            lost_nodes,
             substrate: scene.hosts.iter().any(Host::runs_substrate),
         }
     }

@@ -129,10 +129,21 @@ pub fn in_hours(figure: i64) -> f64 {
 #[serde(from = "StoredLine", into = "StoredLine")]
 pub struct Line(pub Account, pub Amount);
 
-type StoredLine = (String, String, Kind, String, String, [i64; 4]);
+/// A stored format, as is the next.
+#[derive(Serialize, Deserialize)]
+struct StoredLine(String, String, #[serde(with = "StoredKind")] Kind, String, String, [i64; 4]);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Kind", rename_all = "camelCase")]
+enum StoredKind {
+    Allocated,
+    Stranded,
+    Idle,
+    Unavailable,
+}
 
 impl From<StoredLine> for Line {
-    fn from((pool, instance_type, kind, team, run, figures): StoredLine) -> Self {
+    fn from(StoredLine(pool, instance_type, kind, team, run, figures): StoredLine) -> Self {
         let [gpus, nodes, cost, unpriced] = figures;
         let account = Account { pool, instance_type, kind, team, run };
         Self(account, Amount { gpus, nodes, cost, unpriced })
@@ -143,7 +154,7 @@ impl From<Line> for StoredLine {
     fn from(Line(account, amount): Line) -> Self {
         let Account { pool, instance_type, kind, team, run } = account;
         let Amount { gpus, nodes, cost, unpriced } = amount;
-        (pool, instance_type, kind, team, run, [gpus, nodes, cost, unpriced])
+        Self(pool, instance_type, kind, team, run, [gpus, nodes, cost, unpriced])
     }
 }
 

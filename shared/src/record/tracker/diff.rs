@@ -1,7 +1,7 @@
 //! What the watches give the tracker.
 
 use crate::{
-    record::{PoolState, Standing},
+    record::{PoolState, Standing, reason},
     time::Seconds,
 };
 use std::collections::BTreeMap;
@@ -17,6 +17,15 @@ pub struct Seen<T> {
 pub type NodeDiff = Seen<Standing>;
 pub type PoolDiff = Seen<PoolState>;
 
+impl NodeDiff {
+    /// It has been cordoned, or is now for another reason.
+    pub(in crate::record) fn is_new_cordon(&self) -> bool {
+        let (Some(before), Some(after)) = (&self.before, &self.after) else { return false };
+        let [old, new] = [before, after].map(|standing| reason::of_cordon(&standing.reasons));
+        after.is_cordoned && (!before.is_cordoned || (!new.is_empty() && new != old))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Diff {
     pub at: Seconds,
@@ -24,17 +33,17 @@ pub struct Diff {
     pub micros: i64,
     /// It was found by a new list, and happened at some time before.
     pub unseen: bool,
-    pub(super) subject: Subject,
+    pub(in crate::record) subject: Subject,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Subject {
+pub enum Subject {
     Node(NodeDiff, Work),
     Pool(PoolDiff),
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Work {
+pub struct Work {
     /// The runs that are on the Node, or have only just left it.
     pub runs: Vec<String>,
     /// A Pod is on it still, for which a scale-down would wait.
@@ -71,9 +80,9 @@ impl Diff {
 /// A cluster as it is, and the latest diffs that led to that.
 #[derive(Clone)]
 pub struct Snapshot {
-    pub(super) at: Seconds,
+    pub(in crate::record) at: Seconds,
     pub(super) nodes: BTreeMap<String, Standing>,
-    pub(super) pools: BTreeMap<String, PoolState>,
+    pub(in crate::record) pools: BTreeMap<String, PoolState>,
     pub(super) diffs: Vec<Diff>,
 }
 

@@ -8,15 +8,16 @@ mod nodes;
 mod outages;
 mod pools;
 mod runs;
+mod tracks;
 
+pub(super) use diff::Subject;
 pub use diff::{Diff, NodeDiff, PoolDiff, Snapshot};
 
 use super::{Event, EventKind, Outage, PoolState, RunRecord, SpecChange};
 use crate::time::{HOUR, Seconds};
-use diff::{Seen, Subject, Work};
-use nodes::NodeTrack;
-use pools::PoolTrack;
+use diff::{Seen, Work};
 use std::collections::{BTreeMap, BTreeSet};
+use tracks::{NodeTrack, PoolTrack};
 
 /// After a longer gap, what ran on a Node before it says nothing of what ran when it failed.
 const TENANTS_TRUSTED_FOR: Seconds = HOUR;
@@ -57,6 +58,7 @@ impl Batch {
     }
 }
 
+#[derive(Default)]
 pub struct Tracker {
     /// The leader's, which keeps its ids apart from every other's.
     term: i64,

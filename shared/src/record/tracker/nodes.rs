@@ -1,37 +1,17 @@
 //! Nodes that come, fail, return and go.
 
-use super::{NODE_TRACK, NodeDiff, Tracker, When, Work};
+use super::{NODE_TRACK, NodeDiff, Tracker, When, Work, tracks::NodeTrack};
 use crate::{
     cks::NODES_PER_RACK,
     record::{Event, EventKind, Standing, reason::VANISHED, standing::Phase},
     time::{MINUTE, Seconds},
 };
-use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 /// A Node that is not Ready this long after its reboot has failed.
 const READY_AFTER_REBOOT: Seconds = 30 * MINUTE;
 
 type LaterTarget<'a> = &'a dyn Fn(&str) -> Option<i64>;
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct NodeTrack {
-    /// With the phase as it was judged.
-    pub standing: Standing,
-    /// The id of the outage that it is in.
-    pub outage: Option<String>,
-    /// The GPUs of each run on it.
-    pub tenants: BTreeMap<String, i64>,
-    /// Since when its reboot is over, and it is not Ready.
-    pub awaited_since: Option<Seconds>,
-}
-
-impl NodeTrack {
-    fn new(standing: Standing) -> Self {
-        Self { standing, outage: None, tenants: BTreeMap::new(), awaited_since: None }
-    }
-}
 
 impl Tracker {
     /// A Node that was there before the record began.

@@ -1,35 +1,16 @@
 //! Pools: their specs, and their findings as they open and close.
 
-use super::{POOL_TRACK, Tracker, When};
+use super::{POOL_TRACK, Tracker, When, tracks::PoolTrack};
 use crate::{
     findings::{Finding, Level},
     model::pool::Spec,
-    record::{
-        Event, EventKind, PoolState,
-        spec_change::{LastChange, Transition},
-    },
+    record::{Event, EventKind, PoolState, pool_state::Transition, spec_change::LastChange},
     time::{MINUTE, Seconds},
 };
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// Just after a change, work can land on a Node that CKS has already chosen as idle.
 const CHOOSING: Seconds = 2 * MINUTE;
-
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct PoolTrack {
-    state: PoolState,
-    last_change: Option<LastChange>,
-    /// The titles of those that are open, by code.
-    findings: BTreeMap<String, String>,
-}
-
-impl PoolTrack {
-    fn new(state: PoolState) -> Self {
-        Self { state, last_change: None, findings: BTreeMap::new() }
-    }
-}
 
 impl Tracker {
     /// A pool that was there before the record began.

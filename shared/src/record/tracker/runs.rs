@@ -1,6 +1,6 @@
 //! Which runs are on which Nodes, and how large each run is.
 
-use super::{Memory, Tracker, nodes::NodeTrack};
+use super::{Memory, Tracker, tracks::NodeTrack};
 use crate::{
     model::scene::Host,
     record::RunRecord,

@@ -29,8 +29,7 @@ impl Merged {
             None => self.wish.is_null(),
         };
         for (place, change) in changes.iter().enumerate() {
-            let is_of_the_manifest = change.before.is_some() || change.after.is_some();
-            if change.at < self.at - CLOCK_SKEW || !is_of_the_manifest || change.unknown {
+            if change.at < self.at - CLOCK_SKEW || !change.has_manifest() || change.unknown {
                 continue;
             }
             // The cluster had it already, and whatever restores it later is another's doing.

@@ -26,5 +26,5 @@ fn finding(world: &World, code: &str) -> Finding {
 }
 
 fn row(world: &World) -> PoolRow {
-    PoolRow::new(&world.scene(), &findings(world), &[], false)
+    PoolRow::new(&world.scene(), &findings(world), 0, false)
 }

@@ -5,7 +5,7 @@ use crate::world::{NOW, World};
 use pooldeck_shared::{
     api::{
         links::{Link, Subject, links},
-        rows::timeline::{Moment, MomentKind},
+        rows::{TimelineKind, TimelineRow},
         ticket::Ticket,
     },
     cks::label,
@@ -48,15 +48,17 @@ fn a_manager_is_known_by_exact_keys() {
 #[test]
 fn a_ticket_has_the_real_zone_and_leads_with_its_subject() {
     let world = World::new(60, 60).label(0, label::ZONE, "129");
-    let ticket = |world: &World, zone, moments: &[Moment]| {
-        Ticket::new("c", zone, world.scene()).for_findings(&findings(world), moments)
+    let ticket = |world: &World, zone, rows: &[TimelineRow]| {
+        Ticket::new("c", zone, world.scene()).for_findings(&findings(world), rows)
     };
     assert!(ticket(&world, None, &[]).contains("- Zone: unknown\n"));
     assert!(ticket(&world, Some("US-EAST-04A"), &[]).contains("- Zone: US-EAST-04A\n"));
 
-    let lost = Moment {
+    let lost = TimelineRow {
         workloads: vec!["JobSet/atlas in ml".into()],
-        ..Moment::new(NOW - 60, MomentKind::Lost, "g99 left".into())
+        at: NOW - 60,
+        kind: TimelineKind::Lost,
+        text: "g99 left".into(),
     };
     let text = ticket(&world, None, &[lost]);
     let line = text.lines().position(|line| line.contains("g99 left | JobSet/atlas in ml"));

@@ -3,10 +3,8 @@
 
 use crate::{
     auth::Actor,
-    changes::{Address, Engine},
-    database::{DatabaseError, HistoryRow},
+    database::{Database, DatabaseError, HistoryRow},
 };
-use pooldeck_shared::api::{Change, History};
 
 const ROWS_AT_ONCE: usize = 250;
 /// For someone who sees few of very many changes, a page ends early rather than take long.
@@ -21,10 +19,6 @@ pub struct Page {
     pub outside: bool,
 }
 
-pub fn is_visible(actor: &Actor, change: &Change) -> bool {
-    actor.visibility.pools.includes(change.namespace.as_deref(), &change.pool)
-}
-
 impl Page {
     /// Those of `rows`, newest first, that belong on this page or an older one.
     fn wanted(&self, actor: &Actor, mut rows: Vec<HistoryRow>) -> Vec<HistoryRow> {
@@ -36,45 +30,34 @@ impl Page {
             Some(live) => row.pool_key() == live.key() && row.change.is_about(live),
             None => self.uid.is_none() || row.change.uid == self.uid,
         };
-        rows.retain(|row| is_visible(actor, &row.change) && is_of_the_pool(row));
+        rows.retain(|row| row.change.is_visible_to(&actor.visibility) && is_of_the_pool(row));
         rows
     }
 
-    /// `rest` is where to go on if the rows do not overfill the page.
-    fn of(&self, mut rows: Vec<HistoryRow>, rest: Option<String>) -> History {
-        let has_more = rows.len() > self.limit;
-        rows.truncate(self.limit);
-        let next = if has_more { rows.last().map(|row| row.id.clone()) } else { rest };
-        History {
-            next,
-            changes: rows.into_iter().map(|row| row.change).collect(),
-            warnings: Vec::new(),
-        }
-    }
-}
-
-impl Engine {
-    pub(super) async fn page(
+    /// Its rows, and the `before` of the next page if there may be one.
+    pub(super) async fn read(
         &self,
+        database: &Database,
         actor: &Actor,
         cluster_id: &str,
-        pool: Option<&Address>,
-        page: &Page,
-    ) -> Result<History, DatabaseError> {
-        let key = pool.map(Address::key);
-        let mut before = page.before.clone();
+        pool: Option<&str>,
+    ) -> Result<(Vec<HistoryRow>, Option<String>), DatabaseError> {
+        let mut before = self.before.clone();
         let mut found = Vec::new();
         for _ in 0..MOST_READS {
-            let (key, older) = (key.as_deref(), before.as_deref());
-            let rows =
-                self.database.history_before(cluster_id, key, older, page.outside, ROWS_AT_ONCE);
+            let older = before.as_deref();
+            let rows = database.history_before(cluster_id, pool, older, self.outside, ROWS_AT_ONCE);
             let rows = rows.await?;
             before = rows.get(ROWS_AT_ONCE - 1).map(|last| last.id.clone());
-            found.extend(page.wanted(actor, rows));
-            if before.is_none() || found.len() > page.limit {
+            found.extend(self.wanted(actor, rows));
+            if before.is_none() || found.len() > self.limit {
                 break;
             }
         }
-        Ok(page.of(found, before))
+        if found.len() > self.limit {
+            found.truncate(self.limit);
+            before = found.last().map(|row| row.id.clone());
+        }
+        Ok((found, before))
     }
 }

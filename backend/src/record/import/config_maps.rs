@@ -3,6 +3,7 @@
 
 use crate::{
     cluster::Cluster,
+    database::stored,
     digest::digest,
     k8s::{CallError, Collection},
 };
@@ -21,7 +22,7 @@ pub struct ConfigMap {
 
 #[derive(Deserialize)]
 pub struct Item {
-    #[serde(flatten)]
+    #[serde(flatten, with = "stored")]
     pub change: Change,
     /// The first release writes none, and drops those that it finds.
     pub id: Option<String>,

@@ -3,12 +3,26 @@
 //! Each change is imported once. A ConfigMap goes by a context's name, which can be pointed
 //! elsewhere, so a change that the database has for any cluster is never given to another.
 
-use super::{config_maps::ConfigMap, merge::not_among};
-use crate::{changes::Engine, cluster::Cluster, database::DatabaseError, k8s::CallError};
+mod config_maps;
+mod merge;
+
+use crate::{
+    cluster::Cluster,
+    database::{Database, DatabaseError},
+    k8s::CallError,
+};
+use config_maps::ConfigMap;
+use merge::not_among;
+use parking_lot::Mutex;
 use pooldeck_shared::model::pool::pool_key;
+use std::{sync::Arc, time::Duration};
+
+/// It imports at the start, and twice more: during an upgrade the old replicas are still writing.
+pub const PAUSES: [Duration; 2] = [Duration::from_secs(60), Duration::from_secs(240)];
+pub const AFTER_FAILURE: Duration = Duration::from_secs(30);
 
 /// What of a cluster's ConfigMaps is not in the database.
-pub enum NotImported {
+enum NotImported {
     /// For now.
     Failed,
     /// These ConfigMaps.
@@ -23,38 +37,51 @@ enum ImportError {
     Database(#[from] DatabaseError),
 }
 
-impl Engine {
-    pub(in crate::changes) async fn import_history(&self, cluster: &Cluster) {
-        let (Some(home), Some(namespace)) = (self.clusters.first(), &self.settings.namespace)
-        else {
-            return;
-        };
-        let name = cluster.name();
-        let missing = match self.import_all(home, namespace, cluster).await {
+/// Of one cluster's history.
+pub struct Import {
+    cluster: Arc<Cluster>,
+    /// The cluster that has the ConfigMaps, and their namespace.
+    home: Option<(Arc<Cluster>, String)>,
+    database: Arc<Database>,
+    missing: Mutex<Option<NotImported>>,
+}
+
+impl Import {
+    pub fn new(
+        cluster: &Arc<Cluster>,
+        home: Option<(Arc<Cluster>, String)>,
+        database: &Arc<Database>,
+    ) -> Self {
+        let (cluster, database) = (cluster.clone(), database.clone());
+        Self { cluster, home, database, missing: Mutex::default() }
+    }
+
+    pub async fn run(&self) {
+        let Some((home, namespace)) = &self.home else { return };
+        let name = self.cluster.name();
+        let missing = match self.import_all(home, namespace).await {
             Ok(unreadable) => {
                 (!unreadable.is_empty()).then_some(NotImported::Unreadable(unreadable))
             }
             // Credentials that may not list ConfigMaps have never kept a history in them.
             Err(ImportError::Cluster(error)) if error.code() == Some(403) => None,
             Err(error) => {
-                if !self.import_has_failed(cluster) {
+                if !self.has_failed() {
                     tracing::warn!(cluster = name, "the ConfigMaps cannot be imported: {error}");
                 }
                 Some(NotImported::Failed)
             }
         };
-        let mut not_imported = self.not_imported.lock();
-        not_imported.remove(name);
-        not_imported.extend(missing.map(|missing| (name.into(), missing)));
+        *self.missing.lock() = missing;
     }
 
-    pub(in crate::changes) fn import_has_failed(&self, cluster: &Cluster) -> bool {
-        matches!(self.not_imported.lock().get(cluster.name()), Some(NotImported::Failed))
+    pub fn has_failed(&self) -> bool {
+        matches!(*self.missing.lock(), Some(NotImported::Failed))
     }
 
     /// Everyone who reads the history sees it, so it quotes nothing that the API server said.
-    pub(super) fn import_warning(&self, cluster: &Cluster) -> Option<String> {
-        Some(match self.not_imported.lock().get(cluster.name())? {
+    pub fn warning(&self) -> Option<String> {
+        Some(match self.missing.lock().as_ref()? {
             NotImported::Failed => "Any changes that an earlier Pooldeck kept in ConfigMaps have \
                 not been imported yet. Pooldeck keeps trying, and its log has the cause."
                 .into(),
@@ -71,14 +98,13 @@ impl Engine {
         &self,
         home: &Cluster,
         namespace: &str,
-        cluster: &Cluster,
     ) -> Result<Vec<String>, ImportError> {
-        let maps = ConfigMap::list(home, namespace, cluster.name()).await?;
+        let maps = ConfigMap::list(home, namespace, self.cluster.name()).await?;
         let mut unreadable = Vec::new();
         if maps.is_empty() {
             return Ok(unreadable);
         }
-        let cluster_id = self.cluster_id(cluster).await;
+        let cluster_id = self.database.cluster_id(&self.cluster).await;
         let known_clusters = self.database.clusters_with_history().await?;
         for ConfigMap { name, items } in maps {
             let Some(items) = items else {
