@@ -131,7 +131,7 @@ fn Editor(pool: Option<PoolId>, draft: Draft) -> impl IntoView {
     let session = session();
     let fetched_schema = api::fetched_from::<Schema>(move || cluster.api("/schema"));
     let schema = Memo::new(move |_| {
-        fetched_schema.get().and_then(Result::ok).unwrap_or_else(Schema::documented)
+        fetched_schema.get().and_then(Result::ok).unwrap_or_else(|| Schema::documented().clone())
     });
     let base = Memo::new(move |_| value_of(&draft.base.read().yaml).unwrap_or_default());
     let checked = Memo::new(move |_| {
