@@ -16,7 +16,7 @@ const BETWEEN_LOOKS: Duration = Duration::from_secs(3);
 const LOADING_TIMEOUT: Duration = Duration::from_secs(120);
 
 impl Cluster {
-    /// Of what `sight` lets through. The permissions are those of Pooldeck's own credentials.
+    /// Of what `visibility` lets through. The permissions are those of Pooldeck's own credentials.
     pub async fn examine(
         &self,
         visibility: &Visibility,
