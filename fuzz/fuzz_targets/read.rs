@@ -3,7 +3,7 @@
 
 use pooldeck_shared::{
     manifest::{assist, decode, read, read_one, schema::Schema, validate::Rules, write},
-    model::catalog::Catalog,
+    model::Catalog,
 };
 use std::sync::LazyLock;
 

@@ -2,7 +2,9 @@
 //! sandbox only.
 
 use crate::{
-    api::{self, name},
+    api::{
+        name, {self},
+    },
     objects::set_condition,
     profile::Profile,
 };
@@ -10,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use kube::Client;
 use pooldeck_shared::{
     cks::{label, state},
-    model::pool::Pool,
+    model::Pool,
 };
 use serde_json::Value;
 

@@ -4,8 +4,12 @@
 //! all of its Pods.
 
 use crate::{
-    api::{self, items, name, text},
-    clock::{self, now},
+    api::{
+        items, name, text, {self},
+    },
+    clock::{
+        now, {self},
+    },
     objects::{holds, set_condition},
 };
 use anyhow::Result;

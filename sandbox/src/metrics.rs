@@ -1,10 +1,12 @@
 //! An exporter of the series that CoreWeave documents, for a real Prometheus to scrape.
 
-use crate::api::{self, NODES, PODS, POOLS, name, namespace, text};
+use crate::api::{
+    NODES, PODS, POOLS, name, namespace, text, {self},
+};
 use anyhow::Result;
 use axum::{Router, extract::State, routing::get};
 use kube::Client;
-use pooldeck_shared::{cks, cks::label};
+use pooldeck_shared::cks::{self, label};
 use serde_json::Value;
 
 /// On a Pod: how busy its GPUs are.

@@ -6,9 +6,8 @@ use crate::{
     profile::Profile,
 };
 use pooldeck_shared::{
-    cks,
-    cks::{label, state},
-    model::catalog::InstanceType,
+    cks::{self, label, state},
+    model::InstanceType,
     time::{DAY, parse_timestamp, timestamp},
 };
 use serde_json::{Value, json};

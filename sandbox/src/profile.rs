@@ -4,7 +4,11 @@ use crate::{
     api::{items, text},
     clock::now,
 };
-use pooldeck_shared::{cks, cks::label, model::pool::Revision, time::timestamp};
+use pooldeck_shared::{
+    cks::{self, label},
+    model::Revision,
+    time::timestamp,
+};
 use serde_json::{Value, json};
 
 const DRIVERS: [&str; 3] = ["570.172.08-0ubuntu1", "580.105.08-0ubuntu1", "595.58.03-0ubuntu1"];

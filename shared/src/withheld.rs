@@ -6,11 +6,7 @@
 
 use crate::{
     cks::label,
-    model::{
-        kube_event::KubeEvent,
-        node::{Condition, Node},
-        pool::{Pool, Revision},
-    },
+    model::{Condition, KubeEvent, Node, Pool, Revision},
     review::maintenance::{MARK, is_ours},
     text::{Text, is_code},
 };

@@ -12,7 +12,7 @@ use crate::{
 };
 use pooldeck_shared::{
     api::Trouble,
-    model::access::{Ability, Role},
+    model::{Ability, Role},
     review::maintenance::Mandate,
     withheld::WITHHELD,
 };

@@ -4,7 +4,7 @@ use super::{Actor, rights::Rights};
 use crate::cluster::{Scope, View};
 use pooldeck_shared::{
     api::ClusterInfo,
-    model::access::{Ability, Denial, Exception},
+    model::{Ability, Denial, Exception},
 };
 use std::collections::BTreeSet;
 
@@ -36,7 +36,8 @@ fn is_about_pools(ability: Ability) -> bool {
 
 /// The namespaces of the pools that the user sees, and then those in which they have rights.
 fn namespaces<'a>(view: &'a View, rights: &'a Rights, ability: Ability) -> Vec<&'a str> {
-    let with_pools = view.pools.values().filter_map(|known| known.pool().namespace.as_deref());
+    // Either all pools have a namespace, or none has.
+    let with_pools = view.pools.values().map_while(|known| known.pool().namespace.as_deref());
     let scopes = rights.scopes_for(ability).chain([&rights.visibility.pools]);
     let with_rights = scopes.filter_map(Scope::namespaces).flatten();
     let mut seen = BTreeSet::new();

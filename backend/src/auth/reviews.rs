@@ -3,7 +3,9 @@
 //! The questions are asked once for each user, however many pages and streams they have open.
 
 use super::{
-    rights::{self, Rights},
+    rights::{
+        Rights, {self},
+    },
     rules::{Permission, Rules},
 };
 use crate::{

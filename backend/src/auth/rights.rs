@@ -5,7 +5,7 @@ use crate::{
     cluster::{Scope, Visibility},
     k8s::Impersonation,
 };
-use pooldeck_shared::{cks, model::access::Ability};
+use pooldeck_shared::{cks, model::Ability};
 
 pub const GET_POOLS: Permission = Permission("get", cks::GROUP, "nodepools");
 const CREATE_POOLS: Permission = Permission("create", cks::GROUP, "nodepools");

@@ -7,7 +7,7 @@ use crate::{
 };
 use pooldeck_shared::{
     manifest::Path,
-    model::pool::{Pool, pool_key},
+    model::{Pool, pool_key},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

@@ -16,7 +16,7 @@ use crate::auth::Actor;
 use parking_lot::Mutex;
 use pooldeck_shared::{
     api::Deleted,
-    model::{node::Condition, pool::Pool},
+    model::{Condition, Pool},
 };
 use std::sync::Arc;
 use tokio::sync::OwnedMutexGuard;

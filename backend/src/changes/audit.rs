@@ -6,8 +6,7 @@ use super::{Action, Operation, Outcome, Submission};
 use crate::{auth::Actor, digest::digest};
 use parking_lot::Mutex;
 use pooldeck_shared::{
-    manifest,
-    manifest::{changed_fields, clean},
+    manifest::{self, changed_fields, clean},
     text::at_most,
     time::{Seconds, timestamp},
 };

@@ -3,7 +3,7 @@
 
 use super::entry::{CwicIntent, Entry, Intent, NodeState, Target};
 use pooldeck_shared::{
-    model::{command::Cwic, node::Node},
+    model::{Cwic, Node},
     review::maintenance::{NodeAction, claim_for_reconfigure},
 };
 use std::{collections::HashMap, sync::Arc};

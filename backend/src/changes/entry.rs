@@ -10,9 +10,8 @@ use super::{
 use crate::database::{HistoryRow, stored};
 use pooldeck_shared::{
     api::{Change, NodeResult},
-    manifest,
-    manifest::clean,
-    model::{command::Cwic, node::Condition, pool::Pool},
+    manifest::{self, clean},
+    model::{Condition, Cwic, Pool},
     record::SummaryKind,
     review::maintenance::NodeAction,
     text::{at_most, group_by},

@@ -7,9 +7,8 @@ use super::{
 };
 use crate::auth::Actor;
 use pooldeck_shared::{
-    model::{access::protection_notice, pool::Pool},
-    review,
-    review::{Commitment, Verdict, added_by, over_cap},
+    model::{Pool, protection_notice},
+    review::{self, Commitment, Verdict, added_by, over_cap},
     time::DAY,
 };
 use serde_json::Value;

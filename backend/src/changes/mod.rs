@@ -37,7 +37,7 @@ use journal::Journal;
 use parking_lot::Mutex;
 use pooldeck_shared::{
     findings::doctor::Cwic,
-    model::{catalog::Catalog, prices::PriceList},
+    model::{Catalog, PriceList},
 };
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};

@@ -3,7 +3,7 @@
 use super::Address;
 use pooldeck_shared::{
     api::{Edit, PlanAction},
-    model::{access::Ability, command::Cwic},
+    model::{Ability, Cwic},
     review::{Consent, Impact, maintenance::NodeAction},
 };
 use serde::{Deserialize, Serialize};

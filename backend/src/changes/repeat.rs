@@ -8,8 +8,7 @@ use super::{
 use crate::auth::Actor;
 use pooldeck_shared::{
     api::{CwicAnswer, Deleted},
-    manifest,
-    manifest::{clean, merge::applied},
+    manifest::{self, clean, merge::applied},
     review::Impact,
 };
 use serde_json::Value;

@@ -2,14 +2,8 @@
 
 use crate::settings::Settings;
 use pooldeck_shared::{
-    api::{Sources, links::Link, rows::NodeRow},
-    model::{
-        catalog::Catalog,
-        kube_event::KubeEvent,
-        pool::Pool,
-        prices::PriceList,
-        scene::{Host, Scene},
-    },
+    api::{NodeRow, Sources, links::Link},
+    model::{Catalog, Host, KubeEvent, Pool, PriceList, Scene},
     record::ledger::Rater,
     text::Text,
     time::Seconds,

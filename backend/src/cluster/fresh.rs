@@ -10,9 +10,8 @@ use super::{
 use crate::k8s::{ANY_VERSION, CallError, Collection};
 use futures::{StreamExt, TryStreamExt};
 use pooldeck_shared::{
-    cks,
-    cks::label,
-    model::{measured::Measured, node::Node, pool::Pool, rollout::Rollout, scene::Host, work::Pod},
+    cks::{self, label},
+    model::{Host, Measured, Node, Pod, Pool, rollout::Rollout},
     review::{Machine, Needs, Tenant},
     text::Text,
 };

@@ -1,7 +1,7 @@
 //! The Nodes of one pool, each with its row.
 
 use super::{context::Generation, item::Item};
-use pooldeck_shared::model::scene::Host;
+use pooldeck_shared::model::Host;
 use std::{
     ops::Deref,
     sync::{Arc, OnceLock},

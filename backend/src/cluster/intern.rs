@@ -1,7 +1,7 @@
 //! One copy of each string that many Nodes or Pods have in common.
 
 use parking_lot::Mutex;
-use pooldeck_shared::{model::work::Toleration, text::Text};
+use pooldeck_shared::{model::Toleration, text::Text};
 use serde::{Deserialize, Deserializer, de::Visitor};
 use std::{
     collections::HashSet,

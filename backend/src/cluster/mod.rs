@@ -45,7 +45,7 @@ use pooldeck_shared::{
     api::{Source, Trouble, TroubleKind},
     cks,
     manifest::schema::Schema,
-    model::{catalog::Catalog, node::Condition, prices::PriceList},
+    model::{Catalog, Condition, PriceList},
     workloads::fuzzball,
 };
 use serde_json::Value;

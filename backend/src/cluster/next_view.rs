@@ -9,7 +9,7 @@ use super::{
     store::{ChangedPool, Changes},
     view::Place,
 };
-use pooldeck_shared::{findings::is_wanted_alike, model::prices::PriceList, time::Seconds};
+use pooldeck_shared::{findings::is_wanted_alike, model::PriceList, time::Seconds};
 use std::{collections::BTreeMap, sync::Arc};
 
 /// The pools that have to be judged, by key. `None` for one that is gone.

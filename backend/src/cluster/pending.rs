@@ -4,7 +4,7 @@ use super::item::differences;
 use imbl::OrdMap;
 use pooldeck_shared::{
     findings::waits_for,
-    model::{pool::Pool, scene::Host, work::Pod},
+    model::{Host, Pod, Pool},
     text::Text,
 };
 use std::sync::{Arc, OnceLock};

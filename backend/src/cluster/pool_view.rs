@@ -8,9 +8,9 @@ use super::{
     visibility::Restricted,
 };
 use pooldeck_shared::{
-    api::rows::PoolRow,
+    api::PoolRow,
     findings::{Finding, diagnose},
-    model::{kube_event::KubeEvent, pool::Pool, scene::Scene, work::Pod},
+    model::{KubeEvent, Pod, Pool, Scene},
     record::Timeline,
     text::Text,
     time::Seconds,

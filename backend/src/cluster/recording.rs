@@ -5,7 +5,7 @@ use crate::k8s::Call;
 use pooldeck_shared::{
     api::{Source, TroubleKind},
     cks,
-    model::measured::Measured,
+    model::Measured,
     record::{Diff, Event, Snapshot},
     time::Seconds,
 };

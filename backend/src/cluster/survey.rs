@@ -5,7 +5,7 @@ use crate::k8s::{CallError, Collection, Mode};
 use pooldeck_shared::{
     api::Source,
     findings::doctor::{Cwic, Permission, Report, Survey},
-    model::{pool::Pool, queues},
+    model::{Pool, queues},
 };
 use serde_json::{Value, json};
 use std::{sync::Arc, time::Duration};

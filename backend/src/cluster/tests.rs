@@ -10,14 +10,11 @@ use super::{
 use crate::{clock::Clock, settings::Settings};
 use fastrand::Rng;
 use pooldeck_shared::{
-    cks::{self, label},
-    findings::diagnose,
-    model::{
-        node::Node,
-        pool::Pool,
-        scene::{Host, Scene},
-        work::{Pod, Resources},
+    cks::{
+        label, {self},
     },
+    findings::diagnose,
+    model::{Host, Node, Pod, Pool, Resources, Scene},
     text::{Text, group_by},
 };
 use serde_json::{Value, json};

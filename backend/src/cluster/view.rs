@@ -10,15 +10,9 @@ use super::{
 };
 use imbl::OrdMap;
 use pooldeck_shared::{
-    api::{
-        Sources, Trouble,
-        rows::{PoolDetail, TimelineRow},
-    },
+    api::{PoolDetail, Sources, TimelineRow, Trouble},
     manifest::withheld::write_hidden,
-    model::{
-        pool::Pool,
-        scene::{Host, Scene},
-    },
+    model::{Host, Pool, Scene},
     text::Text,
     time::Seconds,
     workloads::fuzzball::Target,

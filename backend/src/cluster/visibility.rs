@@ -16,12 +16,11 @@ use parking_lot::Mutex;
 use pooldeck_shared::{
     api::{Source, Sources, Trouble, TroubleKind},
     manifest::withheld::hide,
-    model::{kube_event::KubeEvent, node::Node, pool::Pool, scene::Host, work::Pod},
+    model::{Host, KubeEvent, Node, Pod, Pool},
     record::{Reader, Timeline},
     review::Machine,
     text::Text,
-    withheld,
-    withheld::WITHHELD,
+    withheld::{self, WITHHELD},
     workloads::fuzzball::Target,
 };
 use serde_json::Value;

@@ -14,7 +14,7 @@ use crate::{
 };
 use anyhow::{Result, ensure};
 use futures::future::BoxFuture;
-use pooldeck_shared::{api::TaskRequest, cks::label, model::scene::Host};
+use pooldeck_shared::{api::TaskRequest, cks::label, model::Host};
 use serde_json::json;
 use std::{collections::BTreeMap, sync::Arc};
 use tokio::net::TcpListener;

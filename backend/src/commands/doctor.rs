@@ -4,7 +4,9 @@ use super::cli::Doctor;
 use crate::{
     clock::Clock,
     cluster::{Cluster, Visibility},
-    cwic::{self, Program},
+    cwic::{
+        Program, {self},
+    },
     k8s::Connection,
     settings::{ClusterEntry, Format, Settings},
 };

@@ -7,7 +7,9 @@ use crate::{
     clock::Clock,
     cwic::Program,
     database::Location,
-    http::{self, App, Surroundings},
+    http::{
+        App, Surroundings, {self},
+    },
     k8s::Connection,
     settings::{Format, Settings, Tls},
 };

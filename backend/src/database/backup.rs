@@ -8,8 +8,12 @@ use pooldeck_shared::{
 };
 use sqlx::AnyPool;
 use std::{
-    fs::{self, File},
-    io::{self, ErrorKind},
+    fs::{
+        File, {self},
+    },
+    io::{
+        ErrorKind, {self},
+    },
     path::Path,
     time::{Duration, UNIX_EPOCH},
 };

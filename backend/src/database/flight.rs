@@ -3,7 +3,9 @@
 use super::{
     Database,
     error::Result,
-    marks::{self, TRACKS},
+    marks::{
+        TRACKS, {self},
+    },
     rows::{Cell, NEVER, Table, json, parsed},
     storable,
     stored::{Format, Stored},

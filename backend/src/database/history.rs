@@ -1,7 +1,7 @@
 //! The history's rows: one for each pool that a write reached.
 
 use super::{Database, error::Result, rows::parsed, storable, stored::Stored};
-use pooldeck_shared::{api::Change, model::pool::pool_key, time::Seconds};
+use pooldeck_shared::{api::Change, model::pool_key, time::Seconds};
 use sqlx::{Any, any::AnyArguments, query::Query};
 use std::ops::RangeInclusive;
 

@@ -1,6 +1,8 @@
 //! Where the database is.
 
-use super::volume::{self, Volume};
+use super::volume::{
+    Volume, {self},
+};
 use crate::settings::{Settings, read_secret};
 use anyhow::{Context, Result, ensure};
 use std::{

@@ -4,7 +4,9 @@ use super::{assets::Assets, failure, metrics::Metrics, rate::RateLimit};
 use crate::{
     auth::{Access, SignIn},
     background::{Driver, Stage},
-    changes::{self, AuditLog, Engine},
+    changes::{
+        AuditLog, Engine, {self},
+    },
     clock::Clock,
     cluster::Cluster,
     cwic::Runner,
@@ -18,7 +20,7 @@ use crate::{
     tasks::Tasks,
 };
 use anyhow::{Context, Result, ensure};
-use pooldeck_shared::model::catalog::Catalog;
+use pooldeck_shared::model::Catalog;
 use std::{net::SocketAddr, sync::Arc};
 use tokio_util::sync::CancellationToken;
 

@@ -5,7 +5,9 @@ use super::{
     App,
     audit::Attempt,
     extract::{AtPool, Body, InCluster, Named, Namespaced, OptionalBody, Params},
-    failure::{self, Failure, Result, status_of_success},
+    failure::{
+        Failure, Result, status_of_success, {self},
+    },
 };
 use crate::{
     auth::Actor,

@@ -11,7 +11,7 @@ use crate::{auth::Identity, cluster::View};
 use axum::{Extension, Json, extract::State};
 use pooldeck_shared::{
     api::{FleetMatch, FleetMatches, FleetPool, FleetPools, Source, Sources, TroubleKind},
-    model::work::namespace_of,
+    model::namespace_of,
     text::matches_words,
 };
 use serde::Deserialize;

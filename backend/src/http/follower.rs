@@ -22,7 +22,8 @@ where
     tokio::spawn(async move {
         loop {
             let actor = actors.borrow_and_update().clone();
-            let answer = Some(ask(actor).await);
+            // Unboxed, its tens of kilobytes would be held while it waits too.
+            let answer = Some(Box::pin(ask(actor)).await);
             if *answers.borrow() != answer {
                 answers.send_replace(answer);
             }

@@ -10,7 +10,6 @@ use axum::{Json, extract::State};
 use pooldeck_shared::{
     api::ClusterInfo,
     findings::doctor::{Need, PERMISSIONS, Report},
-    record::Incident,
 };
 use std::sync::Arc;
 
@@ -41,8 +40,8 @@ pub async fn info(app: &App, actor: &Actor, namespace: Option<String>) -> Cluste
     info.notices.extend(app.record.notices(&actor.cluster));
     info.notices.extend(app.tasks.notices(&actor.cluster));
     let incidents = app.record.open_incidents(&actor.cluster, &actor.visibility);
-    info.incidents = Incident::listed(&incidents);
-    info.more_incidents = Some(incidents.len() - info.incidents.len()).filter(|more| *more > 0);
+    info.incidents = incidents.listed.clone();
+    info.more_incidents = Some(incidents.all.len() - info.incidents.len()).filter(|more| *more > 0);
     info.tasks = app.tasks.open_rows(actor).await;
     info.zone = actor.cluster.connection.zone();
     info

@@ -4,7 +4,7 @@ use super::App;
 use crate::cluster::{Cluster, PoolView, Visibility};
 use axum::{Router, extract::State, http::header::CONTENT_TYPE, routing::get};
 use pooldeck_shared::{
-    model::pool::Reporting,
+    model::Reporting,
     record::ledger::{Line, WHOLE},
 };
 use prometheus_client::{
@@ -100,7 +100,7 @@ impl Gauges {
     /// Only the leader has rates, so sums over replicas are right.
     fn read_past(&self, app: &App, cluster: &Cluster) {
         let name = cluster.name();
-        for incident in app.record.open_incidents(cluster, &Visibility::FULL).iter() {
+        for incident in &app.record.open_incidents(cluster, &Visibility::FULL).all {
             let labels = labels(&[("cluster", name), ("pool", &incident.pool)]);
             self.incidents.get_or_create(&labels).inc();
         }

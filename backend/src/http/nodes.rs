@@ -7,7 +7,7 @@ use super::{
 };
 use crate::auth::Actor;
 use axum::{Json, extract::Path, response::Response};
-use pooldeck_shared::api::{Document, NodeList, rows::NodeDetail, ticket::Ticket};
+use pooldeck_shared::api::{Document, NodeDetail, NodeList, ticket::Ticket};
 
 /// Every Node.
 #[utoipa::path(

@@ -8,13 +8,9 @@ use super::{
 use crate::auth::Actor;
 use axum::{Json, response::Response};
 use pooldeck_shared::{
-    api::{
-        Diagnosis, Document, Manifest, PoolList,
-        rows::{PoolDetail, TimelineRow},
-        ticket::Ticket,
-    },
+    api::{Diagnosis, Document, Manifest, PoolDetail, PoolList, TimelineRow, ticket::Ticket},
     manifest::{clean, schema::Schema, withheld::write_hidden},
-    model::pool::Pool,
+    model::Pool,
 };
 use serde::Deserialize;
 use serde_json::Value;

@@ -57,7 +57,8 @@ pub fn respond(
     upgrade: Upgrade,
     frames: impl Stream<Item = String> + Send + 'static,
 ) -> Response {
-    let frames = frames.take_until(app.stopping.clone().cancelled_owned());
+    // Boxed, or each future that passes it on would hold a copy.
+    let frames = frames.take_until(app.stopping.clone().cancelled_owned()).boxed();
     match upgrade {
         Ok(upgrade) => upgrade
             .read_buffer_size(1024)
@@ -70,8 +71,7 @@ pub fn respond(
     }
 }
 
-async fn pump(mut socket: WebSocket, frames: impl Stream<Item = String>) {
-    let mut frames = std::pin::pin!(frames);
+async fn pump(mut socket: WebSocket, mut frames: impl Stream<Item = String> + Unpin) {
     loop {
         tokio::select! {
             frame = frames.next() => {

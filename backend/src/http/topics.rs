@@ -11,11 +11,10 @@ use axum::{
 };
 use pooldeck_shared::{
     api::{
-        Source, Sources,
+        NodeDetail, PoolDetail, Selector, Source, Sources,
         links::{Link, Subject, links},
-        rows::{NodeDetail, PoolDetail, Selector},
     },
-    model::{pool::pool_key, scene::Host},
+    model::{Host, pool_key},
     text::Text,
 };
 use serde::Deserialize;

@@ -5,7 +5,9 @@ use super::{
     call::{ANY_VERSION, WATCH_TIMEOUT},
     dialer::{Dialer, Pass},
     kubeconfig::Origin,
-    protobuf::{self, ListMetadata, Transcode},
+    protobuf::{
+        ListMetadata, Transcode, {self},
+    },
 };
 use crate::settings::ClusterEntry;
 use backon::Retryable;

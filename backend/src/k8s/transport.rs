@@ -4,18 +4,20 @@ use super::{
     kubeconfig::Profile,
     login::basic,
     proxy::{Protocol, Proxy},
-    tls::{self, Identity},
+    tls::{
+        Identity, {self},
+    },
 };
 use anyhow::{Context, Result};
 use http::Uri;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_util::{
     client::legacy::{
-        self,
         connect::{
             Connection, HttpConnector,
             proxy::{SocksV5, Tunnel},
         },
+        {self},
     },
     rt::{TokioExecutor, TokioTimer},
 };

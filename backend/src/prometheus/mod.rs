@@ -4,7 +4,9 @@ mod series;
 
 use crate::{
     k8s::Connection,
-    settings::{self, read_secret},
+    settings::{
+        read_secret, {self},
+    },
     web,
 };
 use anyhow::{Context, ensure};

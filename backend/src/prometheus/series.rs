@@ -4,10 +4,7 @@ use super::{Prometheus, Reading, Result, Series};
 use crate::k8s::Connection;
 use pooldeck_shared::{
     cks::{CONTROL_PLANE_POOL, VERIFICATION_SUFFIX},
-    model::{
-        measured::{GpuGroup, Measured, MeasuredNode, SlurmJob},
-        work::Activity,
-    },
+    model::{Activity, GpuGroup, Measured, MeasuredNode, SlurmJob},
     record::ledger::{BilledPoint, Period},
     time::{MINUTE, Seconds},
 };

@@ -31,7 +31,7 @@ use pooldeck_shared::{
         RequestState,
     },
     manifest::clean,
-    model::access::Ability,
+    model::Ability,
     repository::{FileChange, PoolChange, proposal},
     review::Code,
 };

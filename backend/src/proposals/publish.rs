@@ -1,7 +1,9 @@
 //! Puts a change on the forge: one branch and one open request, whoever else is asking for it.
 
 use super::{
-    marks::{self, Note, OUTDATED},
+    marks::{
+        Note, OUTDATED, {self},
+    },
     source::{RepositoryEdit, Source},
 };
 use crate::forge::{Commit, ForgeError, Request};

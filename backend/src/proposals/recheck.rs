@@ -4,7 +4,9 @@
 
 use super::{
     Proposals,
-    marks::{self, Note},
+    marks::{
+        Note, {self},
+    },
     source::Source,
 };
 use crate::{changes::Address, database::Duty, forge::Request};

@@ -7,8 +7,8 @@ use pooldeck_shared::{
     api::PoolSync,
     manifest::{Severity, clean},
     repository::{
-        InGit, PoolChange, proposal,
-        proposal::Sides,
+        InGit, PoolChange,
+        proposal::{self, Sides},
         report::{Entry, Report},
     },
     review::Code,

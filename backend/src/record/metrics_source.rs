@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use pooldeck_shared::{
     api::Notice,
     cks::label,
-    model::measured::Measured,
+    model::Measured,
     record::ledger::{Billed, Period},
     time::MINUTE,
 };

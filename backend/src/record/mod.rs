@@ -25,12 +25,12 @@ use crate::{
     settings::Settings,
 };
 use import::Import;
-use open_incidents::OpenIncidents;
+use open_incidents::{OpenIncidents, SeenIncidents};
 use parking_lot::Mutex;
 use pooldeck_shared::{
     api::Notice,
     record::{
-        Incident, Outage, Timeline,
+        Outage, Timeline,
         ledger::{Line, Table},
     },
     time::Seconds,
@@ -189,7 +189,7 @@ impl Record {
     }
 
     /// It never waits for the database.
-    pub fn open_incidents(&self, cluster: &Cluster, visibility: &Visibility) -> Arc<Vec<Incident>> {
+    pub fn open_incidents(&self, cluster: &Cluster, visibility: &Visibility) -> Arc<SeenIncidents> {
         let open = self.post_of(cluster).map(|post| post.open.lock().clone()).unwrap_or_default();
         open.seen_by(visibility)
     }

@@ -9,7 +9,14 @@ pub struct OpenIncidents {
     /// The record's, when the outages were read.
     pub mark: (i64, String),
     outages: Vec<Outage>,
-    by_visibility: Restricted<Vec<Incident>>,
+    by_visibility: Restricted<SeenIncidents>,
+}
+
+/// Newest first.
+pub struct SeenIncidents {
+    pub all: Vec<Incident>,
+    /// Every stream asks for these, so they are chosen once and shared.
+    pub listed: Arc<Vec<Incident>>,
 }
 
 impl OpenIncidents {
@@ -17,8 +24,10 @@ impl OpenIncidents {
         Self { mark, outages, by_visibility: Restricted::default() }
     }
 
-    /// All of them, newest first.
-    pub fn seen_by(&self, visibility: &Visibility) -> Arc<Vec<Incident>> {
-        self.by_visibility.get(visibility, || Incident::all(self.outages.clone(), visibility))
+    pub fn seen_by(&self, visibility: &Visibility) -> Arc<SeenIncidents> {
+        self.by_visibility.get(visibility, || {
+            let all = Incident::all(self.outages.clone(), visibility);
+            SeenIncidents { listed: Incident::listed(&all).into(), all }
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Settings;
 use anyhow::{Result, bail, ensure};
-use pooldeck_shared::{model::access::Role, time::Seconds};
+use pooldeck_shared::{model::Role, time::Seconds};
 use serde::Deserialize;
 use serde_json::Value;
 use std::{collections::BTreeMap, path::PathBuf};

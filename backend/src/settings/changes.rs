@@ -2,7 +2,7 @@
 //! repository.
 
 use anyhow::{Result, ensure};
-use pooldeck_shared::model::access::Role;
+use pooldeck_shared::model::Role;
 use serde::Deserialize;
 use std::path::PathBuf;
 

@@ -15,10 +15,7 @@ use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use pooldeck_shared::{
     api::links::Link,
     manifest,
-    model::{
-        catalog::Catalog,
-        prices::{PriceList, Reservation},
-    },
+    model::{Catalog, PriceList, Reservation},
 };
 use serde::Deserialize;
 use serde_json::{Map, Value};

@@ -14,7 +14,7 @@ use crate::{
 use pooldeck_shared::{
     api::TaskAnswer,
     findings::Level,
-    model::{access::Ability, pool::Pool},
+    model::{Ability, Pool},
     review::{Code, Consent, Effect, Impact, gate, maintenance::task_of},
     tasks::{Goal, Resize, Step, Task},
     text::at_most,

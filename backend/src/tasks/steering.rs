@@ -8,7 +8,7 @@ use super::{
 use crate::{auth::Actor, changes::ChangeError, database::Writer, digest::digest};
 use pooldeck_shared::{
     api::{TaskAnswer, TaskDecision, TaskRequest},
-    model::access::Ability,
+    model::Ability,
     review::maintenance::{LONGEST_MESSAGE, Mandate},
     tasks::{Donor, Facts, Goal, Message, Task, TaskState},
     text::printable,

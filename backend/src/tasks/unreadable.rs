@@ -4,7 +4,7 @@ use super::{Post, Result, Tasks};
 use crate::{auth::Actor, cluster::Cluster};
 use pooldeck_shared::{
     api::{Notice, TaskAnswer, TaskDecision},
-    model::access::Ability,
+    model::Ability,
     tasks::TaskState,
 };
 

@@ -7,7 +7,7 @@ use crate::{
 };
 use pooldeck_shared::{
     api::Source,
-    model::scene::{Host, Scene},
+    model::{Host, Scene},
     tasks::{Facts, Message, Nodes, Task},
     time::Seconds,
 };

@@ -9,7 +9,7 @@ use super::{
 use crate::database::Location;
 use axum::http::Method;
 use pooldeck_sandbox::{controller::Controller, fleet};
-use pooldeck_shared::{cks, cks::label};
+use pooldeck_shared::cks::{self, label};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 

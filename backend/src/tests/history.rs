@@ -7,7 +7,7 @@ use super::{
     world::{POOLS, World, manifest},
 };
 use crate::database::Location;
-use pooldeck_shared::{api::Change, editor::change::revert, model::pool::Pool};
+use pooldeck_shared::{api::Change, editor::change::revert, model::Pool};
 use serde_json::{Value, json};
 
 on_both_databases!(

@@ -10,7 +10,7 @@ use crate::{
 };
 use pooldeck_shared::{
     cks,
-    model::work::{Gate, Pod},
+    model::{Gate, Pod},
 };
 use serde_json::{Value, json};
 

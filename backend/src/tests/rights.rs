@@ -7,7 +7,7 @@ use super::{
 };
 use crate::database::Location;
 use futures::future::join_all;
-use pooldeck_shared::{api::ClusterInfo, model::access::Ability};
+use pooldeck_shared::{api::ClusterInfo, model::Ability};
 use serde_json::{Value, json};
 
 const POOLS: usize = 50;

@@ -2,7 +2,7 @@
 
 use super::mutation::each_mutation;
 use crate::{fuzz, settings::Settings};
-use pooldeck_shared::{manifest, model::access::Role};
+use pooldeck_shared::{manifest, model::Role};
 
 fn refusal(text: &str) -> String {
     format!("{:#}", Settings::parse(text.as_bytes()).err().expect(text))

@@ -8,7 +8,7 @@ use axum::{
 };
 use futures::StreamExt;
 use parking_lot::Mutex;
-use pooldeck_shared::{cks, cks::label};
+use pooldeck_shared::cks::{self, label};
 use serde_json::{Value, json};
 use std::{convert::Infallible, sync::Arc};
 use tokio_util::sync::CancellationToken;

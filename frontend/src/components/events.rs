@@ -3,7 +3,7 @@
 use super::{Feed, source_notice};
 use crate::ui::{Ago, Badge, Empty, Tone, table};
 use leptos::prelude::*;
-use pooldeck_shared::{api::Sources, model::kube_event::KubeEvent};
+use pooldeck_shared::{api::Sources, model::KubeEvent};
 
 pub fn events_table(events: &[KubeEvent], sources: &Sources) -> AnyView {
     let list = if !events.is_empty() {

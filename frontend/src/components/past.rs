@@ -3,11 +3,13 @@
 use crate::{
     api, calendar,
     state::{Cluster, PoolId},
-    ui::{self, Empty, Mark, Series, Stack, loaded, table},
+    ui::{
+        Empty, Mark, Series, Stack, loaded, table, {self},
+    },
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    model::work::namespace_of,
+    model::namespace_of,
     record::{
         Event, Events,
         ledger::{Bar, Chart, Kind, Period},

@@ -8,11 +8,8 @@ use crate::{
 };
 use leptos::{prelude::*, task::spawn_local};
 use pooldeck_shared::{
-    api::{Manifest, rows::PoolRow},
-    model::{
-        access::{Ability, protection_notice},
-        pool::Pool,
-    },
+    api::{Manifest, PoolRow},
+    model::{Ability, Pool, protection_notice},
 };
 use std::sync::Arc;
 

@@ -4,8 +4,8 @@ use super::level_tone;
 use crate::ui::{Ago, Badge, Hint, Tone, table};
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::rows::{Health, PoolRow},
-    model::{node::Condition, pool::Reporting, usage::GpuUse},
+    api::{Health, PoolRow},
+    model::{Condition, GpuUse, Reporting},
     text::thousands,
 };
 use std::sync::Arc;

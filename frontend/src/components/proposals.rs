@@ -2,7 +2,9 @@
 
 use super::consequences::headline;
 use crate::{
-    api::{self, Answer},
+    api::{
+        Answer, {self},
+    },
     state::{Cluster, PoolId, Proposal, Review},
     ui::{Action, Ago, Badge, Notice, Section, Tone, evidence, table},
 };

@@ -1,7 +1,9 @@
 //! Why someone is not let in, and what mends it.
 
 use crate::{
-    api::{self, sign_in},
+    api::{
+        sign_in, {self},
+    },
     state::session,
     ui::{Notice, PageTitle, Section, Tone, evidence, loaded},
 };

@@ -2,9 +2,9 @@
 
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::rows::{PoolRow, Shares},
+    api::{PoolRow, Shares},
     cks::NODES_PER_RACK,
-    model::pool::Reporting,
+    model::Reporting,
     record::ledger::Kind,
     text::count,
 };

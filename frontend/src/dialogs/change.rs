@@ -4,7 +4,9 @@ use super::{
     conflicts::Conflicts,
     cwic, delete,
     frame::{Buttons, Framed},
-    git::{self, AfterMerge, AlreadyInGit, ThroughGit},
+    git::{
+        AfterMerge, AlreadyInGit, ThroughGit, {self},
+    },
     nodes,
     plan::PlanBody,
     progress::{NameField, WriteProgress},

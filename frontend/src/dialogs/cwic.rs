@@ -12,8 +12,8 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::rows::{PoolDetail, PoolRow},
-    model::{command::Cwic, pool::Status, rollout::has_happened},
+    api::{PoolDetail, PoolRow},
+    model::{Cwic, Status, rollout::has_happened},
     text::count,
     time::Seconds,
 };

@@ -9,7 +9,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::{NodeList, rows::PoolRow},
+    api::{NodeList, PoolRow},
     model::command,
     review::Impact,
     text::{at_most, count},

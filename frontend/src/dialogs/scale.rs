@@ -7,10 +7,10 @@ use crate::{
 };
 use leptos::{ev::KeyboardEvent, prelude::*};
 use pooldeck_shared::{
-    api::rows::PoolRow,
+    api::PoolRow,
     cks::NODES_PER_RACK,
     editor::change,
-    model::pool::Pool,
+    model::Pool,
     text::{at_most, count},
 };
 use std::sync::Arc;

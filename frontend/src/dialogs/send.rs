@@ -2,7 +2,9 @@
 
 use super::{
     cwic, delete,
-    git::{self, SafeWay},
+    git::{
+        SafeWay, {self},
+    },
     nodes, plan,
 };
 use crate::{

@@ -1,7 +1,9 @@
 //! Fuzzball on static pools: its DaemonSets live, and its two files to generate, edit and check.
 
 use crate::{
-    api::{self, Answer},
+    api::{
+        Answer, {self},
+    },
     components::{Feed, when_known},
     glue,
     state::{Cluster, Live, session},
@@ -13,10 +15,7 @@ use crate::{
 use leptos::prelude::*;
 use pooldeck_shared::{
     manifest::{Remark, read_one},
-    workloads::{
-        fuzzball,
-        fuzzball::{Choice, FileKind, Target},
-    },
+    workloads::fuzzball::{self, Choice, FileKind, Target},
 };
 use serde_json::Value;
 use std::collections::BTreeSet;

@@ -13,7 +13,7 @@ use leptos::prelude::*;
 use pooldeck_shared::{
     api::{Change, History as Changes},
     editor::change::{bring_back, revert},
-    model::access::Ability,
+    model::Ability,
     record::ProposalLink,
 };
 

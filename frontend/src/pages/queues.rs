@@ -6,7 +6,7 @@ use crate::{
     ui::{Ago, Notice, Section, Tone, or_unknown, table},
 };
 use leptos::prelude::*;
-use pooldeck_shared::model::{queues, queues::Queue};
+use pooldeck_shared::model::queues::{self, Queue};
 use std::time::Duration;
 
 const REFRESH: Duration = Duration::from_secs(15);

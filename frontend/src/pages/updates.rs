@@ -6,7 +6,7 @@ use crate::{
     ui::{Empty, PageTitle, or_unknown, table},
 };
 use leptos::prelude::*;
-use pooldeck_shared::api::rows::PoolRow;
+use pooldeck_shared::api::PoolRow;
 
 #[component]
 pub fn Updates() -> impl IntoView {

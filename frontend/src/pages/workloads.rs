@@ -9,7 +9,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::rows::{Footprint, NodeRow},
+    api::{Footprint, NodeRow},
     text::{count, matches_words},
 };
 

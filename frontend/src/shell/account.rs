@@ -1,7 +1,9 @@
 //! Who is signed in, and signing out.
 
 use crate::{
-    api::sign_in::{self, SignOutFailure},
+    api::sign_in::{
+        SignOutFailure, {self},
+    },
     glue,
     state::session,
     ui::{Action, Dialog, Menu, Notice, Tone, icon, icons},

@@ -10,7 +10,7 @@ use crate::{
 };
 use leptos::{ev::KeyboardEvent, prelude::*};
 use pooldeck_shared::{
-    api::{FleetMatch, FleetMatches, NodeList, rows::Footprint},
+    api::{FleetMatch, FleetMatches, Footprint, NodeList},
     record::Found,
     review::maintenance::NodeAction,
     text::matches_words,

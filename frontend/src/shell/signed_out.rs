@@ -2,8 +2,11 @@
 
 use crate::{
     api::{
-        self, ProblemKind,
-        sign_in::{self, Departure, SIGNED_OUT_PATH},
+        ProblemKind,
+        sign_in::{
+            Departure, SIGNED_OUT_PATH, {self},
+        },
+        {self},
     },
     components::sign_in_failure,
     glue,

@@ -1,7 +1,9 @@
 //! The page's first request, which nothing else can do without.
 
 use crate::{
-    api::{self, Fetched},
+    api::{
+        Fetched, {self},
+    },
     ui::{PageTitle, problem_notice},
 };
 use leptos::prelude::*;

@@ -2,11 +2,13 @@
 
 use super::{Live, PoolId};
 use crate::{
-    glue::{self, encode},
+    glue::{
+        encode, {self},
+    },
     url::with_query,
 };
 use leptos::prelude::*;
-use pooldeck_shared::api::rows::PoolDetail;
+use pooldeck_shared::api::PoolDetail;
 
 pub fn cluster_link(name: &str, rest: &str) -> String {
     format!("{}/c/{}{rest}", glue::base(), encode(name))

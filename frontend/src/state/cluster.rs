@@ -3,7 +3,7 @@
 use super::{Addresses, Live, Modal, submit::Submissions};
 use crate::glue::encode;
 use leptos::prelude::*;
-use pooldeck_shared::api::{ClusterInfo, rows::PoolRow};
+use pooldeck_shared::api::{ClusterInfo, PoolRow};
 use std::ops::Deref;
 
 #[derive(Clone, Copy)]

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{clock::Clock, glue::encode};
 use leptos::prelude::*;
-use pooldeck_shared::api::{FleetFrame, Frame, rows::PoolRow};
+use pooldeck_shared::api::{FleetFrame, Frame, PoolRow};
 
 type Message = FleetFrame<Frame<PoolRow>>;
 

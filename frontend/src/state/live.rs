@@ -3,10 +3,7 @@
 use crate::{api, clock::Clock, glue};
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::{
-        ClusterInfo, Frame, Problem, Sources,
-        rows::{NodeDetail, NodeRow, PoolDetail, PoolRow},
-    },
+    api::{ClusterInfo, Frame, NodeDetail, NodeRow, PoolDetail, PoolRow, Problem, Sources},
     workloads::fuzzball::Target,
 };
 use serde::de::DeserializeOwned;

@@ -3,13 +3,10 @@
 use super::{PoolId, submit::Submission};
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::{
-        Edit, Manifest, PoolFile, Problem, Written,
-        rows::{PoolDetail, PoolRow},
-    },
+    api::{Edit, Manifest, PoolDetail, PoolFile, PoolRow, Problem, Written},
     editor::change::Setting,
     manifest::merge::Conflict,
-    model::{command::Cwic, pool::Pool},
+    model::{Cwic, Pool},
     review::maintenance::NodeAction,
     tasks::{Goal, TaskDetail},
 };

@@ -3,7 +3,7 @@
 use crate::url::with_query;
 use pooldeck_shared::{
     manifest,
-    model::pool::{Pool, pool_key},
+    model::{Pool, pool_key},
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

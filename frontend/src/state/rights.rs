@@ -3,8 +3,8 @@
 use super::{Cluster, Live, PoolId};
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::{ClusterInfo, rows::PoolRow},
-    model::access::{Ability, Denial},
+    api::{ClusterInfo, PoolRow},
+    model::{Ability, Denial},
 };
 
 /// The last answer stays while the stream is lost, unless the user is no longer let in.

@@ -9,7 +9,7 @@ use crate::{
 use anyhow::Result;
 use pooldeck_shared::{
     cks,
-    model::work::quantity,
+    model::quantity,
     time::{MINUTE, Seconds},
 };
 use serde_json::Value;

@@ -3,15 +3,18 @@
 
 use super::world::{World, is_daemon};
 use crate::{
-    api::{self, name, namespace, text},
+    api::{
+        name, namespace, text, {self},
+    },
     clock::now,
-    objects::{self, has_gpus, holds},
+    objects::{
+        has_gpus, holds, {self},
+    },
 };
 use anyhow::Result;
 use kube::Client;
 use pooldeck_shared::{
-    cks,
-    cks::label,
+    cks::{self, label},
     time::{HOUR, MINUTE, Seconds, parse_timestamp},
 };
 use serde_json::{Value, json};

@@ -2,7 +2,7 @@
 
 use super::Events;
 use crate::{objects::set_condition, profile::Profile};
-use pooldeck_shared::model::pool::Pool;
+use pooldeck_shared::model::Pool;
 use serde_json::Value;
 
 /// Gives the active profile, or `None` if no configuration can be made from the spec.

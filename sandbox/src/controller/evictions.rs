@@ -2,7 +2,9 @@
 
 use super::{Turn, world::is_daemon};
 use crate::{
-    api::{self, items, name, text, uid},
+    api::{
+        items, name, text, uid, {self},
+    },
     clock::now,
     objects::reason,
 };

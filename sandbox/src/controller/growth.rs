@@ -2,15 +2,19 @@
 
 use super::{Turn, supply, world::label_of};
 use crate::{
-    api::{self, name, uid},
+    api::{
+        name, uid, {self},
+    },
     clock::now_in_millis,
-    objects::{self, rack_name, set_condition},
+    objects::{
+        rack_name, set_condition, {self},
+    },
     profile::Profile,
 };
 use anyhow::Result;
 use pooldeck_shared::{
     cks::{NODES_PER_RACK, label},
-    model::{catalog::InstanceType, pool::Spec},
+    model::{InstanceType, Spec},
 };
 use std::ops::Range;
 

@@ -24,7 +24,7 @@ use crate::{
 use anyhow::Result;
 use kube::Client;
 use pooldeck_shared::{
-    model::{catalog::Catalog, pool::Pool},
+    model::{Catalog, Pool},
     time::Seconds,
 };
 use serde_json::Value;

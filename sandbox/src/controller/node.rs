@@ -6,7 +6,9 @@ use super::{
     world::{World, blocks_reboot},
 };
 use crate::{
-    api::{self, items, name, namespace},
+    api::{
+        items, name, namespace, {self},
+    },
     cwic::ROLLOUT,
     objects::{
         age, cordon, cordon_reason, cordon_reasons, has_gpus, holds, own_taint, reason,
@@ -15,10 +17,7 @@ use crate::{
     profile::Profile,
 };
 use anyhow::Result;
-use pooldeck_shared::{
-    cks,
-    cks::{label, state},
-};
+use pooldeck_shared::cks::{self, label, state};
 use serde_json::Value;
 
 const REBOOT_SECONDS: i64 = 3;

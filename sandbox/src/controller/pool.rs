@@ -5,7 +5,7 @@ use crate::{api, objects::set_condition, profile::Profile};
 use anyhow::Result;
 use pooldeck_shared::{
     cks::NODES_PER_RACK,
-    model::catalog::InstanceType,
+    model::InstanceType,
     time::{DAY, parse_go_duration},
 };
 use serde_json::{Value, json};

@@ -1,11 +1,12 @@
 //! Which Nodes CKS takes from a pool that is above its target.
 
 use super::{Turn, world::label_of};
-use crate::api::{self, name};
+use crate::api::{
+    name, {self},
+};
 use anyhow::Result;
 use pooldeck_shared::{
-    cks,
-    cks::{NODES_PER_RACK, label},
+    cks::{self, NODES_PER_RACK, label},
     text::group_by,
 };
 use serde_json::Value;

@@ -1,6 +1,6 @@
 //! The simulated zone: what it offers, and the organisation's quota.
 
-use pooldeck_shared::{cks::NODES_PER_RACK, model::pool::Spec};
+use pooldeck_shared::{cks::NODES_PER_RACK, model::Spec};
 
 pub fn is_offered(instance_type: &str) -> bool {
     !["b300-8x", "verarubin-4x-e"].contains(&instance_type)

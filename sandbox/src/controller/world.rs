@@ -1,6 +1,8 @@
 //! The cluster as it was at the start of a tick, and CKS's two tests of "busy".
 
-use crate::api::{self, items, name, namespace, text, uid};
+use crate::api::{
+    items, name, namespace, text, uid, {self},
+};
 use anyhow::Result;
 use kube::Client;
 use pooldeck_shared::{cks::label, text::group_by};

@@ -3,21 +3,21 @@
 mod kueue;
 
 use crate::{
-    api::{self, items, name, text},
+    api::{
+        items, name, text, {self},
+    },
     clock::now,
-    objects::{self, set_condition},
+    objects::{
+        set_condition, {self},
+    },
     profile::Profile,
 };
 use anyhow::{Context, Result};
 use kube::Client;
 use pooldeck_shared::{
-    cks,
-    cks::label,
+    cks::{self, label},
     manifest::{read_one, without_nulls},
-    model::{
-        catalog::{Catalog, InstanceType},
-        queues,
-    },
+    model::{Catalog, InstanceType, queues},
     time::{DAY, HOUR, timestamp},
     workloads::fuzzball,
 };

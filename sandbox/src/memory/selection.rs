@@ -3,7 +3,7 @@
 use super::refusal::Refusal;
 use crate::api::text;
 use axum::http::StatusCode;
-use pooldeck_shared::api::rows::Selector;
+use pooldeck_shared::api::Selector;
 use serde_json::Value;
 
 #[derive(Clone)]

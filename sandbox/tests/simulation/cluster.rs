@@ -2,7 +2,11 @@
 
 use http::{Method, Request, header::CONTENT_TYPE};
 use pooldeck_sandbox::{controller::Controller, memory};
-use pooldeck_shared::{cks, cks::label, manifest::without_nulls, time::Seconds};
+use pooldeck_shared::{
+    cks::{self, label},
+    manifest::without_nulls,
+    time::Seconds,
+};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 

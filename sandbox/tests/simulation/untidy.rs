@@ -3,9 +3,8 @@
 use crate::cluster::{Cluster, NODES, PLAIN_TYPE, POOL, name, pod};
 use http::Method;
 use pooldeck_shared::{
-    cks,
-    cks::label,
-    model::pool::Pool,
+    cks::{self, label},
+    model::Pool,
     time::{HOUR, MINUTE},
 };
 use serde_json::{Value, json};

@@ -1,6 +1,6 @@
 //! Where else a pool or a Node can be looked at: CoreWeave's pages, and a team's own.
 
-use crate::{cks::label, model::node::Node};
+use crate::{cks::label, model::Node};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 const CONSOLE: &str = "https://console.coreweave.com/zones/{zone}/clusters/{cksCluster}/node-pools";

@@ -9,7 +9,7 @@ mod pools;
 mod problem;
 mod proposals;
 mod reads;
-pub mod rows;
+mod rows;
 mod sign_in;
 mod sources;
 mod splices;
@@ -32,6 +32,7 @@ pub use proposals::{
     RequestState,
 };
 pub use reads::{ClusterInfo, Diagnosis, Document, Manifest, NodeList, Notice, PoolList, Session};
+pub use rows::*;
 pub use sign_in::{PAGE_USER_HEADER, PAGE_USER_PARAMETER, SIGN_IN_FAILURE_META, SignInFailure};
 pub use sources::{Source, Sources, Trouble, TroubleKind};
 pub use splices::{Splice, splices};

@@ -1,7 +1,7 @@
 //! Acting on Nodes: directly, or through `cwic`.
 
 use crate::{
-    model::command::Cwic,
+    model::Cwic,
     review::{Consent, Impact, maintenance::NodeAction},
 };
 

@@ -4,11 +4,7 @@ use super::Sources;
 use crate::{
     api::rows::{NodeRow, PoolRow},
     findings::Finding,
-    model::{
-        access::{Ability, Denial, Exception, reason_denied},
-        catalog::Catalog,
-        prices::PriceList,
-    },
+    model::{Ability, Catalog, Denial, Exception, PriceList, reason_denied},
     record::Incident,
     tasks::TaskRow,
 };
@@ -42,7 +38,8 @@ pub struct ClusterInfo {
     pub notices: Vec<Notice>,
     /// Those that nobody has acknowledged, newest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub incidents: Vec<Incident>,
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<Incident>))]
+    pub incidents: std::sync::Arc<Vec<Incident>>,
     /// How many more of those there are than the 30 that are listed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub more_incidents: Option<usize>,

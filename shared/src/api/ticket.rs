@@ -4,12 +4,7 @@ use crate::{
     api::rows::{TimelineKind, TimelineRow},
     cks::label,
     findings::Finding,
-    model::{
-        kube_event::KubeEvent,
-        node::{Condition, Node},
-        pool::Reporting,
-        scene::{Host, Scene},
-    },
+    model::{Condition, Host, KubeEvent, Node, Reporting, Scene},
     record::RunStory,
     text::{count, count_verb},
     time::{Seconds, timestamp},

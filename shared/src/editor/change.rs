@@ -3,18 +3,14 @@
 //! Nothing here decides whether a change is safe. What it gives is reviewed like any other edit.
 
 use crate::{
-    api::{Change, Edit, Manifest, Plan, PoolFile, rows::PoolRow},
+    api::{Change, Edit, Manifest, Plan, PoolFile, PoolRow},
     cks::NODES_PER_RACK,
-    manifest,
     manifest::{
-        Path, Remark, has_errors,
+        self, Path, Remark, has_errors,
         merge::{Conflict, merge},
         validate::{DUPLICATE_POOL, Rules},
     },
-    model::{
-        command::Cwic,
-        pool::{Pool, Revision, Spec},
-    },
+    model::{Cwic, Pool, Revision, Spec},
     review::Code,
     tasks::Resize,
 };

@@ -3,8 +3,7 @@
 use crate::{
     api::{Edit, Manifest, PoolFile},
     editor::change::settle_conflicts,
-    manifest,
-    manifest::merge::Conflict,
+    manifest::{self, merge::Conflict},
 };
 
 /// The same edit, made of `latest`: with the user's values in the fields of `keep_mine`, and the

@@ -7,9 +7,8 @@
 
 use crate::{
     api::Manifest,
-    manifest,
     manifest::{
-        Path, Tree, change_in_words, clean,
+        self, Path, Tree, change_in_words, clean,
         merge::{keys, merge, taints_by_identity},
         pools_in, reshape_part,
     },

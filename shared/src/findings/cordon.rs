@@ -2,10 +2,7 @@
 
 use super::Owner;
 use crate::{
-    model::{
-        node::{Condition, Node, split_reasons},
-        pool::Pool,
-    },
+    model::{Condition, Node, Pool, split_reasons},
     review::maintenance::{is_ours, requester},
 };
 

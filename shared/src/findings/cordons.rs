@@ -8,11 +8,7 @@ use super::{
 };
 use crate::{
     cks::state,
-    model::{
-        node::Node,
-        scene::{Host, Scene},
-        work::by_workload,
-    },
+    model::{Host, Node, Scene, by_workload},
     review::maintenance::NodeAction,
     text::{count, count_verb, group_by},
     time::{DAY, MINUTE, Seconds},

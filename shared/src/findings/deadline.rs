@@ -2,7 +2,7 @@
 
 use crate::{
     cks::state,
-    model::scene::{Host, Scene},
+    model::{Host, Scene},
     time::{HOUR, Seconds},
 };
 

@@ -3,7 +3,7 @@
 use super::{Cause, Deadline, Finding, Owner, Remedy};
 use crate::{
     cks::POOL_CONDITIONS,
-    model::{node::Condition, pool::Reporting, scene::Scene},
+    model::{Condition, Reporting, Scene},
     time::{HOUR, MINUTE},
 };
 

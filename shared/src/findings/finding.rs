@@ -2,7 +2,7 @@
 
 use super::{Cause, Level};
 use crate::{
-    model::{node::Node, scene::Scene},
+    model::{Node, Scene},
     review::maintenance::NodeAction,
     text::at_most,
     time::Seconds,

@@ -20,7 +20,7 @@ mod slurm;
 mod surplus;
 mod unused;
 
-pub use crate::model::level::Level;
+pub use crate::model::Level;
 pub(crate) use cause::Cause;
 pub use cordon::{CordonStory, explain_cordon};
 pub(crate) use cordon::{Course, cordon_in_brief, documented, is_known_reason};
@@ -28,7 +28,7 @@ pub use finding::{Finding, Owner, Remedy};
 pub(crate) use pending::waiting_gpus;
 pub use pending::{is_wanted_alike, waits_for};
 
-use crate::model::scene::Scene;
+use crate::model::Scene;
 
 use finding::Deadline;
 

@@ -8,10 +8,7 @@ use super::{
 };
 use crate::{
     cks::state,
-    model::{
-        node::Node,
-        scene::{Host, Scene},
-    },
+    model::{Host, Node, Scene},
     text::{count, count_verb},
     time::MINUTE,
 };

@@ -3,12 +3,7 @@
 use super::{Cause, Deadline, Finding, Owner, Remedy};
 use crate::{
     cks::{label, unconfirmed},
-    model::{
-        pool::Pool,
-        scene::{Host, Scene},
-        usage::{Packing, WaitingGpus},
-        work::{Gate, Pod, by_workload},
-    },
+    model::{Gate, Host, Packing, Pod, Pool, Scene, WaitingGpus, by_workload},
     text::{Text, count_verb, group_by},
     time::MINUTE,
 };

@@ -7,10 +7,7 @@ use super::{
 };
 use crate::{
     cks::{NODES_PER_RACK, RACK_TOLERATES},
-    model::{
-        node::Node,
-        scene::{Host, Scene},
-    },
+    model::{Host, Node, Scene},
     review::maintenance::{absent_from_rack, is_ours},
     text::{count, count_verb},
 };

@@ -7,11 +7,7 @@ use super::{
 };
 use crate::{
     cks::state,
-    model::{
-        node::Node,
-        scene::{Host, Scene},
-        work::{Blocking, Pod, by_name},
-    },
+    model::{Blocking, Host, Node, Pod, Scene, by_name},
     text::{count, count_verb, group_by},
     time::Seconds,
 };

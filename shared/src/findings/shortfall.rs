@@ -3,7 +3,7 @@
 use super::{Cause, Deadline, Finding, Owner, Remedy, deadline::since};
 use crate::{
     cks::NODES_PER_RACK,
-    model::scene::Scene,
+    model::Scene,
     text::{count, count_verb},
     time::{DAY, MINUTE, Seconds},
 };

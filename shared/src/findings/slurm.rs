@@ -3,10 +3,7 @@
 use super::{Cause, Finding, Owner, Remedy};
 use crate::{
     cks,
-    model::{
-        node::{Node, SlurmHold},
-        scene::Scene,
-    },
+    model::{Node, Scene, SlurmHold},
     text::{count_verb, group_by},
 };
 

@@ -6,10 +6,7 @@ use super::{
 };
 use crate::{
     cks::NODES_PER_RACK,
-    model::{
-        scene::{Host, Scene},
-        work::{Pod, by_name},
-    },
+    model::{Host, Pod, Scene, by_name},
     text::{count, count_verb, dollars},
     time::{HOUR, MINUTE},
 };

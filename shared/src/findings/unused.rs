@@ -2,10 +2,7 @@
 
 use super::{Cause, Finding, Owner, Remedy};
 use crate::{
-    model::{
-        scene::Scene,
-        work::{Pod, by_workload},
-    },
+    model::{Pod, Scene, by_workload},
     text::{count, count_verb, dollars, group_by},
     time::{Seconds, span},
 };

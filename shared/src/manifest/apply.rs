@@ -1,10 +1,15 @@
 //! What applying a file does to a live pool.
 
 use super::{
-    Path, clean, clean::LAST_APPLIED, diff::differences, merge::keys, owners::Owner,
-    schema::Schema, withheld::first_stand_in,
+    Path,
+    clean::{LAST_APPLIED, clean},
+    diff::differences,
+    merge::keys,
+    owners::Owner,
+    schema::Schema,
+    withheld::first_stand_in,
 };
-use crate::model::pool::{Spec, manager};
+use crate::model::{Spec, manager};
 use serde_json::{Value, json};
 
 /// All of an object's annotations may hold 256 KiB.

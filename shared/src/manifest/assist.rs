@@ -4,7 +4,7 @@ use super::{
     Path, read,
     schema::{FieldKind, Schema},
 };
-use crate::model::catalog::Catalog;
+use crate::model::Catalog;
 
 #[derive(Debug, PartialEq, serde::Serialize)]
 pub struct Completion {

@@ -1,7 +1,10 @@
 //! A NodePool's fields as CoreWeave documents them, and as a cluster describes them.
 
 use super::schema::{FieldKind, Schema, TAINT_EFFECTS};
-use crate::{cks, cks::unconfirmed, json::items};
+use crate::{
+    cks::{self, unconfirmed},
+    json::items,
+};
 use serde_json::{Value, json};
 use std::sync::LazyLock;
 

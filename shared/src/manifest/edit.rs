@@ -3,8 +3,7 @@
 use super::{
     Tree,
     comments::comments,
-    edit_json,
-    edit_json::pair_up,
+    edit_json::{self, pair_up},
     read, read_one,
     tree::{Entry, Shape},
     write,

@@ -1,17 +1,23 @@
 //! Pools, Nodes, Pods, runs and prices: what every rule reads.
 
-pub mod access;
-pub mod catalog;
+mod access;
+mod catalog;
 pub mod command;
-pub mod kube_event;
-pub(crate) mod level;
-pub mod measured;
-pub mod node;
-pub mod pool;
-pub mod prices;
+mod kube_event;
+mod level;
+mod measured;
+mod node;
+mod pool;
+mod prices;
 pub mod queues;
-pub(crate) mod resources;
+mod resources;
 pub mod rollout;
-pub mod scene;
-pub mod usage;
-pub mod work;
+mod scene;
+mod usage;
+mod work;
+
+pub use self::{
+    access::*, catalog::*, kube_event::*, level::*, measured::*, node::*, pool::*, prices::*,
+    resources::*, scene::*, usage::*, work::*,
+};
+pub use command::{Cwic, shell};

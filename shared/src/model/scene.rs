@@ -1,8 +1,7 @@
 //! A pool together with its Nodes and Pods: what the rules read.
 
 use crate::{
-    cks,
-    cks::{NODES_PER_RACK, label},
+    cks::{self, NODES_PER_RACK, label},
     model::{
         catalog::{Catalog, InstanceType},
         kube_event::KubeEvent,

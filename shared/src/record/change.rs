@@ -4,11 +4,10 @@ use super::{Reader, writer::is_known_writer};
 use crate::{
     manifest,
     manifest::withheld::{changed_fields_hidden, changes_hidden_value, hide},
-    model::pool::Pool,
+    model::Pool,
     text::at_most,
     time::Seconds,
-    withheld,
-    withheld::WITHHELD,
+    withheld::{self, WITHHELD},
 };
 use serde_json::Value;
 

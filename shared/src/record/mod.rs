@@ -30,7 +30,7 @@ pub use timeline::{Timeline, TimelineEntry, Timelines};
 pub use tracker::{Batch, Diff, Memory, NodeDiff, PoolDiff, Snapshot, Tracker};
 
 use crate::{
-    model::work::{HIDDEN_WORKLOAD, namespace_of},
+    model::{HIDDEN_WORKLOAD, namespace_of},
     record::ledger::HIDDEN_ROW,
 };
 

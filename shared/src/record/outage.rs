@@ -4,7 +4,7 @@ use super::{
     Blame, Event, EventKind, Reader, listed, reason, shown_pool, shown_reasons, shown_runs,
 };
 use crate::{
-    model::work::HIDDEN_WORKLOAD,
+    model::HIDDEN_WORKLOAD,
     record::ledger::HIDDEN_ROW,
     text::{count, group_by},
     time::Seconds,

@@ -3,7 +3,7 @@
 use super::writer::{OWN_WRITER, TARGET, is_autoscalers};
 use crate::{
     manifest::{Path, differences, writer_of},
-    model::pool::{Pool, Spec},
+    model::{Pool, Spec},
     time::Seconds,
 };
 use serde::{Deserialize, Serialize};

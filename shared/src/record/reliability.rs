@@ -2,7 +2,7 @@
 
 use super::{Ending, Outage, reason::VANISHED, standing::rack_of};
 use crate::{
-    model::node::Node,
+    model::Node,
     record::ledger::{Period, Usage, Watched},
     text::group_by,
     time::{DAY, HOUR, Seconds},

@@ -3,7 +3,7 @@
 use super::{Event, Outage, Reader, shown_pool};
 use crate::{
     findings::explain_cordon,
-    model::{catalog::Catalog, measured::mean_percent, pool::Pool, scene::Host, usage::GpuUse},
+    model::{Catalog, GpuUse, Host, Pool, mean_percent},
     text::{count, count_verb, group_by},
     time::Seconds,
 };

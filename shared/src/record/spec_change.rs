@@ -7,9 +7,8 @@ use super::{
     writer::{AUTOSCALER, OWN_WRITER, SOMEONE, is_autoscalers, name_of},
 };
 use crate::{
-    manifest,
-    manifest::{Path, differences, writer_of},
-    model::pool::{Pool, manager::tool_that_writes_as, pool_key},
+    manifest::{self, Path, differences, writer_of},
+    model::{Pool, manager::tool_that_writes_as, pool_key},
     text::at_most,
     time::{DAY, Seconds},
 };

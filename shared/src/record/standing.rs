@@ -3,7 +3,7 @@
 use super::reason::{NOT_READY, PREEMPTED, REBOOT_FAILED, TRIAGE};
 use crate::{
     cks::{label, state},
-    model::node::Node,
+    model::Node,
     time::Seconds,
 };
 use serde::{Deserialize, Serialize};

@@ -8,7 +8,7 @@ use super::{
     reason::has_vanished, tracker::Subject,
 };
 use crate::{
-    model::pool::Spec,
+    model::Spec,
     time::{DAY, MINUTE, Seconds},
 };
 use std::{collections::BTreeMap, sync::Arc};

@@ -2,7 +2,7 @@
 
 use crate::{
     manifest::Path,
-    model::pool::manager::{is_tool, tool_that_writes_as},
+    model::manager::{is_tool, tool_that_writes_as},
     text::printable,
 };
 use serde_json::Value;

@@ -8,7 +8,7 @@ use crate::{
         merge::applied,
         validate::{Remarks, Rules},
     },
-    model::pool::Pool,
+    model::Pool,
     workloads::fuzzball,
 };
 use serde_json::Value;

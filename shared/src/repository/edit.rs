@@ -4,12 +4,9 @@ use super::{
     SourceFile,
     removal::{without_document, without_item},
 };
-use crate::{
-    manifest,
-    manifest::{
-        Path, Tree, clean, differences, patch_of_file, reshape_part, validate::is_placeholder,
-        withheld::first_stand_in,
-    },
+use crate::manifest::{
+    self, Path, Tree, clean, differences, patch_of_file, reshape_part, validate::is_placeholder,
+    withheld::first_stand_in,
 };
 use serde_json::Value;
 

@@ -1,8 +1,8 @@
 //! One file, and whether it is ours to judge. A repository holds much else.
 
 use crate::{
-    cks, manifest,
-    manifest::{MAX_BYTES, Remark, Tree},
+    cks,
+    manifest::{self, MAX_BYTES, Remark, Tree},
     text::nearest,
 };
 

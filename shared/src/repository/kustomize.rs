@@ -2,7 +2,11 @@
 //! when not to guess. Nothing is rendered here.
 
 use super::{Origin, SourceFile, file::steps_of};
-use crate::{cks, json::items, manifest, manifest::Tree};
+use crate::{
+    cks,
+    json::items,
+    manifest::{self, Tree},
+};
 use serde_json::Value;
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];

@@ -10,9 +10,8 @@ use super::{
 };
 use crate::{
     json::items,
-    manifest,
-    manifest::{Path, reshape, schema::Schema, was_changed_in_cluster},
-    model::pool::Spec,
+    manifest::{self, Path, reshape, schema::Schema, was_changed_in_cluster},
+    model::Spec,
 };
 use serde_json::Value;
 

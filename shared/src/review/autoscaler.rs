@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     cks,
-    model::{level::Level, pool::Spec},
+    model::{Level, Spec},
     text::count,
 };
 

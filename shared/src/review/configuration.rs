@@ -2,8 +2,7 @@
 
 use super::{Code, Effect, ReviewScene, version::Version};
 use crate::{
-    cks,
-    cks::unconfirmed,
+    cks::{self, unconfirmed},
     text::{count, count_verb},
 };
 use std::collections::BTreeSet;

@@ -2,9 +2,11 @@
 
 use super::{
     Code, Commitment, Impact, ReviewScene, autoscaler, configuration, fields, labels, prefill,
-    size, size::Resize, taints, unhealthy, version::Version,
+    size::{self, Resize},
+    taints, unhealthy,
+    version::Version,
 };
-use crate::model::{level::Level, pool::Spec};
+use crate::model::{Level, Spec};
 use serde_json::Value;
 
 impl Impact {

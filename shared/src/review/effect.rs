@@ -2,10 +2,7 @@
 
 use super::{Code, Machine, Tenant};
 use crate::{
-    model::{
-        level::Level,
-        work::{by_name, by_workload, largest_runs},
-    },
+    model::{Level, by_name, by_workload, largest_runs},
     text::{count, count_verb},
     time::Seconds,
 };

@@ -1,7 +1,7 @@
 //! The consequences of one change, taken together.
 
 use super::{Code, Commitment, Effect, ReviewScene};
-use crate::{model::level::Level, text::count};
+use crate::{model::Level, text::count};
 
 #[apply(wire!)]
 #[derive(Default)]

@@ -4,7 +4,7 @@
 use super::{Code, Effect, Needs, ReviewScene, Tenant, unknown_pods, version::Version};
 use crate::{
     cks,
-    model::{level::Level, node::Node},
+    model::{Level, Node},
     text::{count, count_verb},
 };
 use std::collections::{BTreeMap, BTreeSet};

@@ -2,11 +2,7 @@
 
 use crate::{
     manifest::{changed_fields, withheld::restore},
-    model::{
-        kube_event::KubeEvent,
-        node::Condition,
-        pool::{Pool, Reporting},
-    },
+    model::{Condition, KubeEvent, Pool, Reporting},
     time::Seconds,
 };
 use serde_json::Value;

@@ -3,7 +3,7 @@
 use super::{Code, Effect, Machine, ReviewScene, Tenant, unknown_pods, version::Version};
 use crate::{
     cks::unconfirmed,
-    model::scene::Replacement,
+    model::Replacement,
     text::{at_most, count},
     time::{DAY, parse_go_duration, span},
 };

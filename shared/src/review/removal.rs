@@ -5,7 +5,7 @@ use super::{
 };
 use crate::{
     cks::{NODES_PER_RACK, label},
-    model::pool::Spec,
+    model::Spec,
     text::{count, count_verb, group_by},
 };
 use std::{cmp::Reverse, collections::BTreeSet};

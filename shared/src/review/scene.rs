@@ -3,14 +3,7 @@
 use super::Needs;
 use crate::{
     cks,
-    model::{
-        catalog::{Catalog, InstanceType},
-        node::Node,
-        pool::Pool,
-        prices::PriceList,
-        scene::{Host, Scene},
-        work::Pod,
-    },
+    model::{Catalog, Host, InstanceType, Node, Pod, Pool, PriceList, Scene},
     text::Text,
     time::Seconds,
 };

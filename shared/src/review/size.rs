@@ -1,13 +1,13 @@
 //! The size that a pool heads for, and how much of the way there is one edit's doing.
 
 use super::{
-    Code, Effect, Fate, ReviewScene, removal,
-    removal::Removal,
+    Code, Effect, Fate, ReviewScene,
+    removal::{self, Removal},
     unknown_pods,
     version::{Version, loses_protection},
 };
 use crate::{
-    model::{level::Level, pool::Spec},
+    model::{Level, Spec},
     text::{count, count_verb},
 };
 

@@ -5,10 +5,7 @@
 
 use super::{Code, Effect, ReviewScene};
 use crate::{
-    model::{
-        pool::{Pool, Spec},
-        prices::PriceList,
-    },
+    model::{Pool, PriceList, Spec},
     text::{count, dollars, group_by, rounded_dollars},
 };
 use serde_json::Value;

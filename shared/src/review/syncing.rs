@@ -2,7 +2,7 @@
 
 use super::{AtStake, Code, Cost, Effect, HOURS_PER_MONTH, Impact};
 use crate::{
-    model::level::Level,
+    model::Level,
     text::{count, count_verb, rounded_dollars},
 };
 

@@ -3,7 +3,7 @@
 use super::{Code, Effect, ReviewScene, Tenant, unknown_pods, version::Version};
 use crate::{
     cks::unconfirmed::is_fuzzball_taint,
-    model::{level::Level, node::Taint, work::Blocking},
+    model::{Blocking, Level, Taint},
     text::{count, count_verb},
 };
 

@@ -2,7 +2,7 @@
 
 use super::{Code, Effect, Machine, ReviewScene, Tenant, unknown_pods, version::Version};
 use crate::{
-    model::level::Level,
+    model::Level,
     text::{at_most, count},
 };
 

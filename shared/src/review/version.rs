@@ -1,6 +1,6 @@
 //! A pool as it is before an edit, or after it.
 
-use crate::{cks, model::pool::Spec};
+use crate::{cks, model::Spec};
 use serde_json::Value;
 
 /// One side of an edit.

@@ -5,12 +5,7 @@ use super::{
     side::{Size, obstacle_to_giving},
 };
 use crate::{
-    model::{
-        pool::Pool,
-        scene::{Host, Scene},
-        usage::Packing,
-        work::Pod,
-    },
+    model::{Host, Packing, Pod, Pool, Scene},
     text::{at_most, count},
 };
 use std::{cmp::Reverse, collections::BTreeSet};

@@ -8,7 +8,7 @@ use super::{
     step::listed,
 };
 use crate::{
-    model::{scene::Host, work::Pod},
+    model::{Host, Pod},
     review::maintenance::{NodeAction, can_be_evicted},
     text::{at_most, count, count_verb},
     time::Seconds,

@@ -6,10 +6,7 @@ use super::{
 };
 use crate::{
     cks::label,
-    model::{
-        scene::{Host, Scene},
-        work::Pod,
-    },
+    model::{Host, Pod, Scene},
     review::{Code, Effect, Impact, Machine, maintenance::NodeAction},
     text::{at_most, count, count_verb, group_by},
     time::span,

@@ -2,7 +2,7 @@
 
 use crate::{
     cks::REBOOTS_FOR_SUPPORT,
-    model::scene::{Host, Scene},
+    model::{Host, Scene},
     time::Seconds,
 };
 use std::collections::BTreeSet;

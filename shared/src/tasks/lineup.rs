@@ -3,8 +3,8 @@
 use crate::{
     cks::{RACK_TOLERATES, REBOOTS_FOR_SUPPORT},
     model::{
+        Host, Scene,
         rollout::{RolloutStage, step},
-        scene::{Host, Scene},
     },
     review::maintenance::absent_from_rack,
     text::{count, count_verb, group_by},

@@ -3,12 +3,7 @@
 use super::{LATEST_LANDING, MOST_TRIES, Message};
 use crate::{
     cks::state,
-    model::{
-        node::{Node, TASK_LABEL},
-        pool::Revision,
-        rollout::is_outdated,
-        scene::Host,
-    },
+    model::{Host, Node, Revision, TASK_LABEL, rollout::is_outdated},
     review::maintenance::task_of,
     time::{HOUR, MINUTE, Seconds, span},
 };

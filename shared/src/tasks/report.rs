@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     cks::label,
-    model::scene::Host,
+    model::Host,
     time::{HOUR, MINUTE, Seconds},
     withheld::WITHHELD,
 };

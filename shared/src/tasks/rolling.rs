@@ -12,12 +12,7 @@ use super::{
 };
 use crate::{
     cks::{REBOOTS_FOR_SUPPORT, state},
-    model::{
-        command::Cwic,
-        rollout::is_outdated,
-        scene::{Host, Scene},
-        work::Pod,
-    },
+    model::{Cwic, Host, Pod, Scene, rollout::is_outdated},
     review::maintenance::NodeAction,
     tasks::lineup::{Candidate, Lineup},
     text::{at_most, count, count_verb},

@@ -4,7 +4,7 @@ use super::{
     Afterwards, Facts, Goal, Message, Stage, Step, Task, TaskState, member::Lens, step::listed,
 };
 use crate::{
-    model::command::Cwic,
+    model::Cwic,
     review::maintenance::NodeAction,
     text::count,
     time::{MINUTE, Seconds},

@@ -3,7 +3,7 @@
 use super::{Facts, LATEST_LANDING, MOST_TRIES, Message, Resize, step::place};
 use crate::{
     cks::NODES_PER_RACK,
-    model::scene::{Host, Scene},
+    model::{Host, Scene},
     time::Seconds,
 };
 use serde::{Deserialize, Serialize};

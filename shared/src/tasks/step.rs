@@ -2,7 +2,7 @@
 
 use super::Message;
 use crate::{
-    model::command::Cwic,
+    model::Cwic,
     review::maintenance::NodeAction,
     text::{at_most, count},
 };

@@ -8,7 +8,7 @@ use super::{
     step::listed,
     task::Staged,
 };
-use crate::{cks::state, model::command::Cwic, review::maintenance::NodeAction, time::Seconds};
+use crate::{cks::state, model::Cwic, review::maintenance::NodeAction, time::Seconds};
 
 impl Task {
     /// It stops, and leaves all as it is.

@@ -1,11 +1,9 @@
 //! Pod and Job specs that land on chosen hardware, and on nothing else.
 
 use crate::{
-    cks,
-    cks::label,
-    manifest,
-    manifest::validate,
-    model::{catalog::Catalog, node::Taint, pool::Pool, scene::Host, work::Resources},
+    cks::{self, label},
+    manifest::{self, validate},
+    model::{Catalog, Host, Pool, Resources, Taint},
     text::count,
 };
 use serde_json::{Value, json};

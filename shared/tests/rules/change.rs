@@ -2,18 +2,10 @@
 
 use crate::world::World;
 use pooldeck_shared::{
-    api::{Change, Edit, Manifest, Plan, PoolFile, rows::PoolRow},
-    editor::{
-        change,
-        change::{CheckedDraft, Setting},
-    },
-    manifest,
-    manifest::{changed_fields, merge::merge, schema::Schema, validate::Rules},
-    model::{
-        catalog::Catalog,
-        command::Cwic,
-        pool::{Pool, Spec},
-    },
+    api::{Change, Edit, Manifest, Plan, PoolFile, PoolRow},
+    editor::change::{self, CheckedDraft, Setting},
+    manifest::{self, changed_fields, merge::merge, schema::Schema, validate::Rules},
+    model::{Catalog, Cwic, Pool, Spec},
     review::{Impact, ReviewScene},
 };
 use serde_json::{Value, json};

@@ -2,7 +2,7 @@
 
 use crate::world::{World, job};
 use pooldeck_shared::{
-    model::prices::Reservation,
+    model::Reservation,
     review::{Code, Cost, Impact},
 };
 use serde_json::{Value, json};

@@ -2,7 +2,7 @@ use crate::world::{World, job};
 use pooldeck_shared::{
     cks::label,
     findings::{Level, Owner, Owner::*, diagnose, explain_cordon},
-    model::work::Pod,
+    model::Pod,
 };
 use serde_json::json;
 

@@ -3,7 +3,7 @@
 use pooldeck_shared::{
     findings::doctor::{Cwic, Need, PERMISSIONS, Report, Survey, Verdict},
     manifest::read_one,
-    model::catalog::Catalog,
+    model::Catalog,
 };
 use serde_json::Value;
 use std::collections::BTreeSet;

@@ -7,14 +7,13 @@ use pooldeck_shared::{
         change::check_draft,
         draft::{Cause, Version, differences, pool_in, value_of},
     },
-    manifest,
     manifest::{
-        Path, changed_fields, clean,
+        self, Path, changed_fields, clean,
         merge::{Merged, merge},
         schema::Schema,
         validate::Rules,
     },
-    model::catalog::Catalog,
+    model::Catalog,
 };
 use proptest::prelude::*;
 use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 use crate::world::{documents, seeded};
 use pooldeck_shared::{
     manifest::{Path, assist, read_one, reshape, schema::Schema, write},
-    model::catalog::Catalog,
+    model::Catalog,
 };
 use proptest::prelude::*;
 use serde_json::{Value, json};

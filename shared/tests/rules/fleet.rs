@@ -1,7 +1,7 @@
 use crate::world::{World, job};
 use pooldeck_shared::{
-    api::rows::{Health, NodeRow, PoolRow, Selector, TimelineKind, TimelineRow, to_csv},
-    model::work::{Blocking, Pod, quantity},
+    api::{Health, NodeRow, PoolRow, Selector, TimelineKind, TimelineRow, to_csv},
+    model::{Blocking, Pod, quantity},
     record::{Timeline, TimelineEntry},
 };
 

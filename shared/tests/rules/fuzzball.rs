@@ -1,7 +1,7 @@
 use crate::world::World;
 use pooldeck_shared::{
     manifest::read_one,
-    model::catalog::Catalog,
+    model::Catalog,
     workloads::fuzzball::{Choice, check, generate, kind_of},
 };
 

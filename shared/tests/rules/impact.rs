@@ -1,6 +1,6 @@
 use crate::world::{World, job};
 use pooldeck_shared::{
-    model::work::{Pod, Toleration},
+    model::{Pod, Toleration},
     review::Impact,
 };
 use serde_json::{Value, json};

@@ -1,10 +1,7 @@
 //! Whose GPUs a measurement is of.
 
 use crate::world::{World, job};
-use pooldeck_shared::model::{
-    measured::{GpuGroup, Measured, MeasuredNode},
-    work::Activity,
-};
+use pooldeck_shared::model::{Activity, GpuGroup, Measured, MeasuredNode};
 
 /// The figures of the Node and of its Pods `a` and `b`, of the namespace `ml`.
 fn figures(groups: &[(&str, &str, u32, Option<u8>)]) -> [Option<u8>; 3] {

@@ -2,10 +2,8 @@ use crate::world::{World, job};
 use pooldeck_shared::{
     cks::label,
     model::{
-        command::Cwic,
-        node::Taint,
+        Cwic, Pod, Taint,
         rollout::{Rollout, objection},
-        work::Pod,
     },
     review::{
         Code, Impact,

@@ -2,8 +2,8 @@
 
 use crate::world::World;
 use pooldeck_shared::{
-    api::rows::{COLUMNS, Health, NodeRow, NodeStatus, PoolRow, sort_nodes, sort_pools},
-    model::pool::Reporting,
+    api::{COLUMNS, Health, NodeRow, NodeStatus, PoolRow, sort_nodes, sort_pools},
+    model::Reporting,
 };
 
 /// `set` makes a row of each value; the values are in ascending order, and the last is unknown.

@@ -2,12 +2,9 @@
 
 use crate::world::{World, job, seeded};
 use pooldeck_shared::{
-    api::{
-        rows::{COLUMNS, NodeRow, Placed, PoolRow, Shares, Supply},
-        splices,
-    },
+    api::{COLUMNS, NodeRow, Placed, PoolRow, Shares, Supply, splices},
     cks::label,
-    model::work::{Pod, Resources},
+    model::{Pod, Resources},
     record::ledger::{Chart, Kind},
     review::Impact,
 };

@@ -2,8 +2,7 @@ use crate::world::{NOW, World, condition};
 use pooldeck_shared::{
     cks::label,
     model::{
-        command::Cwic,
-        node::SET_ASIDE_LABEL,
+        Cwic, SET_ASIDE_LABEL,
         rollout::{Rollout, RolloutStage, has_happened, objection},
     },
     tasks::lineup::Lineup,

@@ -2,7 +2,7 @@
 
 use crate::world::{World, seeded};
 use pooldeck_shared::{
-    model::{catalog::Catalog, prices::PriceList},
+    model::{Catalog, PriceList},
     review::{Code, Commitment, Impact, over_cap},
 };
 use proptest::prelude::*;

@@ -1,7 +1,7 @@
 use pooldeck_shared::{
     editor::change::Setting,
     manifest::{Remark, read_one, schema::Schema, validate::Rules, withheld::hide},
-    model::catalog::Catalog,
+    model::Catalog,
 };
 use serde_json::json;
 

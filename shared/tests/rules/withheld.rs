@@ -4,9 +4,8 @@ use crate::world::World;
 use pooldeck_shared::{
     findings::diagnose,
     manifest::withheld::{first_stand_in, hide, restore},
-    model::node::Condition,
-    withheld,
-    withheld::WITHHELD,
+    model::Condition,
+    withheld::{self, WITHHELD},
 };
 use serde_json::{Value, json};
 

@@ -3,15 +3,7 @@
 use pooldeck_shared::{
     cks::label,
     manifest::Path,
-    model::{
-        catalog::Catalog,
-        kube_event::KubeEvent,
-        node::{Condition, Node},
-        pool::Pool,
-        prices::PriceList,
-        scene::{Host, Scene},
-        work::{Pod, Resources},
-    },
+    model::{Catalog, Condition, Host, KubeEvent, Node, Pod, Pool, PriceList, Resources, Scene},
     review::{ReviewScene, maintenance::NodeAction},
     text::Text,
     time::timestamp,

@@ -20,7 +20,9 @@ use super::{AuthError, Credentials, Identity, Result, sessions::Sessions};
 use crate::{
     clock::Clock,
     cluster::Cluster,
-    settings::{self, read_secret},
+    settings::{
+        read_secret, {self},
+    },
     site::Site,
 };
 use anyhow::Context;

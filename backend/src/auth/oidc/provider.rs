@@ -2,7 +2,9 @@
 
 use super::{
     answer::{fetch, parse},
-    authorize::{self, Account, Challenge},
+    authorize::{
+        Account, Challenge, {self},
+    },
     claims,
     discovery::Discovery,
     explain::explain,
@@ -13,7 +15,9 @@ use super::{
 use crate::{
     auth::Identity,
     clock::Clock,
-    settings::{self, read_secret},
+    settings::{
+        read_secret, {self},
+    },
     web,
 };
 use anyhow::Context;

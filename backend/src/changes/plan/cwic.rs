@@ -10,7 +10,7 @@ use crate::{
     clock::MICROS_PER_SECOND,
 };
 use pooldeck_shared::{
-    model::{command::Cwic, node::Node, pool::Pool, rollout},
+    model::{Cwic, Node, Pool, rollout},
     review::{Impact, maintenance::NodeAction},
     time::Seconds,
 };

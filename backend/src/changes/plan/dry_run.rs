@@ -6,7 +6,7 @@ use crate::{
     changes::Address,
     k8s::{Call, CallError},
 };
-use pooldeck_shared::{manifest::clean, model::access::Ability, review::Impact};
+use pooldeck_shared::{manifest::clean, model::Ability, review::Impact};
 use serde_json::Value;
 
 pub(super) enum DryRun {

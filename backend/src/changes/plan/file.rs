@@ -7,14 +7,9 @@ use crate::{
     k8s::CallError,
 };
 use pooldeck_shared::{
-    api,
-    api::{Edit, Manifest, PlanAction, PoolFile, PoolSync},
-    manifest,
-    manifest::{Tree, clean, validate::named_twice},
-    model::{
-        access::Ability,
-        pool::{Pool, pruning::mark_that_keeps},
-    },
+    api::{self, Edit, Manifest, PlanAction, PoolFile, PoolSync},
+    manifest::{self, Tree, clean, validate::named_twice},
+    model::{Ability, Pool, pruning::mark_that_keeps},
     review::Impact,
 };
 use serde_json::Value;

@@ -11,7 +11,7 @@ use crate::{
 };
 use pooldeck_shared::{
     cks::label,
-    model::node::{Condition, Node},
+    model::{Condition, Node},
     review::{
         Impact, Machine,
         maintenance::{LONGEST_MESSAGE, NodeAction, confirm_word},

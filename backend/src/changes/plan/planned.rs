@@ -9,11 +9,9 @@ use crate::{
     cluster::Visibility,
 };
 use pooldeck_shared::{
-    api,
-    api::{CwicAnswer, Edit, NodeActionAnswer, PlanAction},
-    manifest,
-    manifest::{Remark, clean},
-    model::command::Cwic,
+    api::{self, CwicAnswer, Edit, NodeActionAnswer, PlanAction},
+    manifest::{self, Remark, clean},
+    model::Cwic,
     review::{
         Impact,
         maintenance::{Evictee, NodeAction},

@@ -10,7 +10,7 @@ use crate::{
     },
     cluster::{Currency, FreshNode, Occupancy},
 };
-use pooldeck_shared::{api::Edit, model::pool::Pool, review::ReviewScene};
+use pooldeck_shared::{api::Edit, model::Pool, review::ReviewScene};
 
 /// Plans for one actor.
 pub struct Planner<'a> {

@@ -1,8 +1,11 @@
 //! Plans a create, an edit or a delete, with a dry run on the API server.
 
 use super::{
-    Plan, PlannedWrite, dry_run::DryRun, planned::ManifestPlan, planner::Planner, withheld,
-    withheld::Source,
+    Plan, PlannedWrite,
+    dry_run::DryRun,
+    planned::ManifestPlan,
+    planner::Planner,
+    withheld::{self, Source},
 };
 use crate::{
     changes::{Address, ChangeError, Result},
@@ -10,15 +13,14 @@ use crate::{
 };
 use pooldeck_shared::{
     api::Edit,
-    manifest,
     manifest::{
-        Remark, clean,
+        self, Remark, clean,
         merge::{merge, merge_patch},
         note_applied, taken_over,
         validate::Rules,
         withheld::restore,
     },
-    model::{access::Ability, command, pool::Pool},
+    model::{Ability, Pool, command},
     review::{Impact, ReviewScene, could_end_work},
 };
 use serde_json::{Value, json};

@@ -5,7 +5,7 @@ use crate::{
     changes::{ChangeError, Result, entry::NodeState, plan::EvictionPlan},
     k8s::{CallError, Collection, Mode},
 };
-use pooldeck_shared::{api::SetAside, model::node::SET_ASIDE_LABEL};
+use pooldeck_shared::{api::SetAside, model::SET_ASIDE_LABEL};
 use serde_json::{Value, json};
 
 fn failure(error: CallError) -> ChangeError {

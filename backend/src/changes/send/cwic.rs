@@ -10,7 +10,7 @@ use crate::{
     },
     cwic::{Call, CwicError},
 };
-use pooldeck_shared::{api::CwicAnswer, model::command::Cwic, time::DAY};
+use pooldeck_shared::{api::CwicAnswer, model::Cwic, time::DAY};
 use std::time::Duration;
 
 const LOOKS: usize = 3;

@@ -16,7 +16,7 @@ use crate::{
     k8s::Collection,
 };
 use futures::future::join_all;
-use pooldeck_shared::{api::NodeActionAnswer, model::node::Node, review::maintenance::NodeAction};
+use pooldeck_shared::{api::NodeActionAnswer, model::Node, review::maintenance::NodeAction};
 use serde_json::Value;
 use std::{collections::BTreeSet, sync::Arc};
 

@@ -14,7 +14,7 @@ use crate::{
 use pooldeck_shared::{
     api::{Deleted, Written},
     manifest::Remark,
-    model::pool::Pool,
+    model::Pool,
     review::outcome::Receipt,
     time::Seconds,
 };

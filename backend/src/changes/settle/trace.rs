@@ -10,12 +10,7 @@ use crate::{
 };
 use pooldeck_shared::{
     manifest::merge::merge,
-    model::{
-        command::Cwic,
-        node::{Condition, Node},
-        pool::Pool,
-        rollout,
-    },
+    model::{Condition, Cwic, Node, Pool, rollout},
 };
 use serde_json::{Value, json};
 

@@ -13,15 +13,11 @@ use super::intern::Interned;
 use crate::k8s::Transcode;
 use pooldeck_shared::{
     cks, manifest,
-    model::{
-        kube_event::KubeEvent,
-        pool::Pool,
-        work::{Resources, quantity},
-    },
+    model::{KubeEvent, Pool, Resources, quantity},
     review::Needs,
     text::Text,
     time::parse_timestamp,
-    workloads::{fuzzball, fuzzball::Target},
+    workloads::fuzzball::{self, Target},
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;

@@ -7,7 +7,7 @@ use crate::{
 };
 use pooldeck_shared::{
     cks,
-    model::node::{Condition, Node, Taint},
+    model::{Condition, Node, Taint},
     time::parse_timestamp,
 };
 use serde::Deserialize;

@@ -8,9 +8,8 @@ use crate::{
     k8s::{Transcode, transcode},
 };
 use pooldeck_shared::{
-    cks,
-    cks::label,
-    model::work::{Controller, Pod, run_of},
+    cks::{self, label},
+    model::{Controller, Pod, run_of},
     review::Needs,
     text::Text,
     time::parse_timestamp,

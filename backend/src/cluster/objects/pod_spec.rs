@@ -4,7 +4,7 @@ use super::{Interned, Labels, Quantities, resources};
 use crate::cluster::intern;
 use pooldeck_shared::{
     cks,
-    model::work::{Demand, Gate, Resources, Toleration, is_gpu_share},
+    model::{Demand, Gate, Resources, Toleration, is_gpu_share},
     review::Needs,
     text::Text,
 };

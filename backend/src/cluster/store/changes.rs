@@ -4,7 +4,7 @@ use super::{Dirty, Store};
 use crate::cluster::{objects::StoredPool, pending::PendingPods};
 use pooldeck_shared::{
     api::Sources,
-    model::{kube_event::KubeEvent, scene::Host},
+    model::{Host, KubeEvent},
     record::Timeline,
     text::{Text, group_by},
     time::Seconds,

@@ -5,7 +5,7 @@ use super::{Feed, Store, pool_of};
 use crate::{clock::MICROS_PER_SECOND, cluster::objects::StoredPool};
 use pooldeck_shared::{
     api::Source,
-    model::{node::Node, work::Pod},
+    model::{Node, Pod},
     record::{
         Diff, Event, NodeDiff, PoolDiff, PoolState, Snapshot, Standing, Timeline, TimelineEntry,
     },

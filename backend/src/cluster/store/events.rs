@@ -2,7 +2,7 @@
 
 use super::{Change, Store};
 use crate::cluster::objects::StoredKubeEvent;
-use pooldeck_shared::model::kube_event::KubeEvent;
+use pooldeck_shared::model::KubeEvent;
 use std::collections::HashMap;
 
 const EVENTS_KEPT: usize = 50;

@@ -16,11 +16,7 @@ use events::KubeEvents;
 use pooldeck_shared::{
     api::{Source, Sources, Trouble, TroubleKind},
     cks::label,
-    model::{
-        measured::Measured,
-        node::{Condition, Node},
-        work::Pod,
-    },
+    model::{Condition, Measured, Node, Pod},
     record::Timelines,
     text::Text,
     time::Seconds,

@@ -4,10 +4,7 @@ use super::{Change, Feed, Store, pool_of};
 use crate::cluster::objects::StoredPool;
 use pooldeck_shared::{
     cks::label,
-    model::{
-        node::{Condition, Node},
-        scene::Host,
-    },
+    model::{Condition, Host, Node},
     review::maintenance::is_ours,
     text::Text,
 };

@@ -2,7 +2,7 @@
 
 use super::{Change, Store, pool_of};
 use crate::cluster::objects::Namespace;
-use pooldeck_shared::{model::work::Pod, text::Text};
+use pooldeck_shared::{model::Pod, text::Text};
 use std::{collections::BTreeSet, sync::Arc};
 
 impl Store {

@@ -5,10 +5,7 @@ use crate::commands::desk::{Desk, Done, LivePool};
 use pooldeck_shared::{
     api::{Plan, Written},
     manifest,
-    review::{
-        outcome,
-        outcome::{Sent, Standing, Verdict},
-    },
+    review::outcome::{self, Sent, Standing, Verdict},
 };
 use std::time::{Duration, Instant};
 

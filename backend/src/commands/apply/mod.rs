@@ -7,7 +7,9 @@ mod follow;
 use super::{
     cli::{Applying, PlanFormat},
     desk::{Approval, Desk, Purpose},
-    plan::{self, Files},
+    plan::{
+        Files, {self},
+    },
 };
 use anyhow::Result;
 use pooldeck_shared::{

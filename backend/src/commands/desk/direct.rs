@@ -18,7 +18,7 @@ use anyhow::{Result, anyhow, bail};
 use pooldeck_shared::{
     api::{Plan, PoolSync, Problem},
     manifest::clean,
-    model::pool::Pool,
+    model::Pool,
 };
 use std::{
     io::{IsTerminal, sink, stderr},

@@ -4,9 +4,7 @@ use super::{Answer, Approval, Done, LivePool};
 use crate::{k8s::path_segment, web};
 use anyhow::{Context, Result, anyhow, bail};
 use pooldeck_shared::{
-    api::{
-        Deleted, Deletion, Plan, PlanAction, PoolSync, Problem, Session, Written, rows::PoolDetail,
-    },
+    api::{Deleted, Deletion, Plan, PlanAction, PoolDetail, PoolSync, Problem, Session, Written},
     manifest,
 };
 use reqwest::{Client, Method, RequestBuilder, Url};

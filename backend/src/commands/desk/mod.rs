@@ -9,7 +9,7 @@ use direct::Direct;
 use hosted::Hosted;
 use pooldeck_shared::{
     api::{Plan, PoolSync, Problem, Written},
-    model::pool::Pool,
+    model::Pool,
     review::Impact,
 };
 use serde_json::Value;

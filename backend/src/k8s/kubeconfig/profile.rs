@@ -1,7 +1,9 @@
 //! What one context comes to: a server, the way there, and a user.
 
 use super::entries::{Cluster, User, typed};
-use crate::k8s::proxy::{self, Proxy};
+use crate::k8s::proxy::{
+    Proxy, {self},
+};
 use anyhow::{Context, Result, ensure};
 use http::Uri;
 use serde_json::{Value, json};

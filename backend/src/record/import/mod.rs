@@ -14,7 +14,7 @@ use crate::{
 use config_maps::ConfigMap;
 use merge::not_among;
 use parking_lot::Mutex;
-use pooldeck_shared::model::pool::pool_key;
+use pooldeck_shared::model::pool_key;
 use std::{sync::Arc, time::Duration};
 
 /// It imports at the start, and twice more: during an upgrade the old replicas are still writing.

@@ -4,7 +4,7 @@ use super::{dice::dice, usage::Fleet};
 use crate::cluster::View;
 use pooldeck_shared::{
     cks::label,
-    model::scene::Host,
+    model::Host,
     record::{Acknowledged, Batch, Ending, Event, EventKind, Outage, ledger::Period},
     time::{DAY, HOUR, MINUTE, Seconds},
 };

@@ -3,10 +3,7 @@
 use super::dice::dice;
 use crate::cluster::View;
 use pooldeck_shared::{
-    model::{
-        measured::{GpuGroup, Measured, MeasuredNode, SlurmJob},
-        work::{Activity, Pod},
-    },
+    model::{Activity, GpuGroup, Measured, MeasuredNode, Pod, SlurmJob},
     time::HOUR,
 };
 

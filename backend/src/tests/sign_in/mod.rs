@@ -11,8 +11,7 @@ use crate::{
     changes::AuditLog,
     commands::demo::StandIn,
     database::Location,
-    http,
-    http::{App, Surroundings},
+    http::{self, App, Surroundings},
     k8s::Connection,
 };
 use axum::{

@@ -5,7 +5,7 @@ use crate::tests::{
     replica::Replica,
     world::{Fault, is_write},
 };
-use pooldeck_shared::{cks, model::node::TASK_LABEL, review::maintenance::task_of};
+use pooldeck_shared::{cks, model::TASK_LABEL, review::maintenance::task_of};
 use serde_json::{Value, json};
 
 const BUDGETS: &str = "/apis/policy/v1/namespaces/research/poddisruptionbudgets";

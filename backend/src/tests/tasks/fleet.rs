@@ -9,7 +9,7 @@ use crate::tests::{
 };
 use pooldeck_shared::{
     cks::{NODES_PER_RACK, RACK_TOLERATES, REBOOTS_FOR_SUPPORT, label, state},
-    model::node::Node,
+    model::Node,
     text::group_by,
 };
 use serde_json::{Value, json};

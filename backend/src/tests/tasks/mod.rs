@@ -17,7 +17,7 @@ use crate::{
     database::Location,
 };
 use pooldeck_sandbox::controller::Controller;
-use pooldeck_shared::{cks::label, model::node::Node, time::Seconds};
+use pooldeck_shared::{cks::label, model::Node, time::Seconds};
 use serde_json::{Value, json};
 
 const NODES: &str = "/api/v1/nodes";

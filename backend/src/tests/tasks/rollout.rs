@@ -2,7 +2,7 @@
 
 use super::{Site, codes, drain, rollout};
 use crate::tests::world::POOLS;
-use pooldeck_shared::{model::node::TASK_LABEL, time::MINUTE};
+use pooldeck_shared::{model::TASK_LABEL, time::MINUTE};
 use serde_json::{Value, json};
 
 async fn staged(size: usize) -> Site {

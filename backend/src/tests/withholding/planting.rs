@@ -1,7 +1,7 @@
 //! A cluster that has a hidden Pod's name in its text fields.
 
 use crate::tests::world::{POOLS, World, manifest};
-use pooldeck_shared::{cks, cks::label};
+use pooldeck_shared::cks::{self, label};
 use serde_json::{Value, json};
 
 /// In the hidden Pod's name, its owner's and its namespace's.

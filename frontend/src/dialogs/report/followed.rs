@@ -11,12 +11,9 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::{
-        NodeActionAnswer, Plan, Written,
-        rows::{PoolDetail, PoolRow},
-    },
+    api::{NodeActionAnswer, Plan, PoolDetail, PoolRow, Written},
     manifest,
-    model::pool::Pool,
+    model::Pool,
     review::outcome::{Sent, Standing, follow, standing},
     text::{at_most, count},
 };

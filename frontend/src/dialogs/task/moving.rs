@@ -9,7 +9,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::{Donors, rows::PoolRow},
+    api::{Donors, PoolRow},
     cks::NODES_PER_RACK,
     tasks::{Donor, Goal, MoveGoal, Share},
 };

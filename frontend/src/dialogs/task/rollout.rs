@@ -7,8 +7,8 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::rows::{PoolDetail, Workload},
-    model::work::namespace_of,
+    api::{PoolDetail, Workload},
+    model::namespace_of,
     tasks::{Goal, RolloutGoal, lineup::Candidate},
     text::count,
 };

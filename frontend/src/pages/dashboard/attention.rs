@@ -38,7 +38,7 @@ fn items_of(cluster: Cluster, names_cluster: bool) -> Vec<Item> {
         let pool = if names_cluster { format!("{}/{pool}", cluster.name()) } else { pool.into() };
         items.push(Item { kind, href, pool, text, remark });
     };
-    for incident in &info.incidents {
+    for incident in info.incidents.iter() {
         let kind = Kind::Incident(Reverse(incident.at));
         add(kind, cluster.link("/reliability"), &incident.pool, incident.title(), "Incident, ");
     }

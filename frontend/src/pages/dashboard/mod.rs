@@ -17,7 +17,7 @@ use crate::{
     url::go,
 };
 use leptos::prelude::*;
-use pooldeck_shared::model::access::Ability;
+use pooldeck_shared::model::Ability;
 
 #[component]
 pub fn Dashboard() -> impl IntoView {

@@ -2,7 +2,9 @@
 
 use super::{
     row::Row,
-    selection::{self, Filter},
+    selection::{
+        Filter, {self},
+    },
 };
 use crate::{
     components::bar_legend,
@@ -11,7 +13,7 @@ use crate::{
     url::{Query, Sorting},
 };
 use leptos::{context::Provider, prelude::*};
-use pooldeck_shared::api::rows::{PoolRow, sort_pools_of};
+use pooldeck_shared::api::{PoolRow, sort_pools_of};
 
 /// About a screenful. The rest are rendered as the user scrolls.
 const ROWS_AT_ONCE: usize = 16;

@@ -6,7 +6,7 @@ use crate::{
     ui::{Ago, number, or_unknown},
 };
 use leptos::prelude::*;
-use pooldeck_shared::{api::rows::PoolRow, text::whole_dollars};
+use pooldeck_shared::{api::PoolRow, text::whole_dollars};
 use std::sync::Arc;
 
 #[component]

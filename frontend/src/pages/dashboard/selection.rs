@@ -1,6 +1,6 @@
 //! Which pools the dashboard lists.
 
-use pooldeck_shared::{api::rows::PoolRow, model::catalog::Catalog, text::matches_words};
+use pooldeck_shared::{api::PoolRow, model::Catalog, text::matches_words};
 
 #[derive(Clone, Copy)]
 pub enum Filter {

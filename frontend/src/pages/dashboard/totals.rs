@@ -7,7 +7,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::rows::Summary,
+    api::Summary,
     text::{at_most, count, count_verb, thousands, whole_dollars},
 };
 

@@ -10,7 +10,7 @@ use pooldeck_shared::{
     cks::unconfirmed::ROLLOUT_ON_COMMAND,
     editor::form::{Action, Input, List},
     manifest::validate::prefill_obstacle,
-    model::{catalog::InstanceType, pool::Spec, rollout::strategy_in_words},
+    model::{InstanceType, Spec, rollout::strategy_in_words},
     text::dollars,
 };
 

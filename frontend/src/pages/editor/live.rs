@@ -13,12 +13,8 @@ use crate::{
 use leptos::prelude::*;
 use pooldeck_shared::{
     api::{Manifest, Source},
-    editor::{
-        draft,
-        draft::{Cause, Difference, Version, value_of},
-    },
-    manifest,
-    manifest::Remark,
+    editor::draft::{self, Cause, Difference, Version, value_of},
+    manifest::{self, Remark},
     text::at_most,
 };
 use serde_json::Value;

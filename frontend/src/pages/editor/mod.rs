@@ -10,7 +10,9 @@ mod review;
 mod tabs;
 
 use crate::{
-    api::{self, Answer},
+    api::{
+        Answer, {self},
+    },
     state::{Cluster, Link, PoolId, Proposal, Review, session},
     ui::{
         Action, Assistant, ChosenFile, CodeEditor, Notice, OpenFile, PageTitle, Tone, Typing,
@@ -28,9 +30,8 @@ use pooldeck_shared::{
         change,
         draft::{Version, value_of},
     },
-    manifest,
-    manifest::{assist, schema::Schema, validate::Rules},
-    model::access::Ability,
+    manifest::{self, assist, schema::Schema, validate::Rules},
+    model::Ability,
 };
 use review::review_of;
 use tabs::{DraftEnded, OtherDrafts};

@@ -7,7 +7,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::rows::Summary,
+    api::Summary,
     text::{count, thousands, whole_dollars},
 };
 

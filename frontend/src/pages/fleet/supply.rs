@@ -6,7 +6,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::rows::{Placed, Supply},
+    api::{Placed, Supply},
     text::thousands,
 };
 

@@ -4,7 +4,7 @@ use super::tone;
 use crate::ui::Tone;
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::rows::{NodeRow, NodeStatus},
+    api::{NodeRow, NodeStatus},
     text::group_by,
 };
 use std::cmp::Reverse;

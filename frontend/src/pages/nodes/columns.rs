@@ -5,7 +5,7 @@ use crate::{
     url::Query,
 };
 use leptos::prelude::*;
-use pooldeck_shared::api::rows::{COLUMNS, Column};
+use pooldeck_shared::api::{COLUMNS, Column};
 
 /// These fit a window of 1280 pixels.
 const USUAL: &str = "pool,gpus,work,cordon,driver,slurm";

@@ -7,7 +7,7 @@ use crate::{
     url::Query,
 };
 use leptos::prelude::*;
-use pooldeck_shared::{api::rows::NodeRow, text::group_by};
+use pooldeck_shared::{api::NodeRow, text::group_by};
 
 /// Up to so many Nodes get large cells.
 const FEW: usize = 450;

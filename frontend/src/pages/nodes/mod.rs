@@ -21,8 +21,8 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::rows::{NodeRow, NodeStatus, Selector, to_csv},
-    model::access::Ability,
+    api::{NodeRow, NodeStatus, Selector, to_csv},
+    model::Ability,
     review::maintenance::NodeAction,
     text::count,
 };

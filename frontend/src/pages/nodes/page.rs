@@ -14,12 +14,9 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::{
-        Sources,
-        rows::{COLUMNS, NodeDetail, PodRow},
-    },
+    api::{COLUMNS, NodeDetail, PodRow, Sources},
     findings::{CordonStory, Level},
-    model::{command, work::Blocking},
+    model::{Blocking, command},
     review::maintenance::NodeAction,
 };
 

@@ -2,7 +2,7 @@
 
 use crate::url::Order;
 use pooldeck_shared::{
-    api::rows::{NodeRow, NodeStatus, sort_nodes},
+    api::{NodeRow, NodeStatus, sort_nodes},
     cks,
 };
 

@@ -11,7 +11,7 @@ use crate::{
     url::{Order, Sorting},
 };
 use leptos::{html, prelude::*};
-use pooldeck_shared::api::rows::{Column, NodeRow};
+use pooldeck_shared::api::{Column, NodeRow};
 use std::{collections::BTreeSet, ops::Range};
 
 /// Matches `.nodes tr` in the styles.

@@ -9,7 +9,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::rows::{TimelineKind, TimelineRow, Workload},
+    api::{TimelineKind, TimelineRow, Workload},
     text::count_verb,
 };
 

@@ -9,14 +9,10 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::rows::PoolRow,
-    editor::{
-        change,
-        change::{Rollback, Setting},
-    },
+    api::PoolRow,
+    editor::change::{self, Rollback, Setting},
     model::{
-        command::Cwic,
-        pool::{Pool, Revision},
+        Cwic, Pool, Revision,
         rollout::{driver_behind_spec, forgotten_next, strategy_in_words, was_rolled_back},
     },
 };

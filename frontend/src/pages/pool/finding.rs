@@ -8,7 +8,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::rows::PoolRow,
+    api::PoolRow,
     findings::{Finding, Owner, Remedy},
     model::command,
     review::maintenance::NodeAction,

@@ -19,8 +19,8 @@ use crate::{
 use leptos::prelude::*;
 use leptos_router::hooks::use_params_map;
 use pooldeck_shared::{
-    api::rows::{Health, PoolDetail, PoolRow},
-    model::access::Ability,
+    api::{Health, PoolDetail, PoolRow},
+    model::Ability,
 };
 use std::sync::Arc;
 

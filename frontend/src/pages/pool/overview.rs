@@ -16,11 +16,8 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::{
-        Session,
-        rows::{Health, PoolRow},
-    },
-    model::{prices::Reservation, scene::Replacement},
+    api::{Health, PoolRow, Session},
+    model::{Replacement, Reservation},
     text::{count, dollars},
     time::span,
 };

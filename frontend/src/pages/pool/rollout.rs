@@ -11,10 +11,9 @@ use crate::{
 use gloo_net::http::Method;
 use leptos::{prelude::*, task::spawn_local};
 use pooldeck_shared::{
-    api::{SetAside, rows::PoolRow},
+    api::{PoolRow, SetAside},
     model::{
-        access::Ability,
-        command::Cwic,
+        Ability, Cwic,
         rollout::{Rollout, RolloutNode, RolloutStage},
     },
     text::count,

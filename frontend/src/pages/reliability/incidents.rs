@@ -27,7 +27,7 @@ pub fn Open() -> impl IntoView {
     };
     view! {
         <section class="section" aria-label="Open incidents" hidden=move || open.read().is_empty()>
-            <For each=move || open.get() key=api::json children=card />
+            <For each=move || open.get().to_vec() key=api::json children=card />
             {more}
         </section>
     }

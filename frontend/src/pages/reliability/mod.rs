@@ -13,8 +13,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    record,
-    record::{FailureRate, RepeatFailure},
+    record::{self, FailureRate, RepeatFailure},
     text::count,
     time::span,
 };

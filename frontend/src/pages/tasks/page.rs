@@ -15,7 +15,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    model::access::Ability,
+    model::Ability,
     tasks::{Goal, LogLine, Stage, TaskDetail, TaskPool, TaskRow, TaskState},
     time::{MINUTE, span},
 };

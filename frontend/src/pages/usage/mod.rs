@@ -15,10 +15,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    record::{
-        ledger,
-        ledger::{Chart, Kind, Total},
-    },
+    record::ledger::{self, Chart, Kind, Total},
     text::rounded_dollars,
 };
 

@@ -1,7 +1,9 @@
 //! The routes that plan each kind of change, and those that carry it out.
 
 use crate::{
-    api::{self, Answer},
+    api::{
+        Answer, {self},
+    },
     state::{Addresses, PoolId, Proposal, Review, TaskAsk},
     url::with_query,
 };
@@ -9,11 +11,11 @@ use gloo_net::http::Method;
 use pooldeck_shared::{
     api::{
         CwicAnswer, CwicRequest, Deleted, Deletion, Edit, Manifest, NodeActionAnswer,
-        NodeActionRequest, Plan, PlanAction, PlannedPool, Plans, PoolFile, ProposalRequest,
-        Proposed, TaskAnswer, Written, rows::PoolRow,
+        NodeActionRequest, Plan, PlanAction, PlannedPool, Plans, PoolFile, PoolRow,
+        ProposalRequest, Proposed, TaskAnswer, Written,
     },
     editor::{change, conflict},
-    model::command::Cwic,
+    model::Cwic,
     review::{Impact, maintenance::NodeAction},
     text::count,
 };

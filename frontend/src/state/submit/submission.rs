@@ -2,7 +2,9 @@
 
 use super::{
     Ask, PlannedWrite, Reply, Route, Submissions, Write,
-    requests::{self, Planned},
+    requests::{
+        Planned, {self},
+    },
 };
 use crate::{
     api::Answer,

@@ -2,7 +2,9 @@
 
 use super::requests::Approval;
 use crate::{
-    api::{self, Answer},
+    api::{
+        Answer, {self},
+    },
     state::{Addresses, TaskAsk},
 };
 use gloo_net::http::Method;

@@ -5,7 +5,11 @@ use crate::cluster::{
 };
 use fastrand::Rng;
 use http::Method;
-use pooldeck_shared::{cks, cks::label, manifest::without_nulls, workloads::fuzzball};
+use pooldeck_shared::{
+    cks::{self, label},
+    manifest::without_nulls,
+    workloads::fuzzball,
+};
 use serde_json::{Value, json};
 use std::fmt;
 

@@ -17,7 +17,7 @@ use observer::Sight;
 use pooldeck_shared::{
     findings::Level,
     manifest::{changed_fields, clean},
-    model::{catalog::Catalog, pool::Pool},
+    model::{Catalog, Pool},
     review::{Consent, Impact, Verdict, could_end_work, gate},
     time::{HOUR, MINUTE, Seconds},
 };

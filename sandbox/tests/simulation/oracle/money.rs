@@ -6,7 +6,7 @@ use fastrand::Rng;
 use http::Method;
 use pooldeck_shared::{
     manifest::{changed_fields, clean},
-    model::{catalog::Catalog, pool::Pool},
+    model::{Catalog, Pool},
     review::{Code, Cost, Impact},
     time::Seconds,
 };

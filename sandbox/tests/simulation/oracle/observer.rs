@@ -4,15 +4,8 @@ use super::fleets::{chance, pick};
 use crate::cluster::{Cluster, DAEMON_SETS, NODES, PODS, name};
 use fastrand::Rng;
 use pooldeck_shared::{
-    cks,
-    cks::label,
-    model::{
-        catalog::Catalog,
-        node::{Condition, Node, Taint},
-        pool::Pool,
-        prices::PriceList,
-        work::{Pod, Resources, Toleration},
-    },
+    cks::{self, label},
+    model::{Catalog, Condition, Node, Pod, Pool, PriceList, Resources, Taint, Toleration},
     review::{Machine, Needs, ReviewScene, Tenant},
     text::Text,
     time::Seconds,

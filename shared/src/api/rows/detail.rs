@@ -4,14 +4,7 @@ use super::{NodeRow, PoolRow, TimelineRow};
 use crate::{
     api::links::Link,
     findings::{CordonStory, Finding, explain_cordon},
-    model::{
-        kube_event::KubeEvent,
-        node::Node,
-        pool::Pool,
-        rollout::Rollout,
-        scene::{Host, Replacement, Scene},
-        work::{Blocking, Pod},
-    },
+    model::{Blocking, Host, KubeEvent, Node, Pod, Pool, Replacement, Scene, rollout::Rollout},
     tasks::lineup::Lineup,
     text::group_by,
     time::Seconds,

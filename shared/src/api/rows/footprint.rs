@@ -1,7 +1,7 @@
 //! Where each run is, across pools.
 
 use super::{NodeRow, RunOnNode};
-use crate::{model::measured::mean_percent, text::group_by, time::Seconds};
+use crate::{model::mean_percent, text::group_by, time::Seconds};
 use std::cmp::Reverse;
 
 #[derive(Clone, Debug, PartialEq)]

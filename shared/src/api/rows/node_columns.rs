@@ -1,7 +1,7 @@
 //! The columns of the Node table, and of its CSV.
 
 use super::NodeRow;
-use crate::{cks::state, findings::cordon_in_brief, model::work::without_kind, text::csv};
+use crate::{cks::state, findings::cordon_in_brief, model::without_kind, text::csv};
 use std::borrow::Cow;
 
 pub struct Column {

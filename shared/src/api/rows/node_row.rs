@@ -3,16 +3,7 @@
 use crate::{
     cks::{label, state},
     findings::cordon_in_brief,
-    model::{
-        catalog::Catalog,
-        measured::mean_percent,
-        node::{Node, SlurmHold},
-        pool::Pool,
-        rollout,
-        scene::Host,
-        usage::GpuUse,
-        work::Pod,
-    },
+    model::{Catalog, GpuUse, Host, Node, Pod, Pool, SlurmHold, mean_percent, rollout},
     record::ledger::Rater,
     text::{group_by, matches_words},
     time::Seconds,

@@ -1,7 +1,7 @@
 //! The order of a table's rows: by what the chosen column shows.
 
 use super::{COLUMNS, NodeRow, PoolRow};
-use crate::model::pool::Reporting;
+use crate::model::Reporting;
 use std::{borrow::Cow, cmp::Ordering};
 
 /// What a cell is sorted by. One without a value comes last in either direction, so that it is

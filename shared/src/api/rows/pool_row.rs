@@ -3,12 +3,8 @@
 use crate::{
     findings::{Cause, Finding, Level, Owner, waiting_gpus},
     model::{
-        measured::mean_percent,
-        pool::{Pool, Reporting},
-        prices::Reservation,
+        GpuUse, Host, Packing, Pool, Reporting, Reservation, Scene, WaitingGpus, mean_percent,
         rollout,
-        scene::{Host, Scene},
-        usage::{GpuUse, Packing, WaitingGpus},
     },
 };
 

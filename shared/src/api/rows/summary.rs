@@ -1,7 +1,7 @@
 //! Totals over a cluster's pools.
 
 use super::{Health, PoolRow};
-use crate::model::{catalog::Catalog, pool::Reporting, usage::GpuUse};
+use crate::model::{Catalog, GpuUse, Reporting};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Summary {

@@ -2,7 +2,7 @@
 
 use super::PoolRow;
 use crate::{
-    model::{catalog::Catalog, usage::GpuUse},
+    model::{Catalog, GpuUse},
     text::group_by,
 };
 

@@ -1,7 +1,7 @@
 //! The form's actions that change several fields of a pool's size at once.
 
 use super::{Input, sheet::Sheet};
-use crate::{cks::NODES_PER_RACK, manifest::Path, model::pool::Spec};
+use crate::{cks::NODES_PER_RACK, manifest::Path, model::Spec};
 use serde_json::Value;
 
 /// The API server refuses autoscaling without a range. The one that is made up starts at the

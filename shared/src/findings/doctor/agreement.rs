@@ -1,7 +1,7 @@
 //! What Pooldeck works out, held against what CKS says of the same thing.
 
 use super::{Check, Cwic, Survey, survey::Subject, tally::Tally};
-use crate::model::{pool::Reporting, rollout::is_outdated, scene::Host, work::Pod};
+use crate::model::{Host, Pod, Reporting, rollout::is_outdated};
 
 /// The checks that can fail for a moment while the cluster changes.
 pub const PASSING: [&str; 5] =

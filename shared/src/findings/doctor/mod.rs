@@ -14,7 +14,7 @@ pub use permissions::{Need, PERMISSIONS, Permission};
 pub use survey::{Cwic, Survey};
 pub use tally::{Check, Verdict};
 
-use crate::{model::catalog::Catalog, text::count};
+use crate::{model::Catalog, text::count};
 
 #[apply(wire!)]
 pub struct Report {

@@ -4,7 +4,7 @@ use super::{Check, Survey, tally::Tally};
 use crate::{
     cks::{NODES_PER_RACK, label, state},
     findings::is_known_reason,
-    model::{catalog::Catalog, node::Node, scene::Host},
+    model::{Catalog, Host, Node},
     text::{group_by, is_code},
 };
 

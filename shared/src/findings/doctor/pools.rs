@@ -8,7 +8,7 @@ use crate::{
         schema::{FieldKind, Schema},
         validate::is_object_name,
     },
-    model::{catalog::Catalog, pool::Reporting},
+    model::{Catalog, Reporting},
     text::{at_most, is_code},
 };
 use serde_json::Value;

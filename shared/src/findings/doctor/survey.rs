@@ -1,7 +1,7 @@
 //! What the doctor has read of a cluster.
 
 use super::permissions::Permission;
-use crate::model::{pool::Pool, scene::Host};
+use crate::model::{Host, Pool};
 use serde_json::Value;
 
 /// What was read of the cluster. `None` is what could not be.

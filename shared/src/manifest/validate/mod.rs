@@ -8,7 +8,7 @@ mod spec;
 use super::{
     Fix, Path, Place, Remark, Severity, Tree, has_errors, pools_in, read, read_one, schema::Schema,
 };
-use crate::model::catalog::Catalog;
+use crate::model::Catalog;
 use serde_json::Value;
 use std::collections::BTreeSet;
 

@@ -5,10 +5,7 @@ use crate::{
     cks::NODES_PER_RACK,
     json::items,
     manifest::Path,
-    model::{
-        catalog::{Catalog, InstanceType},
-        pool::Spec,
-    },
+    model::{Catalog, InstanceType, Spec},
     text::nearest,
     time::{DAY, parse_go_duration},
 };

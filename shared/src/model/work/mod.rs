@@ -5,13 +5,17 @@ mod demand;
 mod naming;
 mod run;
 
-pub use crate::model::resources::{Resources, quantity};
 pub use demand::{Demand, is_gpu_share};
 pub(crate) use naming::largest_runs;
 pub use naming::{by_name, by_workload};
 pub use run::{Controller, run_of};
 
-use crate::{cks, model::node::Taint, text::Text, time::Seconds};
+use crate::{
+    cks,
+    model::{node::Taint, resources::Resources},
+    text::Text,
+    time::Seconds,
+};
 use std::sync::Arc;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -2,9 +2,7 @@
 
 use super::{Account, Amount, Kind, Line, Sheet, WHOLE};
 use crate::{
-    model::{
-        catalog::Catalog, pool::Pool, prices::PriceList, scene::Host, usage::GpuUse, work::Pod,
-    },
+    model::{Catalog, GpuUse, Host, Pod, Pool, PriceList},
     text::Text,
 };
 use std::collections::BTreeMap;

@@ -3,7 +3,7 @@
 use super::{POOL_TRACK, Tracker, When, tracks::PoolTrack};
 use crate::{
     findings::{Finding, Level},
-    model::pool::Spec,
+    model::Spec,
     record::{Event, EventKind, PoolState, pool_state::Transition, spec_change::LastChange},
     time::{MINUTE, Seconds},
 };

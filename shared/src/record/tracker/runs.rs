@@ -2,7 +2,7 @@
 
 use super::{Memory, Tracker, tracks::NodeTrack};
 use crate::{
-    model::scene::Host,
+    model::Host,
     record::RunRecord,
     time::{DAY, Seconds},
 };

@@ -3,8 +3,7 @@
 use super::has_arrived;
 use crate::{
     api::{Drift, DriftedField, Edit},
-    manifest,
-    manifest::{Path, change_in_words, clean, differences, synced, withheld::hide},
+    manifest::{self, Path, change_in_words, clean, differences, synced, withheld::hide},
     repository::{InGit, PoolChange},
 };
 use serde_json::Value;

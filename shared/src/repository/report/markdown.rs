@@ -4,10 +4,7 @@
 use super::{Entry, Report};
 use crate::{
     manifest::withheld::WITHHELD,
-    model::{
-        level::Level,
-        work::{HIDDEN_POD, HIDDEN_WORKLOAD},
-    },
+    model::{HIDDEN_POD, HIDDEN_WORKLOAD, Level},
     text::count,
 };
 

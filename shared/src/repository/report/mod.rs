@@ -7,7 +7,7 @@ pub(crate) use markdown::{code, quoted};
 
 use crate::{
     api::{Plan, PlanAction},
-    model::level::Level,
+    model::Level,
     repository::Located,
     review::{AtStake, Code, Cost, Effect, Impact},
     text::{at_most, count, dollars, thousands},

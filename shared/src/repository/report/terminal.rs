@@ -1,7 +1,7 @@
 //! The plan for a terminal. The verdict comes last, where the eye is when it has been printed.
 
 use super::{Entry, Report};
-use crate::model::level::Level;
+use crate::model::Level;
 
 const WIDTH: usize = 100;
 

@@ -2,11 +2,7 @@
 
 use crate::{
     cks::{label, state, unconfirmed},
-    model::{
-        access::Ability,
-        command,
-        node::{Condition, Node, TASK_LABEL},
-    },
+    model::{Ability, Condition, Node, TASK_LABEL, command},
     time::{Seconds, timestamp},
 };
 use serde_json::{Value, json};

@@ -3,10 +3,7 @@
 use super::{NodeAction, action::CORDON, limits::broken_racks};
 use crate::{
     cks,
-    model::{
-        node::{Node, Taint},
-        work::Blocking,
-    },
+    model::{Blocking, Node, Taint},
     review::{Code, Effect, Impact, Machine, Tenant, substrate, unknown_pods},
     text::{count, count_verb},
 };

@@ -2,7 +2,7 @@
 
 use crate::{
     json::items,
-    model::{level::Level, work::Pod},
+    model::{Level, Pod},
     review::{Code, Effect, Impact, Tenant},
     text::{at_most, count, count_verb},
 };

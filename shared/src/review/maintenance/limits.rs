@@ -3,7 +3,7 @@
 use super::NodeAction;
 use crate::{
     cks::{NODES_PER_RACK, RACK_TOLERATES, REBOOTS_FOR_SUPPORT},
-    model::node::Node,
+    model::Node,
     review::{Code, Effect, Machine},
     text::group_by,
 };

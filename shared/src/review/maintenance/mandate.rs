@@ -3,7 +3,7 @@
 //! A reboot clears the cordon, so a request that is sent again cannot reboot a Node twice.
 
 use super::{LONGEST_MESSAGE, NodeAction, action::CORDON, is_ours};
-use crate::model::node::Node;
+use crate::model::Node;
 
 /// The task in whose name a change is made.
 #[derive(Clone, Debug, PartialEq)]

@@ -7,7 +7,7 @@ use crate::{
         Path, Remark, Tree,
         validate::{Report, is_object_name, suggestion},
     },
-    model::pool::Pool,
+    model::Pool,
     text::nearest,
 };
 use serde_json::Value;

@@ -4,7 +4,7 @@ use crate::{
     cks::label,
     json::items,
     manifest::{read, read_one, reshape, without_nulls},
-    model::{catalog::Catalog, command::shell, pool::Pool, prices::PriceList},
+    model::{Catalog, Pool, PriceList, shell},
 };
 use serde_json::{Value, json};
 

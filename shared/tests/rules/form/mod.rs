@@ -8,7 +8,7 @@ use pooldeck_shared::{
         form::{Action, Form, Input, List, Reading, Shown, manifest_of, row_ids},
     },
     manifest::{Severity, changed_fields, clean, schema::Schema, validate::Rules},
-    model::catalog::Catalog,
+    model::Catalog,
 };
 use serde_json::{Value, json};
 

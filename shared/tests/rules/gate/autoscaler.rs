@@ -1,5 +1,5 @@
 use super::*;
-use pooldeck_shared::{cks::SCALE_DOWN_DISABLED, model::work::Toleration};
+use pooldeck_shared::{cks::SCALE_DOWN_DISABLED, model::Toleration};
 use serde_json::json;
 
 fn to_zero() -> Value {

@@ -1,7 +1,7 @@
 use super::*;
 use pooldeck_shared::{
     manifest::{Path, schema::Schema},
-    model::pool::Spec,
+    model::Spec,
     review::{FieldClass, class_of, could_end_work},
 };
 use serde_json::json;

@@ -14,7 +14,7 @@ mod unseen;
 
 use crate::world::{World, job};
 use pooldeck_shared::{
-    model::work::{Pod, Resources},
+    model::{Pod, Resources},
     review::{Code, Effect, Impact, ReviewScene},
 };
 use serde_json::Value;

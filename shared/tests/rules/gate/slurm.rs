@@ -1,8 +1,8 @@
 use super::*;
-use pooldeck_shared::model::work;
+use pooldeck_shared::model;
 use serde_json::json;
 
-fn slurmd(node_set: &str) -> work::Pod {
+fn slurmd(node_set: &str) -> model::Pod {
     let mut pod = job("slurmd");
     pod.slurm = true;
     pod.node_set = Some(node_set.into());
@@ -11,7 +11,7 @@ fn slurmd(node_set: &str) -> work::Pod {
 
 #[test]
 fn a_pool_with_the_name_of_its_node_set_may_be_put_back_by_the_operator() {
-    let is_warned = |pod: work::Pod| {
+    let is_warned = |pod: model::Pod| {
         let world = World::new(2, 0).pod(0, pod);
         let impacts =
             [edit(&world, json!({ "targetNodes": 3 })), Impact::of_delete(&world.review_scene())];

@@ -1,7 +1,7 @@
 //! An eviction can empty a Node that was waiting to go, and so end what tolerates the taint.
 
 use super::*;
-use pooldeck_shared::model::work::Toleration;
+use pooldeck_shared::model::Toleration;
 use serde_json::json;
 
 /// One Node with a job that the taint evicts, and Substrate, which tolerates everything.

@@ -1,12 +1,9 @@
 use super::row;
 use crate::world::{NOW, World, job};
 use pooldeck_shared::{
-    api::rows::{Footprint, NodeRow},
+    api::{Footprint, NodeRow},
     cks::label,
-    model::{
-        rollout::is_outdated,
-        work::{Controller, Demand, Pod, Resources, run_of},
-    },
+    model::{Controller, Demand, Pod, Resources, rollout::is_outdated, run_of},
     review::Impact,
     time::DAY,
     workloads::pod_spec::{Cluster, Pick, Wish},
@@ -184,6 +181,6 @@ fn requests_add_up_as_the_scheduler_counts() {
 #[test]
 fn nodes_without_a_price_are_counted_apart_and_not_as_free() {
     let world = World::new(3, 0).set("spec.instanceType", "no-such-type");
-    let summary = pooldeck_shared::api::rows::Summary::of([&row(&world)], &world.catalog);
+    let summary = pooldeck_shared::api::Summary::of([&row(&world)], &world.catalog);
     assert_eq!((summary.unpriced_nodes, row(&world).hourly()), (3, None));
 }

@@ -3,10 +3,10 @@
 use super::{findings, row};
 use crate::world::{World, condition, job, seeded};
 use pooldeck_shared::{
-    api::{rows::Health, ticket::Ticket},
+    api::{Health, ticket::Ticket},
     cks::label,
     findings::{Finding, Level, Owner, Remedy},
-    model::{usage::GpuUse, work, work::Pod},
+    model::{self, GpuUse, Pod},
     record::ledger::{Kind, Rater, WHOLE},
     review::maintenance::NodeAction,
     time::DAY,
@@ -76,7 +76,7 @@ const TROUBLES: &[Trouble] = &[
     |world, _| world.waiting(job("queued")),
     |world, _| {
         let mut gated = job("queued");
-        gated.gate = Some(work::Gate::Kueue);
+        gated.gate = Some(model::Gate::Kueue);
         world.waiting(gated)
     },
     |world, node| {
@@ -110,7 +110,7 @@ const TROUBLES: &[Trouble] = &[
         let mut hung = job("hung");
         hung.owner = "Job/hung".into();
         hung.created = Some(world.now - DAY);
-        hung.activity = Some(work::Activity { percent: 0, unused_for: Some(3600) });
+        hung.activity = Some(model::Activity { percent: 0, unused_for: Some(3600) });
         world.hosts[node].gpu_percent = Some(0);
         world.pod(node, hung)
     },

@@ -1,10 +1,10 @@
 use super::{finding, findings, row, verdicts};
 use crate::world::{World, condition, job};
 use pooldeck_shared::{
-    api::rows::{Health, NodeRow, NodeStatus},
+    api::{Health, NodeRow, NodeStatus},
     cks::label,
     findings::{Level, Owner::*, Remedy, explain_cordon},
-    model::{node::Condition, work, work::Pod},
+    model::{self, Condition, Pod},
     review::{Code, Impact, Machine, maintenance::NodeAction},
     time::{DAY, HOUR},
 };
@@ -164,7 +164,7 @@ fn without_the_events_of_the_request_nobody_is_blamed_for_missing_nodes() {
 #[test]
 fn growing_the_pool_is_offered_only_where_it_would_start_the_pods() {
     let mut gated = job("queued");
-    gated.gate = work::Gate::of(["kueue.x-k8s.io/admission"].into_iter());
+    gated.gate = model::Gate::of(["kueue.x-k8s.io/admission"].into_iter());
     let held = finding(&World::new(4, 1).waiting(gated), "gated-pods");
     assert_eq!((held.title.as_str(), held.remedy), ("1 Pod is held by Kueue", None));
 

@@ -7,7 +7,7 @@ mod surroundings;
 
 use crate::world::World;
 use pooldeck_shared::{
-    api::rows::PoolRow,
+    api::PoolRow,
     findings::{Finding, Owner, diagnose},
 };
 

@@ -4,20 +4,17 @@ use super::{findings, row};
 use crate::world::{NOW, World};
 use pooldeck_shared::{
     api::{
+        TimelineKind, TimelineRow,
         links::{Link, Subject, links},
-        rows::{TimelineKind, TimelineRow},
         ticket::Ticket,
     },
     cks::label,
     manifest::{read_one, schema::Schema, validate::Rules},
     model::{
-        pool::Pool,
+        Pool,
         queues::{Queues, Waiting},
     },
-    workloads::{
-        fuzzball,
-        fuzzball::{Choice, FileKind},
-    },
+    workloads::fuzzball::{self, Choice, FileKind},
 };
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 use super::{HEAD, found, patch, pool};
 use pooldeck_shared::{
     manifest::{schema::Schema, validate::Rules},
-    model::catalog::Catalog,
+    model::Catalog,
     repository::{Checked, Origin, SourceFile, Unplannable, check, definitions, pair_up},
 };
 

@@ -2,9 +2,8 @@
 
 use super::{found, patch, pool};
 use pooldeck_shared::{
-    manifest,
-    manifest::note_applied,
-    model::pool::pruning::mark_that_keeps,
+    manifest::{self, note_applied},
+    model::pruning::mark_that_keeps,
     repository::{
         pool_in_git,
         proposal::{Sides, basis},

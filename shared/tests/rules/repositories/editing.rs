@@ -1,8 +1,7 @@
 use super::{HEAD, found, patch, pool};
 use crate::world::seeded;
 use pooldeck_shared::{
-    manifest,
-    manifest::Path,
+    manifest::{self, Path},
     repository::{FileChange, NotProposable, PoolChange, edit_file, edit_repository},
 };
 use proptest::prelude::*;
