@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use pooldeck_shared::time::{Seconds, span};
 use reqwest::{
     Client, Method, RequestBuilder, Response, StatusCode, Url,
-    header::{ETAG, HeaderValue, IF_NONE_MATCH},
+    header::{ETAG, HeaderMap, HeaderValue, IF_NONE_MATCH},
 };
 use serde_json::Value;
 use std::{collections::HashMap, iter::repeat_n, path::PathBuf, time::Duration};
@@ -90,8 +90,8 @@ struct Limit {
 }
 
 struct Answer {
-    is_unchanged: bool,
-    etag: Option<HeaderValue>,
+    status: StatusCode,
+    headers: HeaderMap,
     body: Vec<u8>,
 }
 
@@ -125,12 +125,12 @@ impl Api {
             None => self.http.get(url.clone()),
         };
         let answer = self.call(request).await?;
-        if let Some((_, body)) = last.filter(|_| answer.is_unchanged) {
+        if let Some((_, body)) = last.filter(|_| answer.status == StatusCode::NOT_MODIFIED) {
             return parse(path, &body);
         }
         let value = parse(path, &answer.body)?;
-        if let Some(etag) = answer.etag {
-            self.polled.lock().insert(url, (etag, answer.body));
+        if let Some(etag) = answer.headers.get(ETAG) {
+            self.polled.lock().insert(url, (etag.clone(), answer.body));
         }
         Ok(value)
     }
@@ -186,14 +186,9 @@ impl Api {
         let (status, headers) = (response.status(), response.headers().clone());
         let body = response.bytes().await.map_err(unanswered)?;
         let mut limit = self.limit.lock();
-        let is_unchanged = status == StatusCode::NOT_MODIFIED;
-        if status.is_success() || is_unchanged {
+        if status.is_success() || status == StatusCode::NOT_MODIFIED {
             limit.strikes = 0;
-            return Ok(Answer {
-                is_unchanged,
-                etag: headers.get(ETAG).cloned(),
-                body: body.into(),
-            });
+            return Ok(Answer { status, headers, body: body.into() });
         }
         // Gitea quotes a token that it does not know.
         let mut message = refusal::cause(status, &body).replace(&token, "(the token)");

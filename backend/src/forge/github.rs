@@ -1,6 +1,6 @@
 //! GitHub's Git database, whose way of reading Gitea has too.
 
-use super::{Blob, Commit, Forge, ForgeError, Head, Result, Snapshot, required};
+use super::{Blob, Commit, Forge, ForgeError, Head, Result, required};
 use crate::settings::ForgeKind;
 use pooldeck_shared::repository::FileChange;
 use reqwest::Method;
@@ -10,9 +10,9 @@ const MOST_PAGES_OF_A_TREE: usize = 20;
 const PLAIN_FILE: &str = "100644";
 
 impl Forge {
-    pub(super) async fn snapshot_by_trees(&self, Head { commit, tree }: Head) -> Result<Snapshot> {
+    pub(super) async fn blobs_by_trees(&self, head: &Head) -> Result<Vec<Blob>> {
         // Step by step, since the whole of a large repository cannot be listed.
-        let mut folder = tree.clone();
+        let mut folder = head.tree.clone();
         for step in self.folder() {
             let entries = self.entries(&folder, false).await?;
             let found =
@@ -30,7 +30,7 @@ impl Forge {
                 mode: required(entry, "/mode")?,
             });
         }
-        Ok(Snapshot { commit, tree, blobs })
+        Ok(blobs)
     }
 
     async fn entries(&self, tree: &str, is_recursive: bool) -> Result<Vec<Value>> {
@@ -63,12 +63,12 @@ impl Forge {
             entry
         };
         let entries: Vec<Value> = commit.changes.iter().map(entry).collect();
-        let tree = json!({ "base_tree": commit.parent.tree, "tree": entries });
+        let tree = json!({ "base_tree": commit.parent.head.tree, "tree": entries });
         let tree = self.api.send(Method::POST, &["git", "trees"], &tree).await?;
         let made = json!({
             "message": commit.message,
             "tree": required(&tree, "/sha")?,
-            "parents": [commit.parent.commit],
+            "parents": [commit.parent.head.commit],
         });
         let made = self.api.send(Method::POST, &["git", "commits"], &made).await?;
         let name = format!("refs/heads/{}", commit.branch);

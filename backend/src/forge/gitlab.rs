@@ -1,8 +1,6 @@
 //! What GitLab does in a way of its own.
 
-use super::{
-    Blob, Commit, Forge, ForgeError, Head, Result, Snapshot, encoded_content, operation, required,
-};
+use super::{Blob, Commit, Forge, ForgeError, Head, Result, encoded_content, operation, required};
 use pooldeck_shared::repository::FileChange;
 use reqwest::Method;
 use serde_json::json;
@@ -11,14 +9,14 @@ const ENTRIES_IN_A_PAGE: usize = 100;
 const MOST_PAGES_OF_A_TREE: usize = 50;
 
 impl Forge {
-    pub(super) async fn snapshot_of_gitlab(&self, Head { commit, tree }: Head) -> Result<Snapshot> {
+    pub(super) async fn blobs_of_gitlab(&self, head: &Head) -> Result<Vec<Blob>> {
         let folder = self.folder().join("/");
         let size = ENTRIES_IN_A_PAGE.to_string();
         let mut blobs = Vec::new();
         for page in 1..=MOST_PAGES_OF_A_TREE {
             let page = page.to_string();
             let query = [
-                ("ref", commit.as_str()),
+                ("ref", head.commit.as_str()),
                 ("path", &folder),
                 ("recursive", "true"),
                 ("per_page", &size),
@@ -35,7 +33,7 @@ impl Forge {
                 });
             }
             if entries.len() < ENTRIES_IN_A_PAGE {
-                return Ok(Snapshot { commit, tree, blobs });
+                return Ok(blobs);
             }
         }
         Err(ForgeError::TooManyFiles)
@@ -52,7 +50,7 @@ impl Forge {
         };
         let request = json!({
             "branch": commit.branch,
-            "start_sha": commit.parent.commit,
+            "start_sha": commit.parent.head.commit,
             "commit_message": commit.message,
             "actions": commit.changes.iter().map(action).collect::<Vec<_>>(),
         });

@@ -7,13 +7,13 @@ mod github;
 mod gitlab;
 mod refusal;
 
-pub use api::ForgeError;
+pub use api::{ForgeError, Result};
 
 use crate::{
     clock::Clock,
     settings::{ForgeKind, Repository},
 };
-use api::{Api, Result};
+use api::Api;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use pooldeck_shared::{
     api::RequestState,
@@ -42,8 +42,7 @@ pub struct Head {
 
 /// The folder as one commit has it.
 pub struct Snapshot {
-    pub commit: String,
-    tree: String,
+    pub head: Head,
     pub blobs: Vec<Blob>,
 }
 
@@ -100,12 +99,12 @@ impl Forge {
 
     /// The files in the folder.
     pub async fn snapshot(&self, head: Head) -> Result<Snapshot> {
-        let mut snapshot = match self.settings.forge {
-            ForgeKind::GitHub | ForgeKind::Gitea => self.snapshot_by_trees(head).await?,
-            ForgeKind::GitLab => self.snapshot_of_gitlab(head).await?,
+        let mut blobs = match self.settings.forge {
+            ForgeKind::GitHub | ForgeKind::Gitea => self.blobs_by_trees(&head).await?,
+            ForgeKind::GitLab => self.blobs_of_gitlab(&head).await?,
         };
-        snapshot.blobs.retain(|blob| blob.mode != SYMBOLIC_LINK);
-        Ok(snapshot)
+        blobs.retain(|blob| blob.mode != SYMBOLIC_LINK);
+        Ok(Snapshot { head, blobs })
     }
 
     pub async fn read(&self, blob: &Blob) -> Result<Vec<u8>> {

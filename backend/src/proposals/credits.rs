@@ -11,7 +11,6 @@ use pooldeck_shared::{
     repository::proposal::Merged,
     time::{DAY, MINUTE, Seconds},
 };
-use std::sync::atomic::Ordering;
 
 /// A change can be recorded late, and a forge can be slow to list a merge.
 const LOOK_AGAIN_FOR: Seconds = 15 * MINUTE;
@@ -20,17 +19,17 @@ const LONGEST_CATCH_UP: Seconds = 7 * DAY;
 const CHANGES_OF_A_POOL: usize = 200;
 
 impl Proposals {
-    /// The forge is asked only after a pool was changed from outside.
-    pub(super) async fn credit(&self, source: &Source) -> anyhow::Result<()> {
+    /// The forge is asked only after a pool was changed from outside. `last` is when it last succeeded.
+    pub(super) async fn credit(&self, source: &Source, last: &mut Seconds) -> anyhow::Result<()> {
         let now = self.clock.now();
-        let since = source.credited_at.load(Ordering::Relaxed).min(now) - LOOK_AGAIN_FOR;
+        let since = now.min(*last) - LOOK_AGAIN_FOR;
         let since = since.max(now - LONGEST_CATCH_UP);
         let cluster = self.database.cluster_id(&source.cluster).await;
         let pools = self.database.pools_changed_outside(&cluster, since).await?;
         if !pools.is_empty() {
             let requests = source.requests().await?;
             for pool in pools {
-                let prefix = marks::branches_of_pool(source, &Address::of_key(&pool));
+                let prefix = source.branches_of(&Address::of_key(&pool));
                 let own = requests.iter().filter(|request| request.branch.starts_with(&prefix));
                 let mut proposals: Vec<Merged> = own.filter_map(merged).collect();
                 proposals.sort_by_key(|proposal| (proposal.at, proposal.link.number));
@@ -39,7 +38,7 @@ impl Proposals {
                 }
             }
         }
-        source.credited_at.store(now, Ordering::Relaxed);
+        *last = now;
         Ok(())
     }
 

@@ -1,7 +1,6 @@
 //! How a pull request is known again: by its branch's name, and by a note in its description.
 //! Both stay on the forge, so later versions must go on reading them.
 
-use super::source::Source;
 use crate::{changes::Address, digest::digest, forge::Request};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use pooldeck_shared::{
@@ -26,15 +25,15 @@ const SAFE_HEADING: &str = "### ✅";
 const SPARES: &str = "spares";
 
 /// The start of the name of every branch for this pool. Two clusters may share a repository.
-pub fn branches_of_pool(source: &Source, address: &Address) -> String {
-    let place = digest(&json!([source.forge.settings.folder, address.key()]).to_string());
+pub fn branches_of_pool(folder: &str, address: &Address) -> String {
+    let place = digest(&json!([folder, address.key()]).to_string());
     let name = address.name.chars().filter(|each| each.is_ascii_alphanumeric() || *each == '-');
     format!("pooldeck/{}-{}-", name.take(LONGEST_NAME).collect::<String>(), &place[..6])
 }
 
 /// The same for this one change.
-pub fn branches_of_change(source: &Source, address: &Address, wish: &Value) -> String {
-    format!("{}{}-", branches_of_pool(source, address), &digest(&wish.to_string())[..8])
+pub fn branches_of_change(of_pool: &str, wish: &Value) -> String {
+    format!("{of_pool}{}-", &digest(&wish.to_string())[..8])
 }
 
 /// The same change can be wanted again later, when its old branch may still be there. `number`

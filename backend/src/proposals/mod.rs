@@ -121,7 +121,7 @@ impl Proposals {
         let source = self.source_for(actor)?;
         let (change, live) = self.change_asked_for(actor, address, request).await?;
         let wish = proposal::wish(&change);
-        let prefix = marks::branches_of_change(source, address, &wish);
+        let prefix = marks::branches_of_change(&source.branches_of(address), &wish);
         let title = proposal::title(&change, &clean(&live));
         let (user, reason) = (&actor.identity.user, request.reason.as_deref());
         // A second click waits for the first, and then finds its request.
@@ -251,7 +251,7 @@ impl Proposals {
         };
         let mut answer = PullRequests::default();
         let Ok(source) = self.source_for(actor) else { return Ok(answer) };
-        let prefix = marks::branches_of_pool(source, address);
+        let prefix = source.branches_of(address);
         let requests = source.requests().await?;
         let own: Vec<_> = requests.iter().filter(|each| each.branch.starts_with(&prefix)).collect();
         answer.requests =

@@ -1,12 +1,10 @@
 //! Puts a change on the forge: one branch and one open request, whoever else is asking for it.
 
 use super::{
-    marks::{
-        Note, OUTDATED, {self},
-    },
+    marks::{self, Note, OUTDATED},
     source::{RepositoryEdit, Source},
 };
-use crate::forge::{Commit, ForgeError, Request};
+use crate::forge::{Commit, ForgeError, Request, Result};
 use pooldeck_shared::api::RequestState;
 use serde_json::Value;
 use std::time::Duration;
@@ -16,8 +14,6 @@ const PAUSE: Duration = Duration::from_millis(500);
 const LOOKS_FOR_ANOTHERS_REQUEST: usize = 6;
 /// Those that others made, and left without a request, are passed over.
 const MOST_BRANCHES_TRIED: usize = 5;
-
-type Result<T, E = ForgeError> = std::result::Result<T, E>;
 
 /// The requests for one change of one pool.
 pub struct Family<'a> {
@@ -79,7 +75,7 @@ impl Family<'_> {
         let id = format!("Pooldeck-Id: {:08x}", fastrand::u32(..));
         let message = format!("{}{byline}\n{id}", self.title);
         let parent = &edit.checkout.snapshot;
-        let names = (1..).map(|number| marks::branch(self.prefix, &parent.commit, number));
+        let names = (1..).map(|number| marks::branch(self.prefix, &parent.head.commit, number));
         let unused = names.filter(|name| earlier.iter().all(|request| request.branch != *name));
         for branch in unused.take(MOST_BRANCHES_TRIED) {
             let commit =

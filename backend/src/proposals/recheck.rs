@@ -4,9 +4,7 @@
 
 use super::{
     Proposals,
-    marks::{
-        Note, {self},
-    },
+    marks::{self, Note},
     source::Source,
 };
 use crate::{changes::Address, database::Duty, forge::Request};
@@ -16,21 +14,16 @@ use pooldeck_shared::{
     time::{MINUTE, Seconds},
 };
 use serde_json::Value;
-use std::sync::atomic::Ordering;
 
-const ROUND: Seconds = MINUTE;
+pub const ROUND: Seconds = MINUTE;
 /// Forges limit writes more tightly than reads. The others wait for the next round.
 const MOST_MARKS_IN_A_ROUND: usize = 10;
 const WHY: &str = "Merging this can now end running work, which the review below does not show. \
     Close this request, and propose the change again in Pooldeck, which shows what it can end.";
 
 impl Proposals {
-    pub(super) async fn recheck_if_due(&self, source: &Source) -> Option<anyhow::Result<()>> {
-        let now = self.clock.now();
-        if self.is_read_only || (now - source.rechecked_at.load(Ordering::Relaxed)).abs() < ROUND {
-            return None;
-        }
-        source.rechecked_at.store(now, Ordering::Relaxed);
+    /// `None` if the round is another replica's.
+    pub(super) async fn recheck_if_ours(&self, source: &Source) -> Option<anyhow::Result<()>> {
         let cluster = self.database.cluster_id(&source.cluster).await;
         match self.database.take_round(Duty::Proposals, &cluster, ROUND).await {
             Ok(true) => Some(self.recheck(source).await),
@@ -43,8 +36,10 @@ impl Proposals {
     async fn recheck(&self, source: &Source) -> anyhow::Result<()> {
         let mut result = Ok(());
         let mut marked = 0;
-        for request in source.forge.open_requests().await? {
-            match self.recheck_one(source, &request).await {
+        let requests = source.forge.open_requests().await?;
+        let pools = pools_by_branch(source);
+        for request in requests {
+            match self.recheck_one(source, &pools, &request).await {
                 Ok(is_marked) => marked += usize::from(is_marked),
                 Err(error) => result = Err(error.context(format!("request {}", request.number))),
             }
@@ -55,16 +50,23 @@ impl Proposals {
         result.map_err(|error| anyhow::anyhow!("{error:#}"))
     }
 
-    async fn recheck_one(&self, source: &Source, request: &Request) -> anyhow::Result<bool> {
+    async fn recheck_one(
+        &self,
+        source: &Source,
+        pools: &[(String, Address)],
+        request: &Request,
+    ) -> anyhow::Result<bool> {
         let wish = Note::of(&request.body).wish.filter(|_| marks::promises_safety(request));
         let Some(wish) = wish else { return Ok(false) };
-        let view = source.cluster.view();
         // The branch's name holds a digest of the wish, so a note that was edited finds no pool.
-        let address = view.pools.values().map(|known| Address::of(known.pool())).find(|address| {
-            request.branch.starts_with(&marks::branches_of_change(source, address, &wish))
-        });
-        let Some(address) = address else { return Ok(false) };
-        let has_worsened = self.can_end_known_work(source, &address, &wish).await?;
+        let is_for = |of_pool: &str| {
+            request.branch.starts_with(of_pool)
+                && request.branch.starts_with(&marks::branches_of_change(of_pool, &wish))
+        };
+        let Some((_, address)) = pools.iter().find(|(prefix, _)| is_for(prefix)) else {
+            return Ok(false);
+        };
+        let has_worsened = self.can_end_known_work(source, address, &wish).await?;
         if has_worsened {
             source.mark_outdated(request, WHY).await?;
         }
@@ -85,4 +87,11 @@ impl Proposals {
         let report = self.review_merge(&actor, &change, Some(&git), &git.file, &live).await?;
         Ok(!AtStake::of([&report.pools[0].plan.impact]).runs.is_empty())
     }
+}
+
+/// Each pool, with the start of its branches' names.
+fn pools_by_branch(source: &Source) -> Vec<(String, Address)> {
+    let view = source.cluster.view();
+    let addresses = view.pools.values().map(|known| Address::of(known.pool()));
+    addresses.map(|address| (source.branches_of(&address), address)).collect()
 }

@@ -2,12 +2,13 @@
 
 use super::{
     ProposalError,
-    marks::{OUTDATED, OUTDATED_HEADING},
+    marks::{self, OUTDATED, OUTDATED_HEADING},
 };
 use crate::{
+    changes::Address,
     clock::Clock,
     cluster::Cluster,
-    forge::{Blob, Forge, ForgeError, Request, Snapshot},
+    forge::{Blob, Forge, ForgeError, Request, Result, Snapshot},
     memo::Memo,
     settings::Repository,
 };
@@ -26,7 +27,7 @@ use std::{
     cmp::Reverse,
     sync::{
         Arc,
-        atomic::{AtomicI64, AtomicU64, Ordering},
+        atomic::{AtomicU64, Ordering},
     },
 };
 
@@ -34,8 +35,6 @@ const MOST_FILES: usize = 1000;
 const READS_AT_ONCE: usize = 8;
 /// However many pages are open, the forge is asked no more often.
 const POLL_LIFETIME: Seconds = 10;
-
-type Result<T, E = ForgeError> = std::result::Result<T, E>;
 
 /// The manifests in the folder, as one commit has them.
 pub struct Checkout {
@@ -53,10 +52,6 @@ pub struct RepositoryEdit {
 pub struct Source {
     pub forge: Forge,
     pub cluster: Arc<Cluster>,
-    /// When merged proposals were last credited in the history.
-    pub credited_at: AtomicI64,
-    /// When this process last tried for a round of checking open requests.
-    pub rechecked_at: AtomicI64,
     clock: Clock,
     /// By blob id, which changes with the content.
     contents: Memo<Arc<[u8]>>,
@@ -76,8 +71,6 @@ impl Source {
         Ok(Self {
             forge: Forge::new(settings, clock)?,
             cluster: cluster.clone(),
-            credited_at: AtomicI64::new(0),
-            rechecked_at: AtomicI64::new(clock.now()),
             clock: clock.clone(),
             contents: Memo::default(),
             last_checkout: Mutex::default(),
@@ -85,6 +78,10 @@ impl Source {
             lists: Memo::default(),
             generation: AtomicU64::new(0),
         })
+    }
+
+    pub fn branches_of(&self, address: &Address) -> String {
+        marks::branches_of_pool(&self.forge.settings.folder, address)
     }
 
     /// What the change does to the branch as it is now.
@@ -126,7 +123,7 @@ impl Source {
     async fn fresh_checkout(&self) -> Result<Arc<Checkout>> {
         let head = self.forge.head().await?;
         let last = self.last_checkout.lock().clone();
-        if let Some(last) = last.filter(|last| last.snapshot.commit == head.commit) {
+        if let Some(last) = last.filter(|last| last.snapshot.head.commit == head.commit) {
             return Ok(last);
         }
         let snapshot = self.forge.snapshot(head).await?;

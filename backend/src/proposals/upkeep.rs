@@ -1,7 +1,8 @@
 //! What is done for proposals though nobody is looking.
 
-use super::Proposals;
+use super::{Proposals, recheck};
 use crate::background::{Driver, Loop, Stage};
+use pooldeck_shared::time::Seconds;
 use std::{mem::replace, sync::Arc, time::Duration};
 
 const ROUND: Duration = Duration::from_secs(10);
@@ -11,6 +12,10 @@ struct Upkeep {
     proposals: Arc<Proposals>,
     /// Among the sources.
     place: usize,
+    /// When merged proposals were last credited in the history.
+    credited_at: Seconds,
+    /// When this process last tried for a round of checking open requests.
+    rechecked_at: Seconds,
     cannot_credit: bool,
     cannot_recheck: bool,
 }
@@ -22,6 +27,8 @@ impl Proposals {
             let upkeep = Upkeep {
                 proposals: self.clone(),
                 place,
+                credited_at: 0,
+                rechecked_at: self.clock.now(),
                 cannot_credit: false,
                 cannot_recheck: false,
             };
@@ -39,12 +46,17 @@ impl Upkeep {
     async fn round(&mut self) {
         let source = &self.proposals.sources[self.place];
         let cluster = source.cluster.name();
-        let credited = self.proposals.credit(source).await;
+        let credited = self.proposals.credit(source, &mut self.credited_at).await;
         if let (false, Err(error)) = (replace(&mut self.cannot_credit, credited.is_err()), credited)
         {
             tracing::warn!(%error, cluster, "cannot credit merged proposals in the history");
         }
-        let Some(rechecked) = self.proposals.recheck_if_due(source).await else { return };
+        let now = self.proposals.clock.now();
+        if self.proposals.is_read_only || (now - self.rechecked_at).abs() < recheck::ROUND {
+            return;
+        }
+        self.rechecked_at = now;
+        let Some(rechecked) = self.proposals.recheck_if_ours(source).await else { return };
         if let (false, Err(error)) =
             (replace(&mut self.cannot_recheck, rechecked.is_err()), rechecked)
         {
