@@ -3,9 +3,7 @@
 //! The questions are asked once for each user, however many pages and streams they have open.
 
 use super::{
-    rights::{
-        Rights, {self},
-    },
+    rights::{self, Rights},
     rules::{Permission, Rules},
 };
 use crate::{
@@ -77,7 +75,7 @@ impl Reviewer<'_> {
         });
         let for_writes = futures::future::try_join_all(for_writes);
         if self.user.is_none() {
-            return Ok(Rights::new(Visibility::FULL, for_writes.await?));
+            return Ok(Rights::new(for_writes.await?));
         }
         let (scopes, listed, pods, events, daemon_sets) = tokio::try_join!(
             for_writes,
@@ -86,7 +84,7 @@ impl Reviewer<'_> {
             self.holds_everywhere(LIST_EVENTS),
             self.holds_everywhere(LIST_DAEMON_SETS),
         )?;
-        let mut rights = Rights::new(Visibility::FULL, scopes);
+        let mut rights = Rights::new(scopes);
         let pools = listed.with(rights.scope(rights::GET_POOLS));
         let nodes = *rights.scope(rights::LIST_NODES) == Scope::Everywhere;
         // A Node's events are in no pool's namespace, and a part must not pass for the whole.

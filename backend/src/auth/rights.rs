@@ -43,13 +43,13 @@ pub struct Rights {
 /// Nothing is known to be forbidden.
 impl Default for Rights {
     fn default() -> Self {
-        Self::new(Visibility::FULL, Vec::new())
+        Self::new(Vec::new())
     }
 }
 
 impl Rights {
-    pub fn new(visibility: Visibility, scopes: Vec<(Permission, Scope)>) -> Self {
-        Self { visibility, is_unlisted: false, scopes }
+    pub fn new(scopes: Vec<(Permission, Scope)>) -> Self {
+        Self { visibility: Visibility::FULL, is_unlisted: false, scopes }
     }
 
     pub fn scope(&self, permission: Permission) -> &Scope {

@@ -100,24 +100,18 @@ impl Collection {
     }
 
     pub(super) fn page(&self, continue_token: Option<String>) -> Call {
-        Call::new(self.requests.list(&ListParams {
-            field_selector: self.fields.clone(),
-            label_selector: self.labels.clone(),
-            limit: Some(PAGE),
-            continue_token,
-            ..ListParams::default()
-        }))
+        self.list(ListParams { limit: Some(PAGE), continue_token, ..ListParams::default() })
     }
 
     /// All of it at once from the API server's cache, which has reached `version`.
     pub(super) fn cached(&self, version: &str) -> Call {
-        Call::new(self.requests.list(&ListParams {
-            field_selector: self.fields.clone(),
-            label_selector: self.labels.clone(),
-            resource_version: Some(version.into()),
-            version_match: Some(VersionMatch::NotOlderThan),
-            ..ListParams::default()
-        }))
+        self.list(ListParams::default().at(version).matching(VersionMatch::NotOlderThan))
+    }
+
+    fn list(&self, mut params: ListParams) -> Call {
+        params.field_selector = self.fields.clone();
+        params.label_selector = self.labels.clone();
+        Call::new(self.requests.list(&params))
     }
 
     pub fn watch(&self, version: &str, seconds: u32) -> Call {
@@ -132,9 +126,7 @@ impl Collection {
     }
 
     pub fn create(&self, object: &Value, mode: Mode) -> Call {
-        let params =
-            PostParams { dry_run: mode == Mode::DryRun, field_manager: Some(FIELD_MANAGER.into()) };
-        let request = self.requests.create(&params, object.to_string().into());
+        let request = self.requests.create(&post_params(mode), object.to_string().into());
         // `PostParams` has no field for it.
         Call::new(request).with_query("fieldValidation=Strict")
     }
@@ -159,8 +151,6 @@ impl Collection {
 
     /// For a collection of Pods. The API server refuses with 429 what a disruption budget forbids.
     pub fn evict(&self, name: &str, uid: &str, mode: Mode) -> Call {
-        let params =
-            PostParams { dry_run: mode == Mode::DryRun, field_manager: Some(FIELD_MANAGER.into()) };
         let eviction = json!({
             "apiVersion": "policy/v1",
             "kind": "Eviction",
@@ -168,7 +158,7 @@ impl Collection {
             "deleteOptions": { "preconditions": { "uid": uid } },
         });
         let body = eviction.to_string().into();
-        Call::new(self.requests.create_subresource("eviction", name, &params, body))
+        Call::new(self.requests.create_subresource("eviction", name, &post_params(mode), body))
     }
 
     /// With `uid`, a namesake that was made since is left alone.
@@ -183,6 +173,10 @@ impl Collection {
         // The body decides. This is for whoever reads only the URL, such as a gateway's log.
         if mode == Mode::DryRun { call.with_query("dryRun=All") } else { call }
     }
+}
+
+fn post_params(mode: Mode) -> PostParams {
+    PostParams { dry_run: mode == Mode::DryRun, field_manager: Some(FIELD_MANAGER.into()) }
 }
 
 fn patch_params() -> PatchParams {

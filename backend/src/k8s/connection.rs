@@ -5,9 +5,7 @@ use super::{
     call::{ANY_VERSION, WATCH_TIMEOUT},
     dialer::{Dialer, Pass},
     kubeconfig::Origin,
-    protobuf::{
-        ListMetadata, Transcode, {self},
-    },
+    protobuf::{self, ListMetadata, Transcode},
 };
 use crate::settings::ClusterEntry;
 use backon::Retryable;
@@ -154,7 +152,7 @@ impl Connection {
     }
 
     /// Gives the response once its headers say success. Where the server asks for a wait, this
-    /// waits and sends the call again, for as long as the call's patience lasts.
+    /// waits and sends the call again, for as long as the call's timeout lasts.
     pub async fn send(&self, call: &Call) -> Result<Response<Body>, CallError> {
         let last_try = Instant::now() + call.timeout.min(call.limit);
         let pause = |error: &CallError, next_try: Option<Duration>| {

@@ -7,7 +7,6 @@ use super::{
     tls::Identity,
     transport,
 };
-
 use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, StatusCode, Uri, header};
 use kube::{Client, client::Body};
 use parking_lot::Mutex;
@@ -42,12 +41,6 @@ struct Line {
 pub struct Pass {
     profile: Arc<Profile>,
     credential: Arc<Credential>,
-}
-
-impl Pass {
-    pub fn bearer_token(&self) -> Option<http::HeaderValue> {
-        self.credential.header.clone().filter(|header| header.as_bytes().starts_with(b"Bearer "))
-    }
 }
 
 impl Dialer {
@@ -151,6 +144,10 @@ impl Dialer {
 }
 
 impl Pass {
+    pub fn bearer_token(&self) -> Option<HeaderValue> {
+        self.credential.header.clone().filter(|header| header.as_bytes().starts_with(b"Bearer "))
+    }
+
     /// For another program. It gets the credential and not the means to renew it, so that it can
     /// neither prompt again nor spend a refresh token.
     pub fn kubeconfig(&self, namespace: Option<&str>) -> Value {

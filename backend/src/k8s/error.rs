@@ -168,6 +168,13 @@ impl CallError {
             );
             trouble(TroubleKind::Unreachable, "The API server cannot be reached", detail)
         };
+        let forbidden = |advice: &str| {
+            let detail = format!("{}. {advice}", self.message());
+            trouble(TroubleKind::Forbidden, "A permission is missing", detail)
+        };
+        let overloaded = |detail| {
+            trouble(TroubleKind::Overloaded, "The API server is not answering properly", detail)
+        };
         match self {
             Self::Credentials(cause) => trouble(
                 TroubleKind::Credentials,
@@ -215,29 +222,15 @@ impl CallError {
                  on the one that starts with \"api.\"."
                     .into(),
             ),
-            Self::Status { code: 403, .. } if self.refuses_unlisted_user() => trouble(
-                TroubleKind::Forbidden,
-                "A permission is missing",
-                format!("{}. {}", self.message(), Impersonation::ADVICE_FOR_UNLISTED),
-            ),
-            Self::Status { code: 403, .. } => trouble(
-                TroubleKind::Forbidden,
-                "A permission is missing",
-                format!("{}. Ask a cluster administrator to grant it.", self.message()),
-            ),
-            Self::Status { .. } if self.is_throttled() => trouble(
-                TroubleKind::Overloaded,
-                "The API server is not answering properly",
-                format!(
-                    "HTTP 429: it has too many requests, and turned this one away. Try again in {}.",
-                    count(self.retry_after().as_secs().max(1), "second")
-                ),
-            ),
-            Self::Status { code, .. } => trouble(
-                TroubleKind::Overloaded,
-                "The API server is not answering properly",
-                format!("HTTP {code}: {}.", self.message()),
-            ),
+            Self::Status { code: 403, .. } if self.refuses_unlisted_user() => {
+                forbidden(Impersonation::ADVICE_FOR_UNLISTED)
+            }
+            Self::Status { code: 403, .. } => forbidden("Ask a cluster administrator to grant it."),
+            Self::Status { .. } if self.is_throttled() => overloaded(format!(
+                "HTTP 429: it has too many requests, and turned this one away. Try again in {}.",
+                count(self.retry_after().as_secs().max(1), "second")
+            )),
+            Self::Status { code, .. } => overloaded(format!("HTTP {code}: {}.", self.message())),
         }
     }
 }

@@ -73,7 +73,7 @@ pub fn is_protobuf(response: &Response<Body>) -> bool {
     response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind == MEDIA_TYPE)
 }
 
-/// `patience` is for each piece of the body.
+/// `timeout` is for each piece of the body.
 pub async fn read_list<T: DeserializeOwned>(
     body: Body,
     timeout: Duration,

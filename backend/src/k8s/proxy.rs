@@ -9,15 +9,8 @@ use url::{Host, Url};
 
 const SOCKS_PORT: u16 = 1080;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Protocol {
-    Http,
-    Https,
-    Socks,
-}
-
 pub struct Proxy {
-    pub protocol: Protocol,
+    pub is_socks: bool,
     /// Without credentials, so it may be shown.
     pub address: Uri,
     pub login: Option<(String, String)>,
@@ -56,15 +49,14 @@ impl Proxy {
 
     fn parse(text: &str) -> Option<Self> {
         let url = with_scheme(text)?;
-        let protocol = match url.scheme() {
-            "http" => Protocol::Http,
-            "https" => Protocol::Https,
-            "socks5" | "socks5h" => Protocol::Socks,
+        let is_socks = match url.scheme() {
+            "http" | "https" => false,
+            "socks5" | "socks5h" => true,
             _ => return None,
         };
         let port = url.port_or_known_default().unwrap_or(SOCKS_PORT);
         let address = format!("{}://{}:{port}", url.scheme(), url.host_str()?).parse().ok()?;
-        Some(Self { protocol, address, login: login_of(&url) })
+        Some(Self { is_socks, address, login: login_of(&url) })
     }
 }
 

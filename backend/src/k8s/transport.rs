@@ -3,21 +3,18 @@
 use super::{
     kubeconfig::Profile,
     login::basic,
-    proxy::{Protocol, Proxy},
-    tls::{
-        Identity, {self},
-    },
+    tls::{self, Identity},
 };
 use anyhow::{Context, Result};
 use http::Uri;
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_util::{
     client::legacy::{
+        self,
         connect::{
             Connection, HttpConnector,
             proxy::{SocksV5, Tunnel},
         },
-        {self},
     },
     rt::{TokioExecutor, TokioTimer},
 };
@@ -44,27 +41,21 @@ pub fn client(profile: &Profile, identity: Option<&Identity>) -> Result<Client> 
     let Some(proxy) = &profile.proxy else { return over(tcp, tls, profile) };
     let address = proxy.address.to_string().trim_end_matches('/').to_owned();
     let failed = move |source: BoxError| ProxyFailed { address, source };
-    match proxy.protocol {
-        Protocol::Socks => {
-            let mut socks = SocksV5::new(proxy.address.clone(), tcp);
-            if let Some((name, password)) = proxy.login.clone() {
-                socks = socks.with_auth(name, password);
-            }
-            over(socks.map_err(|error| failed(error.into())), tls, profile)
+    if proxy.is_socks {
+        let mut socks = SocksV5::new(proxy.address.clone(), tcp);
+        if let Some((name, password)) = proxy.login.clone() {
+            socks = socks.with_auth(name, password);
         }
-        Protocol::Http | Protocol::Https => {
-            // As in kubectl, the cluster's authority must also vouch for an https:// proxy.
-            let secured = HttpsConnectorBuilder::new().with_tls_config(tls.clone());
-            let connector = secured.https_or_http().enable_http1().wrap_connector(tcp);
-            over(tunnel(proxy, connector)?.map_err(|error| failed(error.into())), tls, profile)
-        }
+        return over(socks.map_err(|error| failed(error.into())), tls, profile);
     }
-}
-
-fn tunnel<C>(proxy: &Proxy, connector: C) -> Result<Tunnel<C>> {
-    let tunnel = Tunnel::new(proxy.address.clone(), connector);
-    let Some((name, password)) = &proxy.login else { return Ok(tunnel) };
-    Ok(tunnel.with_auth(basic(name, password)?))
+    // As in kubectl, the cluster's authority must also vouch for an https:// proxy.
+    let secured = HttpsConnectorBuilder::new().with_tls_config(tls.clone());
+    let connector = secured.https_or_http().enable_http1().wrap_connector(tcp);
+    let mut tunnel = Tunnel::new(proxy.address.clone(), connector);
+    if let Some((name, password)) = &proxy.login {
+        tunnel = tunnel.with_auth(basic(name, password)?);
+    }
+    over(tunnel.map_err(|error| failed(error.into())), tls, profile)
 }
 
 fn over<C>(connector: C, tls: ClientConfig, profile: &Profile) -> Result<Client>

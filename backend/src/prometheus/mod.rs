@@ -4,9 +4,7 @@ mod series;
 
 use crate::{
     k8s::Connection,
-    settings::{
-        read_secret, {self},
-    },
+    settings::{self, read_secret},
     web,
 };
 use anyhow::{Context, ensure};

@@ -5,10 +5,10 @@ use super::{
     quote::quote,
     rejection::Rejection,
 };
-use openidconnect::reqwest::{RequestBuilder, header::RETRY_AFTER};
+use crate::web;
+use reqwest::{RequestBuilder, header::RETRY_AFTER};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use std::error::Error;
 
 /// The body of a success. `secrets` are what the request holds, which an error might repeat.
 pub async fn fetch(
@@ -16,11 +16,8 @@ pub async fn fetch(
     request: RequestBuilder,
     secrets: &[&str],
 ) -> Result<String, Fault> {
-    let unreachable = |error: openidconnect::reqwest::Error| {
-        let error = error.without_url();
-        let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-        let cause = causes.last().map(ToString::to_string).unwrap_or_default();
-        Fault::Unreachable(endpoint, quote(&cause, secrets))
+    let unreachable = |error: reqwest::Error| {
+        Fault::Unreachable(endpoint, quote(&web::cause(&error.without_url()), secrets))
     };
     let request = request.header("accept", "application/json");
     let response = request.send().await.map_err(unreachable)?;

@@ -29,7 +29,12 @@ pub fn explain(fault: &Fault, settings: &Oidc, redirect: &str) -> Failure {
                 "Try again in a minute. No setting needs to change.",
             )
         }
-        Fault::Rejected(Endpoint::Token, rejection) => of_exchange(rejection, settings, redirect),
+        Fault::Rejected(Endpoint::Token, rejection) if rejection.is_about_the_client() => {
+            of_client(settings)
+        }
+        Fault::Rejected(Endpoint::Token, Rejection { code: Some(code), .. }) => {
+            of_exchange(*code, settings, redirect)
+        }
         Fault::Rejected(endpoint, rejection) => {
             of_endpoint(*endpoint, &format!("refused the request{}", status(rejection)), settings)
         }
@@ -195,26 +200,23 @@ fn of_authorization(rejection: &Rejection, settings: &Oidc) -> Failure {
     }
 }
 
-fn of_exchange(rejection: &Rejection, settings: &Oidc, redirect: &str) -> Failure {
-    if rejection.is_about_the_client() {
-        let how = match settings.client_secret_file {
-            Some(_) => "with its secret, in the header or in the body",
-            None => "without a secret",
-        };
-        return Failure::new(
-            "The identity provider does not accept Pooldeck's client",
-            format!("It refused the client `{}` {how}.", settings.client_id),
-            "Check `oidc.clientId`, and that `oidc.clientSecretFile` holds the secret's value \
-             and that the secret has not expired.",
-        );
-    }
-    match rejection.code {
-        None => {
-            let what_it_did = format!("refused the request{}", status(rejection));
-            of_endpoint(Endpoint::Token, &what_it_did, settings)
-        }
-        Some(ErrorCode::InvalidScope | ErrorCode::NotAllowed) => of_scopes(settings),
-        Some(_) => Failure::new(
+fn of_client(settings: &Oidc) -> Failure {
+    let how = match settings.client_secret_file {
+        Some(_) => "with its secret, in the header or in the body",
+        None => "without a secret",
+    };
+    Failure::new(
+        "The identity provider does not accept Pooldeck's client",
+        format!("It refused the client `{}` {how}.", settings.client_id),
+        "Check `oidc.clientId`, and that `oidc.clientSecretFile` holds the secret's value \
+         and that the secret has not expired.",
+    )
+}
+
+fn of_exchange(code: ErrorCode, settings: &Oidc, redirect: &str) -> Failure {
+    match code {
+        ErrorCode::InvalidScope | ErrorCode::NotAllowed => of_scopes(settings),
+        _ => Failure::new(
             "The identity provider did not honour its code",
             "The code may have expired, or been used before.",
             format!(

@@ -20,9 +20,7 @@ use super::{AuthError, Credentials, Identity, Result, sessions::Sessions};
 use crate::{
     clock::Clock,
     cluster::Cluster,
-    settings::{
-        read_secret, {self},
-    },
+    settings::{self, read_secret},
     site::Site,
 };
 use anyhow::Context;

@@ -2,9 +2,7 @@
 
 use super::{
     answer::{fetch, parse},
-    authorize::{
-        Account, Challenge, {self},
-    },
+    authorize::{self, Account, Challenge},
     claims,
     discovery::Discovery,
     explain::explain,
@@ -15,21 +13,16 @@ use super::{
 use crate::{
     auth::Identity,
     clock::Clock,
-    settings::{
-        read_secret, {self},
-    },
+    settings::{self, read_secret},
     web,
 };
 use anyhow::Context;
-use openidconnect::{
-    reqwest,
-    url::{Url, form_urlencoded},
-};
 use serde_json::{Value, json};
 use std::{
     sync::atomic::{AtomicBool, Ordering},
     time::Duration,
 };
+use url::{Url, form_urlencoded};
 
 const TIMEOUT: Duration = Duration::from_secs(8);
 /// Longer, because an answer that is given up on may hold the only copy of a new refresh token.

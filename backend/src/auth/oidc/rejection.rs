@@ -4,34 +4,21 @@ use super::quote::quote;
 use pooldeck_shared::time::Seconds;
 
 /// The `error` of an OAuth answer.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ErrorCode {
     AccessDenied,
     ConsentRequired,
+    #[serde(alias = "unauthorized_client")]
     InvalidClient,
     InvalidGrant,
     InvalidRequest,
     InvalidScope,
     /// Keycloak's, for a user who may not have offline tokens.
     NotAllowed,
+    #[serde(rename = "server_error", alias = "temporarily_unavailable", alias = "slow_down")]
     Unavailable,
     Other,
-}
-
-impl ErrorCode {
-    fn of(error: &str) -> Self {
-        match error {
-            "access_denied" => Self::AccessDenied,
-            "consent_required" => Self::ConsentRequired,
-            "invalid_client" | "unauthorized_client" => Self::InvalidClient,
-            "invalid_grant" => Self::InvalidGrant,
-            "invalid_request" => Self::InvalidRequest,
-            "invalid_scope" => Self::InvalidScope,
-            "not_allowed" => Self::NotAllowed,
-            "server_error" | "temporarily_unavailable" | "slow_down" => Self::Unavailable,
-            _ => Self::Other,
-        }
-    }
 }
 
 /// An answer that is not a success.
@@ -53,7 +40,7 @@ impl Rejection {
             None => error.into(),
         });
         Self {
-            code: error.map(ErrorCode::of),
+            code: error.map(|code| serde_json::from_value(code.into()).unwrap_or(ErrorCode::Other)),
             words: words.map(|words| quote(&words, secrets)),
             ..Self::default()
         }

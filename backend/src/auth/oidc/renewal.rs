@@ -112,10 +112,10 @@ impl Oidc {
         };
         let token = claim.refresh_token.as_deref().unwrap_or_default();
         let too_slow = Fault::Unreachable(Endpoint::Token, "no answer in time".into());
-        let tokens = match timeout(REFRESH_LIMIT, self.provider.refresh(token)).await {
-            Ok(Ok(tokens)) => tokens,
-            Ok(Err(fault)) => return self.fail(id, stored, &fault).await,
-            Err(_) => return self.fail(id, stored, &too_slow).await,
+        let refreshed = timeout(REFRESH_LIMIT, self.provider.refresh(token)).await;
+        let tokens = match refreshed.unwrap_or(Err(too_slow)) {
+            Ok(tokens) => tokens,
+            Err(fault) => return self.fail(id, stored, &fault).await,
         };
         let checked = self.clock.now();
         if let refresh_token @ Some(_) = tokens.refresh_token() {

@@ -13,24 +13,6 @@ use std::{
 const PATH_FIELDS: [&str; 4] =
     ["certificate-authority", "client-certificate", "client-key", "tokenFile"];
 
-#[derive(Clone, Copy)]
-pub enum Kind {
-    Context,
-    Cluster,
-    User,
-}
-
-impl Kind {
-    /// The key of the list, and that of each item's fields.
-    fn keys(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Context => ("contexts", "context"),
-            Self::Cluster => ("clusters", "cluster"),
-            Self::User => ("users", "user"),
-        }
-    }
-}
-
 pub struct Entry {
     /// None is empty, and paths are absolute.
     pub fields: Value,
@@ -58,22 +40,22 @@ impl Merged {
     }
 
     pub fn context_names(&self) -> Vec<&str> {
-        self.items(Kind::Context).filter_map(|(_, item)| item["name"].as_str()).collect()
+        self.items("context").filter_map(|(_, item)| item["name"].as_str()).collect()
     }
 
-    pub fn find(&self, kind: Kind, name: &str) -> Option<Entry> {
+    /// `kind` is `context`, `cluster` or `user`.
+    pub fn find(&self, kind: &str, name: &str) -> Option<Entry> {
         let (file, item) = self.items(kind).find(|(_, item)| item["name"] == name)?;
-        let (_, key) = kind.keys();
-        let mut fields = item[key].as_object().cloned().unwrap_or_default();
+        let mut fields = item[kind].as_object().cloned().unwrap_or_default();
         fields.retain(|_, value| !value.is_null() && value != "");
         resolve_paths(&mut fields, file.parent()?);
         Some(Entry { fields: fields.into(), file: file.clone() })
     }
 
-    fn items(&self, kind: Kind) -> impl Iterator<Item = (&PathBuf, &Value)> {
-        let (key, _) = kind.keys();
+    fn items(&self, kind: &str) -> impl Iterator<Item = (&PathBuf, &Value)> {
+        let list = format!("{kind}s");
         self.files.iter().flat_map(move |(path, document)| {
-            document[key].as_array().into_iter().flatten().map(move |item| (path, item))
+            document[&list].as_array().into_iter().flatten().map(move |item| (path, item))
         })
     }
 }

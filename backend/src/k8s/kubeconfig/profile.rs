@@ -1,9 +1,7 @@
 //! What one context comes to: a server, the way there, and a user.
 
 use super::entries::{Cluster, User, typed};
-use crate::k8s::proxy::{
-    Proxy, {self},
-};
+use crate::k8s::proxy::{self, Proxy};
 use anyhow::{Context, Result, ensure};
 use http::Uri;
 use serde_json::{Value, json};

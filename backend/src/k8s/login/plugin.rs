@@ -1,9 +1,7 @@
 //! One run of a kubeconfig's `exec` plugin, by client-go's protocol.
 
 use super::Credential;
-use crate::k8s::kubeconfig::{
-    Exec, InteractiveMode, Profile, {self},
-};
+use crate::k8s::kubeconfig::{self, Exec, InteractiveMode, Profile};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
