@@ -31,11 +31,11 @@ pub async fn app(flags: Listening) -> Result<(App, TcpListener)> {
         "the demo has no sign-in, so it listens on loopback only. Use --listen 127.0.0.1:PORT"
     );
     let mut connections = Vec::new();
-    let mut stand_ins = BTreeMap::new();
+    let mut clients = BTreeMap::new();
     for site in &pooldeck_sandbox::fleet::SITES {
         let client = pooldeck_sandbox::demo_of(site).await?;
         connections.push(Connection::fixed(site.name, client.clone()).in_zone(site.zone));
-        stand_ins.insert(site.name, StandIn(client));
+        clients.insert(site.name.into(), client);
     }
     let surroundings = Surroundings {
         address,
@@ -43,7 +43,7 @@ pub async fn app(flags: Listening) -> Result<(App, TcpListener)> {
         // Nothing simulated gets into the user's database.
         database: Location::Memory { for_want_of_folder: None },
         audit: AuditLog::new(std::io::stdout()),
-        cwic: Box::new(StandIns(stand_ins)),
+        cwic: Box::new(StandIn(clients)),
         clock: Clock::default(),
     };
     let mut app = App::start(settings, surroundings)?;
@@ -85,8 +85,8 @@ async fn start_tasks(app: &App, actor: &Actor) -> Result<()> {
     Ok(())
 }
 
-/// For `cwic`.
-pub struct StandIn(pub kube::Client);
+/// For `cwic`, with each cluster's client by its name.
+pub struct StandIn(pub BTreeMap<String, kube::Client>);
 
 impl Runner for StandIn {
     fn is_available(&self) -> bool {
@@ -95,20 +95,8 @@ impl Runner for StandIn {
 
     fn run<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Result<String, CwicError>> {
         let input = call.input.unwrap_or_default();
-        let running = pooldeck_sandbox::cwic::run(&self.0, call.arguments, input);
+        let running =
+            pooldeck_sandbox::cwic::run(&self.0[&call.connection.name], call.arguments, input);
         Box::pin(async { Ok(running.await?) })
-    }
-}
-
-/// One for each cluster, by its name.
-struct StandIns(BTreeMap<&'static str, StandIn>);
-
-impl Runner for StandIns {
-    fn is_available(&self) -> bool {
-        true
-    }
-
-    fn run<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Result<String, CwicError>> {
-        self.0[call.connection.name.as_str()].run(call)
     }
 }

@@ -4,9 +4,7 @@ use super::cli::Doctor;
 use crate::{
     clock::Clock,
     cluster::{Cluster, Visibility},
-    cwic::{
-        Program, {self},
-    },
+    cwic::{self, Program},
     k8s::Connection,
     settings::{ClusterEntry, Format, Settings},
 };

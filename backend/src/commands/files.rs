@@ -13,7 +13,6 @@ use std::{
 };
 use walkdir::{DirEntry, WalkDir};
 
-pub const STANDARD_INPUT: &str = "-";
 /// What tells whether a file beside or below it is a patch or a template.
 const TELLING_FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Chart.yaml"];
 const FOLDERS_ABOVE: usize = 3;
@@ -25,16 +24,21 @@ struct Gathered {
     real_paths: HashSet<PathBuf>,
 }
 
+/// Whether it stands for standard input.
+pub fn is_piped(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
 pub fn gather(paths: &[PathBuf]) -> Result<Vec<SourceFile>> {
     let mut gathered = Gathered::default();
     for path in paths {
-        if path == Path::new(STANDARD_INPUT) {
+        if is_piped(path) {
             gathered.files.push(read("<stdin>", std::io::stdin(), Origin::Piped)?);
         } else {
             gathered.walk(path)?;
         }
     }
-    for path in paths.iter().filter(|path| *path != Path::new(STANDARD_INPUT)) {
+    for path in paths.iter().filter(|path| !is_piped(path)) {
         for folder in path.ancestors().skip(1).take(FOLDERS_ABOVE) {
             for telling in TELLING_FILES.map(|name| folder.join(name)) {
                 // Nobody asked for these, so one that cannot be read is no error.

@@ -3,7 +3,7 @@
 use super::{
     cli::{PlanFormat, Planning},
     desk::{Answer, Desk, Purpose},
-    files::{STANDARD_INPUT, gather},
+    files::{gather, is_piped},
 };
 use crate::clock::Clock;
 use anyhow::{Result, anyhow, bail, ensure};
@@ -17,8 +17,7 @@ use pooldeck_shared::{
         report::{Entry, Report},
     },
 };
-use serde_json::Value;
-use std::{io::Write, path::Path, process::ExitCode, time::Duration};
+use std::{io::Write, process::ExitCode, time::Duration};
 
 const POOLS_AT_ONCE: usize = 4;
 
@@ -27,10 +26,7 @@ pub fn run(flags: &Planning) -> Result<ExitCode> {
         let files = Files::read(flags)?;
         let desk = Desk::open(&flags.target, Purpose::Planning).await?;
         let report = plan(&desk, &files, flags).await?;
-        match flags.format {
-            PlanFormat::Json => print(&format!("{:#}\n", report.json()))?,
-            _ => print_in_words(&report, flags.format)?,
-        }
+        print_report(&report, flags.format)?;
         Ok(ExitCode::from(u8::from(!passes(&report))))
     })
 }
@@ -39,8 +35,12 @@ pub fn passes(report: &Report) -> bool {
     report.errors.is_empty() && report.tripped_limits().is_empty()
 }
 
-pub fn print_in_words(report: &Report, format: PlanFormat) -> Result<()> {
-    print(&if format == PlanFormat::Markdown { report.markdown() } else { report.text() })
+pub fn print_report(report: &Report, format: PlanFormat) -> Result<()> {
+    print(&match format {
+        PlanFormat::Text => report.text(),
+        PlanFormat::Markdown => report.markdown(),
+        PlanFormat::Json => format!("{:#}\n", report.json()),
+    })
 }
 
 pub fn print(text: &str) -> Result<()> {
@@ -60,10 +60,6 @@ impl Files {
         );
         Ok(Self { now: gather(&flags.paths)?, base: gather(&flags.base)? })
     }
-}
-
-pub fn is_piped(path: &Path) -> bool {
-    path == Path::new(STANDARD_INPUT)
 }
 
 /// An invalid pool is part of the report. What keeps a pool from being judged at all is an error.
@@ -98,8 +94,7 @@ pub async fn plan(desk: &Desk, files: &Files, flags: &Planning) -> Result<Report
 }
 
 fn sync_of(pair: &Pair) -> PoolSync {
-    let text =
-        |side: &Option<Definition>| side.as_ref().map(|each| Value::to_string(&each.manifest));
+    let text = |side: &Option<Definition>| side.as_ref().map(|each| each.manifest.to_string());
     PoolSync { yaml: text(&pair.now), base: text(&pair.base) }
 }
 

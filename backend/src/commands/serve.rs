@@ -7,9 +7,7 @@ use crate::{
     clock::Clock,
     cwic::Program,
     database::Location,
-    http::{
-        App, Surroundings, {self},
-    },
+    http::{self, App, Surroundings},
     k8s::Connection,
     settings::{Format, Settings, Tls},
 };

@@ -76,11 +76,13 @@ impl Replica {
             let mut connections = vec![Connection::fixed(&name, world.client())];
             connections
                 .extend(others.iter().map(|(name, it)| Connection::fixed(name, it.client())));
+            let clients =
+                connections.iter().map(|each| (each.name.clone(), world.client())).collect();
             let surroundings = Surroundings {
                 address: ([127, 0, 0, 1], 0).into(),
                 connections,
                 audit: AuditLog::new(output.clone()),
-                cwic: Box::new(StandIn(world.client())),
+                cwic: Box::new(StandIn(clients)),
                 clock: world.clock.clone(),
                 database,
             };

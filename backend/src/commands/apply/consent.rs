@@ -1,6 +1,6 @@
 //! Whether a plan may be written: by the flags, or by what is typed on a terminal.
 
-use crate::commands::{cli::Applying, plan};
+use crate::commands::{cli::Applying, files::is_piped, plan};
 use pooldeck_shared::{api::PlanAction, repository::report::Report, text::count};
 use std::io::{IsTerminal, stderr, stdin};
 
@@ -15,7 +15,7 @@ pub fn obtain(report: &Report, flags: &Applying) -> Result<Option<String>, Vec<S
         return Ok(None);
     }
     let reads_input =
-        flags.planning.paths.iter().chain(&flags.planning.base).any(|path| plan::is_piped(path));
+        flags.planning.paths.iter().chain(&flags.planning.base).any(|path| is_piped(path));
     let can_ask = stdin().is_terminal() && stderr().is_terminal() && !reads_input;
     let mut reason = flags.reason.clone().filter(|reason| !reason.trim().is_empty());
     let need_of_reason = plans().find_map(|plan| plan.impact.needs_reason.as_ref());

@@ -3,9 +3,9 @@
 use super::Ending;
 use crate::commands::desk::{Desk, Done, LivePool};
 use pooldeck_shared::{
-    api::{Plan, Written},
+    api::Plan,
     manifest,
-    review::outcome::{self, Sent, Standing, Verdict},
+    review::outcome::{self, Receipt, Sent, Standing, Verdict},
 };
 use std::time::{Duration, Instant};
 
@@ -29,8 +29,8 @@ pub async fn follow(desk: &Desk, plan: &Plan, done: &Done, wait: Option<u64>) ->
     let ending = |exit_code, detail| Ending::new(plan, Some(true), exit_code, detail);
     let mut last_said = String::new();
     loop {
-        let progress = match (desk.look(plan).await, &done.written) {
-            (Ok(live), Some(written)) => of_write(plan, written, live),
+        let progress = match (desk.look(plan).await, &done.receipt) {
+            (Ok(live), Some(receipt)) => of_write(plan, receipt, live),
             (Ok(live), None) => of_deletion(plan, live),
             (Err(problem), _) => {
                 Progress::None(format!("Written, but cannot be followed. {}", problem.detail))
@@ -61,8 +61,7 @@ fn of_deletion(plan: &Plan, live: Option<LivePool>) -> Progress {
     }
 }
 
-fn of_write(plan: &Plan, written: &Written, live: Option<LivePool>) -> Progress {
-    let receipt = &written.receipt;
+fn of_write(plan: &Plan, receipt: &Receipt, live: Option<LivePool>) -> Progress {
     // A hosted Pooldeck's watch may not have a new pool yet.
     let Some(LivePool { pool, manifest }) = live.filter(|live| live.pool.uid == receipt.uid) else {
         return Progress::None("Written, but the pool is not there now.".into());

@@ -6,14 +6,12 @@ mod follow;
 
 use super::{
     cli::{Applying, PlanFormat},
-    desk::{Approval, Desk, Purpose},
-    plan::{
-        Files, {self},
-    },
+    desk::{Desk, Purpose},
+    plan::{self, Files},
 };
 use anyhow::Result;
 use pooldeck_shared::{
-    api::{Plan, PlanAction},
+    api::{Edit, Plan, PlanAction},
     repository::report::Report,
     text::printable,
 };
@@ -58,7 +56,7 @@ async fn apply(desk: &Desk, files: &Files, flags: &Applying) -> Result<u8> {
     // Whoever is asked has to see the plan, also when standard output is for a program.
     match format {
         PlanFormat::Json => eprint!("{}", report.text()),
-        _ => plan::print_in_words(&report, format)?,
+        _ => plan::print_report(&report, format)?,
     }
     let mut endings = Vec::new();
     let exit_code = match consent::obtain(&report, flags) {
@@ -100,12 +98,13 @@ async fn write_all(
             not_made.push(Ending::new(plan, Some(false), 1, "Not tried, after that failure."));
             continue;
         }
-        let approval = Approval {
+        let edit = Edit {
             confirm: plan.impact.asks_for_name().then(|| plan.name.clone()),
-            reviewed: plan.impact.outline(),
+            reviewed: Some(plan.impact.outline()),
             reason: reason.clone(),
+            ..plan.edit.clone()
         };
-        match desk.write(plan, approval).await {
+        match desk.write(plan, edit).await {
             Ok(done) => {
                 done.warnings.iter().for_each(|warning| eprintln!("{}", printable(warning)));
                 eprintln!("{}: accepted by the API server.", plan.name);

@@ -1,6 +1,6 @@
 //! An engine in this process, on a cluster that it does not watch.
 
-use super::{Answer, Approval, Done, LivePool, Purpose};
+use super::{Answer, Done, LivePool, Purpose};
 use crate::{
     auth::{Access, Actor, Identity},
     background::Driver,
@@ -16,7 +16,7 @@ use crate::{
 };
 use anyhow::{Result, anyhow, bail};
 use pooldeck_shared::{
-    api::{Plan, PoolSync, Problem},
+    api::{Edit, Plan, PoolSync, Problem},
     manifest::clean,
     model::Pool,
 };
@@ -85,19 +85,21 @@ impl Direct {
         self.engine.review_sync(&self.actor, sync).await.map_err(problem)
     }
 
-    pub async fn write(&self, plan: &Plan, approval: Approval) -> Answer<Done> {
+    pub async fn write(&self, plan: &Plan, edit: Edit) -> Answer<Done> {
         let operation = Operation::for_pool(plan.action, address_of(plan), &plan.edit);
         let submission = Submission {
             operation: operation.expect("only a plan with a change is written"),
-            confirm: approval.confirm,
-            reviewed: Some(approval.reviewed),
-            reason: approval.reason,
+            confirm: edit.confirm,
+            reviewed: edit.reviewed,
+            reason: edit.reason,
             origin: "pooldeck apply".into(),
             key: None,
         };
         match self.engine.apply(self.actor.clone(), submission).await.map_err(problem)? {
-            Applied::Manifest(written) => Ok(written.into()),
-            Applied::Deletion(deleted) => Ok(Done { written: None, warnings: deleted.warnings }),
+            Applied::Manifest(written) => {
+                Ok(Done { receipt: Some(written.receipt), warnings: written.warnings })
+            }
+            Applied::Deletion(deleted) => Ok(Done { receipt: None, warnings: deleted.warnings }),
             _ => unreachable!("the operation is a pool's"),
         }
     }

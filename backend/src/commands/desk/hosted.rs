@@ -1,10 +1,12 @@
 //! A hosted Pooldeck, through its API.
 
-use super::{Answer, Approval, Done, LivePool};
+use super::{Answer, Done, LivePool};
 use crate::{k8s::path_segment, web};
 use anyhow::{Context, Result, anyhow, bail};
 use pooldeck_shared::{
-    api::{Deleted, Deletion, Plan, PlanAction, PoolDetail, PoolSync, Problem, Session, Written},
+    api::{
+        Deleted, Deletion, Edit, Plan, PlanAction, PoolDetail, PoolSync, Problem, Session, Written,
+    },
     manifest,
 };
 use reqwest::{Client, Method, RequestBuilder, Url};
@@ -49,30 +51,22 @@ impl Hosted {
         self.call(self.request(Method::POST, "/sync-plan").json(sync)).await
     }
 
-    pub async fn write(&self, plan: &Plan, approval: Approval) -> Answer<Done> {
-        let Approval { confirm, reviewed, reason } = approval;
+    pub async fn write(&self, plan: &Plan, edit: Edit) -> Answer<Done> {
         if plan.action == PlanAction::Delete {
-            let deletion = Deletion {
-                uid: Some(plan.edit.uid.clone()),
-                confirm,
-                reviewed: Some(reviewed),
-                reason,
-                ..Deletion::default()
-            };
+            let Edit { uid, confirm, reviewed, reason, .. } = edit;
+            let deletion =
+                Deletion { uid: Some(uid), confirm, reviewed, reason, ..Deletion::default() };
             let request = self.pool_request(Method::DELETE, plan, "").json(&deletion);
             let Deleted { warnings, .. } = self.call(request).await?;
-            return Ok(Done { written: None, warnings });
+            return Ok(Done { receipt: None, warnings });
         }
-        let mut edit = plan.edit.clone();
-        edit.confirm = confirm;
-        edit.reviewed = Some(reviewed);
-        edit.reason = reason;
         let request = if plan.action == PlanAction::Create {
             self.request(Method::POST, "/pools")
         } else {
             self.pool_request(Method::PUT, plan, "/manifest")
         };
-        self.call::<Written>(request.json(&edit)).await.map(Done::from)
+        let Written { receipt, warnings, .. } = self.call(request.json(&edit)).await?;
+        Ok(Done { receipt: Some(receipt), warnings })
     }
 
     pub async fn look(&self, plan: &Plan) -> Answer<LivePool> {

@@ -8,9 +8,9 @@ use super::cli::Target;
 use direct::Direct;
 use hosted::Hosted;
 use pooldeck_shared::{
-    api::{Plan, PoolSync, Problem, Written},
+    api::{Edit, Plan, PoolSync, Problem},
     model::Pool,
-    review::Impact,
+    review::outcome::Receipt,
 };
 use serde_json::Value;
 use std::path::PathBuf;
@@ -27,16 +27,9 @@ pub enum Purpose {
     Writing { data_dir: Option<PathBuf> },
 }
 
-/// What the user has seen and agreed to.
-pub struct Approval {
-    pub confirm: Option<String>,
-    pub reviewed: Impact,
-    pub reason: Option<String>,
-}
-
 pub struct Done {
     /// `None` after a delete.
-    pub written: Option<Written>,
+    pub receipt: Option<Receipt>,
     pub warnings: Vec<String>,
 }
 
@@ -67,10 +60,11 @@ impl Desk {
         }
     }
 
-    pub async fn write(&self, plan: &Plan, approval: Approval) -> Answer<Done> {
+    /// `edit` is the plan's, with what the user has seen and agreed to.
+    pub async fn write(&self, plan: &Plan, edit: Edit) -> Answer<Done> {
         match self {
-            Self::Direct(direct) => direct.write(plan, approval).await,
-            Self::Hosted(hosted) => hosted.write(plan, approval).await,
+            Self::Direct(direct) => direct.write(plan, edit).await,
+            Self::Hosted(hosted) => hosted.write(plan, edit).await,
         }
     }
 
@@ -91,11 +85,5 @@ impl Desk {
         if let Self::Direct(direct) = self {
             direct.close().await;
         }
-    }
-}
-
-impl From<Written> for Done {
-    fn from(written: Written) -> Self {
-        Self { warnings: written.warnings.clone(), written: Some(written) }
     }
 }

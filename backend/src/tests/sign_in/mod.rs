@@ -83,7 +83,7 @@ impl Team {
             address: ([127, 0, 0, 1], 0).into(),
             connections: vec![Connection::fixed("test", self.world.client())],
             audit: AuditLog::new(std::io::sink()),
-            cwic: Box::new(StandIn(self.world.client())),
+            cwic: Box::new(StandIn([("test".into(), self.world.client())].into())),
             clock: self.world.clock.clone(),
             database: Location::Memory { for_want_of_folder: None },
         };
