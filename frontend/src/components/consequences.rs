@@ -3,7 +3,7 @@
 use super::level_tone;
 use crate::{
     state::session,
-    ui::{Notice, evidence, or_unknown},
+    ui::{Notice, definitions, evidence, legend_entry, or_unknown},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
@@ -108,15 +108,7 @@ fn picture(impact: &Impact) -> AnyView {
             <div class="shares">{pieces}</div>
         }
     };
-    let key = |(class, _, text): &Part| {
-        let class = format!("swatch {class}");
-        view! {
-            <li>
-                <i class=class></i>
-                {text.clone()}
-            </li>
-        }
-    };
+    let key = |(class, _, text): &Part| legend_entry(class, text);
     view! {
         <div class="before-after">
             {bar("Now", |class| class != "arriving")}
@@ -143,21 +135,13 @@ fn figures(impact: &Impact, cost: Cost) -> AnyView {
         false => [("Per hour", or_unknown(per_hour)), ("Per month", later)],
     };
     let gpus = impact.gpus.map(|gpus| signed(gpus as f64, thousands(gpus.unsigned_abs())));
-    let all = [
+    let all = vec![
         ("Nodes", format!("{} → {}", impact.nodes_now, impact.nodes_after)),
         ("GPUs", or_unknown(gpus)),
         first,
         second,
     ];
-    let figure = |(name, value)| {
-        view! {
-            <div>
-                <dt>{name}</dt>
-                <dd>{value}</dd>
-            </div>
-        }
-    };
-    view! { <dl class="figures">{all.into_iter().map(figure).collect_view()}</dl> }.into_any()
+    definitions("figures", all)
 }
 
 fn origin(cost: Cost) -> String {

@@ -1,7 +1,7 @@
 //! Kubernetes events, of a pool or of a Node.
 
 use super::{Feed, source_notice};
-use crate::ui::{Ago, Badge, Empty, Tone, table};
+use crate::ui::{Ago, Badge, Tone, empty_state, table};
 use leptos::prelude::*;
 use pooldeck_shared::{api::Sources, model::KubeEvent};
 
@@ -9,12 +9,7 @@ pub fn events_table(events: &[KubeEvent], sources: &Sources) -> AnyView {
     let list = if !events.is_empty() {
         table("Events", &["When", "Reason", "Message", "#Count"], events.iter().map(cells))
     } else if sources.events.is_live() {
-        view! {
-            <Empty title="No recent events">
-                <p>"Kubernetes keeps events for about an hour."</p>
-            </Empty>
-        }
-        .into_any()
+        empty_state("No recent events", "Kubernetes keeps events for about an hour.")
     } else {
         ().into_any()
     };

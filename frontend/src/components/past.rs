@@ -3,9 +3,7 @@
 use crate::{
     api, calendar,
     state::{Cluster, PoolId},
-    ui::{
-        Empty, Mark, Series, Stack, loaded, table, {self},
-    },
+    ui::{self, Mark, Series, Stack, empty_state, link, loaded, table},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
@@ -31,12 +29,10 @@ pub fn gap_note(period: Period, recorded: Seconds) -> Option<String> {
 
 pub fn usage_chart(chart: Chart, marks: Vec<Mark>) -> AnyView {
     if chart.bars.iter().all(|bar| bar.recorded_seconds == 0) {
-        return view! {
-            <Empty title="Nothing was recorded in this period">
-                <p>"Pooldeck records while it runs and can list Nodes and Pods."</p>
-            </Empty>
-        }
-        .into_any();
+        return empty_state(
+            "Nothing was recorded in this period",
+            "Pooldeck records while it runs and can list Nodes and Pods.",
+        );
     }
     let has_gpus = chart.has_gpus();
     let stack = |bar: &Bar| {
@@ -70,24 +66,14 @@ pub fn run_link(cluster: Cluster, run: &str) -> AnyView {
     if namespace_of(run).is_none() {
         return run.to_owned().into_any();
     }
-    view! {
-        <a class="id" href=cluster.run_link(run)>
-            {run.to_owned()}
-        </a>
-    }
-    .into_any()
+    link("id", cluster.run_link(run), run)
 }
 
 pub fn node_link(cluster: Cluster, node: &str) -> AnyView {
     if node.starts_with('(') {
         return node.to_owned().into_any();
     }
-    view! {
-        <a class="id" href=cluster.node_link(node)>
-            {node.to_owned()}
-        </a>
-    }
-    .into_any()
+    link("id", cluster.node_link(node), node)
 }
 
 /// Names in brackets stand for no pool.

@@ -2,7 +2,7 @@
 
 use crate::{
     api, glue,
-    state::{Cluster, Modal, PoolId},
+    state::{Ask, Cluster, Modal, PoolId},
     ui::{Action, Menu, icon, icons},
     url::{go, with_query},
 };
@@ -117,7 +117,9 @@ impl PoolAction {
             }
             Self::Download => Intent::Download(pool),
             Self::Run => Intent::Go(with_query(cluster.link("/run"), &[("value", &pool.name)])),
-            Self::Delete | Self::PreviewDelete => Intent::Show(Modal::Delete(row.clone())),
+            Self::Delete | Self::PreviewDelete => {
+                Intent::Show(Modal::Change(Ask::Delete(row.clone())))
+            }
         }
     }
 

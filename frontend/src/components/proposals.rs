@@ -2,11 +2,9 @@
 
 use super::consequences::headline;
 use crate::{
-    api::{
-        Answer, {self},
-    },
+    api::{self, Answer},
     state::{Cluster, PoolId, Proposal, Review},
-    ui::{Action, Ago, Badge, Notice, Section, Tone, evidence, table},
+    ui::{Action, Ago, Badge, Notice, Section, Tone, evidence, plain_notice, table},
 };
 use leptos::prelude::*;
 use pooldeck_shared::api::{
@@ -89,24 +87,18 @@ pub fn Proposals(git: GitStatus) -> impl IntoView {
 /// Nothing, unless the pool has drifted, or may have.
 #[component]
 pub fn PoolDrift(git: GitStatus) -> impl IntoView {
-    let unknown = |title: &'static str, why: String| {
-        view! {
-            <Notice tone=Tone::Unknown title>
-                <p>{why}</p>
-            </Notice>
-        }
-        .into_any()
-    };
     move || {
         let content = match git.answer.get()? {
             Ok(PullRequests { drift: Some(drift), .. }) => {
                 drift_notice(git.pool.get_value(), drift)
             }
             Ok(PullRequests { drift_unknown, .. }) => {
-                unknown("Whether Git differs from the cluster is unknown", drift_unknown?)
+                let title = "Whether Git differs from the cluster is unknown";
+                plain_notice(Tone::Unknown, title, &drift_unknown?)
             }
             Err(problem) => {
-                unknown("Whether Git differs, or a proposal is open, is unknown", problem.detail)
+                let title = "Whether Git differs, or a proposal is open, is unknown";
+                plain_notice(Tone::Unknown, title, &problem.detail)
             }
         };
         Some(view! { <Section title="In Git">{content}</Section> })

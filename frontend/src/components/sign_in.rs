@@ -1,9 +1,7 @@
 //! Why someone is not let in, and what mends it.
 
 use crate::{
-    api::{
-        sign_in, {self},
-    },
+    api::{self, sign_in},
     state::session,
     ui::{Notice, PageTitle, Section, Tone, evidence, loaded},
 };

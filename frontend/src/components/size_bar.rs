@@ -1,5 +1,6 @@
 //! A pool's size, and what its Nodes are doing.
 
+use crate::ui::legend_entry;
 use leptos::prelude::*;
 use pooldeck_shared::{
     api::{PoolRow, Shares},
@@ -70,15 +71,7 @@ pub fn SizeBar(row: Memo<Arc<PoolRow>>) -> impl IntoView {
 
 pub fn bar_legend() -> AnyView {
     let kinds = Kind::ALL.map(|kind| (kind.code(), kind.word()));
-    let key = |(class, word): (&str, &'static str)| {
-        let class = format!("swatch {class}");
-        view! {
-            <li>
-                <i class=class></i>
-                {word}
-            </li>
-        }
-    };
+    let key = |(class, word)| legend_entry(class, word);
     let keys = kinds.into_iter().chain([("arriving", "Arriving")]).map(key).collect_view();
     view! {
         <ul class="legend" aria-label="Colours of the bars">

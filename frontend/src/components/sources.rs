@@ -2,7 +2,7 @@
 
 use crate::{
     state::{Link, Live},
-    ui::{Ago, Loading, Notice, Tone, problem_notice},
+    ui::{Ago, Loading, Notice, Tone, plain_notice, problem_notice},
 };
 use leptos::prelude::*;
 use pooldeck_shared::api::{Source, Sources};
@@ -61,12 +61,9 @@ pub fn source_notice(feed: Feed, sources: &Sources) -> AnyView {
             </Notice>
         }
         .into_any(),
-        Source::Missing { trouble } if trouble.is_waiting() => view! {
-            <Notice tone=Tone::Waiting title=trouble.title>
-                <p>{trouble.detail}</p>
-            </Notice>
+        Source::Missing { trouble } if trouble.is_waiting() => {
+            plain_notice(Tone::Waiting, &trouble.title, &trouble.detail)
         }
-        .into_any(),
         Source::Missing { trouble } => view! {
             <Notice tone=Tone::Warning title=trouble.title>
                 <p>{name} " are unknown. " {trouble.detail} " Pooldeck keeps trying."</p>
@@ -96,12 +93,7 @@ pub fn when_known<T: Send + Sync, V: IntoView + 'static>(
 fn stand_in(link: Link, feed: Feed, sources: &Sources) -> AnyView {
     match link {
         Link::Lost(Some(problem)) => problem_notice(&problem),
-        Link::Lost(None) => view! {
-            <Notice tone=Tone::Danger title="Pooldeck does not answer">
-                <p>"Reconnecting…"</p>
-            </Notice>
-        }
-        .into_any(),
+        Link::Lost(None) => plain_notice(Tone::Danger, "Pooldeck does not answer", "Reconnecting…"),
         _ if *feed.source(sources) == Source::Loading => Loading().into_any(),
         _ => source_notice(feed, sources),
     }

@@ -4,9 +4,7 @@ use super::{
     conflicts::Conflicts,
     cwic, delete,
     frame::{Buttons, Framed},
-    git::{
-        AfterMerge, AlreadyInGit, ThroughGit, {self},
-    },
+    git::{self, AfterMerge, AlreadyInGit, ThroughGit},
     nodes,
     plan::PlanBody,
     progress::{NameField, WriteProgress},
@@ -16,10 +14,10 @@ use super::{
 use crate::{
     components::{GitStatus, PoolDrift},
     state::{
-        Cluster, TaskAsk,
-        submit::{Ask, Part, PlannedWrite, Progress, Reply, State, Submission, Write, creates},
+        Ask, Cluster, Modal, TaskAsk,
+        submit::{Part, PlannedWrite, Progress, Reply, State, Submission, Write, creates},
     },
-    ui::{Action, Loading, Notice, TextField, Tone, problem_notice},
+    ui::{Action, Loading, Notice, TextField, Tone, plain_notice, problem_notice},
     url::go,
 };
 use leptos::prelude::*;
@@ -115,7 +113,8 @@ fn close_when_over(submission: Submission) {
             matches!(submission.ask(), Ask::Nodes(..) | Ask::Cwic(..) | Ask::CancelReboots(..))
                 || submission.writes().into_iter().any(Write::is_proposed);
         if submission.is_finished() && !has_results_to_read {
-            cluster.modal.set(submission.then.try_update(Option::take).flatten());
+            let next = submission.then.try_update(Option::take).flatten();
+            cluster.modal.set(next.map(Modal::Change));
         }
     });
 }
@@ -208,11 +207,7 @@ fn Planned(submission: Submission, write: Write, is_alone: bool) -> impl IntoVie
         } else {
             (Tone::Warning, "This is only a preview")
         };
-        Some(view! {
-            <Notice tone title>
-                <p>{why}</p>
-            </Notice>
-        })
+        Some(plain_notice(tone, title, &why))
     };
     view! {
         <AfterMerge write />
@@ -253,7 +248,7 @@ fn Reason(submission: Submission) -> impl IntoView {
     });
     let field = move || {
         view! {
-            <TextField label value=text set=move |typed| text.set(typed) disabled />
+            <TextField label value=text disabled />
             {need.clone().map(|why| view! { <p class="note">{why}</p> })}
         }
     };

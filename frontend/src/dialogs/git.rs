@@ -309,11 +309,7 @@ fn edited_file(edited: FileChange, path: RwSignal<String>) -> AnyView {
     view! {
         <Diff text=difference />
         {file}
-        <TextField
-            label="Its path, from where you run git apply"
-            value=path
-            set=move |typed| path.set(typed)
-        />
+        <TextField label="Its path, from where you run git apply" value=path />
         {patch}
     }
     .into_any()

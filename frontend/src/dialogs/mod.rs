@@ -18,10 +18,7 @@ mod ticket;
 pub use report::Report;
 
 use crate::{
-    state::{
-        Cluster, Modal,
-        submit::{Ask, Submission},
-    },
+    state::{Cluster, Modal, submit::Submission},
     ui::problem_notice,
 };
 use change::ChangeDialog;
@@ -30,25 +27,23 @@ use leptos::prelude::*;
 use pooldeck_shared::api::Problem;
 
 pub fn render(modal: Modal) -> AnyView {
-    let begin = |ask| Submission::open(Cluster::get(), ask);
-    let submission = match modal {
-        Modal::Review(review) => begin(Ask::Pools(review)),
-        Modal::Delete(row) => begin(Ask::Delete(row)),
-        Modal::Nodes(action, nodes) => begin(Ask::Nodes(action, nodes)),
-        Modal::Cwic(row, operation) => begin(Ask::Cwic(row, operation)),
-        Modal::CancelReboots(row, nodes) => begin(Ask::CancelReboots(row, nodes)),
-        Modal::Task(ask) => begin(Ask::Task(ask)),
-        Modal::Resume(submission) => submission,
-        Modal::Drain(nodes) => return view! { <task::DrainForm nodes /> }.into_any(),
-        Modal::Rollout(detail) => return view! { <task::RolloutForm detail /> }.into_any(),
-        Modal::Move(row) => return view! { <task::MoveForm row /> }.into_any(),
-        Modal::CancelTask(task) => return view! { <task::Cancel task /> }.into_any(),
-        Modal::NodeTicket(node) => return ticket::for_node(&node),
-        Modal::Scale(row) => return view! { <scale::Scale row /> }.into_any(),
-        Modal::Ticket(pool, subject) => return ticket::for_pool(&pool, &subject),
-        Modal::Problem(problem) => return failure(&problem),
-    };
-    view! { <ChangeDialog submission /> }.into_any()
+    match modal {
+        Modal::Change(ask) => {
+            let cluster = Cluster::get();
+            let home = cluster.info.read_untracked().namespace.clone();
+            let submission = Submission::open(cluster.name(), home, ask);
+            view! { <ChangeDialog submission /> }.into_any()
+        }
+        Modal::Resume(submission) => view! { <ChangeDialog submission /> }.into_any(),
+        Modal::Drain(nodes) => view! { <task::DrainForm nodes /> }.into_any(),
+        Modal::Rollout(detail) => view! { <task::RolloutForm detail /> }.into_any(),
+        Modal::Move(row) => view! { <task::MoveForm row /> }.into_any(),
+        Modal::CancelTask(task) => view! { <task::Cancel task /> }.into_any(),
+        Modal::NodeTicket(node) => ticket::for_node(&node),
+        Modal::Scale(row) => view! { <scale::Scale row /> }.into_any(),
+        Modal::Ticket(pool, subject) => ticket::for_pool(&pool, &subject),
+        Modal::Problem(problem) => failure(&problem),
+    }
 }
 
 pub fn failure(problem: &Problem) -> AnyView {

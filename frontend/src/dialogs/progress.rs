@@ -2,7 +2,7 @@
 
 use crate::{
     state::submit::{Progress, Reply, Write},
-    ui::{Notice, Tone, TypedConfirmation, problem_notice},
+    ui::{Notice, TextField, Tone, problem_notice},
 };
 use leptos::{html, prelude::*};
 
@@ -14,7 +14,8 @@ pub const EARLIER_TRY: &str = "An earlier try got no answer, and may have been m
 #[component]
 pub fn NameField(write: Write) -> impl IntoView {
     let is_asked = Memo::new(move |_| write.asks_for_name());
-    let field = move || view! { <TypedConfirmation word=write.word() typed=write.typed /> };
+    let label = move || format!("Type {} to confirm", write.word());
+    let field = move || view! { <TextField label=label() value=write.typed /> };
     move || is_asked.get().then(field)
 }
 

@@ -56,13 +56,7 @@ pub fn Scale(row: Arc<PoolRow>) -> impl IntoView {
             {quota_note(cluster, &row)}
             <div class="row ends">
                 <div class="grow" on:keydown=review_on_enter>
-                    <TextField
-                        label
-                        number=true
-                        autofocus=true
-                        value=typed
-                        set=move |text| typed.set(text)
-                    />
+                    <TextField label number=true autofocus=true value=typed />
                 </div>
                 {shrink}
             </div>

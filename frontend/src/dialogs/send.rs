@@ -2,15 +2,13 @@
 
 use super::{
     cwic, delete,
-    git::{
-        SafeWay, {self},
-    },
+    git::{self, SafeWay},
     nodes, plan,
 };
 use crate::{
     state::{
-        Cluster,
-        submit::{Ask, PlannedWrite, Progress, Route, Submission, Write},
+        Ask, Cluster,
+        submit::{PlannedWrite, Progress, Route, Submission, Write},
     },
     ui::Action,
 };

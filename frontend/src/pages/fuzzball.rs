@@ -1,9 +1,7 @@
 //! Fuzzball on static pools: its DaemonSets live, and its two files to generate, edit and check.
 
 use crate::{
-    api::{
-        Answer, {self},
-    },
+    api::{self, Answer},
     components::{Feed, when_known},
     glue,
     state::{Cluster, Live, session},

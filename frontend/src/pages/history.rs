@@ -5,7 +5,8 @@ use crate::{
     api,
     state::{Cluster, Live, PoolId, Proposal, Review, session},
     ui::{
-        Action, Ago, Badge, Check, Empty, Loading, Notice, Tone, evidence, problem_notice, table,
+        Action, Ago, Badge, Check, Loading, Notice, Tone, empty_state, evidence, problem_notice,
+        table,
     },
     url::{Query, go, with_query},
 };
@@ -91,12 +92,10 @@ fn list(cluster: Cluster, history: Changes, before: Query) -> AnyView {
     let is_complete = history.warnings.is_empty();
     let is_newest = before.given().is_none();
     if history.changes.is_empty() && is_complete && is_newest && history.next.is_none() {
-        return view! {
-            <Empty title="No changes yet">
-                <p>"Changes to pools appear here, whoever makes them, while Pooldeck runs."</p>
-            </Empty>
-        }
-        .into_any();
+        return empty_state(
+            "No changes yet",
+            "Changes to pools appear here, whoever makes them, while Pooldeck runs.",
+        );
     }
     let warnings = (!is_complete).then(|| {
         let causes = history.warnings.into_iter().map(|cause| view! { <p>{cause}</p> });

@@ -3,7 +3,7 @@
 use crate::{
     api,
     state::Cluster,
-    ui::{Empty, Notice, PageTitle, Search, Section, Tone, loaded, table},
+    ui::{Empty, PageTitle, Search, Section, Tone, loaded, plain_notice, table},
     url::Query,
 };
 use leptos::prelude::*;
@@ -41,18 +41,16 @@ pub fn Owners() -> impl IntoView {
         }
     };
     let answer = move || match LAYERS.iter().find(|layer| layer.id == chosen.get()) {
-        Some(layer) => view! {
-            <Notice tone=Tone::Info title=format!("{}: {}", layer.name, whose(Some(layer.owner)))>
-                <p>{layer.next}</p>
-            </Notice>
-        }
-        .into_any(),
-        None => view! {
-            <Notice tone=Tone::Unknown title="Choose where the problem is">
-                <p>"You get its owner and the next step."</p>
-            </Notice>
-        }
-        .into_any(),
+        Some(layer) => plain_notice(
+            Tone::Info,
+            &format!("{}: {}", layer.name, whose(Some(layer.owner))),
+            layer.next,
+        ),
+        None => plain_notice(
+            Tone::Unknown,
+            "Choose where the problem is",
+            "You get its owner and the next step.",
+        ),
     };
     let components = api::fetched_from::<Components>(move || cluster.api("/components"));
     let row = |Component { kind, namespace, name, owner, evidence }| {

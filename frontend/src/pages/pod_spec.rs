@@ -3,7 +3,10 @@
 use crate::{
     api,
     state::Cluster,
-    ui::{CodeBlock, Empty, Notice, PageTitle, Select, TextField, Tone, legend, loaded, options},
+    ui::{
+        CodeBlock, Empty, Notice, PageTitle, QuerySelect, Select, TextField, Tone, legend, loaded,
+        options,
+    },
     url::Query,
 };
 use gloo_net::http::Method;
@@ -114,14 +117,7 @@ fn Generator(choices: Choices) -> impl IntoView {
         }
     };
     let choose_by = move |text| by.set_and_clear(text, value);
-    let values = Signal::derive(move || {
-        let mut values = offered.get().1;
-        let chosen = chosen.get();
-        if !values.contains(&chosen) {
-            values.push(chosen);
-        }
-        as_options(values)
-    });
+    let values = Signal::derive(move || as_options(offered.get().1));
     let ways = options(&[
         ("", "Pool"),
         ("type", "Instance type"),
@@ -139,38 +135,15 @@ fn Generator(choices: Choices) -> impl IntoView {
                         options=values
                         value=chosen
                         set=move |text| value.set(text)
-                    />
-                    <TextField
-                        label="GPUs"
-                        number=true
-                        placeholder="A whole Node"
-                        value=gpus.signal()
-                        set=move |text| gpus.amend(text)
-                    />
-                    <Select
-                        label="Driver"
-                        options=drivers
-                        value=driver.signal()
-                        set=move |text| driver.set(text)
-                    />
-                    <Select
+                    /> <TextField label="GPUs" number=true placeholder="A whole Node" value=gpus />
+                    <QuerySelect label="Driver" options=drivers query=driver />
+                    <QuerySelect
                         label="Kind"
                         options=options(&[("", "Job"), ("pod", "Pod")])
-                        value=kind.signal()
-                        set=move |text| kind.set(text)
-                    />
-                    <TextField
-                        label="Name"
-                        placeholder="my-workload"
-                        value=name.signal()
-                        set=move |text| name.amend(text)
-                    /> <div class="wide">
-                        <TextField
-                            label="Image"
-                            placeholder="ubuntu:24.04"
-                            value=image.signal()
-                            set=move |text| image.amend(text)
-                        />
+                        query=kind
+                    /> <TextField label="Name" placeholder="my-workload" value=name />
+                    <div class="wide">
+                        <TextField label="Image" placeholder="ubuntu:24.04" value=image />
                     </div>
                 </fieldset>
             </div>

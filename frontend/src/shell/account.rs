@@ -1,9 +1,7 @@
 //! Who is signed in, and signing out.
 
 use crate::{
-    api::sign_in::{
-        SignOutFailure, {self},
-    },
+    api::sign_in::{self, SignOutFailure},
     glue,
     state::session,
     ui::{Action, Dialog, Menu, Notice, Tone, icon, icons},

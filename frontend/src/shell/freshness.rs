@@ -4,7 +4,7 @@ use crate::{
     clock::Clock,
     components::{Feed, source_notice},
     state::{Cluster, Link},
-    ui::{Notice, Tone, problem_notice},
+    ui::{Notice, Tone, plain_notice, problem_notice},
 };
 use leptos::prelude::*;
 use pooldeck_shared::api::Sources;
@@ -52,11 +52,10 @@ fn stale_notice(link: Link, sources: &Sources) -> Option<AnyView> {
             {problem_notice(&problem)}
         }
         .into_any(),
-        None => view! {
-            <Notice tone=Tone::Warning title="Stale: the connection to Pooldeck is lost">
-                <p>"Reconnecting…"</p>
-            </Notice>
-        }
-        .into_any(),
+        None => plain_notice(
+            Tone::Warning,
+            "Stale: the connection to Pooldeck is lost",
+            "Reconnecting…",
+        ),
     })
 }

@@ -4,7 +4,7 @@ use super::navigation::{MAIN_PAGES, SIDE_PAGES};
 use crate::{
     api,
     components::{Intent, PoolAction},
-    state::{Addresses, Cluster, Modal, PoolId, cluster_link, session},
+    state::{Addresses, Ask, Cluster, Modal, PoolId, cluster_link, session},
     ui::Dialog,
     url::{go, with_query},
 };
@@ -118,7 +118,7 @@ impl Matches<'_> {
             let is_allowed =
                 |node: &&String| info.denial_on(action.ability(), None, node).is_none();
             for node in names.nodes.iter().filter(is_allowed) {
-                let show = || Intent::Show(Modal::Nodes(action, vec![node.clone()]));
+                let show = || Intent::Show(Modal::Change(Ask::Nodes(action, vec![node.clone()])));
                 self.offer(format!("{} {node}", action.name()), "Action", &show);
             }
         }

@@ -2,15 +2,12 @@
 
 use crate::{
     api::{
-        ProblemKind,
-        sign_in::{
-            Departure, SIGNED_OUT_PATH, {self},
-        },
-        {self},
+        self, ProblemKind,
+        sign_in::{self, Departure, SIGNED_OUT_PATH},
     },
     components::sign_in_failure,
     glue,
-    ui::{Loading, PageTitle, icon, icons, problem_notice},
+    ui::{Loading, PageTitle, icon, icons, link, problem_notice},
 };
 use leptos::prelude::*;
 use pooldeck_shared::api::{SIGN_IN_FAILURE_META, Session, SignInFailure};
@@ -63,12 +60,8 @@ fn failed(failure: SignInFailure) -> AnyView {
         <PageTitle title="Signing in failed" />
         {sign_in_failure(&failure)}
         <div class="row">
-            <a class="button primary" href=sign_in::sign_in_url()>
-                "Try again"
-            </a>
-            <a class="button" href=sign_in::choose_account_url()>
-                "Use another account"
-            </a>
+            {link("button primary", sign_in::sign_in_url(), "Try again")}
+            {link("button", sign_in::choose_account_url(), "Use another account")}
         </div>
         {signed_in}
     }
@@ -121,11 +114,7 @@ fn invitation(title: &str, drafts: &'static str, url: String) -> AnyView {
     view! {
         <PageTitle title />
         <p>"Signing in here or in another tab brings every tab back to its page. " {drafts}</p>
-        <div class="row">
-            <a class="button primary" href=url>
-                "Sign in"
-            </a>
-        </div>
+        <div class="row">{link("button primary", url, "Sign in")}</div>
     }
     .into_any()
 }
@@ -138,9 +127,7 @@ fn other_user(user: &str) -> AnyView {
             {DRAFTS}
         </p>
         <div class="row">
-            <a class="button primary" href=sign_in::back_url()>
-                {format!("Continue as {user}")}
-            </a>
+            {link("button primary", sign_in::back_url(), &format!("Continue as {user}"))}
         </div>
     }
     .into_any()

@@ -1,9 +1,7 @@
 //! The page's first request, which nothing else can do without.
 
 use crate::{
-    api::{
-        Fetched, {self},
-    },
+    api::{self, Fetched},
     ui::{PageTitle, problem_notice},
 };
 use leptos::prelude::*;

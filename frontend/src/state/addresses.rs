@@ -2,9 +2,7 @@
 
 use super::{Live, PoolId};
 use crate::{
-    glue::{
-        encode, {self},
-    },
+    glue::{self, encode},
     url::with_query,
 };
 use leptos::prelude::*;

@@ -1,9 +1,12 @@
 //! The cluster that the page is about.
 
-use super::{Addresses, Live, Modal, submit::Submissions};
+use super::{Addresses, Ask, Live, Modal, submit::Submissions};
 use crate::glue::encode;
 use leptos::prelude::*;
-use pooldeck_shared::api::{ClusterInfo, PoolRow};
+use pooldeck_shared::{
+    api::{ClusterInfo, PoolRow},
+    model::{Ability, Denial},
+};
 use std::ops::Deref;
 
 #[derive(Clone, Copy)]
@@ -31,13 +34,12 @@ impl Cluster {
     }
 
     pub(super) fn with_pools(name: String, pools: Live<PoolRow>) -> Self {
-        let writes = Submissions::get().writes;
         Self {
             addresses: Addresses::of(name),
             pools,
-            info: super::rights::follow_info(pools),
+            info: follow_info(pools),
             modal: RwSignal::new(None),
-            writes,
+            writes: Submissions::get().writes,
         }
     }
 
@@ -49,7 +51,21 @@ impl Cluster {
         self.modal.set(Some(modal));
     }
 
+    pub fn review(self, ask: Ask) {
+        self.show(Modal::Change(ask));
+    }
+
     pub fn close(self) {
         self.modal.set(None);
     }
+}
+
+/// The last answer stays while the stream is lost, unless the user is no longer let in.
+fn follow_info(pools: Live<PoolRow>) -> Memo<ClusterInfo> {
+    Memo::new(move |_| {
+        let link = pools.link.read();
+        let Some(problem) = link.forbidden() else { return pools.info.get() };
+        let denial = |ability| Denial { ability, reason: problem.detail.clone() };
+        ClusterInfo { denials: Ability::WRITES.map(denial).into(), ..ClusterInfo::default() }
+    })
 }

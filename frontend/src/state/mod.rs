@@ -2,6 +2,7 @@
 //! changes that are on their way.
 
 mod addresses;
+mod ask;
 mod cluster;
 mod fleet;
 mod live;
@@ -11,10 +12,11 @@ mod rights;
 pub mod submit;
 
 pub use addresses::{Addresses, cluster_link};
+pub use ask::{Ask, Proposal, Review, Settlement, TaskAsk};
 pub use cluster::Cluster;
 pub use fleet::Fleet;
 pub use live::{Link, Live};
-pub use modal::{Modal, Proposal, Review, Settlement, TaskAsk, TicketSubject};
+pub use modal::{Modal, TicketSubject};
 pub use pool_id::PoolId;
 
 use leptos::prelude::*;

@@ -1,21 +1,8 @@
 //! What the user may do in the cluster. The stream of pools says when that changes.
 
-use super::{Cluster, Live, PoolId};
+use super::{Cluster, PoolId};
 use leptos::prelude::*;
-use pooldeck_shared::{
-    api::{ClusterInfo, PoolRow},
-    model::{Ability, Denial},
-};
-
-/// The last answer stays while the stream is lost, unless the user is no longer let in.
-pub(super) fn follow_info(pools: Live<PoolRow>) -> Memo<ClusterInfo> {
-    Memo::new(move |_| {
-        let link = pools.link.read();
-        let Some(problem) = link.forbidden() else { return pools.info.get() };
-        let denial = |ability| Denial { ability, reason: problem.detail.clone() };
-        ClusterInfo { denials: Ability::WRITES.map(denial).into(), ..ClusterInfo::default() }
-    })
-}
+use pooldeck_shared::model::Ability;
 
 impl Cluster {
     /// Why the user may not do this anywhere in the cluster.

@@ -52,6 +52,18 @@ pub fn figure(value: f64) -> String {
     }
 }
 
+/// What the colour of `class` stands for.
+pub fn legend_entry(class: &str, text: &str) -> AnyView {
+    let class = format!("swatch {class}");
+    view! {
+        <li>
+            <i class=class></i>
+            {text.to_owned()}
+        </li>
+    }
+    .into_any()
+}
+
 /// The next round number that the ticks divide evenly.
 fn ceiling(highest: f64) -> f64 {
     let tick = (highest / TICKS as f64).max(1.0);
@@ -106,15 +118,7 @@ impl Chart {
 
     fn legend(&self) -> AnyView {
         let gap = (!self.gaps.is_empty()).then_some(&Series { class: "gap", name: "Not recorded" });
-        let entry = |Series { class, name }: &Series| {
-            let class = format!("swatch {class}");
-            view! {
-                <li>
-                    <i class=class></i>
-                    {*name}
-                </li>
-            }
-        };
+        let entry = |series: &Series| legend_entry(series.class, series.name);
         let entries = self.series.iter().chain(gap).map(entry).collect_view();
         view! { <ul class="legend">{entries}</ul> }.into_any()
     }

@@ -37,16 +37,34 @@ pub fn Action(
     }
 }
 
+/// Where a text field keeps its value: in a signal, or in the URL.
+pub struct Binding {
+    value: Signal<String>,
+    set: Callback<String>,
+}
+
+impl From<RwSignal<String>> for Binding {
+    fn from(signal: RwSignal<String>) -> Self {
+        Self { value: signal.into(), set: Callback::new(move |text| signal.set(text)) }
+    }
+}
+
+impl From<Query> for Binding {
+    fn from(query: Query) -> Self {
+        Self { value: query.signal(), set: Callback::new(move |text| query.amend(text)) }
+    }
+}
+
 #[component]
 pub fn TextField(
     #[prop(into)] label: String,
-    #[prop(into)] value: Signal<String>,
-    #[prop(into)] set: Callback<String>,
+    #[prop(into)] value: Binding,
     #[prop(optional)] placeholder: &'static str,
     #[prop(optional)] number: bool,
     #[prop(optional)] autofocus: bool,
     #[prop(optional, into)] disabled: Signal<bool>,
 ) -> impl IntoView {
+    let Binding { value, set } = value;
     view! {
         <label class="field">
             <span>{label}</span>
@@ -123,6 +141,16 @@ pub fn Select(
             </select>
         </label>
     }
+}
+
+/// A choice that is kept in the URL.
+#[component]
+pub fn QuerySelect(
+    label: &'static str,
+    #[prop(into)] options: Signal<Vec<(String, String)>>,
+    query: Query,
+) -> impl IntoView {
+    view! { <Select label options value=query.signal() set=move |value| query.set(value) /> }
 }
 
 #[component]

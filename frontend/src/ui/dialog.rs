@@ -1,6 +1,6 @@
 //! The platform's modal dialog.
 
-use super::{TextField, icon, icons};
+use super::{icon, icons};
 use leptos::{html, prelude::*};
 
 /// Open for as long as it is rendered. `context` says where the action will happen.
@@ -27,16 +27,5 @@ pub fn Dialog(
             </div>
             {children()}
         </dialog>
-    }
-}
-
-#[component]
-pub fn TypedConfirmation(word: String, typed: RwSignal<String>) -> impl IntoView {
-    view! {
-        <TextField
-            label=format!("Type {word} to confirm")
-            value=typed
-            set=move |text| typed.set(text)
-        />
     }
 }

@@ -1,9 +1,7 @@
 //! Files that the user chooses or drops.
 
 use super::{icon, icons};
-use crate::api::{
-    Answer, {self},
-};
+use crate::api::{self, Answer};
 use leptos::{prelude::*, task::spawn_local};
 use pooldeck_shared::{api::Problem, manifest};
 use wasm_bindgen_futures::JsFuture;

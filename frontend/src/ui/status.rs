@@ -69,6 +69,17 @@ pub fn Notice(
     }
 }
 
+/// A notice whose body is one paragraph.
+pub fn plain_notice(tone: Tone, title: &str, text: &str) -> AnyView {
+    let text = text.to_owned();
+    view! {
+        <Notice tone title>
+            <p>{text}</p>
+        </Notice>
+    }
+    .into_any()
+}
+
 pub fn problem_notice(problem: &Problem) -> AnyView {
     let Problem { title, detail, .. } = problem.clone();
     let way_out = match ProblemKind::of(problem) {
@@ -116,6 +127,17 @@ pub fn Empty(
             {icon(icons::LuLayers)} <strong>{title}</strong> {children.map(|children| children())}
         </div>
     }
+}
+
+/// An empty screen, and one paragraph about it.
+pub fn empty_state(title: &str, text: &str) -> AnyView {
+    let text = text.to_owned();
+    view! {
+        <Empty title>
+            <p>{text}</p>
+        </Empty>
+    }
+    .into_any()
 }
 
 #[component]

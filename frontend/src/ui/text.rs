@@ -42,12 +42,25 @@ pub fn Ago(at: Option<Seconds>, #[prop(default = " ago")] suffix: &'static str) 
     })
 }
 
+pub fn link(class: &'static str, href: String, text: &str) -> AnyView {
+    view! {
+        <a class=class href=href>
+            {text.to_owned()}
+        </a>
+    }
+    .into_any()
+}
+
 /// Unknown is not zero.
 pub fn or_unknown(value: Option<impl ToString>) -> String {
     value.map_or("unknown".into(), |value| value.to_string())
 }
 
 pub fn facts(pairs: Vec<(&'static str, String)>) -> AnyView {
+    definitions("facts", pairs)
+}
+
+pub fn definitions(class: &'static str, pairs: Vec<(&'static str, String)>) -> AnyView {
     let pair = |(name, value)| {
         view! {
             <div>
@@ -56,7 +69,7 @@ pub fn facts(pairs: Vec<(&'static str, String)>) -> AnyView {
             </div>
         }
     };
-    view! { <dl class="facts">{pairs.into_iter().map(pair).collect_view()}</dl> }.into_any()
+    view! { <dl class=class>{pairs.into_iter().map(pair).collect_view()}</dl> }.into_any()
 }
 
 pub fn evidence(lines: Vec<String>) -> AnyView {

@@ -5,7 +5,7 @@ use crate::{
         Cluster, Modal,
         submit::{Part, PlannedWrite, Submission, Write},
     },
-    ui::{Action, Tone, icon, icons},
+    ui::{Action, Tone, icon, icons, link},
 };
 use leptos::prelude::*;
 use pooldeck_shared::review::outcome::{Stage, Verdict};
@@ -86,12 +86,7 @@ pub fn Row(submission: Submission, part: Part, line: Signal<Line>) -> impl IntoV
                 let run = move |()| cluster.show(Modal::Resume(submission));
                 view! { <Action label run /> }.into_any()
             }
-            None => view! {
-                <a class="button" href=submission.cluster.link("")>
-                    "Go to its cluster"
-                </a>
-            }
-            .into_any(),
+            None => link("button", submission.cluster.link(""), "Go to its cluster"),
         })
     };
     // Its answer would have nowhere to go.

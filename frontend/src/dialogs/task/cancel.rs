@@ -3,7 +3,7 @@
 use crate::{
     components::tasks::steer,
     dialogs::frame::{Buttons, Framed},
-    state::{Cluster, Modal, TaskAsk},
+    state::{Ask, Cluster, TaskAsk},
     ui::Action,
 };
 use leptos::prelude::*;
@@ -29,7 +29,7 @@ pub fn Cancel(task: Arc<TaskDetail>) -> impl IntoView {
         false => "Cancelling stops the task. None of its steps can be undone.",
     };
     let review_undo = has_undo.then(|| {
-        let run = move |()| cluster.show(Modal::Task(undo.clone()));
+        let run = move |()| cluster.review(Ask::Task(undo.clone()));
         view! { <Action label="Review the undo" class="primary" run /> }
     });
     let (label, class) =

@@ -5,7 +5,7 @@ use crate::{
     api,
     dialogs::frame::Framed,
     state::{Cluster, PoolId},
-    ui::{Empty, TextField, loaded, table},
+    ui::{TextField, empty_state, loaded, table},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
@@ -30,12 +30,7 @@ fn form(row: &PoolRow, donors: Vec<Donor>) -> AnyView {
             "No other pool that you may see has {} Nodes of this compute class and zone.",
             row.pool.spec.instance_type
         );
-        return view! {
-            <Empty title="There is no donor">
-                <p>{text}</p>
-            </Empty>
-        }
-        .into_any();
+        return empty_state("There is no donor", &text);
     }
     let unit = if row.pool.spec.target_racks.is_some() { NODES_PER_RACK } else { 1 };
     let nodes = Number::new("Nodes to move", unit);
@@ -86,11 +81,7 @@ fn form(row: &PoolRow, donors: Vec<Donor>) -> AnyView {
         </p>
         <div class="numbers">{nodes.field()} {spares.field()}</div>
         {table("Donors, best first", &titles, rows)}
-        <TextField
-            label="schedulingPriority for this pool (optional)"
-            value=priority
-            set=move |text| priority.set(text)
-        />
+        <TextField label="schedulingPriority for this pool (optional)" value=priority />
         <p class="note">
             "Released Nodes are not held. A higher priority puts this pool ahead of your other \
              pools that wait for the same kind of Node."

@@ -3,7 +3,7 @@
 use crate::{
     components::consequences,
     state::{Cluster, PoolId, Proposal, cluster_link, submit::Write},
-    ui::Action,
+    ui::{Action, link},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{api::TaskAnswer, tasks::Resize};
@@ -38,12 +38,7 @@ fn proposal(resize: &Resize) -> AnyView {
     let pool = PoolId::of_key(&resize.pool);
     if let Some(other) = &resize.cluster {
         let href = pool.within(cluster_link(other, &format!("/pools/{}", pool.name)));
-        return view! {
-            <a class="button" href=href>
-                {label}
-            </a>
-        }
-        .into_any();
+        return link("button", href, &label);
     }
     let proposal = Proposal::Set { pool, uid: resize.uid.clone(), setting: resize.after() };
     view! { <Action label run=move |()| cluster.show(proposal.clone().into()) /> }.into_any()

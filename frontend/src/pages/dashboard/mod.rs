@@ -13,7 +13,7 @@ pub use totals::Totals;
 use crate::{
     components::{Feed, when_known},
     state::{Cluster, Fleet},
-    ui::{Action, Empty, PageTitle},
+    ui::{Action, PageTitle, empty_state},
     url::go,
 };
 use leptos::prelude::*;
@@ -27,22 +27,12 @@ pub fn Dashboard() -> impl IntoView {
     let denial = Signal::derive(move || {
         cluster.unless_proposable(cluster.info.read().denial(Ability::Create))
     });
-    let create = move || {
-        view! {
-            <Action
-                label="New Node Pool"
-                class="primary"
-                run=move |()| go.run(cluster.link("/new"))
-                denial
-            />
-        }
-    };
+    let create = move |()| go.run(cluster.link("/new"));
     let none = move || {
-        view! {
-            <Empty title="No Node Pools yet">
-                <p>"A Node Pool is a set of Nodes of one instance type, kept at a target size."</p>
-            </Empty>
-        }
+        empty_state(
+            "No Node Pools yet",
+            "A Node Pool is a set of Nodes of one instance type, kept at a target size.",
+        )
     };
     let content = move || {
         view! {
@@ -56,7 +46,9 @@ pub fn Dashboard() -> impl IntoView {
         }
     };
     view! {
-        <PageTitle title="Node Pools">{create()}</PageTitle>
+        <PageTitle title="Node Pools">
+            <Action label="New Node Pool" class="primary" run=create denial />
+        </PageTitle>
         {when_known(cluster.pools, Feed::Pools, content)}
     }
 }

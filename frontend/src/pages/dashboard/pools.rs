@@ -1,15 +1,10 @@
 //! The table of pools.
 
-use super::{
-    row::Row,
-    selection::{
-        Filter, {self},
-    },
-};
+use super::{row::Row, selection};
 use crate::{
     components::bar_legend,
     state::{Fleet, session},
-    ui::{Empty, More, Search, Select, SortHeader, holding, steady},
+    ui::{More, QuerySelect, Search, SortHeader, empty_state, holding, steady},
     url::{Query, Sorting},
 };
 use leptos::{context::Provider, prelude::*};
@@ -29,12 +24,12 @@ pub fn Pools(fleet: Fleet) -> impl IntoView {
         let clusters = fleet.clusters();
         let lists = Vec::from_iter(clusters.iter().map(|cluster| cluster.pools.rows.read()));
         let search = search.get();
-        let filter = Filter::from_url(&filter.get());
+        let passes = selection::filter_named(&filter.get());
         let mut found: Vec<(usize, &PoolRow)> = Vec::new();
         for (place, rows) in lists.iter().enumerate() {
             let name = if fleet.has_several() { clusters[place].name() } else { String::new() };
             let is_wanted = |row: &&PoolRow| {
-                filter.passes(row) && selection::matches(&search, row, &name, &session.catalog)
+                passes(row) && selection::matches(&search, row, &name, &session.catalog)
             };
             found
                 .extend(rows.values().map(AsRef::as_ref).filter(is_wanted).map(|row| (place, row)));
@@ -58,25 +53,14 @@ pub fn Pools(fleet: Fleet) -> impl IntoView {
     };
     let (hold, listeners) = holding();
     let shown = RwSignal::new(ROWS_AT_ONCE);
-    let no_match = || {
-        view! {
-            <Empty title="No pool matches">
-                <p>"Clear the search or the filter."</p>
-            </Empty>
-        }
-    };
+    let no_match = || empty_state("No pool matches", "Clear the search or the filter.");
     let keys = steady(sorted, hold, move || sorting.get());
     let total = Signal::derive(move || keys.read().len());
     let visible = move || keys.read().iter().take(shown.get()).cloned().collect::<Vec<_>>();
     view! {
         <div class="toolbar">
             <Search label="Search pools" query=search />
-            <Select
-                label="Show"
-                options=Filter::options()
-                value=filter.signal()
-                set=move |value| filter.set(value)
-            />
+            <QuerySelect label="Show" options=selection::filter_options() query=filter />
             <span class="note">{move || format!("{} of {}", total.get(), all())}</span>
             {bar_legend()}
         </div>

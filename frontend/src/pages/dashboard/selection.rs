@@ -2,57 +2,29 @@
 
 use pooldeck_shared::{api::PoolRow, model::Catalog, text::matches_words};
 
-#[derive(Clone, Copy)]
-pub enum Filter {
-    All,
-    NeedsAttention,
-    Changing,
-    HasIdleNodes,
-    HasStrandedGpus,
-    HasUpdate,
-    Gpu,
-    Cpu,
-    Spot,
-    Autoscaled,
-}
+type Filter = fn(&PoolRow) -> bool;
 
-/// Each filter, with its name in the URL and its caption.
-const FILTERS: [(Filter, &str, &str); 10] = [
-    (Filter::All, "", "All pools"),
-    (Filter::NeedsAttention, "attention", "Needs attention"),
-    (Filter::Changing, "changing", "Changing"),
-    (Filter::HasIdleNodes, "idle", "Has idle Nodes"),
-    (Filter::HasStrandedGpus, "stranded", "Has stranded GPUs"),
-    (Filter::HasUpdate, "update", "Has an update"),
-    (Filter::Gpu, "gpu", "GPU"),
-    (Filter::Cpu, "cpu", "CPU"),
-    (Filter::Spot, "spot", "Spot"),
-    (Filter::Autoscaled, "autoscaled", "Autoscaled"),
+/// Each filter, after its name in the URL and its caption.
+const FILTERS: [(&str, &str, Filter); 10] = [
+    ("", "All pools", |_| true),
+    ("attention", "Needs attention", |row| row.health.needs_attention()),
+    ("changing", "Changing", |row| row.health.is_changing()),
+    ("idle", "Has idle Nodes", |row| row.usage.idle_nodes > Some(0)),
+    ("stranded", "Has stranded GPUs", |row| row.usage.gpus.is_some_and(|gpus| gpus.stranded > 0)),
+    ("update", "Has an update", PoolRow::has_update),
+    ("gpu", "GPU", |row| row.gpus_per_node > Some(0)),
+    ("cpu", "CPU", |row| row.gpus_per_node == Some(0)),
+    ("spot", "Spot", |row| row.pool.spec.spot),
+    ("autoscaled", "Autoscaled", |row| row.pool.spec.autoscaling),
 ];
 
-impl Filter {
-    pub fn from_url(value: &str) -> Self {
-        FILTERS.iter().find(|(_, name, _)| *name == value).map_or(Self::All, |(filter, ..)| *filter)
-    }
+/// An unknown name lets every pool pass.
+pub fn filter_named(value: &str) -> Filter {
+    FILTERS.iter().find(|(name, ..)| *name == value).unwrap_or(&FILTERS[0]).2
+}
 
-    pub fn options() -> Vec<(String, String)> {
-        FILTERS.iter().map(|(_, name, caption)| (name.to_string(), caption.to_string())).collect()
-    }
-
-    pub fn passes(self, row: &PoolRow) -> bool {
-        match self {
-            Self::All => true,
-            Self::NeedsAttention => row.health.needs_attention(),
-            Self::Changing => row.health.is_changing(),
-            Self::HasIdleNodes => row.usage.idle_nodes > Some(0),
-            Self::HasStrandedGpus => row.usage.gpus.is_some_and(|gpus| gpus.stranded > 0),
-            Self::HasUpdate => row.has_update(),
-            Self::Gpu => row.gpus_per_node > Some(0),
-            Self::Cpu => row.gpus_per_node == Some(0),
-            Self::Spot => row.pool.spec.spot,
-            Self::Autoscaled => row.pool.spec.autoscaling,
-        }
-    }
+pub fn filter_options() -> Vec<(String, String)> {
+    FILTERS.iter().map(|(name, caption, _)| (name.to_string(), caption.to_string())).collect()
 }
 
 pub fn matches(search: &str, row: &PoolRow, cluster: &str, catalog: &Catalog) -> bool {

@@ -3,7 +3,7 @@
 use super::{fields::Fields, metadata::Rows};
 use crate::{
     state::session,
-    ui::{Notice, Select, Tone, legend, options},
+    ui::{Notice, Select, Tone, legend, options, plain_notice},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
@@ -68,11 +68,11 @@ pub fn Form(fields: Fields, is_new: bool) -> impl IntoView {
 /// Stands in for the form, which would show one pool while several are written.
 #[component]
 pub fn NoForm() -> impl IntoView {
-    view! {
-        <Notice tone=Tone::Info title="This is a file of several documents, or a list">
-            <p>"The form edits one pool, so edit the YAML. The review shows each pool's change."</p>
-        </Notice>
-    }
+    plain_notice(
+        Tone::Info,
+        "This is a file of several documents, or a list",
+        "The form edits one pool, so edit the YAML. The review shows each pool's change.",
+    )
 }
 
 type Hardware = Memo<Option<InstanceType>>;

@@ -61,9 +61,7 @@ pub enum Standing {
 pub fn watch(pool: &PoolId, draft: Draft) -> Memo<Standing> {
     let stream = Cluster::get().watch_pool(pool);
     let detail = stream.only();
-    let is_current = Memo::new(move |_| {
-        stream.link.get() == Link::Open && stream.sources.read().pools.is_live()
-    });
+    let is_current = Memo::new(move |_| stream.has_live_pools());
     let latest = Memo::new(move |_| {
         let detail = detail.get().filter(|_| is_current.get())?;
         Some(Manifest { yaml: detail.manifest.clone(), uid: detail.row.pool.uid.clone() })

@@ -10,13 +10,11 @@ mod review;
 mod tabs;
 
 use crate::{
-    api::{
-        Answer, {self},
-    },
-    state::{Cluster, Link, PoolId, Proposal, Review, session},
+    api::{self, Answer},
+    state::{Cluster, PoolId, Proposal, Review, session},
     ui::{
-        Action, Assistant, ChosenFile, CodeEditor, Notice, OpenFile, PageTitle, Tone, Typing,
-        loaded, problem_notice, read_file,
+        Action, Assistant, ChosenFile, CodeEditor, OpenFile, PageTitle, Tone, Typing, loaded,
+        plain_notice, problem_notice, read_file,
     },
     url::{Query, go},
 };
@@ -84,9 +82,7 @@ fn page_from(source: Option<PoolId>, pool: Option<PoolId>) -> AnyView {
         // With a draft in hand, the editor opens even if the cluster is down or the pool is gone.
         async move { fetching.await.or_else(|problem| stored.ok_or(problem)) }
     });
-    let is_connected = Memo::new(move |_| {
-        cluster.pools.link.get() == Link::Open && cluster.pools.sources.read().pools.is_live()
-    });
+    let is_connected = Memo::new(move |_| cluster.pools.has_live_pools());
     Effect::new(move || {
         if is_connected.get() && matches!(*start.read_untracked(), Some(Err(_))) {
             retry.notify();
@@ -234,11 +230,11 @@ fn Editor(pool: Option<PoolId>, draft: Draft) -> impl IntoView {
 }
 
 fn only_a_preview(title: String) -> impl IntoView {
-    view! {
-        <Notice tone=Tone::Info title>
-            <p>"You can still see what a change would cost and end, with Review."</p>
-        </Notice>
-    }
+    plain_notice(
+        Tone::Info,
+        &title,
+        "You can still see what a change would cost and end, with Review.",
+    )
 }
 
 fn assistant(text: RwSignal<String>, schema: Memo<Schema>) -> Assistant {

@@ -13,9 +13,10 @@ pub use page::NodePage;
 use crate::{
     components::{Feed, source_notice, when_known},
     glue,
-    state::{Cluster, Live, Modal, PoolId},
+    state::{Ask, Cluster, Live, Modal, PoolId},
     ui::{
-        Action, Empty, Notice, Search, Select, Tone, icon, icons, next_task, options, window_size,
+        Action, Empty, Notice, QuerySelect, Search, Tone, icon, icons, next_task, options,
+        window_size,
     },
     url::{Query, Sorting, with_query},
 };
@@ -116,17 +117,11 @@ pub fn Nodes(pool: Option<PoolId>) -> impl IntoView {
         <div class="toolbar">
             <Search label="Search Nodes" query=search />
             <Search label="Labels: key=value" query=selector />
-            <Select
-                label="Show"
-                options=Filter::options()
-                value=filter.signal()
-                set=move |value| filter.set(value)
-            />
-            <Select
+            <QuerySelect label="Show" options=Filter::options() query=filter />
+            <QuerySelect
                 label="View"
                 options=options(&[("", "Table"), ("map", "Map")])
-                value=layout.signal()
-                set=move |value| layout.set(value)
+                query=layout
             />
             {only_run}
             <span class="note">
@@ -182,7 +177,7 @@ fn action_buttons(
         view! {
             <Action
                 label=action.name()
-                run=move |()| cluster.show(Modal::Nodes(action, nodes.get()))
+                run=move |()| cluster.review(Ask::Nodes(action, nodes.get()))
                 denial
             />
         }

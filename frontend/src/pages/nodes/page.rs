@@ -8,7 +8,8 @@ use crate::{
     },
     state::{Cluster, Live, Modal, PoolId},
     ui::{
-        Action, Badge, CodeBlock, Empty, Notice, PageTitle, Section, Tone, evidence, facts, table,
+        Action, Badge, CodeBlock, Empty, Notice, PageTitle, Section, Tone, empty_state, evidence,
+        facts, table,
     },
     url::with_query,
 };
@@ -30,16 +31,12 @@ pub fn NodePage(name: String) -> impl IntoView {
     let node = StoredValue::new(name.clone());
     let ticket = move |()| cluster.show(Modal::NodeTicket(node.get_value()));
     let refusal = Callback::new(move |action: NodeAction| action.refusal(&detail.get()?.node));
-    let gone = || {
-        view! {
-            <Empty title="This Node is not in the cluster">
-                <p>"A replacement has a new name. What Pooldeck recorded of this one is below."</p>
-            </Empty>
-        }
-    };
     let content = move || match detail.get() {
         Some(detail) => body(cluster, &detail, &live.sources.read()),
-        None => gone().into_any(),
+        None => empty_state(
+            "This Node is not in the cluster",
+            "A replacement has a new name. What Pooldeck recorded of this one is below.",
+        ),
     };
     let may_list = Memo::new(move |_| live.sources.read().nodes.has_data());
     let events = StoredValue::new(with_query(cluster.api("/events"), &[("node", &name)]));

@@ -2,7 +2,7 @@
 
 use super::{Detail, rollout::RolloutPanel};
 use crate::{
-    state::{Cluster, Modal, PoolId, Proposal, Review, TicketSubject},
+    state::{Ask, Cluster, Modal, PoolId, Proposal, Review, TicketSubject},
     ui::{
         Action, Ago, Badge, Notice, Section, TextField, Tone, evidence, facts, or_unknown, table,
     },
@@ -63,7 +63,7 @@ fn Pending(row: Row) -> impl IntoView {
     move || {
         let (profile, changes) = pending.get()?;
         let run = move |()| {
-            cluster.show(Modal::Cwic(row.get(), Cwic::Stage { profile: profile.clone() }))
+            cluster.review(Ask::Cwic(row.get(), Cwic::Stage { profile: profile.clone() }))
         };
         if rolled_back.get() {
             return Some(view! { <RolledBack row changes /> }.into_any());
@@ -110,8 +110,8 @@ fn set_driver(pool: &Pool, version: String) -> Modal {
 }
 
 fn roll_back(row: Arc<PoolRow>, rollback: Rollback) -> Modal {
-    let run_cwic = Modal::Cwic(row.clone(), rollback.command);
-    let Some(setting) = rollback.first else { return run_cwic };
+    let run_cwic = Ask::Cwic(row.clone(), rollback.command);
+    let Some(setting) = rollback.first else { return Modal::Change(run_cwic) };
     let review = Review {
         title: "Roll back, step 1 of 2: stop automatic staging",
         then: Some(run_cwic),
@@ -188,12 +188,7 @@ fn Changes(row: Row) -> impl IntoView {
         view! {
             <Section title="Change the driver">
                 <div class="card row">
-                    <TextField
-                        label="Major version"
-                        placeholder="580"
-                        value=driver
-                        set=move |text| driver.set(text)
-                    />
+                    <TextField label="Major version" placeholder="580" value=driver />
                     <Action
                         label="Review"
                         run=review
@@ -210,12 +205,7 @@ fn Changes(row: Row) -> impl IntoView {
                 <p class="note">
                     "For clusters without automated updates, and for 50 or more Nodes at once."
                 </p>
-                <TextField
-                    label="ncore image"
-                    placeholder="2.27.0"
-                    value=image
-                    set=move |text| image.set(text)
-                />
+                <TextField label="ncore image" placeholder="2.27.0" value=image />
                 <Action
                     label="Prepare the request"
                     run=prepare_request

@@ -3,8 +3,8 @@
 use crate::{
     calendar::date_and_time,
     components::{PoolAction, level_tone},
-    state::{Cluster, Modal, PoolId, TicketSubject},
-    ui::{Action, CodeBlock, Notice, evidence},
+    state::{Ask, Cluster, Modal, PoolId, TicketSubject},
+    ui::{Action, CodeBlock, Notice, evidence, link},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
@@ -20,14 +20,8 @@ const NODES_LINKED: usize = 8;
 #[component]
 pub fn Card(finding: Finding, row: Memo<Arc<PoolRow>>) -> impl IntoView {
     let cluster = Cluster::get();
-    let link = |node: &String| {
-        view! {
-            <a class="button id" href=cluster.node_link(node)>
-                {node.clone()}
-            </a>
-        }
-    };
-    let links = finding.nodes.iter().take(NODES_LINKED).map(link).collect_view();
+    let node_link = |node: &String| link("button id", cluster.node_link(node), node);
+    let links = finding.nodes.iter().take(NODES_LINKED).map(node_link).collect_view();
     let undo = finding.undo.map(|action| node_action(action, finding.nodes.clone()));
     let button = finding.remedy.and_then(|remedy| button(remedy, &finding, row));
     let kubectl = finding.kubectl.as_ref().map(|arguments| {
@@ -65,7 +59,7 @@ fn node_action(action: NodeAction, nodes: Vec<String>) -> AnyView {
     let cluster = Cluster::get();
     let chosen = nodes.clone();
     let denial = Signal::derive(move || cluster.node_denial(action.ability(), &chosen));
-    let run = move |()| cluster.show(Modal::Nodes(action, nodes.clone()));
+    let run = move |()| cluster.review(Ask::Nodes(action, nodes.clone()));
     view! { <Action label=action.name() run denial /> }.into_any()
 }
 
@@ -76,12 +70,9 @@ fn button(remedy: Remedy, finding: &Finding, row: Memo<Arc<PoolRow>>) -> Option<
         Remedy::Scale => PoolAction::Scale.button(row, None),
         Remedy::Edit => PoolAction::Edit.button(row, None),
         Remedy::Duplicate => PoolAction::Duplicate.button(row, None),
-        Remedy::Workloads => view! {
-            <a class="button" href=cluster.pool_link(&pool, "/workloads")>
-                "See the workloads"
-            </a>
+        Remedy::Workloads => {
+            link("button", cluster.pool_link(&pool, "/workloads"), "See the workloads")
         }
-        .into_any(),
         Remedy::Ticket => {
             let node = finding.nodes.first().cloned();
             let subject = TicketSubject::Finding { code: finding.code.clone(), node };

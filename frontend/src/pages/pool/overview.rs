@@ -12,7 +12,7 @@ use crate::{
         Feed, GitStatus, PoolDrift, Proposals, SizeBar, conditions_table, links, source_notice,
     },
     state::{Cluster, session},
-    ui::{Notice, Section, Tone, facts, number, or_unknown, table},
+    ui::{Notice, Section, Tone, facts, link, number, or_unknown, table},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
@@ -143,11 +143,7 @@ fn prefill(replacements: Vec<Replacement>) -> AnyView {
     let clock = Clock::get();
     let row = |Replacement { node, stage, drains_at }| {
         let left = move || drains_at.map_or("not counting".into(), |at| span(at - clock.now()));
-        vec![
-            view! { <a class="id" href=cluster.node_link(&node)>{node.clone()}</a> }.into_any(),
-            stage.into_any(),
-            left.into_any(),
-        ]
+        vec![link("id", cluster.node_link(&node), &node), stage.into_any(), left.into_any()]
     };
     table(
         "Nodes being replaced",

@@ -5,8 +5,8 @@ use crate::{
     api,
     components::{Feed, source_notice},
     glue::encode,
-    state::{Cluster, Modal},
-    ui::{Action, Badge, Check, More, Notice, Section, TextField, Tone, table},
+    state::{Ask, Cluster, Modal},
+    ui::{Action, Badge, Check, More, Notice, Section, TextField, Tone, link, table},
 };
 use gloo_net::http::Method;
 use leptos::{prelude::*, task::spawn_local};
@@ -56,13 +56,12 @@ pub fn RolloutPanel(detail: Detail, row: Row) -> impl IntoView {
         is_ours && rollout.read().obstacle().is_none()
     });
     let shown = RwSignal::new(50);
-    let controls = move || {
+    let controls = Memo::new(move |_| {
         if row.read().pool.spec.rolls_out_on_command() {
             return Controls::OnCommand;
         }
         if has_task.get() { Controls::None } else { Controls::Batches }
-    };
-    let controls = Memo::new(move |_| controls());
+    });
     let controls = move || match controls.get() {
         Controls::OnCommand => untrack(|| on_command(row)),
         Controls::Batches => view! { <Batches detail row /> }.into_any(),
@@ -125,7 +124,7 @@ fn cells(row: Row, node: RolloutNode, is_aside: bool, may_reboot: bool) -> Vec<A
     let RolloutNode { name, step, busy, ncore, driver } = node;
     let denial = cluster.denial(Ability::TendNodes);
     let cwic = |label: &'static str, operation: Cwic| {
-        let run = move |()| cluster.show(Modal::Cwic(row.get(), operation.clone()));
+        let run = move |()| cluster.review(Ask::Cwic(row.get(), operation.clone()));
         view! { <Action label run denial /> }.into_any()
     };
     let mark = |label: &'static str, aside: bool| {
@@ -152,7 +151,7 @@ fn cells(row: Row, node: RolloutNode, is_aside: bool, may_reboot: bool) -> Vec<A
         look(step)
     };
     vec![
-        view! { <a class="id" href=cluster.node_link(&name)>{name.clone()}</a> }.into_any(),
+        link("id", cluster.node_link(&name), &name),
         view! { <Badge tone text /> }.into_any(),
         if busy { "Busy" } else { "Idle" }.into_any(),
         ncore.into_any(),
@@ -176,7 +175,7 @@ fn set_aside(cluster: Cluster, node: &str, aside: bool) {
 fn on_command(row: Row) -> AnyView {
     let cluster = Cluster::get();
     let run =
-        move |operation: Cwic| move |()| cluster.show(Modal::Cwic(row.get(), operation.clone()));
+        move |operation: Cwic| move |()| cluster.review(Ask::Cwic(row.get(), operation.clone()));
     let denial = super::edit_denial(row);
     view! {
         <div class="row">
@@ -199,7 +198,7 @@ fn Batches(detail: Detail, row: Row) -> impl IntoView {
         detail.read().lineup.batch(size, with_busy.get())
     });
     let start = move |()| {
-        cluster.show(Modal::Cwic(row.get(), Cwic::Reconfigure { nodes: batch.get().nodes }))
+        cluster.review(Ask::Cwic(row.get(), Cwic::Reconfigure { nodes: batch.get().nodes }))
     };
     let label = Signal::derive(move || match canary.get() {
         true => "Start with a canary".into(),
@@ -216,7 +215,7 @@ fn Batches(detail: Detail, row: Row) -> impl IntoView {
         let waiting = detail.rollout.nodes.iter().filter(|node| node.step == RolloutStage::Waiting);
         Vec::from_iter(waiting.map(|node| node.name.clone()))
     });
-    let cancel_all = move |()| cluster.show(Modal::CancelReboots(row.get(), waiting.get()));
+    let cancel_all = move |()| cluster.review(Ask::CancelReboots(row.get(), waiting.get()));
     let has_several_waiting = move || waiting.read().len() > 1;
     view! {
         <Show when=has_several_waiting>
@@ -239,13 +238,7 @@ fn Batches(detail: Detail, row: Row) -> impl IntoView {
         </Show>
         <Show when=move || has_due() && detail.read().rollout.obstacle().is_none()>
             <div class="row">
-                <TextField
-                    label="Batch size"
-                    number=true
-                    value=size
-                    set=move |text| size.set(text)
-                    disabled=canary
-                />
+                <TextField label="Batch size" number=true value=size disabled=canary />
                 <Action
                     label
                     run=start

@@ -27,26 +27,23 @@ pub fn SizeAndUse(pool: PoolId) -> impl IntoView {
         let pool = pool.get_value();
         pool.within(with_query(cluster.api(route), &[("pool", &pool.name)]))
     };
-    let content = {
-        let answer = api::fetched(move || {
-            cluster.writes.track();
-            let chart = range.of(about("/usage/chart"));
-            let events = with_query(about("/events"), &[("limit", MOST_MARKS)]);
-            let changes =
-                with_query(about("/history"), &[("limit", MOST_MARKS), ("outside", "true")]);
-            async move {
-                let chart: Chart = api::get(&chart).await?;
-                Ok((chart, api::get(&events).await?, api::get(&changes).await?))
-            }
-        });
-        loaded(answer, |(chart, events, history): (Chart, Events, History)| {
-            let mut marks: Vec<Mark> = events.events.iter().filter_map(mark_of_fault).collect();
-            marks.extend(history.changes.iter().map(mark_of_change));
-            marks.retain(|mark| (chart.period.from..=chart.period.to).contains(&mark.at));
-            marks.sort_by_key(|mark| -mark.at);
-            usage_chart(chart, marks)
-        })
-    };
+    let answer = api::fetched(move || {
+        cluster.writes.track();
+        let chart = range.of(about("/usage/chart"));
+        let events = with_query(about("/events"), &[("limit", MOST_MARKS)]);
+        let changes = with_query(about("/history"), &[("limit", MOST_MARKS), ("outside", "true")]);
+        async move {
+            let chart: Chart = api::get(&chart).await?;
+            Ok((chart, api::get(&events).await?, api::get(&changes).await?))
+        }
+    });
+    let content = loaded(answer, |(chart, events, history): (Chart, Events, History)| {
+        let mut marks: Vec<Mark> = events.events.iter().filter_map(mark_of_fault).collect();
+        marks.extend(history.changes.iter().map(mark_of_change));
+        marks.retain(|mark| (chart.period.from..=chart.period.to).contains(&mark.at));
+        marks.sort_by_key(|mark| -mark.at);
+        usage_chart(chart, marks)
+    });
     view! {
         <Section title="Size and use">
             <div class="toolbar">{range.picker()}</div>

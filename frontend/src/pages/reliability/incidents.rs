@@ -5,7 +5,7 @@ use crate::{
     components::past::{local_time, node_link, pool_link, run_link},
     glue::encode,
     state::Cluster,
-    ui::{Action, Ago, Notice, Section, Tone, loaded, problem_notice, table},
+    ui::{Action, Ago, Notice, Section, Tone, link, loaded, problem_notice, table},
     url::{Query, with_query},
 };
 use gloo_net::http::Method;
@@ -48,14 +48,8 @@ fn card(incident: Incident) -> AnyView {
         Ok(_) => Some(view! { <p role="status">"Acknowledged."</p> }.into_any()),
         Err(problem) => Some(problem_notice(&problem)),
     };
-    let can_restart = |run: &String| {
-        let label = format!("Can {run} restart?");
-        view! {
-            <a class="button" href=cluster.run_link(run)>
-                {label}
-            </a>
-        }
-    };
+    let can_restart =
+        |run: &String| link("button", cluster.run_link(run), &format!("Can {run} restart?"));
     let runs = incident.runs().take(3).map(can_restart).collect_view();
     let button =
         (!incident.is_hidden()).then(|| view! { <Action label="Acknowledge" run=acknowledge /> });

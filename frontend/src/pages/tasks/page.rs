@@ -7,7 +7,7 @@ use crate::{
         past::{local_time, pool_link},
         tasks::{look, message, progress, state_badge, steer},
     },
-    state::{Cluster, Modal, TaskAsk},
+    state::{Ask, Cluster, Modal, TaskAsk},
     ui::{
         Action, Loading, Notice, PageTitle, Section, Tone, evidence, facts, or_unknown,
         problem_notice, table,
@@ -137,7 +137,7 @@ fn controls(task: Task, row: Memo<TaskRow>) -> AnyView {
     let denial = cluster.denial(if kind == "move" { Ability::Edit } else { Ability::TendNodes });
     let resume = TaskAsk::Resume(id.clone(), title);
     let pause = Callback::new(move |()| steer(cluster, &id, "/pause"));
-    let resume = Callback::new(move |()| cluster.show(Modal::Task(resume.clone())));
+    let resume = Callback::new(move |()| cluster.review(Ask::Task(resume.clone())));
     let cancel = move |()| cluster.show(Modal::CancelTask(task.get()));
     view! {
         <Show when=move || row.read().state.is_going()>

@@ -3,7 +3,7 @@
 use crate::{
     components::{PoolAction, past::pool_link},
     state::{Cluster, PoolId},
-    ui::{Section, figure},
+    ui::{Section, figure, link},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
@@ -80,12 +80,7 @@ fn way_back(cluster: Cluster, key: &str, kind: Kind) -> AnyView {
             Kind::Stranded => ("/workloads", "See its runs"),
             _ => ("", "See why"),
         };
-        view! {
-            <a class="button" href=cluster.pool_link(&pool, path)>
-                {label}
-            </a>
-        }
-        .into_any()
+        link("button", cluster.pool_link(&pool, path), label)
     };
     offer.into_any()
 }

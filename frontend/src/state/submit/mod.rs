@@ -13,7 +13,7 @@ mod submission;
 mod tasks;
 mod write;
 
-pub use requests::{Ask, PlannedWrite, Reply, creates};
+pub use requests::{PlannedWrite, Reply, creates};
 pub use submission::{Clash, Part, State, Submission};
 pub use write::{Progress, Route, Write};
 

@@ -1,10 +1,8 @@
 //! The routes that plan each kind of change, and those that carry it out.
 
 use crate::{
-    api::{
-        Answer, {self},
-    },
-    state::{Addresses, PoolId, Proposal, Review, TaskAsk},
+    api::{self, Answer},
+    state::{Addresses, Ask, PoolId, Proposal, TaskAsk},
     url::with_query,
 };
 use gloo_net::http::Method;
@@ -20,18 +18,6 @@ use pooldeck_shared::{
     text::count,
 };
 use std::sync::Arc;
-
-/// What the user has asked for.
-#[derive(Clone)]
-pub enum Ask {
-    Pools(Arc<Review>),
-    Delete(Arc<PoolRow>),
-    Nodes(NodeAction, Vec<String>),
-    Cwic(Arc<PoolRow>, Cwic),
-    /// One run of `cwic` for each of these Nodes.
-    CancelReboots(Arc<PoolRow>, Vec<String>),
-    Task(TaskAsk),
-}
 
 /// One write, as the backend has planned it.
 #[derive(Clone)]
@@ -238,10 +224,7 @@ impl PlannedWrite {
                 Ok(Reply::Task(answer.into()))
             }
             Self::Pool(plan) => {
-                let mut edit = plan.edit.clone();
-                edit.confirm = confirm;
-                edit.reviewed = reviewed;
-                edit.reason = reason;
+                let edit = Edit { confirm, reviewed, reason, ..plan.edit.clone() };
                 let (method, path) = if creates(plan) {
                     (Method::POST, pool.within(at.api("/pools")))
                 } else {
@@ -287,27 +270,14 @@ impl PlannedWrite {
 
     /// The same change for a repository, if it is a pool's.
     pub fn proposal(&self) -> Option<ProposalRequest> {
-        let mut request = ProposalRequest::default();
-        match self {
-            Self::Pool(plan) => {
-                request.action = plan.action;
-                request.base = plan.edit.base.clone();
-                request.yaml = plan.edit.yaml.clone();
-                request.uid = plan.edit.uid.clone();
-            }
-            Self::Adopt(_, edit) => {
-                request.action = PlanAction::Update;
-                request.base = edit.base.clone();
-                request.yaml = edit.yaml.clone();
-                request.uid = edit.uid.clone();
-            }
-            Self::Delete(row) => {
-                request.action = PlanAction::Delete;
-                request.uid = row.pool.uid.clone();
-            }
+        let (action, edit) = match self {
+            Self::Pool(plan) => (plan.action, plan.edit.clone()),
+            Self::Adopt(_, edit) => (PlanAction::Update, Edit::clone(edit)),
+            Self::Delete(row) => (PlanAction::Delete, Edit::new("", "", &row.pool.uid)),
             Self::Nodes(..) | Self::Cwic(..) | Self::Task(..) => return None,
-        }
-        Some(request)
+        };
+        let Edit { base, yaml, uid, .. } = edit;
+        Some(ProposalRequest { action, base, yaml, uid, ..ProposalRequest::default() })
     }
 
     /// What proposing it would change in the repository.

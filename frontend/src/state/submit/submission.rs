@@ -1,14 +1,12 @@
 //! All that one dialog asks for: one write, or one for each pool of a file.
 
 use super::{
-    Ask, PlannedWrite, Reply, Route, Submissions, Write,
-    requests::{
-        Planned, {self},
-    },
+    PlannedWrite, Reply, Route, Submissions, Write,
+    requests::{self, Planned},
 };
 use crate::{
     api::Answer,
-    state::{Addresses, Cluster, Modal, PoolId, Review, Settlement},
+    state::{Addresses, Ask, PoolId, Review, Settlement},
 };
 use leptos::{prelude::*, task::spawn_local};
 use pooldeck_shared::{
@@ -54,8 +52,8 @@ pub struct Submission {
     pub skipped: RwSignal<usize>,
     pub reason: RwSignal<String>,
     pub is_in_dialog: RwSignal<bool>,
-    /// The dialog of the next step, until it has been opened.
-    pub then: RwSignal<Option<Modal>>,
+    /// The next step, until its dialog has been opened.
+    pub then: RwSignal<Option<Ask>>,
     ask: StoredValue<Ask>,
     home: StoredValue<Option<String>>,
     owner: StoredValue<Owner>,
@@ -105,20 +103,20 @@ fn state_of(Planned { subject, result, edit }: Planned, is_repeat: bool) -> Stat
 }
 
 impl Submission {
-    /// Starts to plan it.
-    pub fn open(cluster: Cluster, ask: Ask) -> Self {
+    /// Starts to plan it. `home` is the namespace for new pools, if pools are namespaced.
+    pub fn open(cluster: String, home: Option<String>, ask: Ask) -> Self {
         let all = Submissions::get();
         let owner = all.owner.read_value().child();
         let then = if let Ask::Pools(review) = &ask { review.then.clone() } else { None };
         let submission = owner.with(|| Self {
-            cluster: Addresses::of(cluster.name()),
+            cluster: Addresses::of(cluster),
             parts: RwSignal::default(),
             skipped: RwSignal::new(0),
             reason: RwSignal::default(),
             is_in_dialog: RwSignal::new(false),
             then: RwSignal::new(then),
             ask: StoredValue::new(ask),
-            home: StoredValue::new(cluster.info.read_untracked().namespace.clone()),
+            home: StoredValue::new(home),
             owner: StoredValue::new(owner.clone()),
             all,
         });

@@ -2,9 +2,7 @@
 
 use super::requests::Approval;
 use crate::{
-    api::{
-        Answer, {self},
-    },
+    api::{self, Answer},
     state::{Addresses, TaskAsk},
 };
 use gloo_net::http::Method;
@@ -60,10 +58,8 @@ impl TaskAsk {
                 api::write(Method::POST, &at.api("/tasks"), key, &request).await
             }
             Self::Resume(id, _) | Self::Undo(id, _) => {
-                let (path, mut decision) = self.decision(at, id);
-                decision.confirm = confirm;
-                decision.reviewed = reviewed;
-                decision.reason = reason;
+                let (path, decision) = self.decision(at, id);
+                let decision = TaskDecision { confirm, reviewed, reason, ..decision };
                 api::write(Method::POST, &path, key, &decision).await
             }
         }

@@ -1,6 +1,6 @@
 //! One write, from its review and the typed name to its answer.
 
-use super::{PlannedWrite, Reply, requests::Approval};
+use super::requests::{Approval, PlannedWrite, Reply};
 use crate::api::{Answer, Fetched, ProblemKind};
 use leptos::prelude::*;
 use pooldeck_shared::{
