@@ -4,6 +4,7 @@
 //! the events, so the next leader goes on from where this one stopped.
 
 mod diff;
+mod node_tracks;
 mod nodes;
 mod outages;
 mod pools;
@@ -16,6 +17,7 @@ pub use diff::{Diff, NodeDiff, PoolDiff, Snapshot};
 use super::{Event, EventKind, Outage, PoolState, RunRecord, SpecChange};
 use crate::time::{HOUR, Seconds};
 use diff::{Seen, Work};
+use node_tracks::NodeTracks;
 use std::collections::{BTreeMap, BTreeSet};
 use tracks::{NodeTrack, PoolTrack};
 
@@ -63,7 +65,7 @@ pub struct Tracker {
     /// The leader's, which keeps its ids apart from every other's.
     term: i64,
     serial: u64,
-    nodes: BTreeMap<String, NodeTrack>,
+    nodes: NodeTracks,
     pools: BTreeMap<String, PoolTrack>,
     outages: BTreeMap<String, Outage>,
     runs: BTreeMap<String, RunRecord>,
@@ -78,14 +80,13 @@ impl Tracker {
     pub fn take_over(term: i64, memory: Memory, mut snapshot: Snapshot) -> Self {
         let mut tracker = Self {
             term,
-            serial: 0,
-            nodes: tracks_of(&memory.tracks, NODE_TRACK),
+            nodes: NodeTracks::new(tracks_of(&memory.tracks, NODE_TRACK)),
             pools: tracks_of(&memory.tracks, POOL_TRACK),
             outages: memory.outages.into_iter().map(|each| (each.id.clone(), each)).collect(),
             runs: memory.runs.into_iter().map(|run| (run.name.clone(), run)).collect(),
             have_tenants_changed: true,
             heard_until: memory.heard_until.unwrap_or(snapshot.at),
-            batch: Batch::default(),
+            ..Self::default()
         };
         if let Some(heard_until) = memory.heard_until {
             snapshot.diffs.retain(|diff| diff.at >= heard_until);
@@ -95,12 +96,15 @@ impl Tracker {
         let targets: BTreeMap<String, i64> = snapshot.pools.iter().map(target).collect();
         let Snapshot { at, nodes, pools, diffs } = snapshot.rewound();
         if memory.heard_until.is_none() {
-            pools.into_iter().for_each(|(key, state)| tracker.adopt_pool(key, state));
-            nodes.into_iter().for_each(|(name, standing)| tracker.adopt_node(name, standing));
+            // They were there before the record began.
+            pools
+                .into_iter()
+                .for_each(|(key, state)| tracker.keep_pool(key, PoolTrack::new(state)));
+            nodes.into_iter().for_each(|(name, now)| tracker.keep_node(name, NodeTrack::new(now)));
         } else {
             let of_pools = compared(&tracker.pools, pools).map(|seen| Diff::of_pool(at, seen));
             let of_node = |seen| Diff::of_node(at, seen, Vec::new(), false);
-            for diff in of_pools.chain(compared(&tracker.nodes, nodes).map(of_node)) {
+            for diff in of_pools.chain(compared(tracker.nodes.all(), nodes).map(of_node)) {
                 tracker.see(Diff { unseen: true, ..diff }, |_| None);
             }
         }
@@ -132,13 +136,13 @@ impl Tracker {
     /// watches of pools and Nodes are not in step.
     pub fn see(&mut self, diff: Diff, later_target: impl Fn(&str) -> Option<i64>) {
         let Diff { at, micros, unseen, subject } = diff;
-        let when = When { at, unseen, since: if unseen { self.heard_until } else { at } };
+        let when = When { at, micros, unseen };
         match subject {
-            Subject::Pool(seen) => self.see_pool(when, micros, seen.name, seen.after),
+            Subject::Pool(seen) => self.see_pool(when, seen.name, seen.after),
             Subject::Node(seen, mut work) => {
                 work.runs.extend(self.tenants_of(&seen.name));
                 work.runs = Vec::from_iter(BTreeSet::from_iter(work.runs));
-                if at - when.since > TENANTS_TRUSTED_FOR {
+                if unseen && at - self.heard_until > TENANTS_TRUSTED_FOR {
                     work = Work::default();
                 }
                 self.see_node(when, seen, work, &later_target);
@@ -180,9 +184,9 @@ impl Tracker {
 #[derive(Clone, Copy)]
 struct When {
     at: Seconds,
+    /// How far into that second.
+    micros: i64,
     unseen: bool,
-    /// The earliest that it can have happened.
-    since: Seconds,
 }
 
 fn tracks_of<T: serde::de::DeserializeOwned>(

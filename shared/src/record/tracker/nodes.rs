@@ -3,7 +3,7 @@
 use super::{NODE_TRACK, NodeDiff, Tracker, When, Work, tracks::NodeTrack};
 use crate::{
     cks::NODES_PER_RACK,
-    record::{Event, EventKind, Standing, reason::VANISHED, standing::Phase},
+    record::{Ending, Event, EventKind, Standing, reason::VANISHED, standing::Phase},
     time::{MINUTE, Seconds},
 };
 use std::collections::BTreeSet;
@@ -14,11 +14,6 @@ const READY_AFTER_REBOOT: Seconds = 30 * MINUTE;
 type LaterTarget<'a> = &'a dyn Fn(&str) -> Option<i64>;
 
 impl Tracker {
-    /// A Node that was there before the record began.
-    pub(super) fn adopt_node(&mut self, name: String, standing: Standing) {
-        self.keep_node(name, NodeTrack::new(standing));
-    }
-
     pub(super) fn keep_node(&mut self, name: String, track: NodeTrack) {
         if self.nodes.get(&name) != Some(&track) {
             let json = serde_json::to_string(&track).ok();
@@ -41,11 +36,11 @@ impl Tracker {
         let is_overdue = |(_, track): &(&String, &NodeTrack)| {
             track.awaited_since.is_some_and(|since| now - since > READY_AFTER_REBOOT)
         };
-        let overdue = self.nodes.iter().filter(is_overdue);
+        let overdue = self.nodes.awaited().filter(is_overdue);
         for (name, mut track) in Vec::from_iter(overdue.map(|(a, b)| (a.clone(), b.clone()))) {
             let failed = Standing { phase: Phase::Failed, ..track.standing.clone() };
             track.standing.phase = Phase::InService;
-            let when = When { at: now, unseen: false, since: now };
+            let when = When { at: now, micros: 0, unseen: false };
             self.change(when, name, track, failed, Vec::new(), &|_| None);
         }
     }
@@ -133,7 +128,7 @@ impl Tracker {
                 track.outage = Some(self.begin_outage(when, &name, &new, workloads));
             }
             (Phase::InService, Some(id)) => {
-                self.end_with_return(id, when.at);
+                self.end_outage(id, when.at, Ending::Returned);
                 track.outage = None;
             }
             (Phase::InService, None) if old.phase == Phase::Arriving => {
@@ -169,7 +164,8 @@ impl Tracker {
         self.batch.events.push(Event { reasons: last.reasons, workloads, ..event });
         self.nodes.remove(name);
         self.batch.tracks.insert(format!("{NODE_TRACK}{name}"), None);
-        self.have_tenants_changed = true;
+        // A timeline's tracker is told of no runs, and must not look at every Node for them.
+        self.have_tenants_changed |= !self.runs.is_empty();
     }
 
     fn kind_of_departure(
@@ -205,7 +201,7 @@ impl Tracker {
         let key = &standing.pool;
         let Some(target) = self.target_of(key) else { return self.is_pool_gone(key) };
         let target = later_target(key).map_or(target, |later| later.min(target));
-        let members = self.members_of(key);
+        let members = self.nodes.members_of(key);
         // Racks come short, so a rack pool can have too many of them and still few Nodes.
         let racks = members.clone().filter(|member| member.is_nvl).map(|member| &member.rack);
         let racks = BTreeSet::from_iter(racks).len() as i64;
@@ -215,10 +211,5 @@ impl Tracker {
         };
         let is_over = members.filter(is_counted).count() as i64 > target;
         is_over || racks > (target + NODES_PER_RACK - 1) / NODES_PER_RACK
-    }
-
-    pub(super) fn members_of(&self, pool: &str) -> impl Iterator<Item = &Standing> + Clone {
-        let all = self.nodes.values().map(|track| &track.standing);
-        all.filter(move |standing| standing.pool == pool)
     }
 }

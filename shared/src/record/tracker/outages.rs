@@ -73,11 +73,7 @@ impl Tracker {
         self.amend(id, |outage| outage.left = Some(at))
     }
 
-    pub(super) fn end_with_return(&mut self, id: &str, at: Seconds) {
-        self.end(id, at, Ending::Returned);
-    }
-
-    fn end(&mut self, id: &str, at: Seconds, ending: Ending) {
+    pub(super) fn end_outage(&mut self, id: &str, at: Seconds, ending: Ending) {
         self.amend(id, |outage| {
             if outage.ended.is_none() {
                 (outage.ended, outage.ending) = (Some(at.max(outage.at)), Some(ending));
@@ -89,7 +85,7 @@ impl Tracker {
     pub(super) fn replace_one_in(&mut self, pool: &str, at: Seconds) {
         let oldest = self.awaiting_replacement().find(|outage| outage.pool == pool);
         if let Some(id) = oldest.map(|outage| outage.id.clone()) {
-            self.end(&id, at, Ending::Replaced);
+            self.end_outage(&id, at, Ending::Replaced);
         }
     }
 
@@ -99,12 +95,12 @@ impl Tracker {
 
     pub(super) fn end_unneeded_outages(&mut self, now: Seconds) {
         let is_full = |pool: &str| {
-            let present = self.members_of(pool).filter(|member| member.phase != Phase::Arriving);
+            let present = self.nodes.members_of(pool).filter(|it| it.phase != Phase::Arriving);
             present.count() as i64 >= self.target_of(pool).unwrap_or(0)
         };
         let unneeded = self.awaiting_replacement().filter(|outage| is_full(&outage.pool));
         for id in unneeded.map(|outage| outage.id.clone()).collect::<Vec<_>>() {
-            self.end(&id, now, Ending::NotNeeded);
+            self.end_outage(&id, now, Ending::NotNeeded);
         }
         self.outages
             .retain(|_, each| each.ended.is_none() || now - each.at <= NVL_RACK_FAILS_WITHIN);

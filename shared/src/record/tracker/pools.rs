@@ -13,12 +13,7 @@ use std::collections::BTreeMap;
 const CHOOSING: Seconds = 2 * MINUTE;
 
 impl Tracker {
-    /// A pool that was there before the record began.
-    pub(super) fn adopt_pool(&mut self, key: String, state: PoolState) {
-        self.keep_pool(key, PoolTrack::new(state));
-    }
-
-    fn keep_pool(&mut self, key: String, track: PoolTrack) {
+    pub(super) fn keep_pool(&mut self, key: String, track: PoolTrack) {
         self.batch.tracks.insert(format!("{POOL_TRACK}{key}"), serde_json::to_string(&track).ok());
         self.pools.insert(key, track);
     }
@@ -52,13 +47,7 @@ impl Tracker {
         !key.is_empty() && self.target_of(key).is_none()
     }
 
-    pub(super) fn see_pool(
-        &mut self,
-        when: When,
-        micros: i64,
-        key: String,
-        after: Option<PoolState>,
-    ) {
+    pub(super) fn see_pool(&mut self, when: When, key: String, after: Option<PoolState>) {
         let mut track = self.pools.get(&key).cloned();
         if let Some(old) = &mut track {
             let same = after.as_ref().filter(|after| after.uid == old.state.uid);
@@ -71,14 +60,13 @@ impl Tracker {
                 if let Some(middle) = &middle {
                     self.note_transition(
                         when,
-                        micros,
                         Some(&old.state),
                         Some(middle),
                         &mut old.last_change,
                     );
                 }
                 let before = middle.as_ref().unwrap_or(&old.state);
-                self.note_transition(when, micros, Some(before), staying, &mut old.last_change);
+                self.note_transition(when, Some(before), staying, &mut old.last_change);
             }
             if same.is_none() {
                 self.see_findings(when.at, &key, &[]);
@@ -91,7 +79,7 @@ impl Tracker {
             return;
         };
         let track = track.unwrap_or_else(|| {
-            self.note_transition(when, micros, None, Some(&state), &mut None);
+            self.note_transition(when, None, Some(&state), &mut None);
             PoolTrack::new(state.clone())
         });
         self.keep_pool(key, PoolTrack { state, ..track });
@@ -100,12 +88,11 @@ impl Tracker {
     fn note_transition(
         &mut self,
         when: When,
-        micros: i64,
         before: Option<&PoolState>,
         after: Option<&PoolState>,
         last: &mut Option<LastChange>,
     ) {
-        let id = self.next_id_within(when.at, micros);
+        let id = self.next_id_within(when.at, when.micros);
         let (before, after) = (before.cloned(), after.cloned());
         let change =
             Transition { id, at: when.at, unseen: when.unseen, before, after }.into_change(last);

@@ -20,7 +20,7 @@ struct Size<'a> {
 
 impl Tracker {
     pub fn see_tenants(&mut self, host: &Host) {
-        let Some(track) = self.nodes.get(&*host.node.name) else { return };
+        let Some(track) = self.nodes.get(&host.node.name) else { return };
         let mut tenants: BTreeMap<String, i64> = BTreeMap::new();
         for pod in host.pods().filter(|pod| pod.is_work()) {
             *tenants.entry(pod.workload()).or_default() += pod.gpus_in_use();
@@ -36,7 +36,7 @@ impl Tracker {
             return;
         }
         let mut sizes: BTreeMap<&str, Size> = BTreeMap::new();
-        for track in self.nodes.values() {
+        for track in self.nodes.all().values() {
             for (run, gpus) in &track.tenants {
                 let size = sizes.entry(run).or_default();
                 size.nodes += 1;
