@@ -12,7 +12,7 @@ static CATALOG: LazyLock<Catalog> = LazyLock::new(Catalog::default);
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(text) = decode(bytes) else { return };
     let (schema, catalog) = (Schema::documented(), &*CATALOG);
-    let _ = Rules { schema, catalog }.check_one(&text, None);
+    Rules { schema, catalog }.read_and_check(&text, None);
     Rules { schema, catalog }.check_file(&text);
     assist::complete(&text, schema, catalog);
     for document in read(&text).unwrap_or_default() {

@@ -127,6 +127,17 @@ pub fn group_by<K: Ord, T>(
     groups
 }
 
+/// Each item once, where it first appears. For short lists.
+pub(crate) fn unique<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+    }
+    kept
+}
+
 /// Whether every word of `query` is in one of `fields`, ignoring case.
 pub fn matches_words(query: &str, fields: &[&str]) -> bool {
     let contains = |field: &str, word: &str| {

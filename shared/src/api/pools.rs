@@ -88,6 +88,7 @@ impl Edit {
 
 /// What a write would do.
 #[apply(wire!)]
+#[derive(Default)]
 pub struct Plan {
     pub name: String,
     pub namespace: Option<String>,
@@ -112,17 +113,7 @@ impl Plan {
         edit: Edit,
         impact: Impact,
     ) -> Self {
-        Self {
-            name: name.into(),
-            namespace,
-            action: PlanAction::None,
-            edit,
-            result: String::new(),
-            diff: String::new(),
-            impact,
-            findings: Vec::new(),
-            kubectl: String::new(),
-        }
+        Self { name: name.into(), namespace, edit, impact, ..Self::default() }
     }
 }
 

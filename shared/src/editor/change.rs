@@ -9,6 +9,7 @@ use crate::{
         self, Path, Remark, has_errors,
         merge::{Conflict, merge},
         validate::{DUPLICATE_POOL, Rules},
+        value_of,
     },
     model::{Cwic, Pool, Revision, Spec},
     review::Code,
@@ -176,14 +177,9 @@ pub fn check_draft(text: &str, opened: Option<&Value>, rules: Rules) -> CheckedD
 pub fn namespace_for<'a>(file: &PoolFile, home: Option<&'a str>) -> Option<&'a str> {
     let documents = manifest::read(&file.yaml).unwrap_or_default();
     let (pools, _) = manifest::pools_in(&documents);
-    for pool in pools {
-        let pool = pool.value();
-        let own = pool["metadata"]["namespace"].as_str();
-        if own.is_some() && own != home {
-            return None;
-        }
-    }
-    home
+    let mut named =
+        pools.iter().filter_map(|pool| pool.entry("metadata")?.value.text_of("namespace"));
+    home.filter(|home| named.all(|own| own == *home))
 }
 
 /// The draft's text as an edit of `latest`, with the user's values in the fields of `keep_mine`.
@@ -199,7 +195,7 @@ pub fn settle_conflicts(
     if latest.uid != opened.uid {
         return None;
     }
-    let value_of = |yaml| manifest::read_one(yaml).ok().map(|tree| tree.value());
+
     let base = value_of(&opened.yaml)?;
     let mine = manifest::clean(&value_of(text)?);
     let theirs = value_of(&latest.yaml)?;

@@ -24,7 +24,7 @@ pub fn settle(
 /// What a file does to the pool that it was opened from, which is the only one that can conflict.
 pub fn edit_in(file: &PoolFile) -> Option<Edit> {
     let opened = file.opened.as_ref()?;
-    let base = manifest::read_one(&opened.yaml).ok()?.value();
+    let base = manifest::value_of(&opened.yaml)?;
     let documents = manifest::read(&file.yaml).ok()?;
     let (pools, _) = manifest::pools_in(&documents);
     for pool in pools {

@@ -9,11 +9,13 @@ use crate::{
     api::Manifest,
     manifest::{
         self, Path, Tree, change_in_words, clean,
-        merge::{keys, merge, taints_by_identity},
+        merge::{are_maps, keys, merge, taints_by_identity},
         pools_in, reshape_part,
     },
 };
 use serde_json::Value;
+
+pub use crate::manifest::value_of;
 
 /// A draft at one moment.
 #[derive(Clone, Debug, PartialEq)]
@@ -86,10 +88,6 @@ impl Version {
             && merged.conflicts.is_empty()
             && merged.manifest == theirs
     }
-}
-
-pub fn value_of(yaml: &str) -> Option<Value> {
-    manifest::read_one(yaml).ok().map(|tree| tree.value())
 }
 
 /// The cleaned manifest that `text`, which may be a file of several, has for the pool of `base`.
@@ -176,10 +174,6 @@ impl Pass {
         let is_emptied = result != *own && result.as_object().is_some_and(|map| map.is_empty());
         if is_emptied && theirs.is_null() { Value::Null } else { result }
     }
-}
-
-fn are_maps(sides: &[&Value]) -> bool {
-    sides.iter().all(|side| side.is_object() || side.is_null())
 }
 
 /// Taints go by key and effect, as in a merge.

@@ -4,6 +4,7 @@ use super::Owner;
 use crate::{
     model::{Condition, Node, Pool, split_reasons},
     review::maintenance::{is_ours, requester},
+    text::unique,
 };
 
 #[apply(wire!)]
@@ -21,7 +22,7 @@ pub(super) const ADVICE_FOR_KEPT: &str = "To have CKS replace it, turn disableUn
 
 /// What a cordon leads to. Worst first: of several reasons, the worst decides.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Course {
+pub(super) enum Course {
     Preemption,
     TriageAtOnce,
     DrainAndTriage,
@@ -44,7 +45,7 @@ pub(crate) enum Course {
     Kubectl,
 }
 
-pub(crate) fn documented(reason: &str) -> Course {
+fn documented(reason: &str) -> Course {
     match reason {
         "GPUFallenOffBus" | "GPUPCIFault" => Course::TriageAtOnce,
         "NeedsDrainTriage" => Course::DrainAndTriage,
@@ -72,13 +73,7 @@ pub(crate) fn cordon_in_brief(reasons: &str) -> String {
     let mut reasons = Vec::from_iter(split_reasons(reasons));
     // An inspection follows from the other reasons, which say what is wrong.
     reasons.sort_by_key(|reason| (*reason == "NeedsTriage", documented(reason)));
-    let mut meanings = Vec::new();
-    for words in reasons.into_iter().map(meaning) {
-        if !meanings.contains(&words) {
-            meanings.push(words);
-        }
-    }
-    meanings.join(", ")
+    unique(reasons.into_iter().map(meaning)).join(", ")
 }
 
 fn meaning(reason: &str) -> &str {

@@ -23,7 +23,7 @@ mod unused;
 pub use crate::model::Level;
 pub(crate) use cause::Cause;
 pub use cordon::{CordonStory, explain_cordon};
-pub(crate) use cordon::{Course, cordon_in_brief, documented, is_known_reason};
+pub(crate) use cordon::{cordon_in_brief, is_known_reason};
 pub use finding::{Finding, Owner, Remedy};
 pub(crate) use pending::waiting_gpus;
 pub use pending::{is_wanted_alike, waits_for};

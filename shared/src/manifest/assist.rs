@@ -76,7 +76,7 @@ fn values(path: &Path, schema: &Schema, catalog: &Catalog) -> Vec<Completion> {
 
 /// What the field whose key covers the byte `offset` is for.
 pub fn explain(text: &str, offset: usize, schema: &Schema) -> Option<String> {
-    let (path, _) =
+    let path =
         read(text).ok()?.iter().find_map(|document| document.key_at(offset, &Path::default()))?;
     let field = schema.at(&path).filter(|field| !field.description.is_empty())?;
     Some(format!("{path}: {}", field.description))

@@ -1,6 +1,9 @@
 //! Differences between manifests, for people to read.
 
-use super::Path;
+use super::{
+    Path,
+    merge::{are_maps, keys},
+};
 use serde_json::Value;
 
 /// Finding the shortest difference takes time by the square of the lines that may differ.
@@ -71,9 +74,8 @@ pub(crate) fn differences(before: &Value, after: &Value) -> Vec<Path> {
 }
 
 fn compare(before: &Value, after: &Value, path: Path, fields: &mut Vec<Path>) {
-    let map_or_absent = |value: &Value| value.is_object() || value.is_null();
-    if map_or_absent(before) && map_or_absent(after) {
-        for key in super::merge::keys([before, after]) {
+    if are_maps(&[before, after]) {
+        for key in keys([before, after]) {
             compare(&before[key], &after[key], path.key(key), fields);
         }
     } else if before != after {

@@ -44,13 +44,8 @@ impl Merger<'_> {
         if theirs == base {
             return mine.clone();
         }
-        if sides.iter().all(|side| side.is_object() || side.is_null()) {
-            let fields = keys([theirs, mine]).into_iter().chain(
-                keys([base])
-                    .into_iter()
-                    .filter(|key| theirs.get(key).is_none() && mine.get(key).is_none()),
-            );
-            let merged = fields.map(|key| {
+        if are_maps(&sides) {
+            let merged = keys([theirs, mine, base]).into_iter().map(|key| {
                 (key.to_owned(), self.value(sides.map(|side| &side[key]), &path.key(key)))
             });
             let map: Map<_, _> = merged.filter(|(_, value)| !value.is_null()).collect();
@@ -103,6 +98,11 @@ pub(crate) fn taints_by_identity(taints: &Value) -> Option<Value> {
         .map(|taint| Some((identity(taint)?, taint.clone())))
         .collect::<Option<_>>()?;
     (map.len() == taints.len()).then(|| map.into())
+}
+
+/// One that is absent counts as an empty map.
+pub(crate) fn are_maps(sides: &[&Value]) -> bool {
+    sides.iter().all(|side| side.is_object() || side.is_null())
 }
 
 /// The keys of all these maps, each once, in order of appearance.

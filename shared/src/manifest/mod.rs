@@ -37,7 +37,7 @@ pub(crate) use owners::writer_of;
 pub use owners::{spec_owners, taken_over};
 pub use path::Path;
 pub(crate) use read::SEVERAL_DOCUMENTS;
-pub use read::{MAX_BYTES, read, read_one};
+pub use read::{MAX_BYTES, read, read_one, value_of};
 pub use remark::{Fix, Place, Remark, Severity, has_errors};
 pub use slips::refuse_bare_keys;
 pub use tree::{Leaf, Tree};

@@ -111,6 +111,11 @@ pub fn read_one(text: &str) -> Read<Tree> {
     }
 }
 
+/// What the one document in `text` means, for a caller that has no use for the reason why not.
+pub fn value_of(text: &str) -> Option<Value> {
+    read_one(text).ok().map(|tree| tree.value())
+}
+
 pub(super) fn too_large() -> Box<Remark> {
     Remark::error(
         "too-large",

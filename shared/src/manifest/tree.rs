@@ -100,21 +100,18 @@ impl Tree {
         }
     }
 
-    /// The path of the key that covers `offset`, and that key's bytes.
-    pub(crate) fn key_at(&self, offset: usize, above: &Path) -> Option<(Path, Range<usize>)> {
-        let in_entries = self.entries().iter().find_map(|entry| {
+    /// The path of the key that covers `offset`.
+    pub(crate) fn key_at(&self, offset: usize, above: &Path) -> Option<Path> {
+        let in_entry = |entry: &Entry| {
             let path = above.key(&entry.key);
             if entry.key_span.contains(&offset) {
-                Some((path, entry.key_span.clone()))
+                Some(path)
             } else {
                 entry.value.key_at(offset, &path)
             }
-        });
-        in_entries.or_else(|| {
-            self.items()
-                .iter()
-                .enumerate()
-                .find_map(|(i, item)| item.key_at(offset, &above.index(i)))
-        })
+        };
+        let in_item = |(index, item): (usize, &Self)| item.key_at(offset, &above.index(index));
+        let in_items = || self.items().iter().enumerate().find_map(in_item);
+        self.entries().iter().find_map(in_entry).or_else(in_items)
     }
 }

@@ -109,20 +109,6 @@ impl Rollout {
             None
         }
     }
-
-    /// By order alone. [`Lineup::batch`](crate::tasks::lineup::Lineup::batch) also minds health and racks.
-    pub fn next_batch(&self, size: usize, left_for_later: &[String]) -> Vec<String> {
-        let size = if self.needs_canary() { 1 } else { size };
-        let mut due: Vec<_> = self
-            .nodes
-            .iter()
-            .filter(|node| node.step == RolloutStage::Outdated)
-            .map(|node| node.name.clone())
-            .collect();
-        due.sort_by_key(|name| left_for_later.contains(name));
-        due.truncate(size);
-        due
-    }
 }
 
 pub(crate) fn step(node: &Node, status: &Status) -> RolloutStage {

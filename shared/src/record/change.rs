@@ -152,5 +152,5 @@ impl Change {
 /// `Null` where there is no manifest, and `None` for a text that is not one.
 fn read(text: &Option<String>) -> Option<Value> {
     let Some(text) = text else { return Some(Value::Null) };
-    Some(manifest::read_one(text).ok()?.value()).filter(Value::is_object)
+    manifest::value_of(text).filter(Value::is_object)
 }

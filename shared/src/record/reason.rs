@@ -1,6 +1,6 @@
 //! Why a Node failed, and whose fault that is.
 
-use crate::findings::{Course, documented};
+use crate::findings::is_known_reason;
 
 // Beside CKS's cordon reasons, Pooldeck has these.
 pub const NOT_READY: &str = "NotReady";
@@ -23,7 +23,7 @@ impl Blame {
         let of_one = |reason: &String| match reason.as_str() {
             PREEMPTED => Self::Spot,
             TRIAGE | REBOOT_FAILED => Self::Coreweave,
-            known if documented(known) != Course::Unknown => Self::Coreweave,
+            known if is_known_reason(known) => Self::Coreweave,
             _ => Self::Unknown,
         };
         reasons.iter().map(of_one).min().unwrap_or(Self::Unknown)

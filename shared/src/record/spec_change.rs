@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     manifest::{self, Path, differences, writer_of},
-    model::{Pool, manager::tool_that_writes_as, pool_key},
+    model::{Pool, manager::tool_that_writes_as},
     text::at_most,
     time::{DAY, Seconds},
 };
@@ -30,8 +30,7 @@ impl SpecChange {
     }
 
     pub fn pool_key(&self) -> String {
-        let pool = Pool::of(&self.step.pool().manifest);
-        pool_key(pool.namespace.as_deref(), &pool.name)
+        Pool::of(&self.step.pool().manifest).key()
     }
 
     /// The rows, each with its id, for what Pooldeck's own writes to the pool do not explain.

@@ -2,6 +2,7 @@
 //! say it through this.
 
 use super::Impact;
+use crate::text::unique;
 
 const RUNS_IN_A_VERDICT: usize = 3;
 
@@ -15,16 +16,10 @@ pub struct AtStake<'a> {
 impl<'a> AtStake<'a> {
     /// Of these changes together.
     pub fn of(impacts: impl IntoIterator<Item = &'a Impact>) -> Self {
-        let mut all = Self { runs: Vec::new(), is_safe: true };
-        for impact in impacts {
-            all.is_safe &= impact.spares_all_work();
-            for run in impact.effects.iter().flat_map(|effect| &effect.runs) {
-                if !all.runs.contains(&run.as_str()) {
-                    all.runs.push(run);
-                }
-            }
-        }
-        all
+        let impacts = Vec::from_iter(impacts);
+        let effects = impacts.iter().copied().flat_map(|impact| &impact.effects);
+        let runs = unique(effects.flat_map(|effect| &effect.runs).map(String::as_str));
+        Self { runs, is_safe: impacts.iter().all(|impact| impact.spares_all_work()) }
     }
 
     /// "Can end JobSet/atlas in ml". `name` sets off each text that comes from the cluster.

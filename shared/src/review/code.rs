@@ -1,124 +1,102 @@
 //! The kinds of effect, and their names in the API.
 
-use std::fmt;
+use serde::{Deserialize, Serialize};
 
-macro_rules! codes {
-    ($($variant:ident = $name:literal,)*) => {
-        /// The kind of an effect. In JSON it is a plain string.
-        #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-        #[serde(from = "String", into = "String")]
-        pub enum Code {
-            $($variant,)*
-            /// A name from another version of Pooldeck.
-            Other(String),
-        }
-
-        impl Code {
-            pub fn as_str(&self) -> &str {
-                match self {
-                    $(Self::$variant => $name,)*
-                    Self::Other(name) => name,
-                }
-            }
-        }
-
-        impl From<String> for Code {
-            fn from(name: String) -> Self {
-                match name.as_str() {
-                    $($name => Self::$variant,)*
-                    _ => Self::Other(name),
-                }
-            }
-        }
-    };
-}
-
-codes! {
+/// The kind of an effect. In JSON it is a plain string: its name in kebab case.
+#[derive(
+    Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
+#[serde(from = "String", into = "String")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Code {
     // The pool's size.
-    Growth = "growth",
-    LargeGrowth = "large-growth",
-    Shrink = "shrink",
-    Stall = "stall",
-    Staying = "staying",
-    Busy = "busy",
-    Interruptible = "interruptible",
-    Daemons = "daemons",
-    Substrate = "substrate",
-    Autoscaler = "autoscaler",
-    SlurmAutoscaling = "slurm-autoscaling",
-    BelowMinimum = "below-minimum",
-    Replacement = "replacement",
-    Overlap = "overlap",
-    Spares = "spares",
-    Reserved = "reserved",
+    Growth,
+    LargeGrowth,
+    Shrink,
+    Stall,
+    Staying,
+    Busy,
+    Interruptible,
+    Daemons,
+    Substrate,
+    Autoscaler,
+    SlurmAutoscaling,
+    BelowMinimum,
+    Replacement,
+    Overlap,
+    Spares,
+    Reserved,
 
     // Nodes that stay.
-    Eviction = "eviction",
-    Vacated = "vacated",
-    Selector = "selector",
-    Unplaceable = "unplaceable",
-    PrefillTimeout = "prefill-timeout",
-    PrefillStopped = "prefill-stopped",
-    PrefillStarted = "prefill-started",
-    UnhealthyKept = "unhealthy-kept",
-    UnhealthyRemoved = "unhealthy-removed",
-    FuzzballTaint = "fuzzball-taint",
+    Eviction,
+    Vacated,
+    Selector,
+    Unplaceable,
+    PrefillTimeout,
+    PrefillStopped,
+    PrefillStarted,
+    UnhealthyKept,
+    UnhealthyRemoved,
+    FuzzballTaint,
 
     // Configuration and metadata.
-    Staged = "staged",
-    Pending = "pending",
-    Dropped = "dropped",
-    Removed = "removed",
-    Managed = "managed",
-    Operator = "operator",
-    Policy = "policy",
-    TakenOver = "taken-over",
-    SyncReset = "sync-reset",
-    Drift = "drift",
-    Adopted = "adopted",
-    Prevented = "prevented",
-    Kept = "kept",
-    Protected = "protected",
+    Staged,
+    Pending,
+    Dropped,
+    Removed,
+    Managed,
+    Operator,
+    Policy,
+    TakenOver,
+    SyncReset,
+    Drift,
+    Adopted,
+    Prevented,
+    Kept,
+    Protected,
 
     // The whole pool.
-    Delete = "delete",
-    ControlPlane = "control-plane",
-    Rollout = "rollout",
+    Delete,
+    ControlPlane,
+    Rollout,
 
     // Reboots and cordons.
-    Immediate = "immediate",
-    Ended = "ended",
-    Awaited = "awaited",
-    NoExecute = "no-execute",
-    CordonCleared = "cordon-cleared",
-    Rack = "rack",
-    Unmarked = "unmarked",
+    Immediate,
+    Ended,
+    Awaited,
+    NoExecute,
+    CordonCleared,
+    Rack,
+    Unmarked,
 
     // Tasks.
-    Task = "task",
-    Unattended = "unattended",
-    Budget = "budget",
-    BarePods = "bare-pods",
-    LocalData = "local-data",
-    PassedOver = "passed-over",
-    Pick = "pick",
-    TwoDrivers = "two-drivers",
-    NotHeld = "not-held",
+    Task,
+    Unattended,
+    Budget,
+    BarePods,
+    LocalData,
+    PassedOver,
+    Pick,
+    TwoDrivers,
+    NotHeld,
 
     // What is not known.
-    UnknownPods = "unknown-pods",
-    UnknownField = "unknown-field",
-    Unchecked = "unchecked",
+    UnknownPods,
+    UnknownField,
+    Unchecked,
+    /// A name from another version of Pooldeck.
+    #[strum(default)]
+    Other(String),
+}
+
+impl From<String> for Code {
+    fn from(name: String) -> Self {
+        name.as_str().into()
+    }
 }
 
 impl From<Code> for String {
     fn from(code: Code) -> Self {
-        code.as_str().into()
-    }
-}
-
-impl fmt::Display for Code {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.as_str())
+        code.to_string()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Code, Effect};
 use crate::{
-    manifest::{Path, clean, schema::Schema},
+    manifest::{Path, clean, merge::are_maps, schema::Schema},
     text::{at_most, count},
 };
 use FieldClass::{Harmless, Reviewed, Unknown};
@@ -118,8 +118,7 @@ fn collect_differences(before: &Value, after: &Value, path: &Path, fields: &mut 
     if before == after {
         return;
     }
-    let is_map_or_absent = |value: &Value| value.is_object() || value.is_null();
-    if !(is_map_or_absent(before) && is_map_or_absent(after)) {
+    if !are_maps(&[before, after]) {
         fields.push(path.clone());
         return;
     }

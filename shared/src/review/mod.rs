@@ -19,6 +19,7 @@ mod needs;
 pub mod outcome;
 mod prefill;
 mod removal;
+mod requirement;
 mod scene;
 mod size;
 mod spending;
@@ -40,3 +41,4 @@ pub use scene::{Machine, ReviewScene, Tenant};
 pub use spending::{Commitment, HOURS_PER_MONTH, added_by, over_cap};
 
 pub(crate) use effect::{substrate, unknown_pods};
+pub(crate) use requirement::{Requirement, Test};

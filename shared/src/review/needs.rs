@@ -1,5 +1,6 @@
 //! What a Pod asks of its Node's labels.
 
+use super::{Requirement, Test};
 use crate::json::items;
 use serde_json::Value;
 use std::sync::Arc;
@@ -16,22 +17,6 @@ pub enum Needs {
 /// Alternatives: a Node has to meet every requirement of at least one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Terms(Arc<[Vec<Requirement>]>);
-
-#[derive(Clone, Debug, PartialEq)]
-struct Requirement {
-    key: String,
-    test: Test,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-enum Test {
-    In(Vec<String>),
-    NotIn(Vec<String>),
-    Exists,
-    DoesNotExist,
-    Above(i64),
-    Below(i64),
-}
 
 impl Needs {
     /// Reads a Pod's `spec`, or that of a DaemonSet's template.
@@ -63,23 +48,7 @@ impl Terms {
     }
 
     pub(super) fn are_met<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
-        let is_met = |requirement: &Requirement| requirement.test.passes(label(&requirement.key));
-        self.0.iter().any(|term| term.iter().all(is_met))
-    }
-}
-
-impl Test {
-    fn passes(&self, label: Option<&str>) -> bool {
-        let is_among = |values: &[String]| values.iter().any(|value| Some(value.as_str()) == label);
-        let number = label.and_then(|label| label.parse::<i64>().ok());
-        match self {
-            Self::In(values) => is_among(values),
-            Self::NotIn(values) => !is_among(values),
-            Self::Exists => label.is_some(),
-            Self::DoesNotExist => label.is_none(),
-            Self::Above(bound) => number.is_some_and(|number| number > *bound),
-            Self::Below(bound) => number.is_some_and(|number| number < *bound),
-        }
+        self.0.iter().any(|term| term.iter().all(|requirement| requirement.is_met(&label)))
     }
 }
 
@@ -104,7 +73,7 @@ fn read_terms(pod_spec: &Value) -> Option<Vec<Vec<Requirement>>> {
         }
         let mut requirements = selector.clone();
         for expression in expressions {
-            requirements.push(read_requirement(expression)?);
+            requirements.push(Requirement::of(expression)?);
         }
         terms.push(requirements);
     }
@@ -118,21 +87,4 @@ fn read_terms(pod_spec: &Value) -> Option<Vec<Vec<Requirement>>> {
         terms.push(selector);
     }
     Some(terms)
-}
-
-fn read_requirement(expression: &Value) -> Option<Requirement> {
-    let values: Vec<String> = items(&expression["values"])
-        .iter()
-        .map(|value| value.as_str().map(String::from))
-        .collect::<Option<_>>()?;
-    let test = match expression["operator"].as_str()? {
-        "In" => Test::In(values),
-        "NotIn" => Test::NotIn(values),
-        "Exists" => Test::Exists,
-        "DoesNotExist" => Test::DoesNotExist,
-        "Gt" => Test::Above(values.first()?.parse().ok()?),
-        "Lt" => Test::Below(values.first()?.parse().ok()?),
-        _ => return None,
-    };
-    Some(Requirement { key: expression["key"].as_str()?.into(), test })
 }

@@ -287,14 +287,9 @@ impl<'a> Removal<'a> {
     }
 
     fn lost_spares(&self) -> Option<Effect> {
-        let is_faulty =
-            |machine: &Machine| machine.node.has_fault() || machine.is_marked_for_triage();
-        let is_spare = |machine: &&Machine| !machine.is_active() && !is_faulty(machine);
+        let is_spare = |machine: &&Machine| !machine.is_active() && !machine.is_faulty();
         let spares = self.scene.machines.iter().filter(is_spare).count() as i64;
-        let stranded = self.tenants(|machine| {
-            let is_faulty = is_faulty(machine);
-            machine.holders().filter(move |_| is_faulty)
-        });
+        let stranded = self.tenants(|machine| machine.holders().filter(|_| machine.is_faulty()));
         // A faulty Node cannot be replaced from another rack, so racks have no spares.
         if self.unit == Unit::Rack || spares == 0 || self.leaving < spares || stranded.is_empty() {
             return None;

@@ -83,6 +83,10 @@ impl Machine {
         self.host().is_active()
     }
 
+    pub(super) fn is_faulty(&self) -> bool {
+        self.node.has_fault() || self.is_marked_for_triage()
+    }
+
     /// CKS means to take it to triage, which is what prefill brings a replacement for.
     pub(super) fn is_marked_for_triage(&self) -> bool {
         self.node.pending_state() == Some(cks::state::TRIAGE)

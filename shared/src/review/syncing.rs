@@ -3,7 +3,7 @@
 use super::{AtStake, Code, Cost, Effect, HOURS_PER_MONTH, Impact};
 use crate::{
     model::Level,
-    text::{count, count_verb, rounded_dollars},
+    text::{count, count_verb, rounded_dollars, unique},
 };
 
 impl Impact {
@@ -80,13 +80,7 @@ impl Impact {
     /// The lines that name the work that it can end.
     pub fn work_at_stake(&self) -> Vec<String> {
         let naming = self.effects.iter().filter(|effect| !effect.runs.is_empty());
-        let mut lines = Vec::new();
-        for line in naming.flat_map(|effect| &effect.evidence) {
-            if !lines.contains(line) {
-                lines.push(line.clone());
-            }
-        }
-        lines
+        unique(naming.flat_map(|effect| &effect.evidence).cloned())
     }
 
     /// Adds the fields that a patch or a template sets on the way to the cluster.

@@ -24,8 +24,8 @@ fn removed(scene: &ReviewScene) -> Option<Effect> {
     if !scene.is_complete() {
         return (!scene.is_surely_empty()).then(|| unknown_pods(scene.present()));
     }
-    let is_faulty = |machine: &&Machine| machine.node.has_fault() || machine.is_marked_for_triage();
-    let faulty: Vec<&Machine> = scene.machines.iter().filter(is_faulty).collect();
+
+    let faulty: Vec<&Machine> = scene.machines.iter().filter(|it| it.is_faulty()).collect();
     if faulty.is_empty() {
         return None;
     }

@@ -4,7 +4,7 @@ use crate::{
     cks::{self, label},
     manifest::{self, validate},
     model::{Catalog, Host, Pool, Resources, Taint},
-    text::count,
+    text::{count, unique},
 };
 use serde_json::{Value, json};
 
@@ -254,12 +254,7 @@ fn tolerated(pools: &[&Pool], gpu: bool) -> Vec<Taint> {
         .iter()
         .flat_map(|pool| &pool.spec.taints)
         .filter(|taint| !cks::OWN_TAINTS.contains(&&*taint.key));
-    of_pools.fold(vec![own], |mut all, taint| {
-        if !all.contains(taint) {
-            all.push(taint.clone());
-        }
-        all
-    })
+    unique([own].into_iter().chain(of_pools.cloned()))
 }
 
 fn has_room(host: &Host, requests: Resources, tolerated: &[Taint]) -> bool {

@@ -1,8 +1,8 @@
 use crate::world::World;
 use pooldeck_shared::{
     manifest::read_one,
-    model::Catalog,
-    workloads::fuzzball::{Choice, check, generate, kind_of},
+    model::{Catalog, PriceList},
+    workloads::fuzzball::{Choice, check, generate_at, kind_of},
 };
 
 fn codes(definitions: &str, values: &str) -> Vec<String> {
@@ -21,11 +21,11 @@ fn codes(definitions: &str, values: &str) -> Vec<String> {
 }
 
 fn add(definitions: &str, values: &str, by_type: bool) -> (String, String) {
-    generate(
+    generate_at(
         definitions,
         values,
         &[Choice { pool: &World::new(0, 0).pool, by_type, dynamic: true }],
-        &Catalog::default(),
+        &PriceList::of(&Catalog::default()),
     )
 }
 

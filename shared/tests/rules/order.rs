@@ -2,7 +2,7 @@
 
 use crate::world::World;
 use pooldeck_shared::{
-    api::{COLUMNS, Health, NodeRow, NodeStatus, PoolRow, sort_nodes, sort_pools},
+    api::{COLUMNS, Health, NodeRow, NodeStatus, PoolRow, sort_nodes, sort_pools_of},
     model::Reporting,
 };
 
@@ -18,9 +18,9 @@ fn pools_sort<T: Copy>(column: &str, values: [T; 3], set: impl Fn(&mut PoolRow, 
     };
     let rows = [2, 1, 0].map(row);
     for (descending, expected) in [(false, ["0", "1", "2"]), (true, ["1", "0", "2"])] {
-        let mut sorted = rows.each_ref();
-        sort_pools(&mut sorted, column, descending);
-        assert_eq!(sorted.map(|row| &*row.pool.name), expected, "{column}");
+        let mut sorted = rows.each_ref().map(|row| ((), row));
+        sort_pools_of(&mut sorted, column, descending);
+        assert_eq!(sorted.map(|(_, row)| &*row.pool.name), expected, "{column}");
     }
 }
 
@@ -43,9 +43,9 @@ fn statuses_sort_worst_first() {
     let world = World::new(1, 0);
     let pool = |health| PoolRow { health, ..PoolRow::new(&world.scene(), &[], 0, false) };
     let pools = [Health::Healthy, Health::Attention, Health::Failing].map(pool);
-    let mut sorted = pools.each_ref();
-    sort_pools(&mut sorted, "status", false);
-    assert_eq!(sorted.map(|row| row.health.word()), ["Failing", "Attention", "Healthy"]);
+    let mut sorted = pools.each_ref().map(|row| ((), row));
+    sort_pools_of(&mut sorted, "status", false);
+    assert_eq!(sorted.map(|(_, row)| row.health.word()), ["Failing", "Attention", "Healthy"]);
 
     let node =
         |status| NodeRow { status, ..NodeRow::new(&world.hosts[0], None, true, &world.catalog) };

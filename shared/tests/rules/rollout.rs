@@ -28,9 +28,10 @@ fn rollout(world: World) -> Rollout {
 }
 
 #[test]
-fn a_canary_goes_first_then_idle_nodes_and_what_was_left_for_later_last() {
-    assert_eq!(rollout(world(0)).next_batch(3, &[]), ["g2"]);
-    assert_eq!(rollout(world(1)).next_batch(2, &["g0".into()]), ["g2", "g1"]);
+fn a_canary_goes_first_then_idle_nodes_and_not_what_was_left_for_later() {
+    assert!(rollout(world(0)).needs_canary() && !rollout(world(1)).needs_canary());
+    assert_eq!(batch(&world(0), 1, true).0, ["g2"]);
+    assert_eq!(Lineup::of(&world(1).scene()).take(2, |node| node.name != "g0"), ["g2", "g1"]);
 }
 
 #[test]

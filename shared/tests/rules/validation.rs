@@ -15,8 +15,7 @@ fn pool(spec: &str) -> String {
 fn check(schema: &Schema, spec: &str, live: Option<&str>) -> Vec<String> {
     let live = live.map(|spec| read_one(&pool(spec)).unwrap().value());
     let rules = Rules { schema, catalog: &Catalog::default() };
-    let remarks =
-        rules.check_one(&pool(spec), live.as_ref()).map_or_else(|all| all, |(_, all)| all);
+    let (_, remarks) = rules.read_and_check(&pool(spec), live.as_ref());
     remarks.iter().map(|remark| format!("{:?} {}", remark.severity, remark.code)).collect()
 }
 

@@ -16,7 +16,7 @@ pub use detail::{NodeDetail, PodRow, PoolDetail, Workload};
 pub use footprint::Footprint;
 pub use node_columns::{COLUMNS, Column, to_csv};
 pub use node_row::{NodeRow, NodeStatus, RunOnNode};
-pub use order::{sort_nodes, sort_pools, sort_pools_of};
+pub use order::{sort_nodes, sort_pools_of};
 pub use pool_row::{Headline, Health, PoolRow, Usage};
 pub use selector::Selector;
 pub use shares::Shares;

@@ -105,14 +105,7 @@ pub const COLUMNS: &[Column] = &[
 ];
 
 pub fn to_csv<'a>(rows: impl IntoIterator<Item = &'a NodeRow>) -> String {
-    csv_of(COLUMNS, rows)
-}
-
-pub(crate) fn csv_of<'a>(
-    columns: &[Column],
-    rows: impl IntoIterator<Item = &'a NodeRow>,
-) -> String {
-    let header = columns.iter().map(|column| column.title.into()).collect();
-    let record = |row| columns.iter().map(|column| (column.text)(row).into()).collect();
+    let header = COLUMNS.iter().map(|column| column.title.into()).collect();
+    let record = |row| COLUMNS.iter().map(|column| (column.text)(row).into()).collect();
     csv([header].into_iter().chain(rows.into_iter().map(record)))
 }

@@ -11,7 +11,7 @@ use crate::{
 
 /// Worst first.
 #[apply(wire!)]
-#[derive(Copy, Eq, PartialOrd, Ord)]
+#[derive(Copy, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 pub enum NodeStatus {
     Faulty,
     Cordoned,
@@ -26,14 +26,7 @@ impl NodeStatus {
         [Self::Busy, Self::Idle, Self::Rebooting, Self::Cordoned, Self::Faulty, Self::Unknown];
 
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Faulty => "Faulty",
-            Self::Cordoned => "Cordoned",
-            Self::Rebooting => "Rebooting",
-            Self::Unknown => "Unknown",
-            Self::Idle => "Idle",
-            Self::Busy => "Busy",
-        }
+        self.into()
     }
 
     pub fn of_host(host: &Host, pods_known: bool) -> Self {
@@ -67,10 +60,6 @@ pub struct RunOnNode {
 }
 
 impl RunOnNode {
-    pub(crate) fn new(name: String, gpus: Option<i64>, since: Option<Seconds>) -> Self {
-        Self { name, gpus, since, gpu_percent: None }
-    }
-
     fn all(host: &Host, can_count: bool) -> Vec<Self> {
         let run = |(name, pods): (String, Vec<&Pod>)| {
             let requested: i64 = pods.iter().map(|pod| pod.gpus_in_use()).sum();
@@ -78,7 +67,7 @@ impl RunOnNode {
             let since = pods.iter().filter_map(|pod| pod.created).min();
             let gpu_percent = mean_percent(pods.iter().map(|pod| Some(pod.activity?.percent)));
             let gpus = (can_count || has_none).then_some(requested);
-            Self { gpu_percent, ..Self::new(name, gpus, since) }
+            Self { name, gpus, since, gpu_percent }
         };
         let work = host.pods().filter(|pod| pod.is_work());
         group_by(work, |pod| pod.workload()).into_iter().map(run).collect()

@@ -58,12 +58,8 @@ fn sort<'a, Row: Copy>(rows: &mut [Row], descending: bool, key: impl Fn(Row) -> 
     }
 }
 
-/// Equal rows keep their order. A column that does not exist sorts by name.
-pub fn sort_pools(rows: &mut [&PoolRow], column: &str, descending: bool) {
-    sort(rows, descending, |row| pool_key(row, column));
-}
-
-/// The same, for pools that each come with their cluster.
+/// Each pool comes with its cluster. Equal rows keep their order. A column that does not exist
+/// sorts by name.
 pub fn sort_pools_of<C: Copy>(rows: &mut [(C, &PoolRow)], column: &str, descending: bool) {
     sort(rows, descending, |(_, row)| pool_key(row, column));
 }
@@ -86,7 +82,7 @@ fn pool_key<'a>(row: &'a PoolRow, column: &str) -> Key<'a> {
     }
 }
 
-/// As `sort_pools`, for the `id` of one of `COLUMNS`.
+/// As `sort_pools_of`, for the `id` of one of `COLUMNS`.
 pub fn sort_nodes(rows: &mut [&NodeRow], column: &str, descending: bool) {
     let known = COLUMNS.iter().find(|known| known.id == column).unwrap_or(&COLUMNS[0]);
     let text = known.text;

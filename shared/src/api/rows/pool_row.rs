@@ -10,7 +10,7 @@ use crate::{
 
 /// Worst first.
 #[apply(wire!)]
-#[derive(Copy, Eq, PartialOrd, Ord)]
+#[derive(Copy, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 pub enum Health {
     Failing,
     Attention,
@@ -32,16 +32,7 @@ impl Health {
     }
 
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Failing => "Failing",
-            Self::Attention => "Attention",
-            Self::Unknown => "Unknown",
-            Self::Deleting => "Deleting",
-            Self::Waiting => "Waiting",
-            Self::Scaling => "Scaling",
-            Self::Pending => "Pending",
-            Self::Healthy => "Healthy",
-        }
+        self.into()
     }
 
     fn of(pool: &Pool, findings: &[Finding]) -> Self {

@@ -14,7 +14,7 @@ pub use input::{Input, List};
 pub use lists::HeldKey;
 pub use shown::{Mark, Reading, Row, Shown, row_ids};
 
-use crate::editor::draft::value_of;
+use crate::manifest::value_of;
 use serde_json::Value;
 use sheet::Sheet;
 

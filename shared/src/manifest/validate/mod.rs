@@ -5,9 +5,7 @@ mod names;
 mod shape;
 mod spec;
 
-use super::{
-    Fix, Path, Place, Remark, Severity, Tree, has_errors, pools_in, read, read_one, schema::Schema,
-};
+use super::{Fix, Path, Place, Remark, Severity, Tree, pools_in, read, read_one, schema::Schema};
 use crate::model::Catalog;
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -28,24 +26,9 @@ pub struct Rules<'a> {
 }
 
 impl Rules<'_> {
-    /// Checks text that must hold one pool. `live` is the pool that it is an edit of.
-    pub fn check_one(
-        &self,
-        text: &str,
-        live: Option<&Value>,
-    ) -> Result<(Value, Vec<Remark>), Vec<Remark>> {
-        match self.read_and_check(text, live) {
-            (Some(manifest), remarks) if !has_errors(&remarks) => Ok((manifest, remarks)),
-            (_, remarks) => Err(remarks),
-        }
-    }
-
-    /// As `check_one`, but a manifest that can be read is given even if it has errors.
-    pub(crate) fn read_and_check(
-        &self,
-        text: &str,
-        live: Option<&Value>,
-    ) -> (Option<Value>, Vec<Remark>) {
+    /// Checks text that must hold one pool. `live` is the pool that it is an edit of. A manifest
+    /// that can be read is given even if it has errors.
+    pub fn read_and_check(&self, text: &str, live: Option<&Value>) -> (Option<Value>, Vec<Remark>) {
         let tree = match read_one(text) {
             Ok(tree) => tree,
             Err(remark) => return (None, vec![*remark]),

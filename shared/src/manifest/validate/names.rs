@@ -1,7 +1,7 @@
 //! The pool's identity, and Kubernetes' syntax for names, labels and taints.
 
 use super::{Report, is_placeholder};
-use crate::{cks, manifest::Path, time::parse_timestamp};
+use crate::{cks, json::items, manifest::Path, time::parse_timestamp};
 use serde_json::Value;
 
 const KEY_RULE: &str =
@@ -62,7 +62,7 @@ pub fn check(manifest: &Value, report: &mut Report) {
     {
         check_metadata(manifest, field, report);
     }
-    check_taints(manifest["spec"]["nodeTaints"].as_array().map_or(&[], Vec::as_slice), report);
+    check_taints(items(&manifest["spec"]["nodeTaints"]), report);
 }
 
 fn check_metadata(manifest: &Value, field: &str, report: &mut Report) {

@@ -22,7 +22,7 @@ use std::{collections::BTreeMap, ops::AddAssign};
 pub const WHOLE: i64 = 1000;
 
 #[apply(wire!)]
-#[derive(Copy, Default, Eq, PartialOrd, Ord)]
+#[derive(Copy, Default, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[cfg_attr(feature = "openapi", schema(as = UsageKind))]
 pub enum Kind {
     #[default]
@@ -45,12 +45,7 @@ impl Kind {
     }
 
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Allocated => "Allocated",
-            Self::Stranded => "Stranded",
-            Self::Idle => "Idle",
-            Self::Unavailable => "Unavailable",
-        }
+        self.into()
     }
 }
 

@@ -10,7 +10,8 @@ pub const UNALLOCATED_ROW: &str = "(unallocated)";
 const UNNAMED_ROW: &str = "(unknown)";
 
 #[apply(wire!)]
-#[derive(Copy, Default, Eq)]
+#[derive(Copy, Default, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum By {
     #[default]
     Pool,
@@ -23,12 +24,7 @@ impl By {
     pub const ALL: [Self; 4] = [Self::Team, Self::Pool, Self::Type, Self::Workload];
 
     pub fn code(self) -> &'static str {
-        match self {
-            Self::Pool => "pool",
-            Self::Team => "team",
-            Self::Type => "type",
-            Self::Workload => "workload",
-        }
+        self.into()
     }
 
     /// Whether its rows tell something of Pods.

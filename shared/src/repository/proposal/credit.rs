@@ -2,7 +2,7 @@
 
 use super::has_arrived;
 use crate::{
-    manifest,
+    manifest::{clean, value_of},
     record::{Change, ProposalLink},
     time::Seconds,
 };
@@ -24,8 +24,7 @@ impl Merged {
     /// the pool's, oldest first.
     pub fn arrival_in(&self, changes: &[&Change]) -> Option<usize> {
         let is_as_asked = |side: &Option<String>| match side {
-            Some(text) => manifest::read_one(text)
-                .is_ok_and(|tree| has_arrived(&self.wish, &manifest::clean(&tree.value()))),
+            Some(text) => value_of(text).is_some_and(|pool| has_arrived(&self.wish, &clean(&pool))),
             None => self.wish.is_null(),
         };
         for (place, change) in changes.iter().enumerate() {

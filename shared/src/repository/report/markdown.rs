@@ -43,7 +43,7 @@ impl Report {
 
     fn head(&self, entries: &[&Entry]) -> String {
         let tripped = self.tripped_limits();
-        let is_safe = self.changes().all(|entry| entry.plan.impact.spares_all_work())
+        let is_safe = self.impacts().all(|impact| impact.spares_all_work())
             && !self.pools.iter().any(Entry::is_kept);
         let sign = match (tripped.is_empty() && self.errors.is_empty(), is_safe) {
             (false, _) => "⛔",

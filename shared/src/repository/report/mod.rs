@@ -105,6 +105,10 @@ impl Report {
         self.pools.iter().filter(|entry| entry.changes())
     }
 
+    fn impacts(&self) -> impl Iterator<Item = &Impact> {
+        self.changes().map(|entry| &entry.plan.impact)
+    }
+
     /// Those that there is something to say about, the worst first.
     fn noteworthy(&self) -> Vec<&Entry> {
         let has_news = |entry: &&Entry| {
@@ -150,8 +154,7 @@ impl Report {
             ));
         }
         // A shrink can stall for weeks, so what it saves is not set against a growth.
-        let added: f64 =
-            self.changes().filter_map(|entry| entry.plan.impact.commits?.monthly).sum();
+        let added: f64 = self.impacts().filter_map(|impact| impact.commits?.monthly).sum();
         if added > most {
             let (added, most) = (dollars(added), dollars(most));
             tripped.push(format!("This can add {added} a month, and the limit is {most}."));
@@ -161,10 +164,11 @@ impl Report {
 
     /// Why the pools that grow are too much together, though each alone is within its user's cap.
     pub fn over_cap_together(&self) -> Option<String> {
-        let impacts = || self.changes().map(|entry| &entry.plan.impact);
-        let room =
-            impacts().filter(|impact| impact.refusal.is_none()).find_map(|impact| impact.room)?;
-        let added: Vec<f64> = impacts().filter_map(|impact| impact.commits?.monthly).collect();
+        let room = self
+            .impacts()
+            .filter(|impact| impact.refusal.is_none())
+            .find_map(|impact| impact.room)?;
+        let added: Vec<f64> = self.impacts().filter_map(|impact| impact.commits?.monthly).collect();
         let total: f64 = added.iter().sum();
         (added.len() > 1 && total > room).then(|| {
             let (total, room) = (dollars(total), dollars(room));
@@ -188,8 +192,8 @@ impl Report {
             return kept
                 .map_or("No pool changes".into(), |kept| format!("Deletes nothing, {kept}"));
         }
-        let effects = || self.changes().flat_map(|entry| &entry.plan.impact.effects);
-        let work = AtStake::of(self.changes().map(|entry| &entry.plan.impact));
+        let effects = self.impacts().flat_map(|impact| &impact.effects);
+        let work = AtStake::of(self.impacts());
         let mut parts = vec![work.headline(name)];
         let deleted =
             self.changes().filter(|entry| entry.plan.action == PlanAction::Delete).count();
@@ -197,12 +201,12 @@ impl Report {
             parts.push(format!("deletes {}", count(deleted, "pool")));
         }
         parts.extend(kept);
-        let stalls = effects().filter(|each| each.code == Code::Stall && each.level != Level::Info);
+        let stalls = effects.filter(|each| each.code == Code::Stall && each.level != Level::Info);
         match stalls.map(|stall| stall.extent).sum::<i64>() {
             0 => {}
             stalled => parts.push(format!("stalls {stalled} above target")),
         }
-        parts.push(Cost::of(self.changes().map(|entry| &entry.plan.impact)).in_words());
+        parts.push(Cost::of(self.impacts()).in_words());
         parts.join(", ")
     }
 
@@ -216,7 +220,7 @@ impl Report {
     /// What holds for the whole plan.
     fn footnotes(&self, name: fn(&str) -> String) -> Vec<String> {
         let mut notes = Vec::new();
-        if self.changes().any(|entry| entry.plan.impact.has(Code::Unchecked)) {
+        if self.impacts().any(|impact| impact.has(Code::Unchecked)) {
             let note = "The API server has not checked this change: it does that only for someone who is \
                  allowed to make it.";
             notes.push(note.into());

@@ -3,7 +3,7 @@
 use crate::{
     json::items,
     model::{Level, Pod},
-    review::{Code, Effect, Impact, Tenant},
+    review::{Code, Effect, Impact, Requirement, Tenant},
     text::{at_most, count, count_verb},
 };
 use serde_json::Value;
@@ -69,13 +69,7 @@ impl Budget {
     fn covers(&self, pod: &Evictee) -> bool {
         let has_label = |(key, value): (&String, &Value)| pod.labels[key] == *value;
         let meets = |expression: &Value| {
-            let label = &pod.labels[expression["key"].as_str().unwrap_or_default()];
-            match expression["operator"].as_str() {
-                Some("In") => items(&expression["values"]).contains(label),
-                Some("NotIn") => !items(&expression["values"]).contains(label),
-                Some("DoesNotExist") => label.is_null(),
-                _ => !label.is_null(),
-            }
+            Requirement::of(expression).is_none_or(|it| it.is_met(|key| pod.labels[key].as_str()))
         };
         *pod.tenant.pod.namespace == *self.namespace
             && self.selector.is_object()

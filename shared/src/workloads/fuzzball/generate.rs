@@ -3,8 +3,8 @@
 use crate::{
     cks::label,
     json::items,
-    manifest::{read, read_one, reshape, without_nulls},
-    model::{Catalog, Pool, PriceList, shell},
+    manifest::{read, reshape, value_of, without_nulls},
+    model::{Pool, PriceList, shell},
 };
 use serde_json::{Value, json};
 
@@ -35,16 +35,6 @@ pub fn obstacle(definitions: &str, values: &str) -> Option<String> {
     Some(format!("Fix {name} first: it must be one YAML map, in which {list} is a list."))
 }
 
-/// As [`generate_at`], at the catalog's prices.
-pub fn generate(
-    definitions: &str,
-    values: &str,
-    choices: &[Choice],
-    catalog: &Catalog,
-) -> (String, String) {
-    generate_at(definitions, values, choices, &PriceList::of(catalog))
-}
-
 /// Adds the chosen pools to the two texts, which may be empty. What they already hold stays,
 /// comments too. Both are left alone if there is an [`obstacle`].
 pub fn generate_at(
@@ -56,9 +46,7 @@ pub fn generate_at(
     if obstacle(definitions, values).is_some() {
         return (definitions.into(), values.into());
     }
-    let read = |text, default| {
-        read_one(text).map(|tree| tree.value()).ok().filter(Value::is_object).unwrap_or(default)
-    };
+    let read = |text, default| value_of(text).filter(Value::is_object).unwrap_or(default);
     let mut new_definitions = read(definitions, json!({}));
     let defaults = json!({
         "namespace": "fuzzball",

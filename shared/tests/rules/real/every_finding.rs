@@ -19,19 +19,19 @@ use std::{collections::BTreeSet, sync::Arc};
 /// Each takes the index of a Node, which it may use.
 type Trouble = fn(World, usize) -> World;
 
+fn target_field(world: &World) -> &'static str {
+    if world.pool.spec.target_racks.is_some() { "spec.targetRacks" } else { "spec.targetNodes" }
+}
+
 fn short(world: World) -> World {
     let target = world.hosts.len() + 18;
-    let field = if world.pool.spec.target_racks.is_some() {
-        "spec.targetRacks"
-    } else {
-        "spec.targetNodes"
-    };
+    let field = target_field(&world);
     let target = if field == "spec.targetRacks" { 2 } else { target };
     world.set(field, target).says("AtTarget", "UnderTarget", 5)
 }
 
 fn over(world: World) -> World {
-    let field = world.pool.spec.target_field();
+    let field = target_field(&world);
     world.set(field, 0).says("AtTarget", "OverTarget", 5)
 }
 

@@ -94,14 +94,14 @@ fn fuzzball_says_when_a_type_reaches_two_pools_and_leaves_unreadable_files_alone
     let world = World::new(0, 0);
     let pools = [world.pool.clone(), world.clone().set("metadata.name", "q").pool];
     let choices = [Choice { pool: &pools[0], by_type: true, dynamic: false }];
-    let (_, values) = fuzzball::generate("", "", &choices, &world.catalog);
+    let (_, values) = fuzzball::generate_at("", "", &choices, &world.prices);
     let remarks =
         fuzzball::check(FileKind::Values, &values, &read_one(&values).unwrap(), None, Some(&pools));
     assert!(remarks[0].message.contains("reaches 2 pools"), "{remarks:?}");
 
     for text in ["a: [", "- a list\n", "a: 1\n---\nb: 2\n", "definitions: {id: x}\n", "just words"]
     {
-        let (definitions, values) = fuzzball::generate(text, "", &choices, &world.catalog);
+        let (definitions, values) = fuzzball::generate_at(text, "", &choices, &world.prices);
         assert_eq!((definitions.as_str(), values.as_str()), (text, ""));
     }
     assert_eq!(fuzzball::obstacle("# only a comment\n", ""), None);
