@@ -8,12 +8,8 @@ use pooldeck_shared::{
 };
 use sqlx::AnyPool;
 use std::{
-    fs::{
-        File, {self},
-    },
-    io::{
-        ErrorKind, {self},
-    },
+    fs::{self, File},
+    io::{self, ErrorKind},
     path::Path,
     time::{Duration, UNIX_EPOCH},
 };

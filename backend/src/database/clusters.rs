@@ -26,16 +26,9 @@ impl Database {
             return uid;
         }
         let address = cluster.address();
-        self.cluster_at(&address).await.ok().flatten().unwrap_or(address)
-    }
-
-    /// The cluster that last answered at this address.
-    async fn cluster_at(&self, address: &str) -> Result<Option<String>> {
-        self.read(async |pool| {
-            let id = sqlx::query_scalar("SELECT id FROM clusters WHERE address = $1");
-            Ok(id.bind(address).fetch_optional(&pool).await?)
-        })
-        .await
+        let last_there = sqlx::query_scalar("SELECT id FROM clusters WHERE address = $1");
+        let mut ids = self.read_texts(last_there.bind(&address)).await.unwrap_or_default();
+        ids.pop().unwrap_or(address)
     }
 
     /// Notes who answers at this address. What was recorded while only the address was known

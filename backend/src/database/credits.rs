@@ -10,12 +10,8 @@ impl Database {
         cluster: &str,
         since: Seconds,
     ) -> Result<Vec<String>> {
-        self.read(async |pool| {
-            let changed =
-                "SELECT DISTINCT pool FROM outside_changes WHERE cluster = $1 AND at >= $2";
-            Ok(sqlx::query_scalar(changed).bind(cluster).bind(since).fetch_all(&pool).await?)
-        })
-        .await
+        let changed = "SELECT DISTINCT pool FROM outside_changes WHERE cluster = $1 AND at >= $2";
+        self.read_texts(sqlx::query_scalar(changed).bind(cluster).bind(since)).await
     }
 
     pub async fn amend_outside_change(&self, cluster: &str, row: &HistoryRow) -> Result<()> {

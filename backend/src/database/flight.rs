@@ -1,11 +1,9 @@
 //! The flight recorder's rows: events, outages and runs.
 
 use super::{
-    Database,
+    Database, TextQuery,
     error::Result,
-    marks::{
-        TRACKS, {self},
-    },
+    marks::{self, TRACKS},
     rows::{Cell, NEVER, Table, json, parsed},
     storable,
     stored::{Format, Stored},
@@ -60,10 +58,6 @@ pub(super) async fn store(
         marks::renew(connection, cluster, marks::INCIDENTS).await?;
     }
     Ok(())
-}
-
-fn all_read<T: Format>(rows: Vec<String>) -> Result<Vec<T>> {
-    rows.iter().map(|row| parsed(row).map(|Stored(value)| value)).collect()
 }
 
 fn event_row(event: &Event) -> Vec<Cell> {
@@ -138,20 +132,20 @@ fn containing(text: &str) -> String {
 }
 
 impl Database {
+    async fn read_stored<T: Format>(&self, query: TextQuery<'_>) -> Result<Vec<T>> {
+        let value = |row: &String| parsed(row).map(|Stored(value)| value);
+        self.read(async |pool| query.fetch_all(&pool).await?.iter().map(value).collect()).await
+    }
+
     pub async fn memory(&self, cluster: &str, heard_until: Option<Seconds>) -> Result<Memory> {
-        let mut memory = Memory { heard_until, ..Memory::default() };
         let recent = heard_until.unwrap_or(self.clock.now()) - Memory::RECENT;
-        let unsettled = Outages::MissedSince(recent);
-        memory.outages = self.outages(cluster, unsettled).await?;
-        self.read(async |pool| {
-            let tracks = sqlx::query_as("SELECT name, track FROM tracks WHERE cluster = $1");
-            memory.tracks = tracks.bind(cluster).fetch_all(&pool).await?;
-            let runs =
-                sqlx::query_scalar("SELECT run FROM runs WHERE cluster = $1 AND ended >= $2");
-            memory.runs = all_read(runs.bind(cluster).bind(recent).fetch_all(&pool).await?)?;
-            Ok(memory)
-        })
-        .await
+        let outages = self.outages(cluster, Outages::MissedSince(recent)).await?;
+        let tracks = sqlx::query_as("SELECT name, track FROM tracks WHERE cluster = $1");
+        let tracks =
+            self.read(async |pool| Ok(tracks.bind(cluster).fetch_all(&pool).await?)).await?;
+        let runs = sqlx::query_scalar("SELECT run FROM runs WHERE cluster = $1 AND ended >= $2");
+        let runs = self.read_stored(runs.bind(cluster).bind(recent)).await?;
+        Ok(Memory { heard_until, outages, tracks, runs })
     }
 
     /// Newest first.
@@ -185,15 +179,11 @@ impl Database {
         latest: Option<&str>,
         by: &Acknowledged,
     ) -> Result<()> {
-        self.write(async |pool| {
-            let mark = "UPDATE outages SET acknowledged_at = $4, acknowledged_by = $5 \
-                WHERE cluster = $1 AND incident = $2 AND id <= $3 AND acknowledged_at = 0";
-            let mark = sqlx::query(mark).bind(cluster).bind(storable(incident));
-            let mark = mark.bind(storable(latest.unwrap_or(AFTER_ALL))).bind(by.at);
-            mark.bind(storable(&by.user)).execute(&pool).await?;
-            Ok(())
-        })
-        .await
+        let mark = "UPDATE outages SET acknowledged_at = $4, acknowledged_by = $5 \
+            WHERE cluster = $1 AND incident = $2 AND id <= $3 AND acknowledged_at = 0";
+        let mark = sqlx::query(mark).bind(cluster).bind(storable(incident));
+        let mark = mark.bind(storable(latest.unwrap_or(AFTER_ALL))).bind(by.at);
+        self.execute(mark.bind(storable(&by.user))).await.map(drop)
     }
 
     /// Newest first. Of one Node, else of one pool, else of all.
@@ -215,16 +205,12 @@ impl Database {
         );
         let latest = sqlx::query_scalar(AssertSqlSafe(latest)).bind(cluster).bind(storable(value));
         let latest = latest.bind(storable(before.unwrap_or(AFTER_ALL))).bind(most as i64);
-        self.read(async |pool| all_read(latest.fetch_all(&pool).await?)).await
+        self.read_stored(latest).await
     }
 
     pub async fn run(&self, cluster: &str, name: &str) -> Result<Option<RunRecord>> {
-        self.read(async |pool| {
-            let run = sqlx::query_scalar("SELECT run FROM runs WHERE cluster = $1 AND name = $2");
-            let rows = run.bind(cluster).bind(storable(name)).fetch_all(&pool).await?;
-            Ok(all_read(rows)?.pop())
-        })
-        .await
+        let run = sqlx::query_scalar("SELECT run FROM runs WHERE cluster = $1 AND name = $2");
+        Ok(self.read_stored(run.bind(cluster).bind(storable(name))).await?.pop())
     }
 
     /// The latest whose names have this text, in `namespace` or in any.
@@ -241,7 +227,7 @@ impl Database {
             WHERE cluster = $1 AND name LIKE $3 AND LOWER(name) LIKE $2 ESCAPE '!' \
             ORDER BY ended DESC LIMIT $4";
         let like = sqlx::query_scalar(like).bind(cluster).bind(containing(text)).bind(ending);
-        self.read(async |pool| all_read(like.bind(most as i64).fetch_all(&pool).await?)).await
+        self.read_stored(like.bind(most as i64)).await
     }
 
     /// The last event of each Node whose name has this text, newest first.
@@ -251,6 +237,6 @@ impl Database {
                 WHERE cluster = $1 AND node LIKE $2 ESCAPE '!' AND node <> '' GROUP BY node \
             ) ORDER BY id DESC LIMIT $3";
         let like = sqlx::query_scalar(like).bind(cluster).bind(containing(text)).bind(most as i64);
-        self.read(async |pool| all_read(like.fetch_all(&pool).await?)).await
+        self.read_stored(like).await
     }
 }

@@ -3,78 +3,23 @@
 //! On SQLite a process holds a file lock, which goes the moment that it dies. On PostgreSQL it
 //! renews a lease. On a volume it is alone.
 
-use super::{Database, Location, error::Result};
-
+use super::{Database, Location, error::Result, folder::is_alive};
 use pooldeck_shared::time::Seconds;
-use std::{
-    fs::{File, TryLockError},
-    io::ErrorKind,
-    path::{Path, PathBuf},
-};
 
 pub const LEASE: Seconds = 15;
-
-fn lock_files(folder: &Path) -> PathBuf {
-    folder.join("running")
-}
-
-/// Takes this process's lock, and clears away those of the dead. The caller holds the opening
-/// lock, so no file is seen between being made and being locked.
-pub(super) fn announce(folder: &Path, holder: &str) -> std::io::Result<File> {
-    let folder = lock_files(folder);
-    std::fs::create_dir_all(&folder)?;
-    for entry in std::fs::read_dir(&folder)? {
-        let path = entry?.path();
-        if !is_locked(&path)? {
-            std::fs::remove_file(path)?;
-        }
-    }
-    let file = File::create(folder.join(holder))?;
-    file.lock()?;
-    Ok(file)
-}
-
-pub(super) fn is_any_alive(folder: &Path) -> std::io::Result<bool> {
-    for entry in std::fs::read_dir(lock_files(folder)).into_iter().flatten() {
-        if is_locked(&entry?.path())? {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
-
-pub(super) fn is_locked(path: &Path) -> std::io::Result<bool> {
-    let file = match File::open(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
-        file => file?,
-    };
-    match file.try_lock_shared() {
-        Ok(()) => Ok(false),
-        Err(TryLockError::WouldBlock) => Ok(true),
-        Err(TryLockError::Error(error)) => Err(error),
-    }
-}
 
 impl Database {
     /// It is also the small write that shows whether a database in trouble is well again.
     pub(super) async fn renew_lease(&self) -> Result<()> {
         let now = self.clock.now();
-        self.write(async |pool| {
-            let renew = "INSERT INTO holders (id, seen) VALUES ($1, $2) \
-                ON CONFLICT (id) DO UPDATE SET seen = excluded.seen";
-            sqlx::query(renew).bind(&self.holder).bind(now).execute(&pool).await?;
-            Ok(())
-        })
-        .await
+        let renew = "INSERT INTO holders (id, seen) VALUES ($1, $2) \
+            ON CONFLICT (id) DO UPDATE SET seen = excluded.seen";
+        self.execute(sqlx::query(renew).bind(&self.holder).bind(now)).await.map(drop)
     }
 
     pub(super) async fn end_lease(&self) -> Result<()> {
-        self.write(async |pool| {
-            let end = sqlx::query("DELETE FROM holders WHERE id = $1");
-            end.bind(&self.holder).execute(&pool).await?;
-            Ok(())
-        })
-        .await
+        let end = sqlx::query("DELETE FROM holders WHERE id = $1");
+        self.execute(end.bind(&self.holder)).await.map(drop)
     }
 
     /// After an outage every lease has run out, and the others need time to renew theirs.
@@ -98,7 +43,7 @@ impl Database {
 
     pub(super) async fn is_dead(&self, holder: &str) -> Result<bool> {
         match &self.location {
-            Location::Folder(folder) => return Ok(!is_locked(&lock_files(folder).join(holder))?),
+            Location::Folder(folder) => return Ok(!is_alive(folder, holder)?),
             Location::Volume(_) => return Ok(holder != self.holder),
             Location::Postgres { .. } | Location::Memory { .. } => {}
         }

@@ -1,9 +1,9 @@
 //! The journal's rows. What an entry says is the engine's business; here it is text.
 
-use super::{Database, HistoryRow, error::Result, history, storable};
+use super::{Database, HistoryRow, Statement, error::Result, history, storable};
 use futures::TryStreamExt;
 use pooldeck_shared::time::Seconds;
-use sqlx::{Any, AnyPool, any::AnyArguments, query::Query};
+use sqlx::AnyPool;
 
 #[derive(Clone)]
 pub struct JournalRow {
@@ -55,13 +55,8 @@ macro_rules! insert_row {
 }
 
 impl Database {
-    fn bind_row<'q>(
-        &self,
-        statement: &'static str,
-        row: &JournalRow,
-        turn: Option<i64>,
-    ) -> Query<'q, Any, AnyArguments> {
-        sqlx::query(statement)
+    fn bind_row(&self, sql: &'static str, row: &JournalRow, turn: Option<i64>) -> Statement<'_> {
+        sqlx::query(sql)
             .bind(row.id.clone())
             .bind(row.cluster.clone())
             .bind(storable(&row.pool))
@@ -78,7 +73,7 @@ impl Database {
     /// Stores an intent, unless another write has taken `turn`.
     pub async fn begin(&self, row: &JournalRow, turn: Option<i64>) -> Result<Saved> {
         // The others must see this process as alive before they see its intent.
-        if matches!(self.location, super::Location::Postgres { .. }) {
+        if self.is_shared() {
             self.renew_lease().await?;
         }
         self.write_entry(async |pool| {
@@ -131,11 +126,7 @@ impl Database {
     }
 
     pub async fn mark_logged(&self, id: &str) -> Result<()> {
-        self.write(async |pool| {
-            sqlx::query("DELETE FROM unlogged WHERE id = $1").bind(id).execute(&pool).await?;
-            Ok(())
-        })
-        .await
+        self.execute(sqlx::query("DELETE FROM unlogged WHERE id = $1").bind(id)).await.map(drop)
     }
 
     /// The next free turn, and the entries that claim Nodes. Any entry that is not among them has
@@ -154,21 +145,15 @@ impl Database {
 
     /// This process's open entries, oldest first.
     pub async fn own_open_entries(&self, cluster: &str) -> Result<Vec<String>> {
-        self.read(async |pool| {
-            let open = "SELECT entry FROM journal \
-                WHERE cluster = $1 AND is_open = 1 AND holder = $2 ORDER BY id";
-            Ok(sqlx::query_scalar(open).bind(cluster).bind(&self.holder).fetch_all(&pool).await?)
-        })
-        .await
+        let open = "SELECT entry FROM journal \
+            WHERE cluster = $1 AND is_open = 1 AND holder = $2 ORDER BY id";
+        self.read_texts(sqlx::query_scalar(open).bind(cluster).bind(&self.holder)).await
     }
 
     /// Everyone's open entries.
     pub async fn open_entries(&self, cluster: &str) -> Result<Vec<String>> {
-        self.read(async |pool| {
-            let open = "SELECT entry FROM journal WHERE cluster = $1 AND is_open = 1";
-            Ok(sqlx::query_scalar(open).bind(cluster).fetch_all(&pool).await?)
-        })
-        .await
+        let open = "SELECT entry FROM journal WHERE cluster = $1 AND is_open = 1";
+        self.read_texts(sqlx::query_scalar(open).bind(cluster)).await
     }
 
     /// The ids of the entries that are open or from `since` on, and that fail the test.
@@ -196,20 +181,14 @@ impl Database {
 
     /// Every try of one request.
     pub async fn tries_of(&self, cluster: &str, request: &str) -> Result<Vec<String>> {
-        self.read(async |pool| {
-            let tries = "SELECT entry FROM journal WHERE cluster = $1 AND request = $2";
-            Ok(sqlx::query_scalar(tries).bind(cluster).bind(request).fetch_all(&pool).await?)
-        })
-        .await
+        let tries = "SELECT entry FROM journal WHERE cluster = $1 AND request = $2";
+        self.read_texts(sqlx::query_scalar(tries).bind(cluster).bind(request)).await
     }
 
     /// The creates, edits and deletes of every cluster from `first_id` on.
     pub async fn pool_entries_since(&self, first_id: &str) -> Result<Vec<String>> {
-        self.read(async |pool| {
-            let since = "SELECT entry FROM journal WHERE id >= $1 AND pool <> ''";
-            Ok(sqlx::query_scalar(since).bind(first_id).fetch_all(&pool).await?)
-        })
-        .await
+        let since = "SELECT entry FROM journal WHERE id >= $1 AND pool <> ''";
+        self.read_texts(sqlx::query_scalar(since).bind(first_id)).await
     }
 
     /// The Node actions and `cwic` runs from `first_id` on.
@@ -224,25 +203,18 @@ impl Database {
         pool_key: &str,
         first_id: &str,
     ) -> Result<Vec<String>> {
-        self.read(async |pool| {
-            let since = "SELECT entry FROM journal \
-                WHERE cluster = $1 AND pool = $2 AND id >= $3 ORDER BY id DESC";
-            let since = sqlx::query_scalar(since).bind(cluster).bind(storable(pool_key));
-            Ok(since.bind(first_id).fetch_all(&pool).await?)
-        })
-        .await
+        let since = "SELECT entry FROM journal \
+            WHERE cluster = $1 AND pool = $2 AND id >= $3 ORDER BY id DESC";
+        let since = sqlx::query_scalar(since).bind(cluster).bind(storable(pool_key));
+        self.read_texts(since.bind(first_id)).await
     }
 
     /// Takes over what dead processes left open in this cluster, and gives the audit lines that
     /// they still owed.
     pub async fn take_over_from_the_dead(&self, cluster: &str) -> Result<Vec<Unlogged>> {
-        let holders: Vec<String> = self
-            .read(async |pool| {
-                let holders = "SELECT holder FROM journal WHERE cluster = $1 AND is_open = 1 \
-                    UNION SELECT holder FROM unlogged WHERE cluster = $1";
-                Ok(sqlx::query_scalar(holders).bind(cluster).fetch_all(&pool).await?)
-            })
-            .await?;
+        let holders = "SELECT holder FROM journal WHERE cluster = $1 AND is_open = 1 \
+            UNION SELECT holder FROM unlogged WHERE cluster = $1";
+        let holders = self.read_texts(sqlx::query_scalar(holders).bind(cluster)).await?;
         let mut owed = Vec::new();
         for holder in &holders {
             if *holder != self.holder && self.is_dead(holder).await? {

@@ -70,17 +70,13 @@ impl Database {
         // Otherwise the others would take the new leader for dead.
         self.renew_lease().await?;
         let term = leader.map_or(1, |(_, last, _)| last + 1);
-        self.write(async |pool| {
-            let take = "INSERT INTO leaders (cluster, holder, term, seen, closed, heard_until) \
-                VALUES ($1, $2, $3, $4, $5, 0) ON CONFLICT (cluster) DO UPDATE \
-                SET holder = excluded.holder, term = excluded.term, seen = excluded.seen \
-                WHERE leaders.term = excluded.term - 1";
-            let take = sqlx::query(take).bind(key).bind(&self.holder).bind(term);
-            let taken = take.bind(now).bind(Grain::Slot.start_of(now)).execute(&pool).await?;
-            let leadership = Leadership { duty, cluster: cluster.into(), term };
-            Ok((taken.rows_affected() == 1).then_some(leadership))
-        })
-        .await
+        let take = "INSERT INTO leaders (cluster, holder, term, seen, closed, heard_until) \
+            VALUES ($1, $2, $3, $4, $5, 0) ON CONFLICT (cluster) DO UPDATE \
+            SET holder = excluded.holder, term = excluded.term, seen = excluded.seen \
+            WHERE leaders.term = excluded.term - 1";
+        let take = sqlx::query(take).bind(key).bind(&self.holder).bind(term);
+        let taken = self.execute(take.bind(now).bind(Grain::Slot.start_of(now))).await?;
+        Ok((taken == 1).then(|| Leadership { duty, cluster: cluster.into(), term }))
     }
 
     pub async fn progress(&self, cluster: &str) -> Result<Progress> {
@@ -100,15 +96,12 @@ impl Database {
     /// process's.
     pub async fn take_round(&self, duty: Duty, cluster: &str, every: Seconds) -> Result<bool> {
         let (key, now) = (duty.key(cluster), self.clock.now());
-        self.write(async |pool| {
-            let take = "INSERT INTO leaders (cluster, holder, term, seen, closed, heard_until) \
-                VALUES ($1, $2, 1, $3, 0, 0) ON CONFLICT (cluster) DO UPDATE \
-                SET holder = excluded.holder, seen = excluded.seen \
-                WHERE ABS(excluded.seen - leaders.seen) >= $4";
-            let take = sqlx::query(take).bind(key).bind(&self.holder).bind(now).bind(every);
-            Ok(take.execute(&pool).await?.rows_affected() == 1)
-        })
-        .await
+        let take = "INSERT INTO leaders (cluster, holder, term, seen, closed, heard_until) \
+            VALUES ($1, $2, 1, $3, 0, 0) ON CONFLICT (cluster) DO UPDATE \
+            SET holder = excluded.holder, seen = excluded.seen \
+            WHERE ABS(excluded.seen - leaders.seen) >= $4";
+        let take = sqlx::query(take).bind(key).bind(&self.holder).bind(now).bind(every);
+        Ok(self.execute(take).await? == 1)
     }
 
     /// A leader that froze while it was writing still has its row locked.

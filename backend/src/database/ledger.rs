@@ -178,10 +178,7 @@ impl Database {
 
     /// The keys of all that have rates, whether or not they are still there.
     pub async fn rated_pools(&self, cluster: &str) -> Result<Vec<String>> {
-        self.read(async |pool| {
-            let pools = sqlx::query_scalar("SELECT DISTINCT pool FROM rates WHERE cluster = $1");
-            Ok(pools.bind(cluster).fetch_all(&pool).await?)
-        })
-        .await
+        let pools = sqlx::query_scalar("SELECT DISTINCT pool FROM rates WHERE cluster = $1");
+        self.read_texts(pools.bind(cluster)).await
     }
 }

@@ -1,15 +1,12 @@
 //! Where the database is.
 
-use super::volume::{
-    Volume, {self},
+use super::{
+    folder::make_private_folder,
+    volume::{self, Volume},
 };
 use crate::settings::{Settings, read_secret};
 use anyhow::{Context, Result, ensure};
-use std::{
-    io::ErrorKind,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{io::ErrorKind, path::PathBuf, sync::Arc};
 
 pub const FILE_NAME: &str = "pooldeck.sqlite";
 
@@ -105,11 +102,4 @@ impl Location {
             Self::Memory { .. } => "The database in memory".into(),
         }
     }
-}
-
-pub fn make_private_folder(folder: &Path) -> std::io::Result<()> {
-    let mut builder = std::fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)
 }

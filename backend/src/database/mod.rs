@@ -10,6 +10,7 @@ mod credits;
 mod driver;
 mod error;
 mod flight;
+mod folder;
 mod history;
 mod holders;
 mod journal;
@@ -45,7 +46,7 @@ use open::Opened;
 use parking_lot::Mutex;
 use pooldeck_shared::{api::Notice, time::Seconds};
 use rows::storable;
-use sqlx::AnyPool;
+use sqlx::{Any, AnyPool, any::AnyArguments};
 use std::{
     collections::HashMap,
     sync::{
@@ -59,6 +60,10 @@ const TIME_LIMIT: Duration = Duration::from_secs(5);
 /// Someone on call should not wait long for a database that is known to be in trouble.
 const TIME_LIMIT_IN_TROUBLE: Duration = Duration::from_secs(1);
 const START_UP_TIMEOUT: Duration = Duration::from_secs(2);
+
+type Statement<'q> = sqlx::query::Query<'q, Any, AnyArguments>;
+/// A query of one column of text.
+type TextQuery<'q> = sqlx::query::QueryScalar<'q, Any, String, AnyArguments>;
 
 pub struct Database {
     location: Location,
@@ -191,6 +196,15 @@ impl Database {
         let value = self.read(work).await?;
         self.note_success();
         Ok(value)
+    }
+
+    async fn read_texts(&self, query: TextQuery<'_>) -> Result<Vec<String>> {
+        self.read(async |pool| Ok(query.fetch_all(&pool).await?)).await
+    }
+
+    /// A write of one statement. Gives the number of rows that it changed.
+    async fn execute(&self, statement: Statement<'_>) -> Result<u64> {
+        self.write(async |pool| Ok(statement.execute(&pool).await?.rows_affected())).await
     }
 
     async fn write_entry<T, F>(&self, work: impl FnOnce(AnyPool) -> F) -> Result<T>

@@ -4,8 +4,8 @@ use super::{
     DatabaseError, Location,
     driver::install_drivers,
     error::Result,
-    holders,
-    location::{FILE_NAME, make_private_folder},
+    folder::{announce, make_private_folder},
+    location::FILE_NAME,
     pooler::check_sessions,
 };
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -65,7 +65,7 @@ pub async fn open(location: &Location, holder: &str) -> Result<Opened> {
             pool(&url, 4, SQLITE_SESSION)?
         }
         Location::Postgres { url } => {
-            check_sessions(url).await?;
+            check_sessions(connect(url).await?, connect(url).await?).await?;
             migrate(connect(url).await?).await?.close().await?;
             pool(url, 4, POSTGRES_SESSION)?
         }
@@ -90,7 +90,7 @@ async fn prepare_file(folder: &Path, holder: &str) -> Result<(String, File)> {
     refuse_damage(&format!("{file}?mode=ro"), "").await?;
     let url = format!("{file}?mode=rwc");
     connect_to_file(&url).await?.close().await?;
-    Ok((url, holders::announce(folder, holder)?))
+    Ok((url, announce(folder, holder)?))
 }
 
 /// Gives its URL, and the connection that keeps other programs out.
@@ -147,7 +147,7 @@ async fn check(url: &str, session: &'static str) -> Result<()> {
     }
 }
 
-pub(super) async fn connect(url: &str) -> Result<AnyConnection> {
+async fn connect(url: &str) -> Result<AnyConnection> {
     install_drivers();
     let connecting = tokio::time::timeout(CONNECTING, AnyConnection::connect(url));
     Ok(connecting.await.map_err(|_| DatabaseError::TimedOut)??)

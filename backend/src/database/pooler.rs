@@ -3,14 +3,13 @@
 //! The migration's lock, the time limits and prepared statements all belong to a session. A pooler
 //! in transaction mode hands one from connection to connection, and does not say so.
 
-use super::{DatabaseError, error::Result, open::connect};
+use super::{DatabaseError, error::Result};
 use sqlx::{AnyConnection, Connection, Row};
 
 /// The pooler's other clients can make one round look right by chance.
 const ROUNDS: usize = 4;
 
-pub(super) async fn check_sessions(url: &str) -> Result<()> {
-    let (mut one, mut other) = (connect(url).await?, connect(url).await?);
+pub(super) async fn check_sessions(mut one: AnyConnection, mut other: AnyConnection) -> Result<()> {
     // Whichever free session a pooler picks, it gives both the same or gives one a second.
     let first = session_of(&mut one).await?;
     let mut is_shared = false;

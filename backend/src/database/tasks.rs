@@ -220,14 +220,10 @@ impl Database {
 
     /// For all open tasks that act as this user, unless they know of a later request.
     pub async fn note_request(&self, user: &str, groups: &[String], at: Seconds) -> Result<()> {
-        self.write(async |pool| {
-            let note = "UPDATE tasks SET actor_groups = $2, actor_seen = $3 \
-                WHERE actor = $1 AND is_open = 1 AND (actor_seen <= $3 OR actor_seen > $4)";
-            let note = sqlx::query(note).bind(storable(user)).bind(json!(groups).to_string());
-            // A time in the future came from a wrong clock.
-            note.bind(at).bind(self.clock.now() + MINUTE).execute(&pool).await?;
-            Ok(())
-        })
-        .await
+        let note = "UPDATE tasks SET actor_groups = $2, actor_seen = $3 \
+            WHERE actor = $1 AND is_open = 1 AND (actor_seen <= $3 OR actor_seen > $4)";
+        let note = sqlx::query(note).bind(storable(user)).bind(json!(groups).to_string());
+        // A time in the future came from a wrong clock.
+        self.execute(note.bind(at).bind(self.clock.now() + MINUTE)).await.map(drop)
     }
 }

@@ -3,7 +3,7 @@
 //! It may be on a network file system, where processes on two machines cannot share SQLite's
 //! write-ahead log. So a second process is kept out before it has opened the database.
 
-use super::{holders, location::make_private_folder};
+use super::folder::{is_any_alive, is_locked, make_private_folder};
 use anyhow::{Context, Result, ensure};
 use std::{
     fs::{File, TryLockError},
@@ -32,7 +32,7 @@ impl Volume {
         let lock = File::options().create(true).append(true).open(folder.join(LOCK_FILE));
         let lock = lock.with_context(cannot)?;
         let is_taken = match lock.try_lock() {
-            Ok(()) => holders::is_any_alive(&folder).with_context(cannot)?,
+            Ok(()) => is_any_alive(&folder).with_context(cannot)?,
             Err(TryLockError::WouldBlock) => true,
             Err(TryLockError::Error(error)) => return Err(error).with_context(cannot),
         };
@@ -44,7 +44,7 @@ impl Volume {
 /// For a process that would share the folder.
 pub(super) fn check_not_taken(folder: &Path) -> Result<()> {
     // A folder that cannot be read is trouble for the record to report.
-    ensure!(!holders::is_locked(&folder.join(LOCK_FILE)).unwrap_or(false), in_use(folder));
+    ensure!(!is_locked(&folder.join(LOCK_FILE)).unwrap_or(false), in_use(folder));
     Ok(())
 }
 
