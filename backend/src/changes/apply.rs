@@ -87,7 +87,7 @@ impl Engine {
         let operation = &submission.operation;
         actor.require(operation.action().ability())?;
         self.check_that_it_can_be_audited()?;
-        let cluster_id = self.cluster_id(&actor.cluster).await;
+        let cluster_id = self.database.cluster_id(&actor.cluster).await;
         if matches!(operation, Operation::Nodes { .. }) {
             // This write could cover the trace of an earlier one.
             self.settle_briefly(&actor.cluster).await;
@@ -136,7 +136,7 @@ impl Engine {
         if let PlannedWrite::Delete { live, .. } = &cleared.plan().write
             && Pool::of(live).deleting
         {
-            return Ok(Attempt::Needless(Applied::Deletion(Deleted { warnings: Vec::new() })));
+            return Ok(Attempt::Needless(Applied::Deletion(Deleted::default())));
         }
         let intent = cleared.plan().write.intent();
         let note = note.lock().clone();

@@ -9,11 +9,11 @@ use super::{
 };
 use crate::database::{HistoryRow, stored};
 use pooldeck_shared::{
-    api::{Change, NodeResult},
+    api::{Change, CwicAnswer, NodeResult},
     manifest::{self, clean},
     model::{Condition, Cwic, Pool},
     record::SummaryKind,
-    review::maintenance::NodeAction,
+    review::{Impact, maintenance::NodeAction},
     text::{at_most, group_by},
     time::Seconds,
 };
@@ -83,7 +83,7 @@ pub struct NodesIntent {
     pub targets: Vec<Target>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Target {
     pub name: String,
@@ -95,12 +95,13 @@ pub struct Target {
     pub state: NodeState,
     /// Why it was not done, or not all of it.
     pub why: Option<String>,
-    in_history: bool,
+    pub in_history: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum NodeState {
+    #[default]
     Unsent,
     /// It may have been sent, and no answer is known.
     Sent,
@@ -163,19 +164,6 @@ impl Intent {
 }
 
 impl Target {
-    pub fn new(name: &str, pool: Option<Address>) -> Self {
-        let state = NodeState::Unsent;
-        Self {
-            name: name.into(),
-            pool,
-            pool_uid: None,
-            before: None,
-            state,
-            why: None,
-            in_history: false,
-        }
-    }
-
     pub fn end(&mut self, state: NodeState, why: impl ToString) {
         self.state = state;
         self.why = Some(why.to_string());
@@ -232,7 +220,23 @@ impl NodesIntent {
     }
 }
 
+impl CwicIntent {
+    pub fn command_line(&self) -> String {
+        self.command.command_line(&self.address.name)
+    }
+
+    pub fn answer(&self, impact: Impact, output: Option<String>) -> CwicAnswer {
+        CwicAnswer { command: self.command_line(), impact, output, warnings: Vec::new() }
+    }
+}
+
 impl Entry {
+    /// Whether it is an action on Nodes that has left this one in any of these states.
+    pub fn has_left(&self, node: &str, states: &[NodeState]) -> bool {
+        let Intent::Nodes(intent) = &self.intent else { return false };
+        intent.targets.iter().any(|target| target.name == node && states.contains(&target.state))
+    }
+
     /// Empty unless it writes a pool's manifest.
     pub fn pool_key(&self) -> String {
         if let Intent::Pool(intent) = &self.intent { intent.address.key() } else { String::new() }

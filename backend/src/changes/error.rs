@@ -75,18 +75,6 @@ pub enum Outcome {
     Unknown,
 }
 
-impl Outcome {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Done => "done",
-            Self::Unchanged => "unchanged",
-            Self::Refused => "refused",
-            Self::Failed => "failed",
-            Self::Unknown => "unknown",
-        }
-    }
-}
-
 impl ChangeError {
     pub fn outcome(&self) -> Outcome {
         match self {

@@ -8,7 +8,7 @@ use super::{
 use crate::auth::Actor;
 use pooldeck_shared::{
     model::{Pool, protection_notice},
-    review::{self, Commitment, Verdict, added_by, over_cap},
+    review::{self, Commitment, Consent, Verdict, added_by, over_cap},
     time::DAY,
 };
 use serde_json::Value;
@@ -33,11 +33,12 @@ pub async fn pass(
     if let Some(why) = need_of_reason(engine, actor, &plan).filter(|_| !has_reason) {
         return Err(ChangeError::BadInput(why));
     }
+    let (confirm, reviewed) = (submission.confirm.as_deref(), submission.reviewed.as_ref());
     // A task was confirmed as a whole, and its review is the ceiling for each of its steps.
-    let verdict = match (&actor.mandate, &submission.reviewed) {
+    let verdict = match (&actor.mandate, reviewed) {
         (Some(_), Some(ceiling)) if plan.impact.exceeds(ceiling) => Verdict::ConsequencesChanged,
         (Some(_), Some(_)) => Verdict::Pass,
-        _ => review::gate(&plan.impact, &plan.word, submission.consent()),
+        _ => review::gate(&plan.impact, &plan.word, Consent { confirm, reviewed }),
     };
     if let Some(objection) = verdict.objection(&plan.word) {
         let Plan { impact, word, .. } = plan;

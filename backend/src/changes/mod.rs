@@ -17,7 +17,6 @@ mod retry;
 mod review;
 mod send;
 mod settle;
-mod tries;
 mod unreadable;
 mod unsettled;
 mod upkeep;
@@ -142,9 +141,5 @@ impl Engine {
         if !self.audit.is_stuck() {
             let _ = tokio::time::timeout(AUDIT_TIMEOUT, done).await;
         }
-    }
-
-    async fn cluster_id(&self, cluster: &Cluster) -> String {
-        self.database.cluster_id(cluster).await
     }
 }

@@ -4,7 +4,7 @@ use super::Address;
 use pooldeck_shared::{
     api::{Edit, PlanAction},
     model::{Ability, Cwic},
-    review::{Consent, Impact, maintenance::NodeAction},
+    review::{Impact, maintenance::NodeAction},
 };
 use serde::{Deserialize, Serialize};
 
@@ -130,12 +130,6 @@ impl Operation {
 
 pub(super) fn takes_out(action: NodeAction) -> bool {
     action.reboots() || action == NodeAction::Cordon
-}
-
-impl Submission {
-    pub(super) fn consent(&self) -> Consent<'_> {
-        Consent { confirm: self.confirm.as_deref(), reviewed: self.reviewed.as_ref() }
-    }
 }
 
 impl Action {

@@ -2,12 +2,14 @@
 //! an earlier try did is not done again.
 
 use super::{
-    Address, Applied, ChangeError, Engine, Operation, Result, entry::Intent, plan::Planner, send,
-    tries::EarlierTries,
+    Address, Applied, ChangeError, Engine, Operation, Outcome, Result,
+    entry::{Entry, Intent},
+    plan::Planner,
+    send,
 };
 use crate::auth::Actor;
 use pooldeck_shared::{
-    api::{CwicAnswer, Deleted},
+    api::Deleted,
     manifest::{self, clean, merge::applied},
     review::Impact,
 };
@@ -20,31 +22,26 @@ impl Engine {
         actor: &Actor,
         cluster_id: &str,
         request_id: Option<&str>,
-    ) -> EarlierTries {
-        let Some(request_id) = request_id else { return EarlierTries::default() };
+    ) -> Vec<Entry> {
+        let Some(request_id) = request_id else { return Vec::new() };
         let mut tries = self.journal.tries_of(cluster_id, request_id).await;
         if tries.iter().any(|entry| entry.outcome.is_none()) {
             self.settle_briefly(&actor.cluster).await;
             tries = self.journal.tries_of(cluster_id, request_id).await;
         }
-        EarlierTries(tries)
+        tries
     }
 }
 
 impl Planner<'_> {
     /// The answer, if an earlier try did it all. An action on Nodes is planned Node by Node.
     pub(super) async fn answer_from_journal(&self) -> Result<Option<Applied>> {
-        let Some(entry) = self.earlier.done() else { return Ok(None) };
+        let done = self.earlier.iter().find(|entry| entry.outcome == Some(Outcome::Done));
+        let Some(entry) = done else { return Ok(None) };
         let intent = match &entry.intent {
             Intent::Nodes(_) | Intent::Chore { .. } => return Ok(None),
             Intent::Cwic(intent) => {
-                let command = intent.command.command_line(&intent.address.name);
-                return Ok(Some(Applied::Cwic(CwicAnswer {
-                    command,
-                    impact: Impact::default(),
-                    output: None,
-                    warnings: Vec::new(),
-                })));
+                return Ok(Some(Applied::Cwic(intent.answer(Impact::default(), None))));
             }
             Intent::Pool(intent) => intent,
         };

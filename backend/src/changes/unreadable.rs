@@ -7,7 +7,7 @@ use pooldeck_shared::{api::Notice, text::at_most, time::DAY};
 impl Engine {
     /// Looks at those that still matter: the open ones, and the last day's, which the caps count.
     pub(super) async fn look_for_unreadable_entries(&self, cluster: &Cluster) {
-        let cluster_id = self.cluster_id(cluster).await;
+        let cluster_id = self.database.cluster_id(cluster).await;
         let is_readable = |entry: &str| serde_json::from_str::<Entry>(entry).is_ok();
         let since = self.clock.now() - DAY;
         // The database's own trouble has its own notice.

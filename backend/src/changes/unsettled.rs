@@ -10,7 +10,7 @@ use crate::auth::Actor;
 impl Engine {
     /// A warning for each write that has been sent and may yet turn out to have landed.
     pub async fn unsettled(&self, actor: &Actor, pool: Option<&Address>) -> Vec<String> {
-        let cluster_id = &self.cluster_id(&actor.cluster).await;
+        let cluster_id = &self.database.cluster_id(&actor.cluster).await;
         let open = self.database.open_entries(cluster_id).await.map(journal::parse);
         let mut warnings = Vec::new();
         for entry in open.iter().flatten() {

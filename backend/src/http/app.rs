@@ -4,9 +4,7 @@ use super::{assets::Assets, failure, metrics::Metrics, rate::RateLimit};
 use crate::{
     auth::{Access, SignIn},
     background::{Driver, Stage},
-    changes::{
-        AuditLog, Engine, {self},
-    },
+    changes::{self, AuditLog, Engine},
     clock::Clock,
     cluster::Cluster,
     cwic::Runner,

@@ -5,9 +5,7 @@ use super::{
     App,
     audit::Attempt,
     extract::{AtPool, Body, InCluster, Named, Namespaced, OptionalBody, Params},
-    failure::{
-        Failure, Result, status_of_success, {self},
-    },
+    failure::{self, Failure, Result, status_of_success},
 };
 use crate::{
     auth::Actor,
@@ -72,11 +70,10 @@ struct Approval {
 impl Desk {
     /// Whoever runs Pooldeck for themselves has no limit.
     pub fn count_write(&self, actor: &Actor) -> Result<()> {
-        if self.app.settings.has_sign_in() {
-            self.app.writes.take(&actor.identity.user)
-        } else {
-            Ok(())
+        if self.app.settings.has_sign_in() && self.app.writes.excess(&actor.identity.user) > 0 {
+            return Err(Failure::TooFast);
         }
+        Ok(())
     }
 
     async fn review(&self, actor: &Actor, operation: &Operation) -> Result<Review> {

@@ -1,9 +1,7 @@
 //! Holds each request that is not a GET to the OpenAPI document, so a name that the document lacks
 //! is refused. The types stay lenient, because what is stored shares them.
 
-use crate::wording::{
-    clipped, within, wrong_value, {self},
-};
+use crate::wording::{self, clipped, within, wrong_value};
 use pooldeck_shared::{api::PAGE_USER_PARAMETER, text::nearest};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};

@@ -35,6 +35,12 @@ pub struct Named {
 }
 
 #[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct Identified {
+    pub id: String,
+}
+
+#[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Namespaced {
     /// Where pools are namespaced.

@@ -20,7 +20,8 @@ use utoipa::IntoParams;
 
 const MATCHES_OF_A_KIND: usize = 10;
 
-/// What the user sees of each cluster, and whether some cluster could not say if they may.
+/// What the user sees of each cluster, and whether that is partial: some cluster could not say if
+/// they may, or is not current.
 async fn views<'a>(app: &'a App, identity: &Identity) -> (Vec<(&'a str, Arc<View>)>, bool) {
     let admissions =
         app.clusters.iter().map(|cluster| admit_within(app, identity, cluster, TIMEOUT));
@@ -34,7 +35,8 @@ async fn views<'a>(app: &'a App, identity: &Identity) -> (Vec<(&'a str, Arc<View
             Admission::Refused => {}
         }
     }
-    (views, is_in_doubt)
+    let is_partial = is_in_doubt || !views.iter().all(|(_, view)| is_whole(view));
+    (views, is_partial)
 }
 
 /// Every pool of every cluster that you may see.
@@ -43,10 +45,9 @@ pub async fn fleet(
     State(app): State<Arc<App>>,
     Extension(identity): Extension<Identity>,
 ) -> Json<FleetPools> {
-    let (views, is_in_doubt) = views(&app, &identity).await;
-    let mut fleet = FleetPools { partial: is_in_doubt, ..FleetPools::default() };
+    let (views, partial) = views(&app, &identity).await;
+    let mut fleet = FleetPools { partial, ..FleetPools::default() };
     for (cluster, view) in views {
-        fleet.partial |= !is_whole(&view);
         let pools = view
             .pools
             .values()
@@ -78,10 +79,9 @@ pub async fn search(
     Params(Words { text }): Params<Words>,
 ) -> Result<Json<FleetMatches>> {
     check_search_length(&text)?;
-    let (views, is_in_doubt) = views(&app, &identity).await;
-    let mut found = FleetMatches { partial: is_in_doubt, ..FleetMatches::default() };
+    let (views, partial) = views(&app, &identity).await;
+    let mut found = FleetMatches { partial, ..FleetMatches::default() };
     for (cluster, view) in views {
-        found.partial |= !is_whole(&view);
         let hosts = || view.hosts().map(|(host, _)| host);
         // What stands for hidden runs has no namespace, and no page.
         let runs = hosts().flat_map(|host| host.workloads());

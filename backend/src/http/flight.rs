@@ -3,7 +3,7 @@
 use super::{
     App,
     audit::Attempt,
-    extract::{InCluster, OptionalBody, Params},
+    extract::{Identified, InCluster, OptionalBody, Params},
     failure::{Failure, Result},
     usage::{OfPool, Range},
 };
@@ -32,11 +32,10 @@ pub struct Paging {
     before: Option<String>,
 }
 
-impl Paging {
-    fn limit(&self) -> Result<usize> {
-        let limit = Some(self.limit.unwrap_or(USUAL_PAGE));
-        let refusal = || Failure::BadRequest(format!("limit must be from 1 to {LARGEST_PAGE}."));
-        limit.filter(|limit| (1..=LARGEST_PAGE).contains(limit)).ok_or_else(refusal)
+pub(super) fn page_size(limit: Option<usize>) -> Result<usize> {
+    match limit.unwrap_or(USUAL_PAGE) {
+        size @ 1..=LARGEST_PAGE => Ok(size),
+        _ => Err(Failure::BadRequest(format!("limit must be from 1 to {LARGEST_PAGE}."))),
     }
 }
 
@@ -50,15 +49,9 @@ impl Paging {
 pub async fn incidents(
     State(app): State<Arc<App>>,
     actor: Actor,
-    Params(paging): Params<Paging>,
+    Params(Paging { limit, before }): Params<Paging>,
 ) -> Result<Json<Incidents>> {
-    Ok(Json(app.record.incidents(&actor, paging.before.as_deref(), paging.limit()?).await?))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Path)]
-pub struct Identified {
-    id: String,
+    Ok(Json(app.record.incidents(&actor, before.as_deref(), page_size(limit)?).await?))
 }
 
 /// Takes an incident off the attention list. Doing it twice changes nothing.
@@ -100,14 +93,14 @@ pub async fn events(
     actor: Actor,
     Params(pool): Params<OfPool>,
     Params(OfNode { node }): Params<OfNode>,
-    Params(paging): Params<Paging>,
+    Params(Paging { limit, before }): Params<Paging>,
 ) -> Result<Json<Events>> {
     if node.is_some() && !actor.visibility.nodes {
         return Err(Failure::Forbidden(actor.advised("You may not list Nodes in this cluster.")));
     }
     let key = pool.address(&actor).await?.map(|address| address.key());
     let subject = (key.as_deref(), node.as_deref());
-    Ok(Json(app.record.events(&actor, subject, paging.before.as_deref(), paging.limit()?).await?))
+    Ok(Json(app.record.events(&actor, subject, before.as_deref(), page_size(limit)?).await?))
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -3,7 +3,8 @@
 use super::{
     App,
     extract::{InCluster, Params},
-    failure::{Failure, Result},
+    failure::Result,
+    flight::page_size,
 };
 use crate::{auth::Actor, changes::Address, record::Page};
 use axum::{Json, extract::State};
@@ -11,9 +12,6 @@ use pooldeck_shared::api::History;
 use serde::Deserialize;
 use std::sync::Arc;
 use utoipa::IntoParams;
-
-const USUAL_PAGE: usize = 50;
-const LARGEST_PAGE: usize = 200;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -48,10 +46,7 @@ pub async fn history(
     Params(Wanted { pool, namespace, uid, limit, before, outside }): Params<Wanted>,
 ) -> Result<Json<History>> {
     let is_paged = limit.is_some() || before.is_some() || uid.is_some() || outside;
-    let limit = limit.unwrap_or(USUAL_PAGE);
-    if !(1..=LARGEST_PAGE).contains(&limit) {
-        return Err(Failure::BadRequest(format!("limit must be from 1 to {LARGEST_PAGE}.")));
-    }
+    let limit = page_size(limit)?;
     let address = match &pool {
         Some(name) => Some(Address::find(&actor, name, namespace.as_deref()).await?),
         None => None,

@@ -16,11 +16,13 @@ mod history;
 mod info;
 mod metrics;
 mod nodes;
+mod page;
 mod pools;
 mod probes;
 mod proposals;
 mod rate;
 mod reader;
+mod scrape;
 mod session;
 mod sign_in;
 mod stream;
@@ -31,7 +33,7 @@ mod workloads;
 
 pub use app::{App, Surroundings};
 pub use failure::{of_change as problem_of, status_of};
-pub use metrics::metrics_router;
+pub use scrape::metrics_router;
 
 use axum::{
     Json, Router,
@@ -148,7 +150,7 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/auth/login", get(sign_in::login))
         .route("/auth/callback", get(sign_in::callback))
         .route("/auth/logout", post(sign_in::logout))
-        .fallback(get(assets::serve))
+        .fallback(get(page::serve))
         .layer(from_fn_with_state(app.clone(), guard::same_site))
         .layer(from_fn_with_state(app.clone(), audit::log_refusals))
         // Probes come with the Pod's address as their Host.

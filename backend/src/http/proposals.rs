@@ -2,12 +2,12 @@
 
 use super::{
     App,
-    audit::Attempt,
+    changes::Desk,
     extract::{AtPool, Body, InCluster, Named, Namespaced},
     failure::Result,
 };
 use crate::changes::Action;
-use axum::{Extension, Json, extract::State};
+use axum::{Json, extract::State};
 use pooldeck_shared::api::{ProposalRequest, Proposed, PullRequests};
 use std::sync::Arc;
 
@@ -34,23 +34,22 @@ pub async fn list(State(app): State<Arc<App>>, at: AtPool) -> Result<Json<PullRe
     responses((status = 200, body = Proposed)),
 )]
 pub async fn propose(
-    State(app): State<Arc<App>>,
-    Extension(attempt): Extension<Attempt>,
+    desk: Desk,
     at: AtPool,
     Body(request): Body<ProposalRequest>,
 ) -> Result<Json<Proposed>> {
-    attempt.note(|note| {
+    desk.attempt.note(|note| {
         note.action = Some(Action::Propose);
         note.namespace = at.address.namespace.clone();
         note.reason = request.reason.clone();
     });
     if request.dry_run {
-        attempt.needs_no_line();
-    } else if app.settings.has_sign_in() {
-        app.writes.take(&at.actor.identity.user)?;
+        desk.attempt.needs_no_line();
+    } else {
+        desk.count_write(&at.actor)?;
     }
-    let proposed = app.proposals.propose(&at.actor, &at.address, &request).await?;
-    attempt
+    let proposed = desk.app.proposals.propose(&at.actor, &at.address, &request).await?;
+    desk.attempt
         .note(|note| note.difference.extend(proposed.request.iter().map(|each| each.url.clone())));
     Ok(Json(proposed))
 }

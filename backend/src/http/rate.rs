@@ -1,7 +1,5 @@
 //! So many requests a minute for each key.
 
-use super::failure::{Failure, Result};
-
 use parking_lot::Mutex;
 use std::{
     collections::HashMap,
@@ -17,10 +15,6 @@ pub struct RateLimit {
 impl RateLimit {
     pub fn new(per_minute: u32) -> Self {
         Self { per_minute, window: Mutex::new((Instant::now(), HashMap::new())) }
-    }
-
-    pub fn take(&self, key: &str) -> Result<()> {
-        if self.excess(key) > 0 { Err(Failure::TooFast) } else { Ok(()) }
     }
 
     /// Counts a request, and says how many of this minute's were over the limit.

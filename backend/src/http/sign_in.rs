@@ -1,9 +1,10 @@
 //! The routes that a browser signs in and out by.
 
 use super::{
-    App, assets,
+    App,
     extract::Params,
     failure::{Failure, Result},
+    page::page,
     session::is_shut_out,
 };
 use crate::{
@@ -151,7 +152,7 @@ fn set<const N: usize>(cookies: [Cookie; N]) -> AppendHeaders<[(header::HeaderNa
 /// A 401 even if the provider is at fault, because gateways put their own page on a 502.
 fn failed(app: &App, failure: &SignInFailure) -> Response {
     tracing::warn!("a sign-in failed: {failure}");
-    let page = assets::page(app, Some(failure));
+    let page = page(app, Some(failure));
     (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], page).into_response()
 }
 
@@ -177,6 +178,6 @@ fn throttle(app: &App, Credentials { headers, peer }: &Credentials) -> Option<Re
     if excess == 1 {
         tracing::warn!("a sign-in failed: {failure}");
     }
-    let page = assets::page(app, Some(&failure));
+    let page = page(app, Some(&failure));
     Some((StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, "60")], page).into_response())
 }

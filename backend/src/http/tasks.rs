@@ -3,7 +3,7 @@
 use super::{
     App,
     changes::{Desk, Repeatable},
-    extract::{AtPool, Body, InCluster, Named, Namespaced, OptionalBody, loaded},
+    extract::{AtPool, Body, Identified, InCluster, Named, Namespaced, OptionalBody, loaded},
     failure::Result,
 };
 use crate::{auth::Actor, changes::Action};
@@ -16,15 +16,7 @@ use pooldeck_shared::{
     api::{Donors, TaskAnswer, TaskDecision, TaskList, TaskPause, TaskRequest},
     tasks::TaskDetail,
 };
-use serde::Deserialize;
 use std::sync::Arc;
-use utoipa::IntoParams;
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Path)]
-pub struct TaskId {
-    id: String,
-}
 
 impl Desk {
     /// Fills in the request's audit line, which is written when it has been answered.
@@ -32,30 +24,21 @@ impl Desk {
         &self,
         actor: &Actor,
         id: Option<&str>,
-        what: String,
-        reason: Option<&str>,
-    ) -> Result<()> {
-        self.attempt.note(|note| {
-            note.action = Some(Action::Task);
-            note.object = id.map(String::from);
-            note.difference = vec![what];
-            note.reason = reason.map(String::from);
-        });
-        self.count_write(actor)
-    }
-
-    fn note_decision(
-        &self,
-        actor: &Actor,
-        id: &str,
         what: &str,
-        decision: &TaskDecision,
+        reason: Option<&str>,
+        dry_run: bool,
     ) -> Result<()> {
-        if decision.dry_run {
+        if dry_run {
             self.attempt.needs_no_line();
             return Ok(());
         }
-        self.note_task(actor, Some(id), what.into(), decision.reason.as_deref())
+        self.attempt.note(|note| {
+            note.action = Some(Action::Task);
+            note.object = id.map(String::from);
+            note.difference = vec![what.into()];
+            note.reason = reason.map(String::from);
+        });
+        self.count_write(actor)
     }
 }
 
@@ -115,7 +98,7 @@ pub async fn start(
         return Ok((StatusCode::OK, plan(desk, actor, Body(request)).await?));
     }
     let what = format!("start: {}", request.goal.title());
-    desk.note_task(&actor, None, what, request.reason.as_deref())?;
+    desk.note_task(&actor, None, &what, request.reason.as_deref(), request.dry_run)?;
     wait_for_watches(&actor).await;
     let answer = desk.app.tasks.start(&actor, &request, desk.key.as_deref()).await?;
     desk.attempt.note(|note| note.object = answer.id.clone());
@@ -127,13 +110,13 @@ pub async fn start(
     get,
     path = "/api/v1/clusters/{cluster}/tasks/{id}",
     operation_id = "task",
-    params(InCluster, TaskId),
+    params(InCluster, Identified),
     responses((status = 200, body = TaskDetail)),
 )]
 pub async fn detail(
     State(app): State<Arc<App>>,
     actor: Actor,
-    Path(TaskId { id }): Path<TaskId>,
+    Path(Identified { id }): Path<Identified>,
 ) -> Result<Json<TaskDetail>> {
     Ok(Json(app.tasks.detail(&actor, &id).await?))
 }
@@ -143,20 +126,17 @@ pub async fn detail(
     post,
     path = "/api/v1/clusters/{cluster}/tasks/{id}/pause",
     operation_id = "pause_task",
-    params(InCluster, TaskId),
+    params(InCluster, Identified),
     request_body = Option<TaskPause>,
     responses((status = 200, body = TaskAnswer)),
 )]
 pub async fn pause(
     desk: Desk,
     actor: Actor,
-    Path(TaskId { id }): Path<TaskId>,
+    Path(Identified { id }): Path<Identified>,
     OptionalBody(TaskPause { reason, dry_run }): OptionalBody<TaskPause>,
 ) -> Result<Json<TaskAnswer>> {
-    match dry_run {
-        true => desk.attempt.needs_no_line(),
-        false => desk.note_task(&actor, Some(&id), "pause".into(), reason.as_deref())?,
-    }
+    desk.note_task(&actor, Some(&id), "pause", reason.as_deref(), dry_run)?;
     Ok(Json(desk.app.tasks.pause(&actor, &id, dry_run).await?))
 }
 
@@ -165,17 +145,17 @@ pub async fn pause(
     post,
     path = "/api/v1/clusters/{cluster}/tasks/{id}/resume",
     operation_id = "resume_task",
-    params(InCluster, TaskId),
+    params(InCluster, Identified),
     request_body = Option<TaskDecision>,
     responses((status = 200, body = TaskAnswer)),
 )]
 pub async fn resume(
     desk: Desk,
     actor: Actor,
-    Path(TaskId { id }): Path<TaskId>,
+    Path(Identified { id }): Path<Identified>,
     OptionalBody(decision): OptionalBody<TaskDecision>,
 ) -> Result<Json<TaskAnswer>> {
-    desk.note_decision(&actor, &id, "resume", &decision)?;
+    desk.note_task(&actor, Some(&id), "resume", decision.reason.as_deref(), decision.dry_run)?;
     wait_for_watches(&actor).await;
     Ok(Json(desk.app.tasks.resume(&actor, &id, &decision).await?))
 }
@@ -185,18 +165,18 @@ pub async fn resume(
     post,
     path = "/api/v1/clusters/{cluster}/tasks/{id}/cancel",
     operation_id = "cancel_task",
-    params(InCluster, TaskId),
+    params(InCluster, Identified),
     request_body = Option<TaskDecision>,
     responses((status = 200, body = TaskAnswer)),
 )]
 pub async fn cancel(
     desk: Desk,
     actor: Actor,
-    Path(TaskId { id }): Path<TaskId>,
+    Path(Identified { id }): Path<Identified>,
     OptionalBody(decision): OptionalBody<TaskDecision>,
 ) -> Result<Json<TaskAnswer>> {
     let what = if decision.undo { "cancel and undo" } else { "cancel" };
-    desk.note_decision(&actor, &id, what, &decision)?;
+    desk.note_task(&actor, Some(&id), what, decision.reason.as_deref(), decision.dry_run)?;
     Ok(Json(desk.app.tasks.cancel(&actor, &id, &decision).await?))
 }
 

@@ -62,6 +62,37 @@ impl MetricsSource {
         let Self::Prometheus { trouble, .. } = self else { return None };
         trouble.lock().clone()
     }
+
+    /// Of the pool with this name, or of all.
+    pub(super) async fn billed(
+        &self,
+        cluster: &Cluster,
+        period: Period,
+        pool: Option<&str>,
+    ) -> Billed {
+        let mut billed =
+            Billed { step: (period.seconds() / MOST_POINTS).max(MINUTE), ..Billed::default() };
+        let Self::Prometheus { client, .. } = self else {
+            billed.missing = Some(NOT_CONFIGURED.into());
+            return billed;
+        };
+        let name = name_in_series(client, cluster);
+        match client.billed_nodes(&cluster.connection, &name, pool, period, billed.step).await {
+            Ok(Reading { value: points, is_partial }) => {
+                let why = match is_partial {
+                    true => {
+                        "Prometheus gave no billed Nodes, but says that its answer may be incomplete."
+                    }
+                    false => "Prometheus has no billed Nodes for this time.",
+                };
+                billed.missing = points.is_empty().then(|| why.into());
+                billed.points = points;
+                billed.partial = is_partial;
+            }
+            Err(error) => billed.missing = Some(format!("Prometheus cannot be used. {error}")),
+        }
+        billed
+    }
 }
 
 /// Gives what is missing, if anything is.
@@ -100,37 +131,4 @@ fn name_in_series(client: &Prometheus, cluster: &Cluster) -> String {
     let view = cluster.view();
     let labelled = view.hosts().find_map(|(host, _)| host.node.filled_label(label::CLUSTER));
     client.settings.cluster.as_deref().or(labelled).unwrap_or(cluster.name()).into()
-}
-
-impl MetricsSource {
-    /// Of the pool with this name, or of all.
-    pub(super) async fn billed(
-        &self,
-        cluster: &Cluster,
-        period: Period,
-        pool: Option<&str>,
-    ) -> Billed {
-        let mut billed =
-            Billed { step: (period.seconds() / MOST_POINTS).max(MINUTE), ..Billed::default() };
-        let Self::Prometheus { client, .. } = self else {
-            billed.missing = Some(NOT_CONFIGURED.into());
-            return billed;
-        };
-        let name = name_in_series(client, cluster);
-        match client.billed_nodes(&cluster.connection, &name, pool, period, billed.step).await {
-            Ok(Reading { value: points, is_partial }) => {
-                let why = match is_partial {
-                    true => {
-                        "Prometheus gave no billed Nodes, but says that its answer may be incomplete."
-                    }
-                    false => "Prometheus has no billed Nodes for this time.",
-                };
-                billed.missing = points.is_empty().then(|| why.into());
-                billed.points = points;
-                billed.partial = is_partial;
-            }
-            Err(error) => billed.missing = Some(format!("Prometheus cannot be used. {error}")),
-        }
-        billed
-    }
 }

@@ -1,6 +1,6 @@
 //! Plans what only `cwic` can do: staging, rolling back and rolling out a Node configuration.
 
-use super::{Plan, PlannedWrite, planned::CwicPlan, planner::Planner};
+use super::{Plan, PlannedWrite, planner::Planner};
 use crate::{
     changes::{
         Address, ChangeError, Outcome, Result,
@@ -58,7 +58,8 @@ impl Planner<'_> {
             }
             Cwic::Stage { .. } | Cwic::Rollback { .. } | Cwic::StopRollout => Impact::default(),
         };
-        let cwic = CwicPlan { address: address.clone(), uid: uid.into(), command: command.clone() };
+        let (address, command) = (address.clone(), command.clone());
+        let cwic = CwicIntent { address, uid: uid.into(), command, visible: false };
         let obstacle = (!self.engine.runs_cwic(self.actor)).then(|| {
             let line = cwic.command_line();
             ChangeError::Refused(format!(
@@ -74,7 +75,7 @@ impl Planner<'_> {
         let pending = node.holding("PendingPhaseState");
         let Some(since) = pending.and_then(|pending| pending.since) else { return false };
         let first_id = format!("{:016}", (since - LATEST_LANDING) * MICROS_PER_SECOND);
-        let cluster_id = self.engine.cluster_id(&self.actor.cluster).await;
+        let cluster_id = self.engine.database.cluster_id(&self.actor.cluster).await;
         let entries = self.engine.database.other_entries_since(&cluster_id, &first_id).await;
         journal::parse(entries.unwrap_or_default()).iter().any(|entry| match &entry.intent {
             Intent::Cwic(CwicIntent { command: Cwic::Reconfigure { nodes }, .. }) => {

@@ -22,11 +22,7 @@ impl DryRun {
     pub fn noted_in(self, impact: Impact) -> Impact {
         match self {
             Self::Passed { warnings, .. } => impact.with_policy_warnings(warnings),
-            Self::Denied(why) => {
-                let mut impact = impact.unchecked();
-                impact.denial = Some(why);
-                impact
-            }
+            Self::Denied(why) => Impact { denial: Some(why), ..impact.unchecked() },
         }
     }
 }

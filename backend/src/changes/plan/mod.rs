@@ -12,6 +12,6 @@ mod withheld;
 
 pub use file::PlannedFile;
 pub use nodes::{refusal_for, without_message};
-pub use planned::{CwicPlan, EvictionPlan, ManifestPlan, NodesPlan, Plan, PlannedWrite, Review};
+pub use planned::{EvictionPlan, ManifestPlan, NodesPlan, Plan, PlannedWrite, Review};
 pub use planner::Planner;
 pub use pool::guarded_patch;

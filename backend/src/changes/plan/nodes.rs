@@ -17,7 +17,6 @@ use pooldeck_shared::{
         maintenance::{LONGEST_MESSAGE, NodeAction, confirm_word},
     },
 };
-use serde_json::Value;
 use std::{
     collections::{BTreeSet, HashMap},
     sync::Arc,
@@ -28,19 +27,10 @@ const PERHAPS_BEFORE: &str =
     "An earlier try may have reached it, so it was not sent again. Look at the Node.";
 
 impl NodesPlan {
-    /// The condition that the patch leaves on a Node.
-    pub fn stamp(&self) -> Condition {
-        stamp_of(&self.patch)
-    }
-
     /// A review may be asked for before the reason is typed.
     pub fn check_message(&self) -> Result<()> {
         if self.lacks_message { Err(bad_message()) } else { Ok(()) }
     }
-}
-
-fn stamp_of(patch: &Value) -> Condition {
-    Condition::of(&patch["status"]["conditions"][0])
 }
 
 fn bad_message() -> ChangeError {
@@ -72,8 +62,9 @@ impl Planner<'_> {
         }
         let patch =
             action.status_patch(&self.actor.identity.user, message, self.engine.clock.now());
+        let stamp = Condition::of(&patch["status"]["conditions"][0]);
         let everyone = self.all_nodes().await?;
-        let targets = self.targets(action, &names, &stamp_of(&patch), &everyone);
+        let targets = self.targets(action, &names, &stamp, &everyone);
         let is_chosen = |target: &&Target| target.state == NodeState::Unsent;
         let chosen: Vec<String> =
             targets.iter().filter(is_chosen).map(|t| t.name.clone()).collect();
@@ -81,8 +72,8 @@ impl Planner<'_> {
 
         let kubectl = action.kubectl(self.actor.cluster.name(), &chosen, &patch);
         let lacks_message = action == NodeAction::Cordon && message.is_empty();
-        let write =
-            PlannedWrite::Nodes(NodesPlan { action, patch, targets, kubectl, lacks_message });
+        let nodes = NodesPlan { action, patch, stamp, targets, kubectl, lacks_message };
+        let write = PlannedWrite::Nodes(nodes);
         Ok(Plan { impact, word: confirm_word(&names), harmed_pools, obstacle: None, write })
     }
 
@@ -116,10 +107,12 @@ impl Planner<'_> {
         for name in names {
             let node = by_name.get(name.as_str());
             let mut target = target_for(name, node.map(|node| &***node), &view);
+            let was = |states: &[_]| self.earlier.iter().any(|entry| entry.has_left(name, states));
             match node {
                 None => target.end(NodeState::LeftAlone, "There is no such Node."),
-                Some(_) if self.earlier.reached(name) => target.state = NodeState::DoneBefore,
-                Some(_) if self.earlier.may_have_reached(name) => {
+                Some(_) if was(&[NodeState::Done]) => target.state = NodeState::DoneBefore,
+                // A reboot can come and go without a trace, so such a Node is not tried again.
+                Some(_) if was(&[NodeState::Sent, NodeState::Untellable]) => {
                     target.end(NodeState::PerhapsBefore, PERHAPS_BEFORE);
                 }
                 Some(node) => {
@@ -201,10 +194,10 @@ pub fn refusal_for(actor: &Actor, action: NodeAction, node: &Arc<Node>) -> Optio
 }
 
 pub(super) fn target_for(name: &str, node: Option<&Node>, view: &View) -> Target {
-    let mut target = Target::new(name, node.and_then(|node| pool_of(node, view)));
-    let known = target.pool.as_ref().and_then(|pool| view.pools.get(&pool.key()));
-    target.pool_uid = known.map(|known| known.pool().uid.clone());
-    target
+    let pool = node.and_then(|node| pool_of(node, view));
+    let known = pool.as_ref().and_then(|pool| view.pools.get(&pool.key()));
+    let pool_uid = known.map(|known| known.pool().uid.clone());
+    Target { name: name.into(), pool, pool_uid, ..Target::default() }
 }
 
 /// Someone else's message may name Pods, and the time tells one condition from the next.

@@ -11,7 +11,7 @@ use crate::{
 use pooldeck_shared::{
     api::{self, CwicAnswer, Edit, NodeActionAnswer, PlanAction},
     manifest::{self, Remark, clean},
-    model::Cwic,
+    model::Condition,
     review::{
         Impact,
         maintenance::{Evictee, NodeAction},
@@ -35,7 +35,7 @@ pub enum PlannedWrite {
     Edit { live: Value, change: ManifestPlan },
     Delete { address: Address, live: Value },
     Nodes(NodesPlan),
-    Cwic(CwicPlan),
+    Cwic(CwicIntent),
     Evict(EvictionPlan),
     SetAside { target: Target, aside: bool },
 }
@@ -79,22 +79,8 @@ impl Plan {
             PlannedWrite::Evict(EvictionPlan { ready, held_back, .. }) => {
                 Review::Eviction { impact: self.impact, ready: ready.len(), held_back }
             }
-            PlannedWrite::Nodes(nodes) => {
-                let results = nodes.targets.iter().map(|target| target.result()).collect();
-                Review::Nodes(NodeActionAnswer {
-                    nodes: results,
-                    impact: self.impact,
-                    confirm_word: self.word,
-                    kubectl: nodes.kubectl,
-                    warnings: Vec::new(),
-                })
-            }
-            PlannedWrite::Cwic(cwic) => Review::Cwic(CwicAnswer {
-                command: cwic.command_line(),
-                impact: self.impact,
-                output: None,
-                warnings: Vec::new(),
-            }),
+            PlannedWrite::Nodes(ref nodes) => Review::Nodes(nodes.answer(&self, &nodes.targets)),
+            PlannedWrite::Cwic(cwic) => Review::Cwic(cwic.answer(self.impact, None)),
         }
     }
 }
@@ -140,20 +126,23 @@ pub struct NodesPlan {
     pub action: NodeAction,
     /// For `nodes/status`. It holds the user and the time, so it can be recognised afterwards.
     pub patch: Value,
+    /// The condition that the patch leaves on a Node.
+    pub stamp: Condition,
     pub targets: Vec<Target>,
     pub kubectl: String,
     pub(super) lacks_message: bool,
 }
 
-pub struct CwicPlan {
-    pub address: Address,
-    pub uid: String,
-    pub command: Cwic,
-}
-
-impl CwicPlan {
-    pub fn command_line(&self) -> String {
-        self.command.command_line(&self.address.name)
+impl NodesPlan {
+    /// `targets` are its own, as far as they have come.
+    pub fn answer(&self, plan: &Plan, targets: &[Target]) -> NodeActionAnswer {
+        NodeActionAnswer {
+            nodes: targets.iter().map(Target::result).collect(),
+            impact: plan.impact.clone(),
+            confirm_word: plan.word.clone(),
+            kubectl: self.kubectl.clone(),
+            warnings: Vec::new(),
+        }
     }
 }
 
@@ -184,15 +173,10 @@ impl PlannedWrite {
             Self::Delete { address, live } => pool(address, Some(live), None),
             Self::Nodes(plan) => Intent::Nodes(NodesIntent {
                 action: plan.action,
-                stamp: plan.stamp(),
+                stamp: plan.stamp.clone(),
                 targets: plan.targets.clone(),
             }),
-            Self::Cwic(plan) => Intent::Cwic(CwicIntent {
-                address: plan.address.clone(),
-                uid: plan.uid.clone(),
-                command: plan.command.clone(),
-                visible: false,
-            }),
+            Self::Cwic(intent) => Intent::Cwic(intent.clone()),
             Self::Evict(plan) => Intent::Chore { targets: plan.targets.clone() },
             Self::SetAside { target, .. } => Intent::Chore { targets: vec![target.clone()] },
         }

@@ -3,11 +3,7 @@
 use super::planned::Plan;
 use crate::{
     auth::Actor,
-    changes::{
-        Engine, Operation, Result,
-        claims::Claims,
-        tries::{EarlierTries, NO_EARLIER_TRIES},
-    },
+    changes::{Engine, Operation, Result, claims::Claims, entry::Entry},
     cluster::{Currency, FreshNode, Occupancy},
 };
 use pooldeck_shared::{api::Edit, model::Pool, review::ReviewScene};
@@ -18,7 +14,8 @@ pub struct Planner<'a> {
     pub actor: &'a Actor,
     /// Nodes that other writes are taking out, though the cluster may not show it yet.
     pub claims: &'a Claims,
-    pub earlier: &'a EarlierTries,
+    /// The earlier tries of the same request.
+    pub earlier: &'a [Entry],
     /// For a task's review: Nodes that it will have emptied by the time of this step.
     pub emptied: &'a [String],
     /// No write follows, so the right to write is not needed.
@@ -27,7 +24,7 @@ pub struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub fn for_review(engine: &'a Engine, actor: &'a Actor, claims: &'a Claims) -> Self {
-        Self { engine, actor, claims, earlier: &NO_EARLIER_TRIES, emptied: &[], is_review: true }
+        Self { engine, actor, claims, earlier: &[], emptied: &[], is_review: true }
     }
 }
 

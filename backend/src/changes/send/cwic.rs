@@ -4,8 +4,8 @@ use super::Sender;
 use crate::{
     changes::{
         Outcome, Result,
-        entry::Intent,
-        plan::{CwicPlan, Plan},
+        entry::{CwicIntent, Intent},
+        plan::Plan,
         settle::{Trace, trace_of_cwic},
     },
     cwic::{Call, CwicError},
@@ -17,7 +17,7 @@ const LOOKS: usize = 3;
 const BETWEEN_LOOKS: Duration = Duration::from_millis(500);
 
 impl Sender<'_, '_> {
-    pub(super) async fn cwic(&mut self, plan: &Plan, cwic: &CwicPlan) -> Result<CwicAnswer> {
+    pub(super) async fn cwic(&mut self, plan: &Plan, cwic: &CwicIntent) -> Result<CwicAnswer> {
         let call = Call {
             arguments: &cwic.command.arguments(&cwic.address.name),
             input: cwic.command.input(),
@@ -40,12 +40,7 @@ impl Sender<'_, '_> {
             }
             _ => {}
         }
-        Ok(CwicAnswer {
-            output: Some(output?),
-            command: cwic.command_line(),
-            impact: plan.impact.clone(),
-            warnings: Vec::new(),
-        })
+        Ok(cwic.answer(plan.impact.clone(), Some(output?)))
     }
 
     /// What the cluster shows of the run, if it can be read. Once it shows all of it, the journal

@@ -57,14 +57,8 @@ impl Sender<'_, '_> {
                 warnings.extend(note_result(&mut self.targets()[*index], result));
             }
         }
-        let results = self.targets().iter().map(Target::result).collect();
-        NodeActionAnswer {
-            warnings: from_policy(warnings.into_iter().collect()),
-            nodes: results,
-            impact: plan.impact.clone(),
-            confirm_word: plan.word.clone(),
-            kubectl: nodes.kubectl.clone(),
-        }
+        let warnings = from_policy(warnings.into_iter().collect());
+        NodeActionAnswer { warnings, ..nodes.answer(plan, self.targets()) }
     }
 
     async fn reason_to_stop(
@@ -134,7 +128,7 @@ async fn patch(actor: &Actor, plan: &NodesPlan, name: &str) -> Result<Patched> {
     let (patched, warnings) = match actor.call::<RawNode>(call).await {
         Ok(answer) => ((answer.body.version().to_owned(), answer.body.slim()), answer.warnings),
         Err(error) if error.leaves_doubt() => match read(actor, name).await {
-            Ok(found) if found.1.conditions.contains(&plan.stamp()) => (found, Vec::new()),
+            Ok(found) if found.1.conditions.contains(&plan.stamp) => (found, Vec::new()),
             _ => return Err(ChangeError::OutcomeUnknown),
         },
         Err(error) => return Err(error.into()),

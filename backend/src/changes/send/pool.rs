@@ -9,7 +9,7 @@ use crate::{
         settle::{Trace, trace_of_pool},
     },
     cluster::Visibility,
-    k8s::{CallError, Mode},
+    k8s::{Call, CallError, Mode},
 };
 use pooldeck_shared::{
     api::{Deleted, Written},
@@ -27,16 +27,7 @@ const PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(1
 impl Sender<'_, '_> {
     pub(super) async fn create(&self, change: &ManifestPlan) -> Result<Written> {
         let call = change.address.collection().create(&change.body, Mode::Write);
-        let sent_at = self.sending.entry.at;
-        let mut written = match self.actor.call::<Value>(call).await {
-            Ok(answer) => {
-                written(change, &answer.body, answer.at.unwrap_or(sent_at), answer.warnings)
-            }
-            Err(error) if error.leaves_doubt() => {
-                written(change, &self.find_landed(error).await?, sent_at, Vec::new())
-            }
-            Err(error) => return Err(ChangeError::of_manifest(error, &change.text)),
-        };
+        let mut written = self.write(call, change, &Value::Null).await?;
         // Whatever CKS has said about a new pool, it has said since the write.
         written.receipt.conditions.clear();
         Ok(written)
@@ -44,19 +35,24 @@ impl Sender<'_, '_> {
 
     pub(super) async fn edit(&self, live: &Value, change: &ManifestPlan) -> Result<Written> {
         let call = guarded_patch(&change.address, &change.body, live, Mode::Write);
+        self.write(call, change, &live["status"]).await
+    }
+
+    /// `status` is the pool's before the write.
+    async fn write(&self, call: Call, change: &ManifestPlan, status: &Value) -> Result<Written> {
         let sent_at = self.sending.entry.at;
-        match self.actor.call::<Value>(call).await {
-            Ok(answer) => {
-                Ok(written(change, &answer.body, answer.at.unwrap_or(sent_at), answer.warnings))
-            }
+        let (pool, at, warnings) = match self.actor.call::<Value>(call).await {
+            Ok(answer) => (answer.body, answer.at.unwrap_or(sent_at), answer.warnings),
             Err(error) if error.leaves_doubt() => {
                 let mut found = self.find_landed(error).await?;
                 // The receipt is of the moment of the write, and CKS may have answered since.
-                found["status"] = live["status"].clone();
-                Ok(written(change, &found, sent_at, Vec::new()))
+                found["status"] = status.clone();
+                (found, sent_at, Vec::new())
             }
-            Err(error) => Err(ChangeError::of_manifest(error, &change.text)),
-        }
+            Err(error) => return Err(ChangeError::of_manifest(error, &change.text)),
+        };
+        let answer = unchanged(&change.visibility, &pool, change.findings.clone(), at);
+        Ok(Written { changed: true, warnings: from_policy(warnings), ..answer })
     }
 
     pub(super) async fn delete(&self, address: &Address, live: &Value) -> Result<Deleted> {
@@ -110,11 +106,4 @@ pub fn unchanged(
         findings,
         warnings: Vec::new(),
     }
-}
-
-fn written(change: &ManifestPlan, object: &Value, at: Seconds, warnings: Vec<String>) -> Written {
-    let mut written = unchanged(&change.visibility, object, change.findings.clone(), at);
-    written.changed = true;
-    written.warnings = from_policy(warnings);
-    written
 }

@@ -43,7 +43,7 @@ struct Settler<'a> {
 impl Engine {
     pub(super) async fn settle(&self, cluster: &Cluster) -> Result<()> {
         let _alone = self.queues.wait_in(format!("settle {}", cluster.name())).await;
-        let cluster_id = self.cluster_id(cluster).await;
+        let cluster_id = self.database.cluster_id(cluster).await;
         for unlogged in self.database.take_over_from_the_dead(&cluster_id).await? {
             self.log(unlogged.line, Some(unlogged.id)).await;
         }
