@@ -2,9 +2,7 @@
 //! sandbox only.
 
 use crate::{
-    api::{
-        name, {self},
-    },
+    api::{self, name},
     objects::set_condition,
     profile::Profile,
 };

@@ -4,12 +4,8 @@
 //! all of its Pods.
 
 use crate::{
-    api::{
-        items, name, text, {self},
-    },
-    clock::{
-        now, {self},
-    },
+    api::{self, items, name, text},
+    clock::{self, now},
     objects::{holds, set_condition},
 };
 use anyhow::Result;

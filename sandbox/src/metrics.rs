@@ -1,8 +1,6 @@
 //! An exporter of the series that CoreWeave documents, for a real Prometheus to scrape.
 
-use crate::api::{
-    NODES, PODS, POOLS, name, namespace, text, {self},
-};
+use crate::api::{self, NODES, PODS, POOLS, name, namespace, text};
 use anyhow::Result;
 use axum::{Router, extract::State, routing::get};
 use kube::Client;

@@ -10,9 +10,7 @@ use super::{
 use crate::{clock::Clock, settings::Settings};
 use fastrand::Rng;
 use pooldeck_shared::{
-    cks::{
-        label, {self},
-    },
+    cks::{self, label},
     findings::diagnose,
     model::{Host, Node, Pod, Pool, Resources, Scene},
     text::{Text, group_by},

@@ -89,12 +89,11 @@ pub fn recorded_events(path: impl Fn() -> String + 'static) -> AnyView {
     let cluster = Cluster::get();
     let cells = move |event: Event| {
         let codes = event.reasons.join(", ");
-        let when =
-            event.unseen.then_some(" It happened at some time before, while nobody watched.");
+        let when = event.unseen.then_some("It happened at some time before, while nobody watched.");
         let runs = event.workloads.iter().map(|run| view! { <div>{run_link(cluster, run)}</div> });
         vec![
             local_time(event.at),
-            view! { {event.sentence()} <small>{codes} {when}</small> }.into_any(),
+            view! { {event.sentence()} <small>{codes}</small> <small>{when}</small> }.into_any(),
             runs.collect_view().into_any(),
         ]
     };

@@ -3,13 +3,9 @@
 
 use super::world::{World, is_daemon};
 use crate::{
-    api::{
-        name, namespace, text, {self},
-    },
+    api::{self, name, namespace, text},
     clock::now,
-    objects::{
-        has_gpus, holds, {self},
-    },
+    objects::{self, has_gpus, holds},
 };
 use anyhow::Result;
 use kube::Client;

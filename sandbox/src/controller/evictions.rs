@@ -2,9 +2,7 @@
 
 use super::{Turn, world::is_daemon};
 use crate::{
-    api::{
-        items, name, text, uid, {self},
-    },
+    api::{self, items, name, text, uid},
     clock::now,
     objects::reason,
 };

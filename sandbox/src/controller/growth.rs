@@ -2,13 +2,9 @@
 
 use super::{Turn, supply, world::label_of};
 use crate::{
-    api::{
-        name, uid, {self},
-    },
+    api::{self, name, uid},
     clock::now_in_millis,
-    objects::{
-        rack_name, set_condition, {self},
-    },
+    objects::{self, rack_name, set_condition},
     profile::Profile,
 };
 use anyhow::Result;

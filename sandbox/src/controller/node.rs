@@ -6,9 +6,7 @@ use super::{
     world::{World, blocks_reboot},
 };
 use crate::{
-    api::{
-        items, name, namespace, {self},
-    },
+    api::{self, items, name, namespace},
     cwic::ROLLOUT,
     objects::{
         age, cordon, cordon_reason, cordon_reasons, has_gpus, holds, own_taint, reason,

@@ -1,9 +1,7 @@
 //! Which Nodes CKS takes from a pool that is above its target.
 
 use super::{Turn, world::label_of};
-use crate::api::{
-    name, {self},
-};
+use crate::api::{self, name};
 use anyhow::Result;
 use pooldeck_shared::{
     cks::{self, NODES_PER_RACK, label},

@@ -1,8 +1,6 @@
 //! The cluster as it was at the start of a tick, and CKS's two tests of "busy".
 
-use crate::api::{
-    items, name, namespace, text, uid, {self},
-};
+use crate::api::{self, items, name, namespace, text, uid};
 use anyhow::Result;
 use kube::Client;
 use pooldeck_shared::{cks::label, text::group_by};

@@ -3,13 +3,9 @@
 mod kueue;
 
 use crate::{
-    api::{
-        items, name, text, {self},
-    },
+    api::{self, items, name, text},
     clock::now,
-    objects::{
-        set_condition, {self},
-    },
+    objects::{self, set_condition},
     profile::Profile,
 };
 use anyhow::{Context, Result};

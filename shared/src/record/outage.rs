@@ -60,7 +60,8 @@ impl Outage {
     /// `None` unless its Node has left the cluster.
     pub fn into_loss(self) -> Option<Event> {
         let loss = Event::new(self.id, self.left?, EventKind::Lost, &self.pool, &self.node);
-        Some(Event { reasons: self.reasons, workloads: self.workloads, ..loss })
+        let unseen = self.unseen && loss.at == self.at;
+        Some(Event { reasons: self.reasons, workloads: self.workloads, unseen, ..loss })
     }
 
     /// "After a GPU fault".

@@ -354,3 +354,34 @@ async fn the_first_events_of_a_storm_are_stored_at_once_and_the_next_within_seco
     world.cordon(&nodes[0], Some("GPUFault")).await;
     assert_eq!(events_two_seconds_later().await, 3);
 }
+
+#[tokio::test]
+async fn a_pool_that_was_made_again_during_a_stop_has_not_lost_the_old_ones_nodes() {
+    let database = TestDatabase::sqlite();
+    let (world, first, nodes) = training(database.location()).await;
+    first.crash().await;
+    world.delete(format!("{POOLS}/p")).await;
+    for node in &nodes {
+        world.delete(format!("{NODES}/{node}")).await;
+    }
+    world.create(POOLS, crate::tests::world::manifest("p", 4, json!({}))).await;
+    let second = Replica::start(&world, database.location()).await;
+    second.record(&world).await;
+    assert_eq!(second.events_of(&nodes[0]).await, ["scaledDown"]);
+    assert_eq!(second.incidents().await, json!([]));
+}
+
+#[tokio::test]
+async fn the_timeline_gives_no_exact_time_to_a_node_that_was_lost_during_a_stop() {
+    let database = TestDatabase::sqlite();
+    let (world, first, nodes) = training(database.location()).await;
+    first.crash().await;
+    world.delete(format!("{NODES}/{}", nodes[0])).await;
+    let second = Replica::start(&world, database.location()).await;
+    let is_marked = async || {
+        second.record(&world).await;
+        let timeline = second.get("/pools/p").await["timeline"].to_string();
+        timeline.contains("left without a reason, at some time before, while nobody watched")
+    };
+    crate::tests::until("the timeline has the loss", is_marked).await;
+}

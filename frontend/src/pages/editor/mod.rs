@@ -213,7 +213,7 @@ fn Editor(pool: Option<PoolId>, draft: Draft) -> impl IntoView {
                 <div class="row">
                     <OpenFile label="Open a file" opened=file_opened />
                     <Action label="Discard draft" run=discard denial=nothing_to_discard />
-                    <span class="note grow">{move || draft.state()}</span>
+                    <span class="note grow draft-state">{move || draft.state()}</span>
                     <Action label="Review" class="primary" run=review denial=obstacle />
                 </div>
                 {move || denied.get().map(only_a_preview)}

@@ -33,6 +33,8 @@ pub fn Overview(detail: Detail, row: Memo<Arc<PoolRow>>, git: GitStatus) -> impl
         }
         let (tone, title) = if row.read().health != Health::Healthy {
             (Tone::Waiting, "CKS is working on it, and has reported no problem so far")
+        } else if row.read().lost_nodes > 0 {
+            (Tone::Info, "At its target again, after losing Nodes in the last day")
         } else if git.agrees() {
             (Tone::Good, "Healthy: at its target, with nothing to report")
         } else if git.is_loading() {

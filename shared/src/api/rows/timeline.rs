@@ -68,7 +68,7 @@ impl TimelineRow {
     }
 }
 
-fn in_words(Event { kind, node, reasons, .. }: &Event) -> (TimelineKind, String) {
+fn in_words(Event { kind, node, reasons, unseen, .. }: &Event) -> (TimelineKind, String) {
     let cordon = reason::of_cordon(reasons).join(",");
     let fault = reason::in_words(reasons);
     let (kind, what) = match kind {
@@ -92,5 +92,7 @@ fn in_words(Event { kind, node, reasons, .. }: &Event) -> (TimelineKind, String)
         }
         _ => (TimelineKind::Cordoned, "was cordoned without a reason".into()),
     };
-    (kind, format!("{node} {what}"))
+    let is_undated = *unseen && kind == TimelineKind::Lost;
+    let when = if is_undated { ", at some time before, while nobody watched" } else { "" };
+    (kind, format!("{node} {what}{when}"))
 }

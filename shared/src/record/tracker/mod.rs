@@ -14,7 +14,7 @@ mod tracks;
 pub(super) use diff::Subject;
 pub use diff::{Diff, NodeDiff, PoolDiff, Snapshot};
 
-use super::{Event, EventKind, Outage, PoolState, RunRecord, SpecChange};
+use super::{Event, EventKind, Outage, PoolState, RunRecord, SpecChange, Standing};
 use crate::time::{HOUR, Seconds};
 use diff::{Seen, Work};
 use node_tracks::NodeTracks;
@@ -102,6 +102,7 @@ impl Tracker {
                 .for_each(|(key, state)| tracker.keep_pool(key, PoolTrack::new(state)));
             nodes.into_iter().for_each(|(name, now)| tracker.keep_node(name, NodeTrack::new(now)));
         } else {
+            tracker.see_off_replaced_pools(at, &pools, &nodes);
             let of_pools = compared(&tracker.pools, pools).map(|seen| Diff::of_pool(at, seen));
             let of_node = |seen| Diff::of_node(at, seen, Vec::new(), false);
             for diff in of_pools.chain(compared(tracker.nodes.all(), nodes).map(of_node)) {
@@ -112,6 +113,29 @@ impl Tracker {
             tracker.see(diff, |key| Some(targets.get(key).copied().unwrap_or(0)));
         }
         tracker
+    }
+
+    /// A pool that was deleted and made again took its Nodes with it, so its successor has not lost
+    /// them.
+    fn see_off_replaced_pools(
+        &mut self,
+        at: Seconds,
+        pools: &BTreeMap<String, PoolState>,
+        nodes: &BTreeMap<String, Standing>,
+    ) {
+        for (key, state) in pools {
+            if self.pools.get(key).is_none_or(|track| track.state.uid == state.uid) {
+                continue;
+            }
+            let has_left = |(name, track): &(&String, &NodeTrack)| {
+                track.standing.pool == *key && !nodes.contains_key(*name)
+            };
+            let of_node =
+                |(name, _): (&String, _)| Diff::of_node(at, gone(name), Vec::new(), false);
+            let mut diffs = vec![Diff::of_pool(at, gone(key))];
+            diffs.extend(self.nodes.all().iter().filter(has_left).map(of_node));
+            diffs.into_iter().for_each(|diff| self.see(Diff { unseen: true, ..diff }, |_| None));
+        }
     }
 
     /// This process may have seen late what the last leader has recorded. Then the track is as the
@@ -208,4 +232,8 @@ fn compared<Track, T>(
     let gone: Vec<_> = gone.map(|name| (name.clone(), None)).collect();
     let present = present.into_iter().map(|(name, state)| (name, Some(state)));
     gone.into_iter().chain(present).map(|(name, after)| Seen { name, before: None, after })
+}
+
+fn gone<T>(name: &str) -> Seen<T> {
+    Seen { name: name.into(), before: None, after: None }
 }
