@@ -41,10 +41,11 @@ export function file(name, content, mode = 0o600) {
 let nextPort = 20_000 + Number(process.env.TEST_PARALLEL_INDEX ?? 9) * 1000;
 export async function freePort() {
   for (;;) {
-    const server = createServer().listen(++nextPort, "127.0.0.1");
+    const port = ++nextPort;
+    const server = createServer().listen(port, "127.0.0.1");
     if (await once(server, "listening").catch(() => false)) {
       await new Promise((closed) => server.close(closed));
-      return nextPort;
+      return port;
     }
   }
 }
