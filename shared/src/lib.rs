@@ -11,12 +11,17 @@ attribute_alias! {
         #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
         #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
         #[serde(rename_all = "camelCase")];
+    // A part of a remembered run, and so a stored format: names stay, and a new field needs a default.
+    #[apply(stored!)] =
+        #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        #[serde(rename_all = "camelCase")];
 }
 
 pub mod api;
 pub mod cks;
 pub mod editor;
 pub mod findings;
+pub mod fit;
 pub mod manifest;
 pub mod model;
 pub mod record;

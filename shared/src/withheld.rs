@@ -124,6 +124,7 @@ pub fn node(node: &Node) -> Node {
         cordon_reason: reasons,
         kubelet,
         allocatable,
+        other_resources,
     } = node;
     // These two repeat a condition's reason.
     let shown_label = |(key, value): &(Text, Text)| match &**key {
@@ -141,6 +142,7 @@ pub fn node(node: &Node) -> Node {
         cordon_reason: reasons.as_ref().map(|reasons| cordon_reason(reasons).as_str().into()),
         kubelet: version(kubelet).into(),
         allocatable: *allocatable,
+        other_resources: other_resources.clone(),
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
 };
 use pooldeck_shared::{
     api::Trouble,
-    model::{Ability, Role},
+    model::{Ability, Role, Waiting},
     review::maintenance::Mandate,
     withheld::WITHHELD,
 };
@@ -141,6 +141,17 @@ impl Actor {
 
     pub fn view(&self) -> Arc<View> {
         self.visibility.restrict(&self.cluster.view())
+    }
+
+    /// All runs that wait. Those that the user may not list have no names.
+    pub fn waiting_in(&self, whole: &View) -> Vec<Arc<Waiting>> {
+        whole.waiting.iter().map(|run| self.visibility.waiting(run, whole)).collect()
+    }
+
+    pub fn waiting_run(&self, name: &str) -> Option<Arc<Waiting>> {
+        let whole = self.cluster.view();
+        Some(self.visibility.waiting(whole.waiting.get(name)?, &whole))
+            .filter(|run| !run.is_hidden())
     }
 
     /// For the words of a refusal that a permission in Kubernetes would lift.

@@ -12,7 +12,7 @@ use crate::{
     memo::Memo,
 };
 use futures::{StreamExt, TryStreamExt};
-use pooldeck_shared::{cks, text::Text, time::Seconds};
+use pooldeck_shared::{cks, model::queues, text::Text, time::Seconds};
 use serde_json::{Value, json};
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
@@ -31,6 +31,8 @@ const NO_NAMESPACE: &str = "pooldeck.cluster-wide";
 const LIST_POOLS: Permission = Permission("list", cks::GROUP, "nodepools");
 const LIST_PODS: Permission = Permission("list", "", "pods");
 const LIST_EVENTS: Permission = Permission("list", "", "events");
+const LIST_WORKLOADS: Permission = Permission("list", queues::GROUP, "workloads");
+const LIST_CLUSTER_QUEUES: Permission = Permission("list", queues::GROUP, "clusterqueues");
 const LIST_DAEMON_SETS: Permission = Permission("list", "apps", "daemonsets");
 
 #[derive(Default)]
@@ -89,7 +91,17 @@ impl Reviewer<'_> {
         let nodes = *rights.scope(rights::LIST_NODES) == Scope::Everywhere;
         // A Node's events are in no pool's namespace, and a part must not pass for the whole.
         let events = events || (!nodes && self.may_list_events_of(&pools).await?);
-        rights.visibility = Visibility { pools, pods, nodes, events, daemon_sets };
+        let (workloads, cluster_queues) = match self.cluster.has_kueue() {
+            true => tokio::try_join!(
+                self.scope(LIST_WORKLOADS),
+                self.holds_everywhere(LIST_CLUSTER_QUEUES)
+            )?,
+            // There is nothing to hide, and whoever sees all else still sees all.
+            false if pods == Scope::Everywhere => (Scope::Everywhere, true),
+            false => (Scope::Only(Places::default()), false),
+        };
+        rights.visibility =
+            Visibility { pools, pods, nodes, events, daemon_sets, workloads, cluster_queues };
         rights.is_unlisted = self.user.is_some_and(|user| user.own_name.is_some());
         Ok(rights)
     }
@@ -118,7 +130,9 @@ impl Reviewer<'_> {
             return Ok(Scope::Everywhere);
         }
         let namespaces: Vec<Option<Text>> = match permission {
-            LIST_PODS => self.cluster.pod_namespaces().await.into_iter().map(Some).collect(),
+            LIST_PODS | LIST_WORKLOADS => {
+                self.cluster.pod_namespaces().await.into_iter().map(Some).collect()
+            }
             Permission(.., "nodepools") => self.cluster.places_for_pools().await,
             _ => vec![None],
         };
@@ -158,7 +172,9 @@ impl Reviewer<'_> {
         let listed = rules.names(whole.permission).into_iter().map(Text::from);
         match whole.permission {
             // Kubernetes judges a create before it knows the name.
-            Permission("create", ..) | LIST_PODS | rights::LIST_NODES => BTreeSet::new(),
+            Permission("create", ..) | LIST_PODS | LIST_WORKLOADS | rights::LIST_NODES => {
+                BTreeSet::new()
+            }
             Permission("get" | "patch" | "delete", _, "nodepools") if rules.incomplete => {
                 let view = self.cluster.view();
                 let pools = view.pools.values().map(|known| known.pool());

@@ -1,15 +1,19 @@
-//! One copy of each string that many Nodes or Pods have in common.
+//! One copy of what many Nodes or Pods have in common.
 
 use parking_lot::Mutex;
-use pooldeck_shared::{model::Toleration, text::Text};
+use pooldeck_shared::{model::Constraints, text::Text};
 use serde::{Deserialize, Deserializer, de::Visitor};
 use std::{
     collections::HashSet,
+    hash::Hash,
     sync::{Arc, LazyLock},
 };
 
 static TEXTS: LazyLock<Mutex<HashSet<Text>>> = LazyLock::new(Mutex::default);
-static TOLERATIONS: LazyLock<Mutex<HashSet<Arc<[Toleration]>>>> = LazyLock::new(Mutex::default);
+static CONSTRAINTS: Shared<Constraints> = LazyLock::new(Mutex::default);
+static LABELS: Shared<[(Text, Text)]> = LazyLock::new(Mutex::default);
+
+type Shared<T> = LazyLock<Mutex<HashSet<Arc<T>>>>;
 
 pub fn text(text: &str) -> Text {
     let mut texts = TEXTS.lock();
@@ -20,18 +24,26 @@ pub fn text(text: &str) -> Text {
     })
 }
 
-pub fn tolerations(list: Vec<Toleration>) -> Arc<[Toleration]> {
-    let mut lists = TOLERATIONS.lock();
-    lists.get(list.as_slice()).cloned().unwrap_or_else(|| {
-        let shared: Arc<[Toleration]> = list.into();
-        lists.insert(shared.clone());
-        shared
+pub fn constraints(constraints: Constraints) -> Arc<Constraints> {
+    one_of(&CONSTRAINTS, constraints.into())
+}
+
+pub fn labels(labels: Arc<[(Text, Text)]>) -> Arc<[(Text, Text)]> {
+    one_of(&LABELS, labels)
+}
+
+fn one_of<T: Eq + Hash + ?Sized>(all: &Shared<T>, new: Arc<T>) -> Arc<T> {
+    let mut all = all.lock();
+    all.get(&new).cloned().unwrap_or_else(|| {
+        all.insert(new.clone());
+        new
     })
 }
 
 /// Forgets what nothing uses any more.
 pub fn sweep() {
-    TOLERATIONS.lock().retain(|list| Arc::strong_count(list) > 1);
+    CONSTRAINTS.lock().retain(|each| Arc::strong_count(each) > 1);
+    LABELS.lock().retain(|each| Arc::strong_count(each) > 1);
     TEXTS.lock().retain(Text::is_shared);
 }
 

@@ -10,7 +10,6 @@ mod item;
 mod kueue;
 mod next_view;
 pub mod objects;
-mod pending;
 mod pool_view;
 mod recording;
 mod scope;
@@ -20,7 +19,9 @@ mod survey;
 mod tests;
 mod view;
 mod visibility;
+mod waiting;
 mod watch;
+mod whole;
 
 pub use context::Generation;
 pub use fresh::{Currency, FreshNode, Occupancy};
@@ -87,6 +88,8 @@ pub struct Cluster {
     store: Mutex<Store>,
     changed: Notify,
     schema: Mutex<Option<(Instant, Arc<Schema>)>>,
+    /// See `whole_view`.
+    last_read: Mutex<Option<(Instant, Arc<View>)>>,
 }
 
 impl Cluster {
@@ -99,6 +102,7 @@ impl Cluster {
         let unwatched = Self::unwatched(connection, settings, catalog, clock);
         let cluster = Arc::new(Self { is_watched: true, ..unwatched });
         cluster.start_watches();
+        cluster.look_for_kueue();
         cluster.start_publishing();
         cluster
     }
@@ -125,6 +129,7 @@ impl Cluster {
             clock,
             changed: Notify::new(),
             schema: Mutex::default(),
+            last_read: Mutex::default(),
         }
     }
 
@@ -140,7 +145,7 @@ impl Cluster {
         let substrate = Collection::daemon_sets().with_labels(&format!("app={}", fuzzball::APP));
         Watch::<Value>::start(self, Feed::Pools, Collection::pools(None), Store::pools);
         Watch::<RawNode>::start(self, Feed::Nodes, Collection::nodes(), Store::nodes);
-        Watch::<RawPod>::start(self, Feed::Pods, Collection::unfinished_pods(), Store::pods);
+        Watch::<RawPod>::start(self, Feed::Pods, Collection::pods(), Store::pods);
         Watch::<RawKubeEvent>::start(self, Feed::PoolEvents, events(cks::KIND), Store::pool_events);
         Watch::<RawKubeEvent>::start(self, Feed::NodeEvents, events("Node"), Store::node_events);
         Watch::<Bare>::start(self, Feed::Namespaces, Collection::namespaces(), Store::namespaces);

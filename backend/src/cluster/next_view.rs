@@ -4,12 +4,12 @@ use super::{
     View,
     hosts::Hosts,
     item::set,
-    pending::Turnover,
     pool_view::{Inputs, PoolView},
     store::{ChangedPool, Changes},
     view::Place,
+    waiting::Turnover,
 };
-use pooldeck_shared::{findings::is_wanted_alike, model::PriceList, time::Seconds};
+use pooldeck_shared::{fit::is_wanted_alike, model::PriceList, time::Seconds};
 use std::{collections::BTreeMap, sync::Arc};
 
 /// The pools that have to be judged, by key. `None` for one that is gone.
@@ -17,19 +17,15 @@ type Due = BTreeMap<String, Option<Inputs>>;
 
 impl View {
     pub(super) fn next(&self, changes: Changes, now: Seconds) -> Self {
-        let Changes {
-            dirty,
-            pools,
-            mut strays,
-            pending,
-            link_faults,
-            teams,
-            sources,
-            home,
-            targets,
-        } = changes;
+        let Changes { dirty, pools, mut strays, runs, link_faults, teams, sources, home, targets } =
+            changes;
         let context = self.context.next(sources, teams, link_faults, now);
-        let mut view = Self { home, targets, pending, context, ..self.clone() };
+        let mut view = Self { home, targets, context, ..self.clone() };
+        if dirty.everything {
+            let gone = self.waiting.iter().filter(|run| !runs.contains_key(&run.name));
+            gone.for_each(|run| view.waiting.set(run.name.clone(), None));
+        }
+        runs.into_iter().for_each(|(name, run)| view.waiting.set(name, run.waiting()));
         let keeps_rows = view.home == self.home && view.context.shows_nodes_as(&self.context);
         let generation = view.context.generation;
 
@@ -48,8 +44,8 @@ impl View {
             view.index(&name, last, hosts.as_ref());
             set(&mut view.strays, name, hosts);
         }
-        let pending = view.pending.clone();
-        let turnover = pending.since(&self.pending);
+        let waiting = view.waiting.clone();
+        let turnover = waiting.since(&self.waiting);
         for (key, changed) in pools {
             let inputs = view.inputs_of(changed, self.pools.get(&key), keeps_rows, &turnover);
             due.insert(key, Some(inputs));
@@ -102,7 +98,7 @@ impl View {
             Some(last) if is_wanted_alike((last.pool(), &last.hosts), (pool, &hosts)) => turnover
                 .applied_to(&last.waiting, pool, &hosts)
                 .unwrap_or_else(|| last.waiting.clone()),
-            _ => self.pending.waiting_for(pool, &hosts),
+            _ => self.waiting.waiting_for(pool, &hosts),
         };
         // A Node's row says whether it has the pool's configuration.
         let last = last.filter(|last| {

@@ -10,7 +10,7 @@ use super::{
 use pooldeck_shared::{
     api::PoolRow,
     findings::{Finding, diagnose},
-    model::{KubeEvent, Pod, Pool, Scene},
+    model::{KubeEvent, Pool, Scene, Waiting},
     record::Timeline,
     text::Text,
     time::Seconds,
@@ -26,8 +26,8 @@ use std::{
 pub struct Inputs {
     pub stored: Arc<StoredPool>,
     pub hosts: Hosts,
-    /// The Pending Pods that could use it, by namespace and name.
-    pub waiting: Arc<[Arc<Pod>]>,
+    /// The waiting runs that could use it, by name.
+    pub waiting: Arc<[Arc<Waiting>]>,
     pub events: Arc<[KubeEvent]>,
     pub timeline: Timeline,
     pub(super) changed_at: Seconds,
@@ -41,7 +41,7 @@ impl Inputs {
     }
 
     pub(super) fn scene<'a>(&'a self, pool: &'a Pool, context: &'a Context) -> Scene<'a> {
-        Scene { unscheduled: &self.waiting, ..context.scene(pool, &self.hosts, &self.events) }
+        Scene { waiting: &self.waiting, ..context.scene(pool, &self.hosts, &self.events) }
     }
 }
 
@@ -84,8 +84,10 @@ impl PoolView {
     /// Of every Pod that it is judged by: those on its Nodes, and those that wait for it.
     pub(super) fn pod_namespaces(&self) -> &BTreeSet<Text> {
         self.pod_namespaces.get_or_init(|| {
-            let pods = self.hosts.iter().flat_map(|host| &host.pods).chain(&*self.waiting);
-            pods.map(|pod| &pod.namespace).collect::<BTreeSet<_>>().into_iter().cloned().collect()
+            let placed = self.hosts.iter().flat_map(|host| &host.pods).map(|pod| &pod.namespace);
+            let all =
+                BTreeSet::from_iter(placed.chain(self.waiting.iter().map(|run| &run.namespace)));
+            all.into_iter().cloned().collect()
         })
     }
 }

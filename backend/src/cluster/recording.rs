@@ -5,7 +5,7 @@ use crate::k8s::Call;
 use pooldeck_shared::{
     api::{Source, TroubleKind},
     cks,
-    model::Measured,
+    model::{Measured, SlurmJob},
     record::{Diff, Event, Snapshot},
     time::Seconds,
 };
@@ -59,10 +59,15 @@ impl Cluster {
 
     pub fn set_measured(&self, measured: Measured) {
         self.update(|store| {
-            let differs = *store.measured != measured;
+            let old = &store.measured;
+            let differs = (&old.nodes, &old.slurm_jobs) != (&measured.nodes, &measured.slurm_jobs);
             store.measured = measured.into();
             store.dirty.everything |= differs;
             differs
         });
+    }
+
+    pub fn pending_slurm_jobs(&self) -> Vec<SlurmJob> {
+        self.store.lock().measured.pending_slurm_jobs.clone()
     }
 }

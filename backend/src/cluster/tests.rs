@@ -12,7 +12,8 @@ use fastrand::Rng;
 use pooldeck_shared::{
     cks::{self, label},
     findings::diagnose,
-    model::{Host, Node, Pod, Pool, Resources, Scene},
+    fit::waits_for,
+    model::{Constraints, Host, Node, Pod, Pool, Requirement, Resources, Scene, Terms, Waiting},
     text::{Text, group_by},
 };
 use serde_json::{Value, json};
@@ -101,7 +102,11 @@ fn pod(team: &str, name: &str, node: Option<&str>, (key, value): (&str, &str)) -
         name: name.into(),
         node: node.map(Text::from),
         requests: Resources { gpus: 1, ..Resources::default() },
-        wants: vec![vec![(key.into(), vec![value.into()])]],
+        constraints: Constraints {
+            nodes: Terms(vec![vec![Requirement::equal(key, value)]]),
+            ..Constraints::default()
+        }
+        .into(),
         ..Pod::default()
     }
 }
@@ -188,16 +193,16 @@ fn assert_agrees_with_a_scan(view: &View, store: &Store) {
     let faulty = store.nodes.values().filter(|node| node.has_link_fault());
     let by_fabric = group_by(faulty, |node| Text::from(node.fabric().unwrap())).into_iter();
     let link_faults = &by_fabric.map(|(fabric, nodes)| (fabric, nodes.len())).collect();
-    let unscheduled = &Vec::from_iter(store.pending.iter().cloned());
-    let pods = store.placed.values().flatten().chain(unscheduled);
+    let runs = group_by(store.unplaced.pods().cloned(), |pod| pod.workload()).into_values();
+    let runs = Vec::from_iter(runs.filter_map(|pods| Waiting::of(&pods, &[], &[])).map(Arc::new));
+    let pods = store.placed.values().flatten().chain(store.unplaced.pods());
     assert_eq!(store.pod_namespaces(), pods.map(|pod| pod.namespace.clone()).collect());
     for pool in view.pools.values() {
-        let scene = Scene {
-            unscheduled,
-            link_faults,
-            unchanged_since: pool.changed_at,
-            ..view.scene(pool)
-        };
+        let is_its = |run: &&Arc<Waiting>| waits_for(run, pool.pool(), &pool.hosts);
+        let waiting = &Vec::from_iter(runs.iter().filter(is_its).cloned());
+        assert_eq!(*pool.waiting, **waiting);
+        let scene =
+            Scene { waiting, link_faults, unchanged_since: pool.changed_at, ..view.scene(pool) };
         assert_eq!(pool.findings, diagnose(&scene));
     }
 }

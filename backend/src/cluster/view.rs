@@ -4,9 +4,9 @@ use super::{
     context::{Context, Generation},
     hosts::{Hosts, Row},
     item::{Item, Items, differences, set},
-    pending::PendingPods,
     pool_view::PoolView,
     visibility::RestrictedViews,
+    waiting::WaitingRuns,
 };
 use imbl::OrdMap;
 use pooldeck_shared::{
@@ -44,7 +44,8 @@ pub struct View {
     pub strays: Strays,
     pub nodes: NodeIndex,
     pub targets: Vec<Target>,
-    pub(super) pending: PendingPods,
+    /// Empty in a restricted view: see `Visibility::waiting`.
+    pub waiting: WaitingRuns,
     pub(super) restricted: RestrictedViews,
 }
 
@@ -58,7 +59,7 @@ impl View {
             strays: Strays::new(),
             nodes: NodeIndex::new(),
             targets: Vec::new(),
-            pending: PendingPods::default(),
+            waiting: WaitingRuns::default(),
             restricted: RestrictedViews::default(),
         }
     }
@@ -73,8 +74,8 @@ impl View {
     pub(super) fn stale(&self, trouble: &Trouble, now: Seconds) -> Self {
         let mut context = self.context.clone();
         context.generation += 1;
-        let Sources { pools, nodes, pods, events, daemon_sets } = &mut context.sources;
-        for source in [pools, nodes, pods, events, daemon_sets] {
+        let Sources { pools, nodes, pods, events, daemon_sets, queues } = &mut context.sources;
+        for source in [pools, nodes, pods, events, daemon_sets, queues] {
             *source = source.failing(trouble.clone(), now);
         }
         Self { context, ..self.clone() }

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use pooldeck_shared::{
     api::{Source, Sources, Trouble, TroubleKind},
     manifest::withheld::hide,
-    model::{Host, KubeEvent, Node, Pod, Pool},
+    model::{Host, KubeEvent, Node, Pod, Pool, Waiting},
     record::{Reader, Timeline},
     review::Machine,
     text::Text,
@@ -33,6 +33,9 @@ pub struct Visibility {
     pub nodes: bool,
     pub events: bool,
     pub daemon_sets: bool,
+    /// Kueue's.
+    pub workloads: Scope,
+    pub cluster_queues: bool,
 }
 
 /// Restricted copies of one value, made once for all who have the same visibility.
@@ -92,6 +95,8 @@ impl Visibility {
         nodes: true,
         events: true,
         daemon_sets: true,
+        workloads: Scope::Everywhere,
+        cluster_queues: true,
     };
 
     pub fn restrict(&self, view: &Arc<View>) -> Arc<View> {
@@ -156,7 +161,15 @@ impl Visibility {
         whole: &View,
     ) -> Arc<PoolView> {
         let pods = self.pods.narrowed_to(known.pod_namespaces());
-        let narrow = Self { pools: Scope::Everywhere, pods, daemon_sets: false, ..*self };
+        let workloads = self.workloads.narrowed_to(known.pod_namespaces());
+        let narrow = Self {
+            pools: Scope::Everywhere,
+            pods,
+            workloads,
+            daemon_sets: false,
+            cluster_queues: false,
+            ..*self
+        };
         known.restricted.get(&narrow, || {
             let inputs = narrow.inputs(known, last.map(|last| &last.hosts), whole);
             let mut copy = PoolView::new(&narrow.context(&whole.context), inputs);
@@ -177,20 +190,23 @@ impl Visibility {
     }
 
     fn sources(&self, all: &Sources) -> Sources {
-        let mut pods = all.pods.clone();
-        // The API server's own errors can name the Pod that it could not read.
-        if let Source::Stale { trouble, .. } | Source::Missing { trouble } = &mut pods
-            && trouble.kind == TroubleKind::Overloaded
-            && self.hides_pods()
-        {
-            trouble.detail = WITHHELD.into();
-        }
+        // The API server's own errors can name the Pod or the Workload that it could not read.
+        let [pods, queues] = [all.pods.clone(), all.queues.clone()].map(|mut source| {
+            if let Source::Stale { trouble, .. } | Source::Missing { trouble } = &mut source
+                && trouble.kind == TroubleKind::Overloaded
+                && self.hides_pods()
+            {
+                trouble.detail = WITHHELD.into();
+            }
+            source
+        });
         Sources {
             pools: all.pools.clone(),
             nodes: unless_denied(self.nodes, &all.nodes, "Nodes"),
             pods,
             events: unless_denied(self.events, &all.events, "events"),
             daemon_sets: unless_denied(self.daemon_sets, &all.daemon_sets, "DaemonSets"),
+            queues,
         }
     }
 
@@ -211,7 +227,7 @@ impl Visibility {
         Inputs {
             stored: stored.into(),
             hosts: self.hosts(&view.hosts, last),
-            waiting: self.pods(&view.waiting, |pod| whole.pending.anonymous(pod)).into(),
+            waiting: view.waiting.iter().map(|run| self.waiting(run, whole)).collect(),
             events: self.events(&view.events).into(),
             timeline,
             changed_at: view.changed_at,
@@ -238,7 +254,7 @@ impl Visibility {
     fn hosts(&self, hosts: &Hosts, last: Option<&Hosts>) -> Hosts {
         let show = |host: &Host| Host {
             node: self.node(host.node.clone()),
-            pods: self.pods(&host.pods, |pod| pod.anonymous().into()),
+            pods: host.pods.iter().map(|pod| self.pod(pod)).collect(),
             ..*host
         };
         if self.nodes { hosts.shown(last, show) } else { Hosts::default() }
@@ -266,9 +282,21 @@ impl Visibility {
         machine
     }
 
-    fn pods(&self, pods: &[Arc<Pod>], anonymous: impl Fn(&Pod) -> Arc<Pod>) -> Vec<Arc<Pod>> {
-        let is_listed = |pod: &Pod| self.pods.covers(Some(&pod.namespace));
-        pods.iter().map(|pod| if is_listed(pod) { pod.clone() } else { anonymous(pod) }).collect()
+    fn pod(&self, pod: &Arc<Pod>) -> Arc<Pod> {
+        if self.pods.covers(Some(&pod.namespace)) { pod.clone() } else { pod.anonymous().into() }
+    }
+
+    /// One of the `whole` view's. Its Pods can be listed where its Workload cannot.
+    pub fn waiting(&self, run: &Arc<Waiting>, whole: &View) -> Arc<Waiting> {
+        let namespace = Some(&*run.namespace);
+        match (
+            self.pods.covers(namespace),
+            run.queued.is_none() || self.workloads.covers(namespace),
+        ) {
+            (true, true) => run.clone(),
+            (true, false) if run.has_pods => Waiting { queued: None, ..Waiting::clone(run) }.into(),
+            _ => whole.waiting.anonymous(run),
+        }
     }
 
     fn events(&self, events: &[KubeEvent]) -> Vec<KubeEvent> {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     background::Loop,
-    k8s::{CallError, Collection},
+    k8s::{ANY_VERSION, CallError, Collection},
 };
 use http_body_util::BodyExt;
 use kube::client::Body;
@@ -183,7 +183,15 @@ impl<T: Object> Watch<T> {
         if needs_new_client {
             self.cluster.connection.reconnect(started);
         }
-        if !is_routine {
+        // Kueue may be removed, or out of bounds. What was read of it would grow stale for good.
+        let code = if let WatchError::Call(error) = &error { error.code() } else { None };
+        let is_shut_out = self.feed.is_kueues() && matches!(code, Some(403 | 404));
+        if is_shut_out {
+            self.cluster.update(|store| (self.apply)(store, Change::All(Vec::new())));
+        }
+        if is_shut_out && code == Some(404) {
+            self.report(None);
+        } else if !is_routine {
             self.report(Some(error.trouble(self.feed)));
         }
         let pause = asked_to_wait + self.pause.mul_f64(0.5 + fastrand::f64() / 2.0);
@@ -195,7 +203,7 @@ impl<T: Object> Watch<T> {
         // A list would add to the load of a server that only refused. Pools are few, and their
         // scope may have changed with their CRD.
         let was_refused = matches!(&error, WatchError::Call(error) if !error.is_outage());
-        if was_refused && self.feed != Feed::Pools { failed } else { Next::List }
+        if was_refused && self.feed != Feed::Pools && !is_shut_out { failed } else { Next::List }
     }
 
     fn report(&self, trouble: Option<Trouble>) {
@@ -237,6 +245,10 @@ impl<T: Object> Watch<T> {
         self.losses_at_list = self.cluster.lost_connections.load(Ordering::Relaxed);
         let cluster = self.cluster.clone();
         let feed = self.feed;
+        if feed.is_kueues() && self.pause > FIRST_PAUSE {
+            // A role of an earlier release may list and not watch, which would list for ever.
+            cluster.connection.send(&self.collection.watch(ANY_VERSION, TRIAL_SECONDS)).await?;
+        }
         let (objects, version) = {
             let mut listing = std::pin::pin!(self.list());
             match timeout(Duration::from_secs(1), &mut listing).await {
@@ -261,7 +273,10 @@ impl<T: Object> Watch<T> {
             // The record keeps the Nodes across a start, so for them no list is the first.
             let is_first = !self.cluster.store.lock().source(self.feed).has_data();
             let may_lag = is_first && self.feed == Feed::Pods;
-            let listed = connection.list_in_protobuf(&self.collection, transcode, may_lag, slim);
+            // Only a watch of all Pods is told how one has ended. A list needs none that have.
+            let unfinished = (self.feed == Feed::Pods).then(Collection::unfinished_pods);
+            let collection = unfinished.as_ref().unwrap_or(&self.collection);
+            let listed = connection.list_in_protobuf(collection, transcode, may_lag, slim);
             return listed.await.map(|listed| (listed.items, listed.version));
         }
         let mut home = None;

@@ -213,6 +213,19 @@ impl Database {
         Ok(self.read_stored(run.bind(cluster).bind(storable(name))).await?.pop())
     }
 
+    /// Those that have lost a Node since `lost`, and had not ended before `ended`.
+    pub async fn shaken_runs(
+        &self,
+        cluster: &str,
+        lost: Seconds,
+        ended: Seconds,
+    ) -> Result<Vec<RunRecord>> {
+        let runs = "SELECT run FROM runs WHERE cluster = $1 AND ended >= $3 AND name IN ( \
+            SELECT run FROM outage_runs WHERE cluster = $1 AND outage IN ( \
+                SELECT id FROM outages WHERE cluster = $1 AND ended >= $2))";
+        self.read_stored(sqlx::query_scalar(runs).bind(cluster).bind(lost).bind(ended)).await
+    }
+
     /// The latest whose names have this text, in `namespace` or in any.
     pub async fn runs_like(
         &self,

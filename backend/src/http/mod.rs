@@ -29,6 +29,7 @@ mod stream;
 mod tasks;
 mod topics;
 mod usage;
+mod waiting;
 mod workloads;
 
 pub use app::{App, Surroundings};
@@ -101,6 +102,10 @@ fn api() -> (Router<Arc<App>>, utoipa::openapi::OpenApi) {
         .routes(routes!(workloads::choices, workloads::place))
         .routes(routes!(workloads::components))
         .routes(routes!(workloads::queues))
+        .routes(routes!(workloads::capacity))
+        .routes(routes!(workloads::fit))
+        .routes(routes!(waiting::list))
+        .routes(routes!(waiting::ways))
         .routes(routes!(info::doctor))
         .routes(routes!(usage::usage))
         .routes(routes!(usage::chart))

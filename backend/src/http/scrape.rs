@@ -4,8 +4,8 @@ use super::App;
 use crate::cluster::{Cluster, PoolView, Visibility};
 use axum::{Router, extract::State, http::header::CONTENT_TYPE, routing::get};
 use pooldeck_shared::{
-    model::Reporting,
-    record::ledger::{Line, WHOLE},
+    model::{Gate, Reporting},
+    record::ledger::{Kind, Line, WHOLE},
 };
 use prometheus_client::{
     metrics::{counter::Counter, family::Family, gauge::Gauge},
@@ -39,6 +39,8 @@ struct Gauges {
     cost: Family<Labels, Fraction>,
     unpriced: Family<Labels, Fraction>,
     team_gpus: Family<Labels, Fraction>,
+    waiting_gpus: Family<Labels, Gauge>,
+    waiting_runs: Family<Labels, Gauge>,
 }
 
 impl Gauges {
@@ -50,12 +52,25 @@ impl Gauges {
             ("nodes", &sources.nodes),
             ("pods", &sources.pods),
             ("events", &sources.events),
+            ("queues", &sources.queues),
         ];
         for (name, source) in named {
             let labels = labels(&[("cluster", cluster.name()), ("source", name)]);
             self.live.get_or_create(&labels).set(source.is_live().into());
         }
         // Stale figures are left out rather than repeated as if they were fresh.
+        for (holder, gate) in
+            [("scheduler", None), ("kueue", Some(Gate::Kueue)), ("gate", Some(Gate::Other))]
+        {
+            if sources.pods.is_live() && (gate != Some(Gate::Kueue) || sources.queues.is_live()) {
+                let labels = labels(&[("cluster", cluster.name()), ("held_by", holder)]);
+                let runs = || view.waiting.iter().filter(|run| run.gate == gate);
+                self.waiting_runs.get_or_create(&labels).set(runs().count() as i64);
+                self.waiting_gpus
+                    .get_or_create(&labels)
+                    .set(runs().map(|run| run.gpus()).fold(0, i64::saturating_add));
+            }
+        }
         if sources.pools.is_live() {
             for (key, pool) in &view.pools {
                 self.read_pool(cluster.name(), key, pool);
@@ -90,7 +105,9 @@ impl Gauges {
         let add = |family: &Family<Labels, Fraction>, labels: &Labels, thousandths: i64| {
             family.get_or_create(labels).inc_by(thousandths as f64 / WHOLE as f64);
         };
-        for Line(account, rate) in app.record.rates(cluster).iter().flat_map(|rates| rates.iter()) {
+        let rates = app.record.rates(cluster);
+        let lines = rates.iter().flat_map(|rates| rates.iter());
+        for Line(account, rate) in lines.filter(|line| line.0.kind != Kind::Waiting) {
             let place =
                 [("cluster", name), ("pool", &account.pool), ("type", &account.instance_type)];
             let of_kind = labels(&[&place[..], &[("kind", account.kind.code())]].concat());
@@ -166,6 +183,8 @@ fn render(app: &App) -> String {
     registry.register("hourly_cost_dollars", "What they are estimated to cost", gauges.cost);
     registry.register("unpriced_nodes", "Nodes that the cost leaves out", gauges.unpriced);
     registry.register("team_gpus", "GPUs allocated to each team", gauges.team_gpus);
+    registry.register("waiting_gpus", "GPUs that waiting runs ask for", gauges.waiting_gpus);
+    registry.register("waiting_runs", "Runs that wait", gauges.waiting_runs);
     registry.register("writes", "Attempted writes", writes);
     registry.register("streams", "Open live streams", app.metrics.streams.clone());
     let mut text = String::new();

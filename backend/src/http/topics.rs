@@ -160,7 +160,8 @@ impl Topic {
 pub fn node_detail(actor: &Actor, view: &View, name: &str) -> Option<NodeDetail> {
     let (host, pool) = view.host(name)?;
     let events = actor.cluster.node_events(name, &actor.visibility);
-    let mut detail = NodeDetail::new(view.context.node_row(host, pool), host, pool, events);
+    let mut detail =
+        NodeDetail::new(view.context.node_row(host, pool), host, pool, events, actor.cluster.now());
     let pool = pool.map(|pool| pool.name.as_str());
     detail.links = links_of(actor, view, std::slice::from_ref(host), pool, Some(name));
     Some(detail)

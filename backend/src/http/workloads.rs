@@ -7,7 +7,10 @@ use super::{
 };
 use crate::{
     auth::Actor,
-    cluster::{View, objects::Bare},
+    cluster::{
+        View,
+        objects::{Bare, pod_of_template},
+    },
     k8s::Collection,
 };
 use axum::{Extension, Json};
@@ -15,8 +18,13 @@ use pooldeck_shared::{
     findings::ownership::{Component, Components, classify},
     model::queues::Queues,
     withheld::WITHHELD,
-    workloads::pod_spec::{Choices, Cluster, Placement, Wish},
+    workloads::{
+        capacity::{FitAnswer, FitRequest, LargestRuns},
+        pod_spec::{Choices, Cluster, Placement, Wish},
+    },
 };
+use serde_json::Value;
+use std::sync::Arc;
 
 fn with_cluster<T>(view: &View, answer: impl FnOnce(Cluster) -> T) -> T {
     let pools: Vec<_> = view.pools.values().map(|pool| pool.pool()).collect();
@@ -111,4 +119,49 @@ pub async fn components(actor: Actor) -> Result<Json<Components>> {
 )]
 pub async fn queues(actor: Actor) -> Result<Json<Queues>> {
     Ok(Json(actor.cluster.queues(actor.as_user.as_ref()).await?))
+}
+
+/// The view, if what is free on its Nodes is known now.
+async fn with_live_room(actor: &Actor) -> Result<Arc<View>> {
+    loaded(actor, |sources| sources.nodes.clone()).await?;
+    let view = loaded(actor, |sources| sources.pods.clone()).await?;
+    let trouble = view.sources().nodes.trouble().or(view.sources().pods.trouble()).cloned();
+    trouble.map_or(Ok(view), |trouble| Err(Failure::NoData(trouble)))
+}
+
+/// For each instance type, the largest run that could start now: in all, and in one rack, leaf group
+/// or fabric.
+#[utoipa::path(
+    get,
+    path = "/api/v1/clusters/{cluster}/capacity",
+    params(InCluster),
+    responses((status = 200, body = LargestRuns)),
+)]
+pub async fn capacity(actor: Actor) -> Result<Json<LargestRuns>> {
+    let types = with_cluster(&*with_live_room(&actor).await?, |cluster| cluster.largest_runs());
+    Ok(Json(LargestRuns { zone: actor.cluster.connection.zone(), types }))
+}
+
+/// Whether so many Nodes in a shape, or a Job or a JobSet, would fit now. Writes nothing.
+#[utoipa::path(
+    post,
+    path = "/api/v1/clusters/{cluster}/fit",
+    params(InCluster),
+    request_body = FitRequest,
+    responses((status = 200, body = FitAnswer)),
+)]
+pub async fn fit(
+    actor: Actor,
+    Extension(attempt): Extension<Attempt>,
+    Body(request): Body<FitRequest>,
+) -> Result<Json<FitAnswer>> {
+    attempt.needs_no_line();
+    let view = with_live_room(&actor).await?;
+    let read = |template: &Value| {
+        pod_of_template(template, "")
+            .map_err(|error| format!("A Pod's template cannot be read: {error}."))
+    };
+    let sees_pods = |namespace: &str| actor.visibility.pods.covers(Some(namespace));
+    let answer = with_cluster(&view, |cluster| cluster.fit(&request, &read, &sees_pods));
+    answer.map(Json).map_err(Failure::BadRequest)
 }

@@ -64,9 +64,12 @@ impl Collection {
         Self::new("v1", "nodes", None)
     }
 
+    pub fn pods() -> Self {
+        Self::new("v1", "pods", None)
+    }
+
     pub fn unfinished_pods() -> Self {
-        let pods = Self::new("v1", "pods", None);
-        pods.with_fields("status.phase!=Succeeded,status.phase!=Failed")
+        Self::pods().with_fields("status.phase!=Succeeded,status.phase!=Failed")
     }
 
     pub fn namespaces() -> Self {

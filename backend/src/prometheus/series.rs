@@ -3,7 +3,7 @@
 use super::{Prometheus, Reading, Result, Series};
 use crate::k8s::Connection;
 use pooldeck_shared::{
-    cks::{CONTROL_PLANE_POOL, VERIFICATION_SUFFIX},
+    cks::{CONTROL_PLANE_POOL, VERIFICATION_SUFFIX, unconfirmed::SLURM_PENDING},
     model::{Activity, GpuGroup, Measured, MeasuredNode, SlurmJob},
     record::ledger::{BilledPoint, Period},
     time::{MINUTE, Seconds},
@@ -141,6 +141,18 @@ impl Measurement<'_> {
         jobs.values_mut().for_each(|jobs| jobs.sort_by(|a, b| a.id.cmp(&b.id)));
         Ok(jobs)
     }
+
+    async fn pending_slurm_jobs(&mut self) -> Result<Vec<SlurmJob>> {
+        let pending =
+            format!("slurm_job_state{{{},state=~{}}} > 0", self.selector, quoted(SLURM_PENDING));
+        let pending =
+            self.query(&format!("max by (slurm_cluster, id, name, account) ({pending})")).await?;
+        let job =
+            |it: &Series| SlurmJob::new(it.label("id"), it.label("name"), it.label("account"), 0);
+        let mut jobs = Vec::from_iter(pending.iter().map(job));
+        jobs.sort_by(|a, b| (a.id.len(), &a.id).cmp(&(b.id.len(), &b.id)));
+        Ok(jobs)
+    }
 }
 
 impl Prometheus {
@@ -160,6 +172,7 @@ impl Prometheus {
         let measured = Measured {
             nodes: measurement.nodes().await?,
             slurm_jobs: measurement.slurm_jobs(now).await?,
+            pending_slurm_jobs: measurement.pending_slurm_jobs().await?,
         };
         Ok(Reading { value: measured, is_partial: measurement.is_partial })
     }

@@ -6,7 +6,8 @@ use crate::{
 };
 use pooldeck_shared::{
     record::ledger::{
-        Grain, Line, Period, Rater, UNUSED_RESERVATION, WITHOUT_POOL, unused_reservations,
+        Grain, Line, Period, Rater, UNUSED_RESERVATION, WAITING, WITHOUT_POOL, unused_reservations,
+        waiting_line,
     },
     time::Seconds,
 };
@@ -41,7 +42,8 @@ impl Meter {
         let last = self.read.replace((view.pools.clone(), view.strays.clone()));
         if last.is_none() {
             let is_there = |key: &str| {
-                view.pools.contains_key(key) || [WITHOUT_POOL, UNUSED_RESERVATION].contains(&key)
+                view.pools.contains_key(key)
+                    || [WITHOUT_POOL, UNUSED_RESERVATION, WAITING].contains(&key)
             };
             for key in Vec::from_iter(self.rates.keys().filter(|key| !is_there(key)).cloned()) {
                 self.post(&key, Vec::new());
@@ -51,6 +53,7 @@ impl Meter {
             self.post(WITHOUT_POOL, rater.of_strays(view.stray_hosts()));
         }
         self.post(UNUSED_RESERVATION, unused_reservations(&context.prices));
+        self.post(WAITING, Vec::from_iter(waiting_line(view.waiting.gpus())));
         let (pools, _) = last.unwrap_or_default();
         let mut changed = Vec::new();
         for (key, old, new) in differences(&pools, &view.pools) {

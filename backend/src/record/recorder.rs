@@ -323,6 +323,7 @@ impl Recording {
                 self.tracker.see_findings(now, key, &pool.findings);
             }
             view.stray_hosts().for_each(|host| self.tracker.see_tenants(host));
+            self.tracker.count_runs(now);
         }
         if !follows(std::mem::replace(&mut self.ticked_at, now), now) {
             self.woke_at = now;

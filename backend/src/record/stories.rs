@@ -119,11 +119,20 @@ impl Record {
         let recent = self.shown_outages(actor, last_month).await?;
 
         let mut story = RunStory::new(recorded.unwrap_or(RunRecord::new(name, now)), losses);
-        let view = actor.view();
+        let (view, waiting) = (actor.view(), actor.waiting_run(name));
         if view.sources().nodes.is_live() && view.pods_known() {
-            story = story.with_present(view.hosts(), &recent, &view.context.catalog);
+            story = story.with_present(
+                &Vec::from_iter(view.hosts()),
+                waiting.as_deref(),
+                &recent,
+                &view.context.catalog,
+            );
         }
-        if !is_recorded && story.losses.is_empty() && story.nodes_now.unwrap_or(0) == 0 {
+        if !is_recorded
+            && waiting.is_none()
+            && story.losses.is_empty()
+            && story.nodes_now.unwrap_or(0) == 0
+        {
             return Err(unknown());
         }
         let zone = actor.cluster.connection.zone();

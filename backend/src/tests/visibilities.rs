@@ -38,7 +38,9 @@ async fn start_pod(world: &World, team: &str, name: &str, node: Option<&str>) {
 fn pod_names(view: &View) -> BTreeSet<String> {
     let placed = view.hosts().flat_map(|(host, _)| &host.pods);
     let waiting = view.pools.values().flat_map(|pool| &*pool.waiting);
-    placed.chain(waiting).map(|pod| pod.name.to_string()).collect()
+    let waiting =
+        waiting.filter_map(|run| Some(run.name.strip_prefix("Pod/")?.split_once(" in ")?.0));
+    placed.map(|pod| &*pod.name).chain(waiting).map(String::from).collect()
 }
 
 async fn view_where(replica: &Replica, test: impl Fn(&View) -> bool) -> Arc<View> {

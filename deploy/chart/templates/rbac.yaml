@@ -14,6 +14,7 @@ rules:
   - {apiGroups: [compute.coreweave.com], resources: [nodepools], verbs: [list, watch]}
   - {apiGroups: [""], resources: [nodes, pods, events, namespaces], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [workloads, localqueues, clusterqueues, resourceflavors], verbs: [list, watch]}
   - {apiGroups: [sunk.coreweave.com], resources: [sunkclusters], verbs: [list]}
   {{- if $settings.rbac }}
   {{- $prefix := $settings.rbac.prefix | default "" }}
@@ -44,7 +45,6 @@ rules:
   {{- else }}
   - {apiGroups: [compute.coreweave.com], resources: [nodepools], verbs: [get]}
   - {apiGroups: [apps], resources: [deployments], verbs: [list]}
-  - {apiGroups: [kueue.x-k8s.io], resources: [workloads, localqueues], verbs: [list]}
   {{- if not $settings.readOnly }}
   - {apiGroups: [compute.coreweave.com], resources: [nodepools], verbs: [create, patch, delete]}
   - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}

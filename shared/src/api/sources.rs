@@ -101,4 +101,7 @@ pub struct Sources {
     pub events: Source,
     /// Fuzzball's.
     pub daemon_sets: Source,
+    /// Kueue's Workloads. Where it is not installed there are none, and that is live.
+    #[serde(default)]
+    pub queues: Source,
 }

@@ -9,6 +9,7 @@ use crate::{
     text::{count, count_verb},
     time::{Seconds, timestamp},
 };
+use std::collections::BTreeSet;
 
 const LISTED: usize = 50;
 
@@ -137,11 +138,27 @@ pub fn ticket_for_run(cluster: &str, zone: Option<&str>, story: &RunStory, now: 
     let losses = story.losses.iter().take(LISTED).map(|loss| {
         let rack = loss.rack.clone().unwrap_or_default();
         let sequel = loss.sequel().into();
-        vec![timestamp(loss.at), loss.node.clone(), rack, loss.reasons.join(", "), sequel]
+        let when = if loss.unseen { "Unknown, before " } else { "" };
+        vec![
+            format!("{when}{}", timestamp(loss.at)),
+            loss.node.clone(),
+            rack,
+            loss.reasons.join(", "),
+            sequel,
+        ]
     });
     let risks = story.at_risk.iter().take(LISTED);
     let risks = risks.map(|risk| vec![risk.node.clone(), risk.why.clone()]);
-    format!("# {} lost {}\n\n{facts}", escape(&run.name), count(story.losses.len(), "Node"))
+    let lost = BTreeSet::from_iter(story.losses.iter().map(|loss| &loss.node)).len();
+    let subject = match (lost, story.losses.len(), story.at_risk.len()) {
+        (0, _, 0) => ": a question".into(),
+        (0, _, at_risk) => format!(" has {} at risk", count(at_risk, "Node")),
+        (lost, failures, _) if failures > lost => {
+            format!(" lost {}, in {failures} failures", count(lost, "Node"))
+        }
+        (lost, ..) => format!(" lost {}", count(lost, "Node")),
+    };
+    format!("# {}{subject}\n\n{facts}", escape(&run.name))
         + &table("Lost Nodes", &["Time", "Node", "Rack", "Reasons", "Now"], losses)
         + &table("Nodes at risk", &["Node", "Why"], risks)
 }

@@ -37,3 +37,17 @@ pub fn same_version(on_node: &str, in_summary: &str) -> bool {
     };
     extends(on_node, in_summary) || extends(in_summary, on_node)
 }
+
+/// The form of the speed labels is not documented. They are taken to be a number and a unit, such
+/// as `3200G`, and are compared only where the units are the same.
+pub fn is_slower(current: &str, expected: &str) -> bool {
+    fn read(speed: &str) -> Option<(f64, &str)> {
+        let number = speed.trim_end_matches(char::is_alphabetic);
+        Some((number.parse().ok()?, &speed[number.len()..]))
+    }
+    let both = read(current).zip(read(expected));
+    both.is_some_and(|(now, meant)| now.0 < meant.0 && (now.1 == meant.1 || now.0 == 0.0))
+}
+
+/// The `state` of a job that waits, in `slurm_job_state`, as a pattern. Its case is not documented.
+pub const SLURM_PENDING: &str = "(?i)pending";

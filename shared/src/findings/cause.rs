@@ -43,4 +43,7 @@ pub(crate) enum Cause {
     SlurmAutoscaling,
     GatedPods,
     UnusedGpus,
+    MissingGpus,
+    SlowLink,
+    StuckTerminating,
 }

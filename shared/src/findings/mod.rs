@@ -7,6 +7,7 @@ mod cause;
 mod cordon;
 mod cordons;
 mod deadline;
+mod degraded;
 pub mod doctor;
 mod faults;
 mod finding;
@@ -18,6 +19,7 @@ mod reboots;
 mod shortfall;
 mod slurm;
 mod surplus;
+mod terminating;
 mod unused;
 
 pub use crate::model::Level;
@@ -25,8 +27,6 @@ pub(crate) use cause::Cause;
 pub use cordon::{CordonStory, explain_cordon};
 pub(crate) use cordon::{cordon_in_brief, is_known_reason};
 pub use finding::{Finding, Owner, Remedy};
-pub(crate) use pending::waiting_gpus;
-pub use pending::{is_wanted_alike, waits_for};
 
 use crate::model::Scene;
 
@@ -48,6 +48,8 @@ pub fn diagnose(scene: &Scene) -> Vec<Finding> {
         findings.extend(slurm::find(scene));
         findings.extend(unused::find(scene));
         findings.extend(nodes::find(scene));
+        findings.extend(degraded::find(scene));
+        findings.extend(terminating::find(scene));
         findings.extend(nodes::out_of_service(scene, &findings));
         findings.extend(pending::find(scene, &findings));
     }

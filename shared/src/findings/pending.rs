@@ -1,12 +1,17 @@
-//! Pods that wait for this pool, and whether more Nodes would help them.
+//! Runs that wait for this pool, and whether more Nodes would help them.
 
 use super::{Cause, Deadline, Finding, Owner, Remedy};
 use crate::{
-    cks::{label, unconfirmed},
-    model::{Gate, Host, Packing, Pod, Pool, Scene, WaitingGpus, by_workload},
-    text::{Text, count_verb, group_by},
+    fit::{Capacity, Fit, Packing, Question, Reason, Verdict, could_use, waits_for},
+    model::{Gate, Group, Scene, Waiting, without_kind},
+    text::{count_verb, group_by},
     time::MINUTE,
 };
+
+const RUNS_LISTED: usize = 12;
+/// So that a long queue does not slow every change of its pool. The Workloads page has all.
+const RUNS_TRIED: usize = 3;
+const HOLDERS_NAMED: usize = 3;
 
 /// Why Nodes do not come. A pool that is rejected explains the most.
 const SHORTFALLS: [Cause; 13] = [
@@ -36,38 +41,56 @@ const OUTAGES: [Cause; 7] = [
 
 /// `others` are the pool's other findings, which say what the Pods are waiting for.
 pub fn find(scene: &Scene, others: &[Finding]) -> Vec<Finding> {
-    let finding = |(gate, pods): (Option<Gate>, Vec<&Pod>)| {
+    let finding = |(gate, mut runs): (Option<Gate>, Vec<&Waiting>)| {
+        runs.sort_by_key(|run| run.since);
+        let pods = runs.iter().flat_map(|run| groups_here(scene, run)).map(|group| group.pods);
+        let pods = pods.fold(0, i64::saturating_add);
         let finding = match gate {
-            Some(gate) => gated(gate, pods.len()),
-            None => with_packing(unscheduled(scene, &pods, others), scene),
+            Some(gate) => gated(gate, pods),
+            None => with_packing(unscheduled(scene, &runs, pods, others), scene),
         };
-        finding.evidence(by_workload(pods, Some(scene.now)))
+        let rest =
+            runs.len().checked_sub(RUNS_LISTED + 1).map(|rest| format!("and {} more", rest + 1));
+        finding.evidence(runs.iter().take(RUNS_LISTED).map(|run| run.line(scene.now)).chain(rest))
     };
-    group_by(waiting_pods(scene), |pod| pod.gate).into_iter().map(finding).collect()
+    let runs = scene.waiting.iter().map(AsRef::as_ref);
+    let runs = runs.filter(|run| waits_for(run, scene.pool, scene.hosts));
+    group_by(runs, |run| run.gate).into_iter().map(finding).collect()
 }
 
-/// The GPUs that the Pods ask for which wait for this pool.
-pub fn waiting_gpus(scene: &Scene) -> WaitingGpus {
-    let mut waiting = WaitingGpus::default();
-    for pod in waiting_pods(scene) {
-        let names_only_this_pool = |(key, values): &(Text, Vec<Text>)| {
-            *key == label::POOL && values.iter().all(|name| *name == scene.pool.name.as_str())
-        };
-        if pod.wants.iter().all(|term| term.iter().any(names_only_this_pool)) {
-            waiting.own += pod.requests.gpus;
-        } else {
-            waiting.shared += pod.requests.gpus;
-        }
-    }
-    waiting
+fn groups_here<'a>(scene: &Scene, run: &'a Waiting) -> impl Iterator<Item = &'a Group> {
+    run.groups.iter().filter(|group| could_use(group, scene.pool, scene.hosts))
 }
 
-fn gated(gate: Gate, pods: usize) -> Finding {
+/// The oldest of the runs that does not fit this pool, and what it lacks here.
+fn first_misfit<'a>(scene: &Scene, runs: &[&'a Waiting]) -> Option<(&'a Waiting, Fit)> {
+    let capacity = Capacity::of(scene.hosts);
+    let fit = |run: &&'a Waiting| {
+        let groups = Vec::from_iter(groups_here(scene, run).cloned());
+        (*run, capacity.fit(Question::now(&groups)))
+    };
+    runs.iter().take(RUNS_TRIED).map(fit).find(|(_, fit)| fit.verdict == Verdict::No)
+}
+
+/// "train in ml does not fit here. It needs 64 Nodes and 10 are free. The rest is held by …".
+fn in_words(run: &Waiting, fit: &Fit) -> String {
+    let name = if run.is_hidden() { "The oldest run" } else { without_kind(&run.name) };
+    let others = fit.blockers.iter().filter(|other| **other != run.name || run.is_hidden());
+    let holders = Vec::from_iter(others.map(|other| without_kind(other)));
+    let holders = match holders.split_at_checked(HOLDERS_NAMED) {
+        _ if holders.is_empty() => String::new(),
+        Some((named, [_, ..])) => format!(" The rest is held by {} and others.", named.join(", ")),
+        _ => format!(" The rest is held by {}.", holders.join(", ")),
+    };
+    format!("{name} does not fit here. {}{holders}", fit.why)
+}
+
+fn gated(gate: Gate, pods: i64) -> Finding {
     let held = count_verb(pods, "Pod", "is", "are");
     let (title, step) = match gate {
         Gate::Kueue => (
             format!("{held} held by Kueue"),
-            "They wait for Kueue's quota. The Workloads page shows its queues.",
+            "They wait for Kueue's quota. The Workloads page says why for each run.",
         ),
         Gate::Other => (
             format!("{held} held by a scheduling gate"),
@@ -78,60 +101,71 @@ fn gated(gate: Gate, pods: usize) -> Finding {
     Finding::intended(Cause::GatedPods, title, detail).next(step, None)
 }
 
-fn unscheduled(scene: &Scene, pods: &[&Pod], others: &[Finding]) -> Finding {
+fn unscheduled(scene: &Scene, runs: &[&Waiting], pods: i64, others: &[Finding]) -> Finding {
     let spec = &scene.pool.spec;
-    let title = format!("{} for this pool", count_verb(pods.len(), "Pending Pod", "waits", "wait"));
-    let yours = |detail: &str| Finding::new(Cause::PendingPods, Owner::You, &title, detail);
+    let title = format!("{} for this pool", count_verb(pods, "Pending Pod", "waits", "wait"));
     let first_of = |causes: &[Cause]| {
         causes.iter().find_map(|cause| others.iter().find(|finding| cause.is_of(finding)))
     };
-    let made = pods.iter().filter_map(|pod| pod.created).min().unwrap_or(scene.unchanged_since);
+    let yours = |detail: &str| Finding::new(Cause::PendingPods, Owner::You, &title, detail);
     let patient = |detail: &str| {
+        let made = runs.iter().filter_map(|run| run.since).min().unwrap_or(scene.unchanged_since);
         let deadline = Deadline::yours(made + 30 * MINUTE);
-        Finding::patient(Cause::PendingPods, scene, deadline, title.clone(), detail)
+        let step = "The Workloads page has the scheduler's own message for each run.";
+        Finding::patient(Cause::PendingPods, scene, deadline, title.clone(), detail).next_if(
+            Owner::You,
+            step,
+            None,
+        )
     };
-    let check_pods = "Read the Pods' events, and check their requests, tolerations and affinity.";
-
-    let is_too_big = |pod: &&Pod| {
-        let fits = |host: &Host| host.node.allocatable.holds(pod.requests);
-        let lacks_gpus = scene.gpus_per_node().is_some_and(|gpus| pod.requests.gpus > gpus);
-        lacks_gpus || (!scene.hosts.is_empty() && !scene.hosts.iter().any(fits))
-    };
-    let idle = scene.hosts.iter().filter(|host| scene.pods_known && host.is_idle()).count();
     if let Some(rejection) = first_of(&SHORTFALLS[..2]) {
         let step = "Fix the pool first: no Node can be added until then.";
-        yours(&format!("{}.", rejection.title)).next(step, rejection.remedy)
-    } else if pods.iter().all(is_too_big) {
-        yours("They ask for more than a Node here has, so more Nodes would not help.")
-            .next("Lower their requests, or send them to another pool.", None)
-    } else if idle >= pods.len() {
-        let idle = count_verb(idle, "Node", "is", "are");
-        patient(&format!("{idle} idle, so more Nodes would not help.")).next_if(
-            Owner::You,
-            check_pods,
-            None,
+        return yours(&format!("{}.", rejection.title)).next(step, rejection.remedy);
+    }
+    if !(scene.nodes_known && scene.pods_known) {
+        return patient("What they lack cannot be told while the Nodes or the Pods are unknown.");
+    }
+    let groups = || runs.iter().flat_map(|run| groups_here(scene, run));
+    let misfit = first_misfit(scene, runs).filter(|_| !scene.hosts.is_empty());
+    let (lack, fit) = match misfit {
+        Some((run, fit)) => (in_words(run, &fit), fit),
+        None if !scene.hosts.is_empty() => {
+            return patient(
+                "Nothing that Pooldeck models keeps them out, so more Nodes may not help.",
+            );
+        }
+        None if groups()
+            .all(|it| scene.gpus_per_node().is_some_and(|gpus| it.requests.gpus > gpus)) =>
+        {
+            let why = "Its Nodes would have too few GPUs for one of these Pods.";
+            (why.into(), Fit { reason: Some(Reason::Constraint), ..Fit::default() })
+        }
+        None => ("The pool has no Nodes.".into(), Fit::default()),
+    };
+    let with = |more: &str| format!("{lack} {more}");
+    let coming = (spec.target() - scene.pool.status.current).max(0);
+    let is_enough = |nodes: i64| nodes > 0 && nodes >= fit.missing_nodes;
+    let shortfall = first_of(&SHORTFALLS).filter(|_| is_enough(coming + fit.nodes_out));
+    let outage = || first_of(&OUTAGES).filter(|_| is_enough(coming + fit.nodes_out));
+    match fit.reason {
+        Some(Reason::Constraint) => yours(&with("More Nodes would not help."))
+            .next("Change what the Pods ask for, or send them to another pool.", None),
+        Some(Reason::Starting | Reason::Preemption) => patient(&lack),
+        _ if let Some(cause) = shortfall.or_else(outage) => because_of(cause, title.clone(), &lack),
+        _ if is_enough(coming) => patient(&with("It can start when the missing Nodes arrive.")),
+        _ if spec.autoscaling && spec.target() == 0 && spec.max_nodes > 0 => yours(
+            "A pool that never had a Node may not scale up from zero.",
         )
-    } else if let Some(cause) = first_of(&SHORTFALLS).or(first_of(&OUTAGES)) {
-        because_of(cause, title.clone())
-    } else if scene.pool.status.current < spec.target() {
-        patient("They can start when the missing Nodes arrive.").next_if(
-            Owner::You,
-            check_pods,
-            None,
-        )
-    } else if spec.autoscaling && spec.target() == 0 && spec.max_nodes > 0 {
-        yours("A pool that never had a Node may not scale up from zero.")
-            .next("If the autoscaler does not act, set the target to 1 once.", Some(Remedy::Scale))
-    } else if spec.autoscaling && spec.target() < spec.max_nodes {
-        patient("The autoscaler has room to add Nodes.").next_if(Owner::You, check_pods, None)
-    } else if spec.autoscaling {
-        yours("No Node here has room for them, and the autoscaler is at its maximum.")
-            .next("Raise maxNodes.", Some(Remedy::Edit))
-    } else {
-        yours("No Node here has room for them, and the pool will not grow by itself.").next(
-            "Grow the pool, or check the Pods' requests and tolerations.",
+        .next("If the autoscaler does not act, set the target to 1 once.", Some(Remedy::Scale)),
+        _ if spec.autoscaling && is_enough(spec.max_nodes - scene.pool.status.current) => {
+            patient(&with("The autoscaler has room to add Nodes."))
+        }
+        _ if spec.autoscaling => yours(&with("The autoscaler may not add enough."))
+            .next("Raise maxNodes.", Some(Remedy::Edit)),
+        _ => yours(&with("The pool will not grow by itself.")).next(
+            "Grow the pool, or compare the ways out on the Workloads page.",
             Some(Remedy::Scale),
-        )
+        ),
     }
 }
 
@@ -148,8 +182,8 @@ fn with_packing(mut finding: Finding, scene: &Scene) -> Finding {
 }
 
 /// The Pods' wait has the owner and the deadline of what they wait for.
-fn because_of(cause: &Finding, title: String) -> Finding {
-    let detail = format!("No Node is free, and new ones are held up: {}.", cause.title);
+fn because_of(cause: &Finding, title: String, lack: &str) -> Finding {
+    let detail = format!("{lack} The Nodes that would do are held up: {}.", cause.title);
     let finding = Finding::new(Cause::PendingPods, cause.owner, title, detail);
     let deadline = cause.deadline();
     Finding {
@@ -159,37 +193,4 @@ fn because_of(cause: &Finding, title: String) -> Finding {
         ..finding
             .next("Deal with the missing Nodes first, as their finding on this page says.", None)
     }
-}
-
-fn waiting_pods<'a>(scene: &Scene<'a>) -> impl Iterator<Item = &'a Pod> {
-    let pods = scene.unscheduled.iter().map(AsRef::as_ref);
-    pods.filter(|pod| waits_for(pod, scene.pool, scene.hosts))
-}
-
-/// Whether `waits_for` says the same of every Pod, for two states of a pool.
-pub fn is_wanted_alike(one: (&Pool, &[Host]), other: (&Pool, &[Host])) -> bool {
-    let [one, other] = [one, other].map(|(pool, hosts)| {
-        (&pool.name, &pool.spec.instance_type, hosts.first().map(|host| &host.node.labels))
-    });
-    one == other
-}
-
-/// Whether the Pod asks for labels that this pool's Nodes have, or would have.
-pub fn waits_for(pod: &Pod, pool: &Pool, hosts: &[Host]) -> bool {
-    let has = |key: &str| match key {
-        label::POOL => Some(pool.name.as_str()),
-        label::TYPE | label::KUBERNETES_TYPE | unconfirmed::INSTANCE_TYPE_LABEL => {
-            Some(&*pool.spec.instance_type)
-        }
-        _ => hosts.first()?.node.label(key),
-    };
-    let is_met = |(key, values): &(Text, Vec<Text>)| {
-        has(key).is_some_and(|value| values.iter().any(|wanted| *wanted == value))
-    };
-    let is_users = !pod.is_verification();
-    is_users
-        && pod.wants.iter().any(|term| {
-            let is_specific = term.iter().any(|(key, _)| !key.starts_with("kubernetes.io/"));
-            is_specific && term.iter().all(is_met)
-        })
 }

@@ -16,6 +16,8 @@ pub struct Measured {
     pub nodes: HashMap<String, MeasuredNode>,
     /// By Slurm's name for a Node, which is taken to be that of its `slurmd` Pod.
     pub slurm_jobs: HashMap<String, Vec<SlurmJob>>,
+    /// Those that wait. The series do not say for what, or since when.
+    pub pending_slurm_jobs: Vec<SlurmJob>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -65,7 +67,7 @@ impl SlurmJob {
         Self { id: plain(id), name: plain(name), account: plain(account), gpus, started: None }
     }
 
-    fn run(&self) -> String {
+    pub fn run(&self) -> String {
         match self.name.as_str() {
             "" => format!("SlurmJob/{}", self.id),
             name => format!("SlurmJob/{name}-{}", self.id),

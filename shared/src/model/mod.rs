@@ -13,11 +13,13 @@ pub mod queues;
 mod resources;
 pub mod rollout;
 mod scene;
+mod tier;
 mod usage;
+mod waiting;
 mod work;
 
 pub use self::{
     access::*, catalog::*, kube_event::*, level::*, measured::*, node::*, pool::*, prices::*,
-    resources::*, scene::*, usage::*, work::*,
+    resources::*, scene::*, tier::*, usage::*, waiting::*, work::*,
 };
 pub use command::{Cwic, shell};

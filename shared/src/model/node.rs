@@ -1,9 +1,12 @@
 //! A Node, cut down to what Pooldeck shows. Heartbeats are left out, so they change nothing.
 
 use crate::{
-    cks::{label, state},
+    cks::{label, state, unconfirmed},
     json,
-    model::resources::Resources,
+    model::{
+        resources::{Resources, is_gpu_share},
+        tier::Tier,
+    },
     text::Text,
     time::Seconds,
 };
@@ -51,7 +54,7 @@ impl fmt::Display for Condition {
 }
 
 #[apply(wire!)]
-#[derive(Default)]
+#[derive(Default, Eq, Hash)]
 #[serde(default)]
 pub struct Taint {
     pub key: Text,
@@ -104,6 +107,9 @@ pub struct Node {
     pub cordon_reason: Option<Text>,
     pub kubelet: Text,
     pub allocatable: Resources,
+    /// What else it offers, such as `pods` and `rdma/ib`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_resources: Vec<(Text, i64)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -211,7 +217,26 @@ impl Node {
     }
 
     pub fn fabric(&self) -> Option<&str> {
-        self.filled_label(label::FABRIC).or(self.filled_label(label::OLD_FABRIC))
+        self.domain(Tier::Fabric)
+    }
+
+    pub fn domain(&self, tier: Tier) -> Option<&str> {
+        tier.keys().into_iter().find_map(|key| self.filled_label(key))
+    }
+
+    /// How many of its `installed` GPUs it does not offer. One that is split by MIG offers them
+    /// under other names, and one that offers nothing at all has yet to report.
+    pub fn missing_gpus(&self, installed: i64) -> i64 {
+        let is_split = self.other_resources.iter().any(|(name, _)| is_gpu_share(name));
+        let has_reported = self.allocatable != Resources::default();
+        if has_reported && !is_split { (installed - self.allocatable.gpus).max(0) } else { 0 }
+    }
+
+    /// The speed of its link and the expected one, if it is slower.
+    pub fn slow_link(&self) -> Option<[&str; 2]> {
+        let read = |keys: [&str; 2]| Some([self.label(keys[0])?, self.label(keys[1])?]);
+        let speeds = label::SPEEDS.into_iter().find_map(read);
+        speeds.filter(|[current, expected]| unconfirmed::is_slower(current, expected))
     }
 
     /// The NVL72 rack that it is part of.

@@ -8,6 +8,7 @@ use crate::{
         node::Node,
         pool::Pool,
         prices::PriceList,
+        waiting::Waiting,
         work::Pod,
     },
     text::{Text, group_by},
@@ -109,8 +110,8 @@ pub struct Scene<'a> {
     pub hosts: &'a [Host],
     /// Newest first.
     pub events: &'a [KubeEvent],
-    /// Pods without a Node: at least all that wait for this pool.
-    pub unscheduled: &'a [Arc<Pod>],
+    /// At least all runs that wait for this pool.
+    pub waiting: &'a [Arc<Waiting>],
     /// Across the cluster, how many Nodes on each fabric have a link fault.
     pub link_faults: &'a BTreeMap<Text, usize>,
     pub nodes_known: bool,
@@ -139,7 +140,7 @@ impl<'a> Scene<'a> {
             pool,
             hosts: &[],
             events: &[],
-            unscheduled: &[],
+            waiting: &[],
             link_faults: &NO_FAULTS,
             nodes_known: false,
             pods_known: false,

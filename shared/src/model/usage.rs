@@ -1,13 +1,8 @@
 //! Where GPUs go: each is allocated, stranded, idle or unavailable.
 
-use crate::{
-    model::{
-        catalog::Catalog,
-        resources::Resources,
-        scene::{Host, Scene},
-        work::Pod,
-    },
-    text::group_by,
+use crate::model::{
+    catalog::Catalog,
+    scene::{Host, Scene},
 };
 use std::iter::Sum;
 
@@ -20,7 +15,7 @@ pub struct GpuUse {
     pub stranded: i64,
     /// Free, on a Node without work.
     pub idle: i64,
-    /// On a Node that is cordoned, drained, rebooting or not Ready.
+    /// On a Node that is cordoned, drained, rebooting or not Ready, or that does not offer them.
     pub unavailable: i64,
     /// On a Node whose GPUs are shared or claimed, so that requests do not count them.
     pub unknown: i64,
@@ -48,8 +43,7 @@ impl GpuUse {
             return Self { unknown: installed, ..Self::default() };
         }
         let allocated = requested.min(installed);
-        // A Node that is split by MIG offers none under this name, and has lost none.
-        let working = if offered == 0 { installed } else { offered.min(installed) };
+        let working = installed - host.node.missing_gpus(installed);
         let free = if host.node.is_out_of_service() { 0 } else { (working - allocated).max(0) };
         let stranded = if host.has_work() { free } else { 0 };
         Self {
@@ -81,77 +75,4 @@ impl Sum for GpuUse {
             unknown: sum.unknown + each.unknown,
         })
     }
-}
-
-/// The GPUs that unscheduled Pods ask of one pool.
-#[apply(wire!)]
-#[derive(Copy, Default)]
-pub struct WaitingGpus {
-    /// Their Pods name this pool and no other.
-    pub own: i64,
-    /// Their Pods would run on another pool too, which then counts them as well.
-    pub shared: i64,
-}
-
-/// How tightly a pool's work could be packed.
-#[apply(wire!)]
-#[derive(Copy)]
-pub struct Packing {
-    pub nodes_with_work: i64,
-    /// By its requests alone: affinities and ports may need more.
-    pub fits_on: i64,
-}
-
-impl Packing {
-    /// `None` unless the work would fit on fewer Nodes than it has.
-    pub fn of(scene: &Scene) -> Option<Self> {
-        let busy: Vec<&Host> = scene.hosts.iter().filter(|host| host.has_work()).collect();
-        let can_move = |pod: &Pod| pod.is_work() && !pod.is_fixture() && !pod.slurm;
-        // Slurm and Fuzzball place their own work, and an unexplained Node cannot be emptied.
-        let is_movable = |host: &&Host| {
-            let work = || host.pods().filter(|pod| pod.is_work());
-            work().next().is_some() && work().all(|pod| can_move(pod) && !pod.has_uncounted_gpus)
-        };
-        let movable: Vec<&Host> = busy.iter().copied().filter(is_movable).collect();
-        let room =
-            movable.iter().map(|host| room_on(host)).reduce(|a, b| a.combine(b, i64::min))?;
-        let pods = movable.iter().flat_map(|host| host.pods()).filter(|pod| can_move(pod));
-        let needed = nodes_for(pods.map(|pod| pod.requests), room)?;
-        let fits_on = (busy.len() - movable.len() + needed) as i64;
-        let nodes_with_work = busy.len() as i64;
-        (fits_on < nodes_with_work).then_some(Self { nodes_with_work, fits_on })
-    }
-}
-
-fn room_on(host: &Host) -> Resources {
-    let fixtures = host.pods().filter(|pod| pod.is_fixture()).map(|pod| pod.requests);
-    host.node.allocatable.combine(Resources::total(fixtures), i64::saturating_sub)
-}
-
-/// First fit, largest first. Pods of one size are placed together, since fleets have few sizes and
-/// many Pods. `None` if one fits no Node.
-fn nodes_for(requests: impl Iterator<Item = Resources>, room: Resources) -> Option<usize> {
-    let by_size = group_by(requests, |size| (size.gpus, size.milli_cpus, size.memory));
-    let mut free_on_nodes: Vec<Resources> = Vec::new();
-    for same in by_size.into_values().rev() {
-        let size = same[0];
-        if !room.holds(size) {
-            return None;
-        }
-        let mut left = same.len() as i64;
-        for place in 0.. {
-            if left == 0 {
-                break;
-            }
-            if place == free_on_nodes.len() {
-                free_on_nodes.push(room);
-            }
-            let free = &mut free_on_nodes[place];
-            while left > 0 && free.holds(size) {
-                *free = free.combine(size, i64::saturating_sub);
-                left -= 1;
-            }
-        }
-    }
-    Some(free_on_nodes.len())
 }

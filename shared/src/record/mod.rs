@@ -23,7 +23,7 @@ pub use own_write::OwnWrite;
 pub use pool_state::PoolState;
 pub use reason::Blame;
 pub use reliability::{FailureRate, Fleet, Reliability, RepeatFailure};
-pub use run::{Found, FoundNode, Restart, Risk, RunRecord, RunStory};
+pub use run::{Found, FoundNode, Risk, RunRecord, RunStory};
 pub use spec_change::SpecChange;
 pub use standing::Standing;
 pub use timeline::{Timeline, TimelineEntry, Timelines};

@@ -3,8 +3,9 @@
 use super::{Event, Outage, Reader, shown_pool};
 use crate::{
     findings::explain_cordon,
-    model::{Catalog, GpuUse, Host, Pool, mean_percent},
-    text::{count, count_verb, group_by},
+    fit::{Capacity, Remembered, Restart, Standing},
+    model::{Catalog, Group, Host, Pod, Pool, Waiting, mean_percent},
+    text::group_by,
     time::Seconds,
 };
 
@@ -20,11 +21,18 @@ pub struct RunRecord {
     pub gpus: i64,
     pub pools: Vec<String>,
     pub smaller_since: Option<Seconds>,
+    /// What its Pods asked for at that size.
+    #[serde(skip)]
+    pub groups: Vec<Group>,
 }
 
 impl RunRecord {
     pub fn new(name: &str, first_seen: Seconds) -> Self {
         Self { name: name.into(), first_seen, ..Self::default() }
+    }
+
+    pub fn remembered(&self) -> Remembered<'_> {
+        Remembered { nodes: self.nodes, groups: &self.groups }
     }
 
     pub fn seen_by(self, reader: &impl Reader) -> Option<Self> {
@@ -42,8 +50,16 @@ pub struct Risk {
 }
 
 impl Risk {
-    fn of(host: &Host, pool: Option<&Pool>, recent_failures: usize) -> Option<Self> {
+    fn of(
+        host: &Host,
+        pool: Option<&Pool>,
+        catalog: &Catalog,
+        recent_failures: usize,
+    ) -> Option<Self> {
         let node = &host.node;
+        let hardware =
+            catalog.get(pool.map_or(node.instance_type(), |pool| &pool.spec.instance_type));
+        let installed = hardware.map_or(0, |hardware| hardware.gpus.into());
         let why = if let Some(cordon) = explain_cordon(node, pool) {
             format!("It is cordoned ({}). {}", cordon.reason, cordon.next)
         } else if node.is_rebooting() {
@@ -52,6 +68,10 @@ impl Risk {
             "It is not Ready.".into()
         } else if node.is_out_of_service() {
             "It is out of service.".into()
+        } else if node.missing_gpus(installed) > 0 {
+            format!("It offers {} of its {installed} GPUs.", node.allocatable.gpus)
+        } else if let Some([current, expected]) = node.slow_link() {
+            format!("Its link runs at {current} of {expected}.")
         } else if node.holding("Prefill").is_some() {
             "CKS is bringing a replacement for it.".into()
         } else if pool.is_some_and(|pool| pool.deleting) {
@@ -63,76 +83,6 @@ impl Risk {
         };
         Some(Self { node: node.name.to_string(), why })
     }
-}
-
-/// Whether there are enough healthy Nodes to start a run again at its full size.
-#[apply(wire!)]
-#[derive(Copy)]
-pub struct Restart {
-    pub needed: i64,
-    /// Those that it has, and that are in service.
-    pub healthy: i64,
-    /// In its pools and on one fabric with those, with room for its share.
-    pub spares: i64,
-}
-
-impl Restart {
-    pub fn is_possible(self) -> bool {
-        self.healthy + self.spares >= self.needed
-    }
-
-    pub fn verdict(self) -> String {
-        match self.needed - self.healthy - self.spares {
-            ..=0 => "There are enough healthy Nodes to restart it now".into(),
-            short => format!("It cannot restart at full size: {}", lacking(short)),
-        }
-    }
-
-    pub fn detail(self) -> String {
-        format!(
-            "It needs {} and has {} in service. Its pools have {} with room for it.",
-            count(self.needed, "Node"),
-            self.healthy,
-            count(self.spares, "spare Node"),
-        )
-    }
-
-    fn of(run: &RunRecord, hosts: &[Placed], catalog: &Catalog) -> Self {
-        let share = (run.gpus + run.nodes - 1) / run.nodes.max(1);
-        let has_room = |host: &Host| {
-            let gpus = GpuUse::of_host(host, catalog);
-            if share == 0 { host.is_idle() } else { gpus.idle + gpus.stranded >= share }
-        };
-        let is_spare = |placed: &Placed| {
-            let is_in_its_pools = placed.pool.is_some_and(|pool| run.pools.contains(&pool.key()));
-            is_in_its_pools && has_room(placed.host)
-        };
-        let usable = hosts.iter().filter(|placed| {
-            !placed.host.node.is_out_of_service() && (placed.is_its_own || is_spare(placed))
-        });
-        // A run that is on several fabrics already does not need to be on one.
-        let own = hosts.iter().filter(|placed| placed.is_its_own);
-        let needs_one_fabric = group_by(own, |placed| placed.host.node.fabric()).len() <= 1;
-        let fabric = |placed: &&Placed| {
-            placed.host.node.fabric().filter(|_| needs_one_fabric).map(String::from)
-        };
-        let counted = group_by(usable, fabric).into_values().map(|group| {
-            let healthy = group.iter().filter(|placed| placed.is_its_own).count() as i64;
-            Self { needed: run.nodes, healthy, spares: group.len() as i64 - healthy }
-        });
-        let best = counted.max_by_key(|each| (each.is_possible(), each.healthy, each.spares));
-        best.unwrap_or(Self { needed: run.nodes, healthy: 0, spares: 0 })
-    }
-}
-
-fn lacking(nodes: i64) -> String {
-    format!("{} missing", count_verb(nodes, "healthy Node", "is", "are"))
-}
-
-struct Placed<'a> {
-    host: &'a Host,
-    pool: Option<&'a Pool>,
-    is_its_own: bool,
 }
 
 #[apply(wire!)]
@@ -165,38 +115,36 @@ impl RunStory {
 
     /// Adds how it stands now. `hosts` are all of the cluster's, and `recent` its outages of the
     /// last 30 days.
-    pub fn with_present<'a>(
+    pub fn with_present(
         mut self,
-        hosts: impl Iterator<Item = (&'a Host, Option<&'a Pool>)>,
+        hosts: &[(&Host, Option<&Pool>)],
+        waiting: Option<&Waiting>,
         recent: &[Outage],
         catalog: &Catalog,
     ) -> Self {
-        let name = self.run.name.clone();
-        let pods_on = |host: &'a Host| {
-            host.pods().filter(|pod| pod.is_work() && pod.workload() == name).collect::<Vec<_>>()
-        };
-        let place = |(host, pool)| Placed { host, pool, is_its_own: !pods_on(host).is_empty() };
-        let hosts: Vec<Placed> = hosts.map(place).collect();
-        let own: Vec<&Placed> = hosts.iter().filter(|placed| placed.is_its_own).collect();
-        let pods = || own.iter().flat_map(|placed| pods_on(placed.host));
+        let capacity = Capacity::of(hosts.iter().map(|(host, _)| *host));
+        let standing = Standing::of(&capacity, &self.run.name, waiting, self.run.remembered());
+        let is_its = |pod: &&Pod| pod.is_member() && pod.workload() == self.run.name;
+        let own =
+            Vec::from_iter(hosts.iter().filter(|(host, _)| host.pods().any(|pod| is_its(&pod))));
+        let pods = Vec::from_iter(own.iter().flat_map(|(host, _)| host.pods()).filter(is_its));
 
         // The record is a few seconds behind, and may not have it at all.
         if own.len() as i64 > self.run.nodes {
             self.run.nodes = own.len() as i64;
-            self.run.gpus = pods().map(|pod| pod.gpus_in_use()).sum();
-            let pools = group_by(own.iter().filter_map(|placed| placed.pool), |pool| pool.key());
+            self.run.gpus = pods.iter().map(|pod| pod.gpus_in_use()).sum();
+            let pools = group_by(own.iter().filter_map(|(_, pool)| *pool), |pool| pool.key());
             self.run.pools = pools.into_keys().collect();
         }
         let failures = group_by(recent, |outage| outage.node.as_str());
-        let risk = |placed: &&Placed| {
-            let failures = failures.get(&*placed.host.node.name).map_or(0, Vec::len);
-            Risk::of(placed.host, placed.pool, failures)
+        let risk = |(host, pool): &&(&Host, Option<&Pool>)| {
+            Risk::of(host, *pool, catalog, failures.get(&*host.node.name).map_or(0, Vec::len))
         };
         Self {
             nodes_now: Some(own.len() as i64),
-            gpu_percent: mean_percent(pods().map(|pod| Some(pod.activity?.percent))),
+            gpu_percent: mean_percent(pods.iter().map(|pod| Some(pod.activity?.percent))),
             at_risk: own.iter().filter_map(risk).collect(),
-            restart: (self.run.nodes > 0).then(|| Restart::of(&self.run, &hosts, catalog)),
+            restart: Some(Restart::of(&capacity, &standing)),
             ..self
         }
     }

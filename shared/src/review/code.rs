@@ -24,8 +24,13 @@ pub enum Code {
     BelowMinimum,
     Replacement,
     Overlap,
-    Spares,
     Reserved,
+
+    // What it starves.
+    Starved,
+    Spares,
+    Unstartable,
+    Waiting,
 
     // Nodes that stay.
     Eviction,

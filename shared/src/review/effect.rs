@@ -70,6 +70,10 @@ impl Effect {
         self
     }
 
+    pub(super) fn asks_for_name(&self) -> bool {
+        self.level == Level::Critical || self.code == Code::Starved
+    }
+
     /// Shows these Pods one by one.
     pub(crate) fn naming_pods(self, tenants: &[&Tenant]) -> Self {
         let lines = by_name(tenants.iter().map(|tenant| &*tenant.pod), read_at(tenants));

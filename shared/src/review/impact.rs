@@ -24,7 +24,7 @@ pub struct Impact {
     pub up_to: Option<Commitment>,
     /// Worst first.
     pub effects: Vec<Effect>,
-    /// It can end running work, so the pool's name must be typed.
+    /// It can end running work or keep a run from restarting, so the pool's name must be typed.
     pub needs_confirm: bool,
     /// What it does is not known, or it is a very large growth, so the name must be typed too.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -73,7 +73,7 @@ impl Impact {
     /// For an action that leaves the pool's size alone.
     pub fn of_effects(mut effects: Vec<Effect>) -> Self {
         effects.sort_by_key(|effect| effect.level);
-        let needs_confirm = effects.iter().any(|effect| effect.level == Level::Critical);
+        let needs_confirm = effects.iter().any(Effect::asks_for_name);
         Self { effects, needs_confirm, ..Self::default() }
     }
 

@@ -55,7 +55,7 @@ impl<'a> Relabelling<'a> {
 }
 
 /// CKS drops the keys that are its own.
-fn labels_of<'a>(version: &Version<'a>) -> BTreeMap<&'a str, &'a str> {
+pub(super) fn labels_of<'a>(version: &Version<'a>) -> BTreeMap<&'a str, &'a str> {
     let written = version.field("nodeLabels").as_object().into_iter().flatten();
     written
         .filter(|(key, _)| !cks::is_reserved_key(key))

@@ -5,7 +5,7 @@ use super::{
 };
 use crate::{
     cks::{NODES_PER_RACK, label},
-    model::Spec,
+    model::{Node, Spec},
     text::{count, count_verb, group_by},
 };
 use std::{cmp::Reverse, collections::BTreeSet};
@@ -119,7 +119,6 @@ impl<'a> Removal<'a> {
         }
         effects.extend(substrate(self.scene.machines.iter()));
         effects.extend(self.lost_replacement());
-        effects.extend(self.lost_spares());
         effects
     }
 
@@ -285,27 +284,13 @@ impl<'a> Removal<'a> {
             .evidence(replaced);
         Some(effect)
     }
-
-    fn lost_spares(&self) -> Option<Effect> {
-        let is_spare = |machine: &&Machine| !machine.is_active() && !machine.is_faulty();
-        let spares = self.scene.machines.iter().filter(is_spare).count() as i64;
-        let stranded = self.tenants(|machine| machine.holders().filter(|_| machine.is_faulty()));
-        // A faulty Node cannot be replaced from another rack, so racks have no spares.
-        if self.unit == Unit::Rack || spares == 0 || self.leaving < spares || stranded.is_empty() {
-            return None;
-        }
-        let effect = Effect::warning(Code::Spares, spares)
-            .title("No idle Node is left for work on a faulty Node")
-            .detail(
-                "These Pods run on a Node with a fault. If it fails or is drained, they cannot \
-                 start again until CKS brings another.",
-            )
-            .naming_pods(&stranded);
-        Some(effect)
-    }
 }
 
 fn rack_of(machine: &Machine) -> Option<&str> {
+    rack_of_node(&machine.node)
+}
+
+pub(super) fn rack_of_node(node: &Node) -> Option<&str> {
     let labels = [label::NVLINK_DOMAIN, label::RACK];
-    labels.into_iter().find_map(|key| machine.node.filled_label(key))
+    labels.into_iter().find_map(|key| node.filled_label(key))
 }

@@ -5,7 +5,8 @@ use super::{
     side::{Size, obstacle_to_giving},
 };
 use crate::{
-    model::{Host, Packing, Pod, Pool, Scene},
+    fit::Packing,
+    model::{Host, Pod, Pool, Scene},
     text::{at_most, count},
 };
 use std::{cmp::Reverse, collections::BTreeSet};

@@ -1,4 +1,7 @@
 //! What a user runs on a pool: Pod specs, and Fuzzball's files.
 
+pub mod capacity;
 pub mod fuzzball;
 pub mod pod_spec;
+pub mod waiting;
+pub mod ways;

@@ -2,8 +2,9 @@
 
 use crate::{
     cks::{self, label},
+    fit::{Capacity, Question},
     manifest::{self, validate},
-    model::{Catalog, Host, Pool, Resources, Taint},
+    model::{Catalog, Constraints, Group, Host, Pool, Resources, Taint, Toleration},
     text::{count, unique},
 };
 use serde_json::{Value, json};
@@ -172,12 +173,12 @@ impl<'a> Cluster<'a> {
                     .into(),
             );
         }
+        let capacity = Capacity::of(matching.iter().map(|host| **host));
+        let room = capacity.room(Question::now(&[tolerant_pod(requests, &taints)]));
         Ok(Placement {
             yaml: manifest::write(&workload(wish, terms, &taints, requests)),
             matching: matching.len(),
-            with_room: self
-                .pods_known
-                .then(|| matching.iter().filter(|host| has_room(host, requests, &taints)).count()),
+            with_room: self.pods_known.then(|| room.iter().filter(|pods| **pods > 0).count()),
             drivers: distinct(
                 picked.iter().filter_map(|host| host.node.filled_label(label::DRIVER)),
             ),
@@ -197,7 +198,7 @@ impl<'a> Cluster<'a> {
 }
 
 /// What is left of the smallest Node after its DaemonSets.
-fn smallest(hosts: &[&Host]) -> Option<Resources> {
+pub(super) fn smallest(hosts: &[&Host]) -> Option<Resources> {
     let usable = |host: &&Host| {
         let daemons = Resources::total(
             host.pods().filter(|pod| pod.is_fixture() && !pod.substrate).map(|pod| pod.requests),
@@ -214,7 +215,7 @@ fn smallest(hosts: &[&Host]) -> Option<Resources> {
 }
 
 /// CoreWeave's own figures where it gives them and they fit, else nine tenths of the Node.
-fn whole_node(node: Resources, model: Option<&str>) -> Resources {
+pub(super) fn whole_node(node: Resources, model: Option<&str>) -> Resources {
     let published = match model {
         Some("H100") => Some((120, 1800)),
         Some("B300") => Some((180, 3800)),
@@ -226,7 +227,7 @@ fn whole_node(node: Resources, model: Option<&str>) -> Resources {
         memory: gib * GIB,
         gpus: node.gpus,
     });
-    published.filter(|figures| node.holds(*figures)).unwrap_or(Resources {
+    published.filter(|figures| node.combine(*figures, i64::max) == node).unwrap_or(Resources {
         milli_cpus: node.milli_cpus / 10 * 9,
         memory: node.memory / 10 * 9,
         ..node
@@ -241,7 +242,7 @@ fn share(whole: Resources, gpus: i64) -> Resources {
     Resources { milli_cpus: part(whole.milli_cpus, 1000), memory: part(whole.memory, GIB), gpus }
 }
 
-fn tolerated(pools: &[&Pool], gpu: bool) -> Vec<Taint> {
+pub(super) fn tolerated(pools: &[&Pool], gpu: bool) -> Vec<Taint> {
     let own = match gpu {
         true => {
             Taint { key: "is_gpu".into(), value: "true".into(), effect: "PreferNoSchedule".into() }
@@ -257,18 +258,19 @@ fn tolerated(pools: &[&Pool], gpu: bool) -> Vec<Taint> {
     unique([own].into_iter().chain(of_pools.cloned()))
 }
 
-fn has_room(host: &Host, requests: Resources, tolerated: &[Taint]) -> bool {
-    let staying = host.pods().filter(|pod| !pod.is_verification());
-    let taken = Resources::total(staying.map(|pod| pod.requests));
-    let free = host.node.allocatable.combine(taken, i64::saturating_sub);
-    let covers = |ours: &Taint, taint: &Taint| {
-        ours == taint
-            || (ours.value.is_empty() && (&ours.key, &ours.effect) == (&taint.key, &taint.effect))
+/// One Pod that tolerates these taints, and selects nothing.
+pub(super) fn tolerant_pod(requests: Resources, taints: &[Taint]) -> Group {
+    let toleration = |taint: &Taint| Toleration {
+        key: taint.key.clone(),
+        value: Some(taint.value.clone()).filter(|value| !value.is_empty()),
+        effect: taint.effect.clone(),
+        temporary: false,
     };
-    let welcome = |taint: &Taint| {
-        taint.effect == "PreferNoSchedule" || tolerated.iter().any(|ours| covers(ours, taint))
+    let constraints = Constraints {
+        tolerations: taints.iter().map(toleration).collect(),
+        ..Constraints::default()
     };
-    !host.node.is_out_of_service() && host.node.taints.iter().all(welcome) && free.holds(requests)
+    Group { pods: 1, requests, constraints: constraints.into(), ..Group::default() }
 }
 
 fn term(key: &str, values: &[String]) -> Value {

@@ -1,4 +1,4 @@
-use crate::world::{World, job};
+use crate::world::{World, job, tolerating};
 use pooldeck_shared::{
     model::{Pod, Toleration},
     review::Impact,
@@ -113,9 +113,8 @@ fn cost_follows_the_live_nodes_and_the_compute_class() {
 
 #[test]
 fn a_no_execute_taint_evicts_all_that_do_not_tolerate_it_for_good() {
-    let tolerating = |name, temporary| Pod {
-        tolerations: [Toleration { key: "k".into(), temporary, ..Toleration::default() }].into(),
-        ..job(name)
+    let tolerating = |name, temporary| {
+        tolerating(Toleration { key: "k".into(), temporary, ..Toleration::default() }, job(name))
     };
     let world =
         World::new(2, 1).pod(1, tolerating("stays", false)).pod(1, tolerating("later", true));

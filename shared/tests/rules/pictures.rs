@@ -1,6 +1,6 @@
 //! What bars, the fleet's table and a review's picture are drawn from.
 
-use crate::world::{World, job, seeded};
+use crate::world::{World, job, seeded, selecting};
 use pooldeck_shared::{
     api::{COLUMNS, NodeRow, Placed, PoolRow, Shares, Supply, splices},
     cks::label,
@@ -10,7 +10,6 @@ use pooldeck_shared::{
 };
 use proptest::prelude::*;
 use serde_json::json;
-use std::sync::Arc;
 
 fn row(world: &World) -> PoolRow {
     PoolRow::new(&world.scene(), &[], 0, false)
@@ -30,14 +29,14 @@ fn a_bar_shares_out_every_node_and_calls_none_idle_that_is_unknown() {
 
 #[test]
 fn a_pod_that_two_pools_could_take_waits_once_and_unknown_pods_are_not_zero() {
-    let mut world = World::new(4, 3).waiting(job("pinned"));
-    let mut anywhere = job("anywhere");
-    anywhere.wants = vec![vec![(label::TYPE.into(), vec!["gd-8xh100ib-i128".into()])]];
-    world.unscheduled.push(Arc::new(anywhere));
+    let anywhere = Pod { owner: "Job/anywhere".into(), ..job("anywhere") };
+    let anywhere = selecting(label::TYPE, "gd-8xh100ib-i128", anywhere);
+    let world = World::new(4, 3).waiting(job("pinned")).pending(anywhere);
     let rows = [row(&world), row(&world.clone().set("metadata.name", "q"))];
     let blind = row(&World { pods_known: false, ..world.clone() });
-    let east = rows.iter().map(|row| Placed { cluster: "a", zone: Some("EAST"), row });
-    let pools = east.chain([Placed { cluster: "b", zone: None, row: &blind }]);
+    let east =
+        rows.iter().map(|row| Placed { cluster: "a", zone: Some("EAST"), row, knows_queues: true });
+    let pools = east.chain([Placed { cluster: "b", zone: None, row: &blind, knows_queues: true }]);
     let figures = |supply: Supply| {
         (supply.zone, supply.owned, supply.gpus.map(|gpus| gpus.allocated), supply.waiting)
     };

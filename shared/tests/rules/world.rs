@@ -3,9 +3,12 @@
 use pooldeck_shared::{
     cks::label,
     manifest::Path,
-    model::{Catalog, Condition, Host, KubeEvent, Node, Pod, Pool, PriceList, Resources, Scene},
+    model::{
+        Catalog, Condition, Constraints, Host, KubeEvent, Node, Pod, Pool, PriceList, Requirement,
+        Resources, Scene, Terms, Toleration, Waiting,
+    },
     review::{ReviewScene, maintenance::NodeAction},
-    text::Text,
+    text::{Text, group_by},
     time::timestamp,
 };
 use proptest::{prelude::*, test_runner::RngSeed};
@@ -21,6 +24,8 @@ pub struct World {
     pub hosts: Vec<Host>,
     pub events: Vec<KubeEvent>,
     pub unscheduled: Vec<Arc<Pod>>,
+    /// The runs of those.
+    pub waiting: Vec<Arc<Waiting>>,
     pub link_faults: BTreeMap<Text, usize>,
     pub pods_known: bool,
     pub catalog: Catalog,
@@ -33,6 +38,7 @@ impl World {
     pub fn new(nodes: usize, busy: usize) -> Self {
         let host = |index| {
             let node = Node {
+                labels: vec![(label::POOL.into(), "p".into())],
                 name: format!("g{index}").as_str().into(),
                 conditions: vec![
                     condition("Ready", "True", "", 0),
@@ -53,6 +59,7 @@ impl World {
             hosts: (0..nodes).map(host).collect(),
             events: Vec::new(),
             unscheduled: Vec::new(),
+            waiting: Vec::new(),
             link_faults: BTreeMap::new(),
             pods_known: true,
             catalog: Catalog::default(),
@@ -125,9 +132,14 @@ impl World {
     }
 
     /// A Pod that is not scheduled, and asks for this pool.
-    pub fn waiting(mut self, mut pod: Pod) -> Self {
-        pod.wants = vec![vec![(label::POOL.into(), vec!["p".into()])]];
+    pub fn waiting(self, pod: Pod) -> Self {
+        self.pending(selecting(label::POOL, "p", pod))
+    }
+
+    pub fn pending(mut self, pod: Pod) -> Self {
         self.unscheduled.push(Arc::new(pod));
+        let runs = group_by(self.unscheduled.iter().cloned(), |pod| pod.workload()).into_values();
+        self.waiting = runs.filter_map(|pods| Waiting::of(&pods, &[], &[])).map(Arc::new).collect();
         self
     }
 
@@ -170,7 +182,7 @@ impl World {
         Scene {
             hosts: &self.hosts,
             events: &self.events,
-            unscheduled: &self.unscheduled,
+            waiting: &self.waiting,
             link_faults: &self.link_faults,
             nodes_known: true,
             pods_known: self.pods_known,
@@ -201,6 +213,19 @@ pub fn job(name: &str) -> Pod {
         requests,
         ..Pod::default()
     }
+}
+
+pub fn asking(mut pod: Pod, change: impl FnOnce(&mut Constraints)) -> Pod {
+    change(Arc::make_mut(&mut pod.constraints));
+    pod
+}
+
+pub fn selecting(key: &str, value: &str, pod: Pod) -> Pod {
+    asking(pod, |it| it.nodes = Terms(vec![vec![Requirement::equal(key, value)]]))
+}
+
+pub fn tolerating(toleration: Toleration, pod: Pod) -> Pod {
+    asking(pod, |it| it.tolerations.push(toleration))
 }
 
 pub fn seeded() -> ProptestConfig {

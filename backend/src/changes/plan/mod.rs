@@ -8,6 +8,7 @@ mod nodes;
 mod planned;
 mod planner;
 mod pool;
+mod starving;
 mod withheld;
 
 pub use file::PlannedFile;

@@ -13,7 +13,7 @@ use pooldeck_shared::{
     cks::label,
     model::{Condition, Node},
     review::{
-        Impact, Machine,
+        Impact, Loss, Machine,
         maintenance::{LONGEST_MESSAGE, NodeAction, confirm_word},
     },
 };
@@ -180,7 +180,14 @@ impl Planner<'_> {
                 harmed_pools.push(pool.into());
             }
         }
-        let impact = review(&machines);
+        let mut impact = review(&machines);
+        if action.reboots() || action == NodeAction::Cordon {
+            let spares = |view: &View, _: &Impact| {
+                let hosts = chosen.iter().filter_map(|name| Some(view.host(name)?.0));
+                Loss::of_nodes(hosts.filter(|host| !host.has_work()))
+            };
+            impact = self.with_starved(impact, spares).await;
+        }
         Ok(Weighed { impact, harmed_pools })
     }
 }

@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     changes::{Address, ChangeError, Result},
+    cluster::View,
     k8s::{Call, Mode},
 };
 use pooldeck_shared::{
@@ -21,7 +22,7 @@ use pooldeck_shared::{
         withheld::restore,
     },
     model::{Ability, Pool, command},
-    review::{Impact, ReviewScene, could_end_work},
+    review::{Impact, Loss, Machine, ReviewScene, could_end_work},
 };
 use serde_json::{Value, json};
 
@@ -178,7 +179,17 @@ impl Planner<'_> {
     ) -> Impact {
         // Any edit may mend a rejected pool, and so let through all that its spec asks for.
         if could_end_work(before, after) || pool.is_rejected() || !self.actor.cluster.is_watched() {
-            return Impact::of_edit(&self.fresh_scene(pool).await, Some(before), after);
+            let scene = self.fresh_scene(pool).await;
+            let impact = Impact::of_edit(&scene, Some(before), after);
+            // Most edits take no room, and need no look at the rest of the cluster.
+            let hosts = Vec::from_iter(scene.machines.iter().map(Machine::host));
+            if Loss::of_edit(&Vec::from_iter(&hosts), before, after, &impact).is_empty() {
+                return impact;
+            }
+            let loss = |view: &View, impact: &Impact| {
+                Loss::of_edit(&self.hosts_of(pool, view), before, after, impact)
+            };
+            return self.with_starved(impact, loss).await;
         }
         let view = self.actor.view();
         let scene = self.with_surroundings(ReviewScene::of_scene(&view.scene_of(pool))).await;
@@ -194,7 +205,13 @@ impl Planner<'_> {
             // The delete itself will say what else is wrong.
             dry_run => dry_run.ok(),
         };
-        let mut impact = Impact::of_delete(&self.fresh_scene(&pool).await);
+        let scene = self.fresh_scene(&pool).await;
+        let mut impact = Impact::of_delete(&scene);
+        if !scene.machines.is_empty() {
+            impact = self
+                .with_starved(impact, |view, _| Loss::of_nodes(self.hosts_of(&pool, view)))
+                .await;
+        }
         if let Some(dry_run) = dry_run {
             impact = dry_run.noted_in(impact);
         }

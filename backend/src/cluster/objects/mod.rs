@@ -1,19 +1,20 @@
 //! Kubernetes objects, read only as far as Pooldeck shows them. The rest is skipped while parsing.
 
+mod kueue;
 mod node;
 mod pod;
 mod pod_spec;
 mod protobuf;
 
+pub use kueue::{KueueObject, RawWorkload};
 pub use node::RawNode;
-pub use pod::RawPod;
-pub use pod_spec::gpus_of_template;
+pub use pod::{RawPod, pod_of_template};
 
 use super::intern::Interned;
 use crate::k8s::Transcode;
 use pooldeck_shared::{
     cks, manifest,
-    model::{KubeEvent, Pool, Resources, quantity},
+    model::{CPU, KubeEvent, MEMORY, Pool, Resources, quantity},
     review::Needs,
     text::Text,
     time::parse_timestamp,
@@ -47,6 +48,7 @@ pub struct Metadata {
     uid: String,
     pub resource_version: String,
     creation_timestamp: Option<String>,
+    deletion_timestamp: Option<String>,
     labels: Labels,
     pub annotations: BTreeMap<String, String>,
     owner_references: Vec<Reference>,
@@ -74,18 +76,22 @@ struct Reference {
 
 type Quantities = BTreeMap<String, Value>;
 
+fn amount(value: &Value) -> f64 {
+    value.as_f64().or_else(|| quantity(value.as_str()?)).unwrap_or(0.0)
+}
+
 fn resources(quantities: &Quantities, gpu_keys: &[&str]) -> Resources {
-    let amount = |key: &str| {
-        quantities
-            .get(key)
-            .and_then(|value| value.as_f64().or_else(|| quantity(value.as_str()?)))
-            .unwrap_or(0.0)
-    };
+    let amount = |key: &str| quantities.get(key).map_or(0.0, amount);
     Resources {
-        milli_cpus: (amount("cpu") * 1000.0).round() as i64,
-        memory: amount("memory") as i64,
+        milli_cpus: (amount(CPU) * 1000.0).round() as i64,
+        memory: amount(MEMORY) as i64,
         gpus: gpu_keys.iter().map(|key| amount(key) as i64).max().unwrap_or(0),
     }
+}
+
+/// Whether `Resources` has no field for it.
+fn is_other(resource: &str) -> bool {
+    ![CPU, MEMORY, cks::GPU, cks::SLURM_GPU].contains(&resource)
 }
 
 pub struct StoredPool {

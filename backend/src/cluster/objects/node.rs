@@ -1,13 +1,13 @@
 //! A Node as the API server sends it. A field that is added here goes in `protobuf` too.
 
-use super::{Interned, Metadata, Object, Quantities, protobuf, resources};
+use super::{Interned, Metadata, Object, Quantities, amount, is_other, protobuf, resources};
 use crate::{
     cluster::intern,
     k8s::{Transcode, transcode},
 };
 use pooldeck_shared::{
     cks,
-    model::{Condition, Node, Taint},
+    model::{Condition, Node, PODS, Taint},
     time::parse_timestamp,
 };
 use serde::Deserialize;
@@ -85,6 +85,10 @@ impl Object for RawNode {
         let mut conditions: Vec<Condition> =
             status.conditions.unwrap_or_default().into_iter().map(condition).collect();
         conditions.shrink_to_fit();
+        let others = status.allocatable.iter().filter(|(name, _)| is_other(name));
+        let others = others.map(|(name, offered)| (intern::text(name), amount(offered) as i64));
+        let other_resources =
+            others.filter(|(name, offered)| *offered > 0 || *name == PODS).collect();
         Node {
             name: intern::text(&metadata.name),
             ip: status
@@ -105,6 +109,7 @@ impl Object for RawNode {
             cordoned: spec.unschedulable,
             kubelet: status.node_info.kubelet_version.0,
             allocatable: resources(&status.allocatable, &[cks::GPU]),
+            other_resources,
         }
     }
 }

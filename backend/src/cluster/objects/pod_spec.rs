@@ -1,15 +1,19 @@
 //! What a Pod, or a template of one, asks of a Node.
 
-use super::{Interned, Labels, Quantities, resources};
+use super::{Interned, Labels, Quantities, amount, is_other, resources};
 use crate::cluster::intern;
 use pooldeck_shared::{
     cks,
-    model::{Demand, Gate, Resources, Toleration, is_gpu_share},
+    model::{
+        Constraints, Demand, Doubt, Gate, NODE_NAME, PodTerm, Requirement, Resources, Terms,
+        Toleration, is_gpu_share,
+    },
     review::Needs,
     text::Text,
 };
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Map, Value, json};
+use std::collections::BTreeSet;
 
 const GPUS: [&str; 2] = [cks::GPU, cks::SLURM_GPU];
 
@@ -26,6 +30,11 @@ pub struct PodSpec {
     overhead: Quantities,
     resource_claims: Vec<IgnoredAny>,
     scheduling_gates: Vec<SchedulingGate>,
+    priority: i32,
+    preemption_policy: Option<Interned>,
+    host_network: bool,
+    volumes: Vec<Volume>,
+    topology_spread_constraints: Vec<Spread>,
 }
 
 #[derive(Default, Deserialize)]
@@ -41,6 +50,8 @@ struct RawToleration {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Container {
+    name: Interned,
+    ports: Vec<Port>,
     resources: Requirements,
     restart_policy: Option<Interned>,
 }
@@ -57,22 +68,23 @@ struct SchedulingGate {
     name: String,
 }
 
-/// The GPUs of one Pod of a template; `None` if they cannot be counted.
-pub fn gpus_of_template(spec: &Value) -> Option<i64> {
-    // The API server does this for a Pod, and not for a template.
-    let mut spec = spec.clone();
-    for list in ["containers", "initContainers"] {
-        let containers = spec.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
-        containers.filter_map(|container| container.get_mut("resources")).for_each(request_limits);
-    }
-    let spec = PodSpec::deserialize(spec).ok()?;
-    (!spec.has_uncounted_gpus()).then(|| spec.requests().gpus)
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Port {
+    host_port: i64,
 }
 
-fn request_limits(resources: &mut Value) {
-    let Some(mut requests) = resources["limits"].as_object().cloned() else { return };
-    requests.extend(resources["requests"].as_object().cloned().unwrap_or_default());
-    resources["requests"] = requests.into();
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Volume {
+    persistent_volume_claim: Option<IgnoredAny>,
+    ephemeral: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spread {
+    when_unsatisfiable: String,
 }
 
 impl PodSpec {
@@ -80,30 +92,67 @@ impl PodSpec {
         self.node_name.as_ref().map(|name| &name.0).filter(|name| !name.is_empty())
     }
 
-    pub fn requests(&self) -> Resources {
-        let of = |container: &Container| resources(&container.resources.requests, &GPUS);
+    /// Takes the name of its Node away, as a requirement.
+    pub fn unpin(&mut self) -> Option<Requirement> {
+        let pin = self.node().map(|name| Requirement::equal(NODE_NAME, name));
+        self.node_name = None;
+        pin
+    }
+
+    fn all_containers(&self) -> impl Iterator<Item = &Container> {
+        self.containers.iter().flatten().chain(&self.init_containers)
+    }
+
+    pub fn first_container(&self) -> &str {
+        self.all_containers().next().map_or("", |container| &container.name.0)
+    }
+
+    fn demand(&self, of: impl Fn(&Quantities) -> Resources) -> Demand {
         let mut demand = Demand::default();
         for init in &self.init_containers {
             if init.restart_policy.as_ref().is_some_and(|policy| policy.0 == "Always") {
-                demand.add_lasting_container(of(init));
+                demand.add_lasting_container(of(&init.resources.requests));
             } else {
-                demand.add_init_container(of(init));
+                demand.add_init_container(of(&init.resources.requests));
             }
         }
         for container in self.containers.iter().flatten() {
-            demand.add_lasting_container(of(container));
+            demand.add_lasting_container(of(&container.resources.requests));
         }
+        demand
+    }
+
+    pub fn requests(&self) -> Resources {
+        let demand = self.demand(|requests| resources(requests, &GPUS));
         demand.total(resources(&self.resources.requests, &[]), resources(&self.overhead, &[]))
     }
 
-    pub fn requests_any(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
-        let mut containers = self.containers.iter().flatten().chain(&self.init_containers);
-        containers.any(|each| each.resources.requests.keys().any(|resource| is_wanted(resource)))
+    /// Each adds up as memory does.
+    fn other_resources(&self) -> Vec<(Text, i64)> {
+        let names = self.all_containers().flat_map(|each| each.resources.requests.keys());
+        let names = names.chain(self.resources.requests.keys()).chain(self.overhead.keys());
+        let total = |name: &String| {
+            let of = |all: &Quantities| Resources {
+                memory: all.get(name).map_or(0.0, amount) as i64,
+                ..Resources::default()
+            };
+            let total = self.demand(of).total(of(&self.resources.requests), of(&self.overhead));
+            (total.memory > 0).then(|| (intern::text(name), total.memory))
+        };
+        BTreeSet::from_iter(names.filter(|name| is_other(name)))
+            .into_iter()
+            .filter_map(total)
+            .collect()
     }
 
-    /// Beside whole GPUs a claim is for something else, such as an NVLink domain.
-    pub fn has_uncounted_gpus(&self) -> bool {
-        let may_claim_gpus = !self.resource_claims.is_empty() && self.requests().gpus == 0;
+    pub fn requests_any(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.all_containers().any(|each| each.resources.requests.keys().any(|it| is_wanted(it)))
+    }
+
+    /// Beside whole GPUs a claim is for something else, such as an NVLink domain. So is an agent's.
+    pub fn has_uncounted_gpus(&self, is_fixture: bool) -> bool {
+        let may_claim_gpus =
+            !is_fixture && !self.resource_claims.is_empty() && self.requests().gpus == 0;
         may_claim_gpus || self.requests_any(is_gpu_share)
     }
 
@@ -111,7 +160,7 @@ impl PodSpec {
         Gate::of(self.scheduling_gates.iter().map(|gate| gate.name.as_str()))
     }
 
-    pub fn tolerations(&self) -> Vec<Toleration> {
+    fn tolerations(&self) -> Vec<Toleration> {
         let toleration = |raw: &RawToleration| Toleration {
             key: raw.key.0.clone(),
             value: (raw.operator.0 != "Exists").then(|| raw.value.0.clone()),
@@ -128,25 +177,45 @@ impl PodSpec {
         Needs::of(&json!({ "nodeSelector": selector, "affinity": self.affinity }))
     }
 
-    pub fn wants(&self) -> Vec<Vec<(Text, Vec<Text>)>> {
-        let selector =
-            || self.node_selector.iter().map(|(key, value)| (key.0.clone(), vec![value.0.clone()]));
-        let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
-        let text = |value: &Value| intern::text(value.as_str().unwrap_or_default());
-        let term = |term: &Value| {
-            let among = items(&term["matchExpressions"])
-                .into_iter()
-                .filter(|expression| expression["operator"] == "In");
-            among
-                .map(|e| (text(&e["key"]), items(&e["values"]).iter().map(text).collect()))
-                .chain(selector())
-                .collect()
-        };
-        let affinity = &self.affinity["nodeAffinity"];
-        let required = &affinity["requiredDuringSchedulingIgnoredDuringExecution"];
-        match items(&required["nodeSelectorTerms"]) {
-            terms if terms.is_empty() => vec![selector().collect()],
-            terms => terms.iter().map(term).collect(),
+    pub fn selector_keys(&self) -> Vec<&str> {
+        self.node_selector.keys().map(|key| &*key.0).collect()
+    }
+
+    /// Without the keys `left_out` of its selector.
+    pub fn constraints(&self, left_out: &[&str]) -> Constraints {
+        let selector = self.node_selector.iter().filter(|(key, _)| !left_out.contains(&&*key.0));
+        let selector = selector.map(|(key, value)| Requirement::equal(&key.0, &value.0)).collect();
+        let nodes = Terms::of(selector, &self.affinity);
+        let [affinity, anti_affinity] =
+            ["podAffinity", "podAntiAffinity"].map(|key| PodTerm::all(&self.affinity[key]));
+        let has_host_port = |port: &Port| self.host_network || port.host_port > 0;
+        let is_claimed =
+            |it: &Volume| it.persistent_volume_claim.is_some() || it.ephemeral.is_some();
+        let doubts = [
+            (nodes.is_none() || affinity.is_none() || anti_affinity.is_none(), Doubt::Affinity),
+            (
+                self.topology_spread_constraints
+                    .iter()
+                    .any(|it| it.when_unsatisfiable == "DoNotSchedule"),
+                Doubt::Spread,
+            ),
+            (self.all_containers().flat_map(|it| &it.ports).any(has_host_port), Doubt::HostPort),
+            (!self.resource_claims.is_empty(), Doubt::Claim),
+            (self.volumes.iter().any(is_claimed), Doubt::Volume),
+        ];
+        Constraints {
+            other_resources: self.other_resources(),
+            nodes: nodes.unwrap_or_default(),
+            tolerations: self.tolerations(),
+            affinity: affinity.unwrap_or_default(),
+            anti_affinity: anti_affinity.unwrap_or_default(),
+            priority: self.priority,
+            never_preempts: self
+                .preemption_policy
+                .as_ref()
+                .is_some_and(|policy| policy.0 == "Never"),
+            doubt: doubts.into_iter().find_map(|(applies, doubt)| applies.then_some(doubt)),
+            ..Constraints::default()
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What a new view takes from the store, so that it can be made without the store's lock.
 
-use super::{Dirty, Store};
-use crate::cluster::{objects::StoredPool, pending::PendingPods};
+use super::{Dirty, Store, unplaced::ChangedRun};
+use crate::cluster::objects::StoredPool;
 use pooldeck_shared::{
     api::Sources,
     model::{Host, KubeEvent},
@@ -18,7 +18,8 @@ pub struct Changes {
     pub pools: BTreeMap<String, ChangedPool>,
     /// The Nodes whose label has a marked name that no pool has, by that name.
     pub strays: BTreeMap<String, Vec<Host>>,
-    pub pending: PendingPods,
+    /// By name. With `dirty.everything`, all that wait.
+    pub runs: BTreeMap<String, ChangedRun>,
     pub link_faults: BTreeMap<Text, usize>,
     pub teams: Arc<BTreeMap<Text, Text>>,
     pub sources: Sources,
@@ -60,12 +61,13 @@ impl Store {
                 pools.insert(key.clone(), pool);
             }
         }
+        let runs = self.unplaced.take_changes(dirty.everything);
         let link_faults = self.link_faults.iter();
         Changes {
             dirty,
             pools,
             strays,
-            pending: self.pending.clone(),
+            runs,
             link_faults: link_faults.map(|(fabric, nodes)| (fabric.clone(), nodes.len())).collect(),
             teams: self.teams.clone(),
             sources: self.sources(),

@@ -6,10 +6,11 @@ mod diffs;
 mod events;
 mod nodes;
 mod pods;
+mod unplaced;
 
 pub use changes::{ChangedPool, Changes};
 
-use super::{objects::StoredPool, pending::PendingPods};
+use super::objects::StoredPool;
 use crate::clock::Clock;
 use diffs::Diffs;
 use events::KubeEvents;
@@ -26,6 +27,7 @@ use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
+use unplaced::Unplaced;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Feed {
@@ -36,6 +38,16 @@ pub enum Feed {
     NodeEvents,
     Namespaces,
     Substrate,
+    Workloads,
+    LocalQueues,
+    ClusterQueues,
+    Flavors,
+}
+
+impl Feed {
+    pub fn is_kueues(self) -> bool {
+        matches!(self, Self::Workloads | Self::LocalQueues | Self::ClusterQueues | Self::Flavors)
+    }
 }
 
 pub enum Change<T> {
@@ -82,7 +94,8 @@ pub struct Store {
     pub system_uid: Option<String>,
     /// By Node name.
     pub(super) placed: HashMap<Text, Vec<Arc<Pod>>>,
-    pub pending: PendingPods,
+    pub unplaced: Unplaced,
+    pub has_kueue: bool,
     /// By namespace, of those that have any.
     pod_counts: HashMap<Text, usize>,
     /// The last few conditions that Pooldeck left on each Node, also those that are gone again.
@@ -118,7 +131,9 @@ impl Store {
     pub fn sources(&self) -> Sources {
         let [pools, nodes, pods, events] =
             [Feed::Pools, Feed::Nodes, Feed::Pods, Feed::PoolEvents].map(|feed| self.source(feed));
-        Sources { pools, nodes, pods, events, daemon_sets: self.source(Feed::Substrate) }
+        let [daemon_sets, queues] =
+            [Feed::Substrate, Feed::Workloads].map(|feed| self.source(feed));
+        Sources { pools, nodes, pods, events, daemon_sets, queues }
     }
 
     /// Pools in two namespaces can share a name.
@@ -141,9 +156,15 @@ impl Store {
         if new.is_live() && matches!(feed, Feed::Pools | Feed::Nodes) {
             self.resume_timelines(feed, &old);
         }
-        self.dirty.everything |= new != old;
+        self.dirty.everything |= new != old && !feed.is_kueues();
         self.sources.insert(feed, new.clone());
         new != old
+    }
+
+    /// Until now it had no Workloads, and from now they are unknown until they are listed.
+    pub fn expect_kueue(&mut self) -> bool {
+        self.has_kueue = true;
+        self.sources.remove(&Feed::Workloads).is_some()
     }
 
     pub fn pools(&mut self, change: Change<StoredPool>) -> bool {

@@ -2,18 +2,21 @@
 
 use super::{Change, Store, pool_of};
 use crate::cluster::objects::Namespace;
-use pooldeck_shared::{model::Pod, text::Text};
+use pooldeck_shared::{
+    model::{Outcome, Pod},
+    text::Text,
+};
 use std::{collections::BTreeSet, sync::Arc};
 
 impl Store {
     pub fn pods(&mut self, change: Change<Pod>) -> bool {
         let (pod, keep) = match change {
-            Change::Put(pod) => (pod, true),
-            Change::Delete(pod) => (pod, false),
+            Change::Put(pod) if pod.outcome.is_none() => (pod, true),
+            Change::Put(pod) | Change::Delete(pod) => (pod, false),
             Change::All(all) => {
                 self.placed.clear();
                 self.pod_counts.clear();
-                self.pending = Default::default();
+                self.unplaced.clear_pods();
                 all.into_iter().for_each(|pod| _ = self.pods(Change::Put(pod)));
                 self.dirty.everything = true;
                 return true;
@@ -22,7 +25,7 @@ impl Store {
         let (namespace, node) = (pod.namespace.clone(), pod.node.clone());
         let count = |store: &Self| {
             let on_node = node.as_ref().and_then(|node| store.placed.get(node));
-            store.pending.count() + on_node.map_or(0, Vec::len)
+            store.unplaced.pod_count() + on_node.map_or(0, Vec::len)
         };
         let before = count(self);
         let differs = self.file_pod(pod, keep);
@@ -36,20 +39,25 @@ impl Store {
     fn file_pod(&mut self, mut pod: Pod, keep: bool) -> bool {
         pod.control_plane = self.control_plane.contains(&*pod.namespace);
         let Some(node) = pod.node.clone() else {
-            return if keep { self.pending.put(pod) } else { self.pending.remove(&pod) };
+            return if keep { self.unplaced.put(pod) } else { self.unplaced.remove(&pod) };
         };
-        let was_waiting = self.pending.remove(&pod);
-        if !keep && pod.is_work() {
+        let was_waiting = self.unplaced.remove(&pod);
+        let key = (&pod.namespace, &pod.name);
+        let pods = self.placed.get(&node).map_or(&[][..], Vec::as_slice);
+        let place = pods.binary_search_by(|other| (&other.namespace, &other.name).cmp(&key));
+        if !keep && place.is_err() {
+            return was_waiting;
+        }
+        // One that has done its work loses nothing if its Node fails afterwards.
+        if !keep && pod.is_work() && pod.outcome != Some(Outcome::Succeeded) {
             self.note_departure(&node, &pod);
         }
         let pods = self.placed.entry(node.clone()).or_default();
-        let key = (&pod.namespace, &pod.name);
-        match (pods.binary_search_by(|other| (&other.namespace, &other.name).cmp(&key)), keep) {
+        match (place, keep) {
             (Ok(index), true) if *pods[index] == pod => return was_waiting,
             (Ok(index), true) => pods[index] = pod.into(),
-            (Err(index), true) => pods.insert(index, pod.into()),
             (Ok(index), false) => _ = pods.remove(index),
-            (Err(_), false) => {}
+            (Err(index), _) => pods.insert(index, pod.into()),
         }
         if pods.is_empty() {
             self.placed.remove(&node);
@@ -110,6 +118,6 @@ impl Store {
     }
 
     pub fn pod_namespaces(&self) -> BTreeSet<Text> {
-        self.pod_counts.keys().cloned().collect()
+        self.pod_counts.keys().chain(self.unplaced.workload_namespaces()).cloned().collect()
     }
 }

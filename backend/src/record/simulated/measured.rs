@@ -26,6 +26,9 @@ pub fn measured(view: &View) -> Measured {
             measured.slurm_jobs.insert(slurmd.name.to_string(), vec![job]);
         }
     }
+    if !measured.slurm_jobs.is_empty() {
+        measured.pending_slurm_jobs.push(SlurmJob::new("48217", "fold-batch", ACCOUNTS[0], 0));
+    }
     measured
 }
 

@@ -5,7 +5,9 @@ use crate::cluster::{Cluster, DAEMON_SETS, NODES, PODS, name};
 use fastrand::Rng;
 use pooldeck_shared::{
     cks::{self, label},
-    model::{Catalog, Condition, Node, Pod, Pool, PriceList, Resources, Taint, Toleration},
+    model::{
+        Catalog, Condition, Constraints, Node, Pod, Pool, PriceList, Resources, Taint, Toleration,
+    },
     review::{Machine, Needs, ReviewScene, Tenant},
     text::Text,
     time::Seconds,
@@ -138,6 +140,7 @@ fn pod(object: &Value) -> Pod {
     let spec = &object["spec"];
     let kind = text(&metadata["ownerReferences"][0]["kind"]);
     let gpus = spec["containers"][0]["resources"]["requests"][cks::GPU].as_i64().unwrap();
+    let tolerations = spec["tolerations"].as_array().unwrap().iter().map(toleration).collect();
     Pod {
         namespace: text(&metadata["namespace"]),
         name: name(object).into(),
@@ -149,7 +152,7 @@ fn pod(object: &Value) -> Pod {
         substrate: labels["app"] == fuzzball::APP,
         pinned: metadata["annotations"][cks::SAFE_TO_EVICT] == "false",
         requests: Resources { gpus, ..Resources::default() },
-        tolerations: spec["tolerations"].as_array().unwrap().iter().map(toleration).collect(),
+        constraints: Constraints { tolerations, ..Constraints::default() }.into(),
         ..Pod::default()
     }
 }

@@ -115,12 +115,20 @@ pub struct NodeDetail {
 }
 
 impl NodeDetail {
-    pub fn new(row: NodeRow, host: &Host, pool: Option<&Pool>, events: Vec<KubeEvent>) -> Self {
+    pub fn new(
+        row: NodeRow,
+        host: &Host,
+        pool: Option<&Pool>,
+        events: Vec<KubeEvent>,
+        now: Seconds,
+    ) -> Self {
         let pod_row = |pod: &Pod| PodRow {
             name: pod.name.to_string(),
             namespace: pod.namespace.to_string(),
             owner: pod.owner.to_string(),
             phase: match pod {
+                _ if pod.is_overdue(now) => "Stuck terminating",
+                Pod { terminates_at: Some(_), .. } => "Terminating",
                 Pod { crash_looping: true, .. } => "CrashLoopBackOff",
                 Pod { running: true, .. } => "Running",
                 _ => "Pending",

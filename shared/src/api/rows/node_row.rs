@@ -3,7 +3,7 @@
 use crate::{
     cks::{label, state},
     findings::cordon_in_brief,
-    model::{Catalog, GpuUse, Host, Node, Pod, Pool, SlurmHold, mean_percent, rollout},
+    model::{Catalog, GpuUse, Host, Node, Pod, Pool, SlurmHold, Tier, mean_percent, rollout},
     record::ledger::Rater,
     text::{group_by, matches_words},
     time::Seconds,
@@ -99,6 +99,10 @@ pub struct NodeRow {
     pub ncore: String,
     pub prefill: String,
     pub rack: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub leaf_group: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fabric: Option<String>,
     /// What each of `workloads` requests here.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub runs: Vec<RunOnNode>,
@@ -154,6 +158,8 @@ impl NodeRow {
                 .map(|prefill| prefill.reason.to_string())
                 .unwrap_or_default(),
             rack: node.nvlink_domain().map(String::from),
+            leaf_group: node.domain(Tier::LeafGroup).map(String::from),
+            fabric: node.fabric().map(String::from),
             runs: if pods_known { RunOnNode::all(host, gpus.unknown == 0) } else { Vec::new() },
             slurm: slurm_state(node),
             gpu_percent: host.gpu_percent,

@@ -1,11 +1,9 @@
 //! A pool as the dashboard shows it.
 
 use crate::{
-    findings::{Cause, Finding, Level, Owner, waiting_gpus},
-    model::{
-        GpuUse, Host, Packing, Pool, Reporting, Reservation, Scene, WaitingGpus, mean_percent,
-        rollout,
-    },
+    findings::{Cause, Finding, Level, Owner},
+    fit::{Packing, WaitingGpus},
+    model::{GpuUse, Host, Pool, Reporting, Reservation, Scene, mean_percent, rollout},
 };
 
 /// Worst first.
@@ -124,8 +122,7 @@ impl PoolRow {
                 cordoned_nodes: scene.nodes_known.then(|| nodes_where(&|host| host.node.cordoned)),
                 gpus_in_use: gpus.and_then(GpuUse::in_use),
                 gpus,
-                waiting_gpus: Some(waiting_gpus(scene))
-                    .filter(|waiting| scene.pods_known && *waiting != WaitingGpus::default()),
+                waiting_gpus: WaitingGpus::of(scene).filter(|_| scene.pods_known),
                 gpu_percent: mean_percent(scene.hosts.iter().map(|host| host.gpu_percent)),
                 packing: gpus.filter(|gpus| gpus.stranded > 0).and_then(|_| Packing::of(scene)),
                 outdated_nodes: scene

@@ -2,7 +2,7 @@
 
 use crate::{
     manifest::validate::{is_label_key, is_label_value},
-    review::{Requirement, Test},
+    model::{Requirement, Test},
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -2,6 +2,7 @@
 
 use super::PoolRow;
 use crate::{
+    fit::WaitingGpus,
     model::{Catalog, GpuUse},
     text::group_by,
 };
@@ -12,6 +13,8 @@ pub struct Placed<'a> {
     pub cluster: &'a str,
     pub zone: Option<&'a str>,
     pub row: &'a PoolRow,
+    /// What waits in its cluster's Kueue is known, or there is no Kueue.
+    pub knows_queues: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +26,8 @@ pub struct Supply {
     /// Both are absent while the Pods of any of its pools are unknown.
     pub gpus: Option<GpuUse>,
     pub waiting: Option<i64>,
+    /// More may wait in a Kueue that cannot be read.
+    pub may_be_more_waiting: bool,
 }
 
 impl Supply {
@@ -42,6 +47,7 @@ impl Supply {
                 owned: pools.iter().filter_map(|pool| pool.row.gpus()).sum(),
                 gpus,
                 waiting: gpus.map(|_| waiting(&pools)),
+                may_be_more_waiting: pools.iter().any(|pool| !pool.knows_queues),
             }
         };
         let mut all: Vec<Self> = group_by(with_gpus, kind).into_iter().map(supply).collect();
@@ -54,9 +60,7 @@ impl Supply {
 /// Pods that several pools of one cluster could take are counted once.
 fn waiting(pools: &[Placed]) -> i64 {
     let of_cluster = |pools: Vec<&Placed>| {
-        let waiting = || pools.iter().filter_map(|pool| pool.row.usage.waiting_gpus);
-        let own: i64 = waiting().map(|gpus| gpus.own).sum();
-        own + waiting().map(|gpus| gpus.shared).max().unwrap_or(0)
+        WaitingGpus::total(pools.iter().filter_map(|pool| pool.row.usage.waiting_gpus.as_ref()))
     };
     group_by(pools, |pool| pool.cluster).into_values().map(of_cluster).sum()
 }

@@ -31,7 +31,7 @@ const fn needs(
 }
 
 /// `deploy/read-only-role.yaml` grants all but the writing.
-pub const PERMISSIONS: [Permission; 25] = [
+pub const PERMISSIONS: [Permission; 31] = [
     needs(Need::Watching, "list", cks::GROUP, "nodepools"),
     needs(Need::Watching, "watch", cks::GROUP, "nodepools"),
     needs(Need::Watching, "list", "", "nodes"),
@@ -44,10 +44,16 @@ pub const PERMISSIONS: [Permission; 25] = [
     needs(Need::Watching, "watch", "", "namespaces"),
     needs(Need::Watching, "list", "apps", "daemonsets"),
     needs(Need::Watching, "watch", "apps", "daemonsets"),
+    needs(Need::Watching, "list", queues::GROUP, "workloads"),
+    needs(Need::Watching, "watch", queues::GROUP, "workloads"),
+    needs(Need::Watching, "list", queues::GROUP, "localqueues"),
+    needs(Need::Watching, "watch", queues::GROUP, "localqueues"),
+    needs(Need::Watching, "list", queues::GROUP, "clusterqueues"),
+    needs(Need::Watching, "watch", queues::GROUP, "clusterqueues"),
+    needs(Need::Watching, "list", queues::GROUP, "resourceflavors"),
+    needs(Need::Watching, "watch", queues::GROUP, "resourceflavors"),
     needs(Need::Feature, "get", cks::GROUP, "nodepools"),
     needs(Need::Feature, "list", "apps", "deployments"),
-    needs(Need::Feature, "list", queues::GROUP, "workloads"),
-    needs(Need::Feature, "list", queues::GROUP, "localqueues"),
     needs(Need::Feature, "list", cks::SUNK_GROUP, "sunkclusters"),
     needs(Need::Writing, "create", cks::GROUP, "nodepools"),
     needs(Need::Writing, "patch", cks::GROUP, "nodepools"),

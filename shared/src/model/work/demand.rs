@@ -31,8 +31,3 @@ impl Demand {
         of_containers.combine(pod_level, if_set).combine(overhead, i64::saturating_add)
     }
 }
-
-/// Whether the resource is a MIG slice or a time slice.
-pub fn is_gpu_share(resource: &str) -> bool {
-    resource.starts_with("nvidia.com/mig-") || resource == "nvidia.com/gpu.shared"
-}

@@ -1,13 +1,21 @@
-//! A Pod that has not finished, cut down to what decides whether its Node is busy. Nothing of its
+//! A Pod, cut down to what decides whether its Node is busy and where it can run. Nothing of its
 //! environment.
 
+mod constraints;
 mod demand;
+mod group;
+mod marks;
 mod naming;
+mod requirement;
 mod run;
 
-pub use demand::{Demand, is_gpu_share};
+pub use constraints::{Constraints, Doubt, Shape, Toleration};
+pub use demand::Demand;
+pub use group::{Group, gpus_in, pods_in};
+pub use marks::{EXCLUSIVE, Marks};
 pub(crate) use naming::largest_runs;
 pub use naming::{by_name, by_workload};
+pub use requirement::{NODE_NAME, PodTerm, Requirement, Terms, Test};
 pub use run::{Controller, run_of};
 
 use crate::{
@@ -17,16 +25,6 @@ use crate::{
     time::Seconds,
 };
 use std::sync::Arc;
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Toleration {
-    pub key: Text,
-    /// `None` is the operator `Exists`.
-    pub value: Option<Text>,
-    pub effect: Text,
-    /// It has `tolerationSeconds`, so it only delays an eviction.
-    pub temporary: bool,
-}
 
 /// What keeps a Pod from the scheduler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,10 +79,24 @@ pub struct Pod {
     /// How busy its GPUs are, where that is measured.
     pub activity: Option<Activity>,
     pub gate: Option<Gate>,
-    pub tolerations: Arc<[Toleration]>,
-    /// For an unschedulable Pod: alternatives, each a list of labels with the values that it
-    /// accepts.
-    pub wants: Vec<Vec<(Text, Vec<Text>)>>,
+    /// KAI's, which holds GPUs for the Pods that share them.
+    pub reserves_gpus: bool,
+    /// Sorted by key.
+    pub labels: Arc<[(Text, Text)]>,
+    pub constraints: Arc<Constraints>,
+    /// Why it has no Node, in the scheduler's words.
+    pub message: Option<Text>,
+    /// It has been deleted, and its grace period ends at this time.
+    pub terminates_at: Option<Seconds>,
+    pub outcome: Option<Outcome>,
+}
+
+/// How a Pod has ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome {
+    /// By itself, and not because it was deleted.
+    Succeeded,
+    Other,
 }
 
 #[apply(wire!)]
@@ -98,10 +110,17 @@ pub enum Blocking {
 /// Stands for the runs of all Pods that the reader may not list.
 pub const HIDDEN_WORKLOAD: &str = "Pods that you may not list";
 pub(crate) const HIDDEN_POD: &str = "A Pod that you may not list";
-const HIDDEN: &str = "(hidden)";
+pub(crate) const HIDDEN: &str = "(hidden)";
 /// Their Pods run until someone stops them.
-const ENDLESS_KINDS: [&str; 6] =
-    ["Deployment", "ReplicaSet", "StatefulSet", "LeaderWorkerSet", "RayService", "DaemonSet"];
+const ENDLESS_KINDS: [&str; 7] = [
+    "Deployment",
+    "ReplicaSet",
+    "StatefulSet",
+    "LeaderWorkerSet",
+    "RayService",
+    "RayCluster",
+    "DaemonSet",
+];
 /// The owner of a static Pod's mirror.
 const NODE_KIND: &str = "Node";
 
@@ -117,6 +136,30 @@ impl Pod {
     /// It comes with its Node: a DaemonSet's, or a static Pod.
     pub fn is_fixture(&self) -> bool {
         self.is_daemon() || self.kind() == NODE_KIND
+    }
+
+    /// Nothing makes it again.
+    pub fn is_bare(&self) -> bool {
+        ["", run::POD_GROUP, run::SKYPILOT].contains(&self.kind())
+    }
+
+    /// Its run goes on without it.
+    pub fn is_service(&self) -> bool {
+        ["Deployment", "ReplicaSet", "LeaderWorkerSet", "RayService"].contains(&self.kind())
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        let index = self.labels.binary_search_by(|(known, _)| (**known).cmp(key)).ok()?;
+        Some(&self.labels[index].1)
+    }
+
+    /// It counts towards the size of its run. One that terminates has been replaced, or soon is.
+    pub fn is_member(&self) -> bool {
+        self.is_work() && self.terminates_at.is_none()
+    }
+
+    pub fn is_overdue(&self, now: Seconds) -> bool {
+        self.terminates_at.is_some_and(|end| end < now)
     }
 
     /// CoreWeave's hourly test of an idle Node, which yields to any other Pod.
@@ -150,7 +193,10 @@ impl Pod {
         if self.substrate {
             return true;
         }
-        if self.is_verification() || (self.control_plane && !self.keeps_active()) {
+        if self.is_verification()
+            || self.reserves_gpus
+            || (self.control_plane && !self.keeps_active())
+        {
             return false;
         }
         // These are mostly agents, but one that holds GPUs computes something.
@@ -171,21 +217,20 @@ impl Pod {
         self.node_set.as_ref().is_some_and(|own| *own == name || *own == HIDDEN)
     }
 
-    fn is_resting_slurm(&self) -> bool {
+    pub fn is_resting_slurm(&self) -> bool {
         self.slurm && self.interruptible
     }
 
     pub fn gpus_in_use(&self) -> i64 {
-        if self.is_resting_slurm() || self.is_verification() { 0 } else { self.requests.gpus }
+        if self.is_resting_slurm() || self.is_verification() || self.reserves_gpus {
+            0
+        } else {
+            self.requests.gpus
+        }
     }
 
     pub fn survives(&self, taint: &Taint) -> bool {
-        let mut matching = self.tolerations.iter().filter(|toleration| {
-            (toleration.key.is_empty() || toleration.key == taint.key)
-                && (toleration.effect.is_empty() || toleration.effect == taint.effect)
-                && toleration.value.as_ref().is_none_or(|value| *value == taint.value)
-        });
-        matching.next().is_some_and(|toleration| !toleration.temporary)
+        self.constraints.toleration_of(taint).is_some_and(|toleration| !toleration.temporary)
     }
 
     /// The same Pod for someone who may not list it: every rule judges it alike, but nothing names
@@ -204,6 +249,8 @@ impl Pod {
             name: HIDDEN.into(),
             owner: owner.as_str().into(),
             team: None,
+            labels: Arc::default(),
+            message: None,
             node_set: self.node_set.as_ref().map(|_| HIDDEN.into()),
             ..self.clone()
         }
@@ -233,7 +280,7 @@ impl Pod {
 
 /// "atlas-70b in research", of "JobSet/atlas-70b in research". A number, as of a Slurm job
 /// without a name, keeps its kind.
-pub(crate) fn without_kind(workload: &str) -> &str {
+pub fn without_kind(workload: &str) -> &str {
     match workload.split_once('/') {
         Some((_, name)) if !name.starts_with(|first: char| first.is_ascii_digit()) => name,
         _ => workload,

@@ -1,6 +1,6 @@
 //! Usage over time.
 
-use super::{Amount, ByKind, Grain, Line, Period, WHOLE, Watched, in_hours};
+use super::{Amount, ByKind, Grain, Kind, Line, Period, WHOLE, Watched, in_hours};
 use crate::time::Seconds;
 
 /// The finest grain that gives no more bars than this is used.
@@ -14,6 +14,9 @@ pub struct Bar {
     /// Averages over the recorded seconds.
     pub gpus: ByKind,
     pub nodes: ByKind,
+    /// What waiting runs asked for, on average. 0 too where an earlier release recorded it.
+    #[serde(default)]
+    pub waiting_gpus: f64,
     pub cost: f64,
 }
 
@@ -40,7 +43,7 @@ impl Chart {
     /// Each bar comes with all that accrued in it.
     pub fn new(period: Period, bars: Vec<(Period, Vec<Line>)>, watched: &Watched) -> Self {
         let bar = |(period, lines): (Period, Vec<Line>)| {
-            let mut sums = [Amount::default(); 4];
+            let mut sums = [Amount::default(); Kind::Waiting as usize + 1];
             lines.iter().for_each(|Line(account, amount)| sums[account.kind as usize] += *amount);
             let recorded_seconds = watched.seconds_in(period);
             let average = |figure: i64| figure as f64 / (WHOLE * recorded_seconds.max(1)) as f64;
@@ -49,6 +52,7 @@ impl Chart {
                 recorded_seconds,
                 gpus: ByKind::from_fn(|kind| average(sums[kind as usize].gpus)),
                 nodes: ByKind::from_fn(|kind| average(sums[kind as usize].nodes)),
+                waiting_gpus: average(sums[Kind::Waiting as usize].gpus),
                 cost: sums.iter().map(|amount| in_hours(amount.cost)).sum(),
             }
         };
@@ -64,6 +68,7 @@ impl Chart {
             recorded_seconds: a.recorded_seconds.max(b.recorded_seconds),
             gpus: ByKind::from_fn(|kind| a.gpus.get(kind) + b.gpus.get(kind)),
             nodes: ByKind::from_fn(|kind| a.nodes.get(kind) + b.nodes.get(kind)),
+            waiting_gpus: a.waiting_gpus + b.waiting_gpus,
             cost: a.cost + b.cost,
         };
         let mut gaps = [&self.gaps[..], &other.gaps].concat();

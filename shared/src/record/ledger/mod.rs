@@ -10,7 +10,9 @@ mod total;
 
 pub use chart::{Bar, Billed, BilledPoint, Chart, bars_of};
 pub use periods::{Grain, Period, Piece, Watched, pieces};
-pub use rates::{Rater, UNUSED_RESERVATION, WITHOUT_POOL, unused_reservations};
+pub use rates::{
+    Rater, UNUSED_RESERVATION, WAITING, WITHOUT_POOL, unused_reservations, waiting_line,
+};
 pub use table::{By, ByKind, HIDDEN_ROW, Table, UNALLOCATED_ROW, Usage, UsageRow};
 pub use total::Total;
 
@@ -30,9 +32,12 @@ pub enum Kind {
     Stranded,
     Idle,
     Unavailable,
+    /// Asked for by runs that wait. Nobody has these GPUs, so they are in no sum of the others.
+    Waiting,
 }
 
 impl Kind {
+    /// Of the GPUs that there are.
     pub const ALL: [Self; 4] = [Self::Allocated, Self::Stranded, Self::Idle, Self::Unavailable];
 
     pub fn code(self) -> &'static str {
@@ -41,6 +46,7 @@ impl Kind {
             Self::Stranded => "stranded",
             Self::Idle => "idle",
             Self::Unavailable => "unavailable",
+            Self::Waiting => "waiting",
         }
     }
 
@@ -135,6 +141,7 @@ enum StoredKind {
     Stranded,
     Idle,
     Unavailable,
+    Waiting,
 }
 
 impl From<StoredLine> for Line {

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 /// They stand where a pool's key would. No pool can have such a name.
 pub const WITHOUT_POOL: &str = "(no pool)";
 pub const UNUSED_RESERVATION: &str = "(unused reservation)";
+pub const WAITING: &str = "(waiting)";
 
 #[derive(Clone, Copy)]
 pub struct Rater<'a> {
@@ -150,4 +151,10 @@ pub fn unused_reservations(prices: &PriceList) -> Vec<Line> {
         }
     }
     lines
+}
+
+/// The GPUs that all waiting runs ask for, if any.
+pub fn waiting_line(gpus: i64) -> Option<Line> {
+    let amount = Amount::new(gpus.saturating_mul(WHOLE), 0, Some(0));
+    (gpus > 0).then(|| Line(Account::new(WAITING, "", Kind::Waiting), amount))
 }

@@ -65,6 +65,7 @@ impl ByKind {
             Kind::Stranded => self.stranded,
             Kind::Idle => self.idle,
             Kind::Unavailable => self.unavailable,
+            Kind::Waiting => 0.0,
         }
     }
 
@@ -103,6 +104,9 @@ pub struct Usage {
     #[serde(flatten)]
     pub period: Period,
     pub by: By,
+    /// What waiting runs asked for. Absent if none is recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting_gpu_hours: Option<f64>,
 }
 
 #[derive(Default)]
@@ -115,6 +119,7 @@ struct Sums {
 pub struct Table {
     by: By,
     rows: HashMap<String, Sums>,
+    waiting: Amount,
 }
 
 impl Table {
@@ -122,10 +127,14 @@ impl Table {
     pub const MOST_ROWS: usize = 50_000;
 
     pub fn new(by: By) -> Self {
-        Self { by, rows: HashMap::new() }
+        Self { by, rows: HashMap::new(), waiting: Amount::default() }
     }
 
     pub fn add(&mut self, Line(account, amount): &Line, is_hidden: bool) {
+        if account.kind == Kind::Waiting {
+            self.waiting += *amount;
+            return;
+        }
         let key = if is_hidden { HIDDEN_ROW } else { self.by.key(account) };
         let is_full = self.rows.len() > Self::MOST_ROWS;
         let sums = match self.rows.get_mut(key) {
@@ -161,7 +170,14 @@ impl Table {
         };
         let mut rows: Vec<UsageRow> = self.rows.into_iter().map(row).collect();
         rows.sort_by(|a, b| b.cost.total_cmp(&a.cost).then_with(|| a.key.cmp(&b.key)));
-        Some(Usage { rows, recorded_seconds: watched.seconds_in(period), period, by: self.by })
+        let waiting_gpu_hours = (self.waiting.gpus > 0).then(|| in_hours(self.waiting.gpus));
+        Some(Usage {
+            rows,
+            recorded_seconds: watched.seconds_in(period),
+            period,
+            by: self.by,
+            waiting_gpu_hours,
+        })
     }
 }
 

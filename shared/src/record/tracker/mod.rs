@@ -69,7 +69,7 @@ pub struct Tracker {
     pools: BTreeMap<String, PoolTrack>,
     outages: BTreeMap<String, Outage>,
     runs: BTreeMap<String, RunRecord>,
-    have_tenants_changed: bool,
+    members: runs::Members,
     /// Until when it has heard of everything.
     heard_until: Seconds,
     pub batch: Batch,
@@ -83,8 +83,8 @@ impl Tracker {
             nodes: NodeTracks::new(tracks_of(&memory.tracks, NODE_TRACK)),
             pools: tracks_of(&memory.tracks, POOL_TRACK),
             outages: memory.outages.into_iter().map(|each| (each.id.clone(), each)).collect(),
+            members: runs::Members::after(&memory.runs),
             runs: memory.runs.into_iter().map(|run| (run.name.clone(), run)).collect(),
-            have_tenants_changed: true,
             heard_until: memory.heard_until.unwrap_or(snapshot.at),
             ..Self::default()
         };
@@ -182,7 +182,6 @@ impl Tracker {
         }
         self.fail_overdue_reboots(now);
         self.end_unneeded_outages(now);
-        self.count_runs(now);
     }
 
     pub fn heard_until(&self) -> Seconds {

@@ -148,6 +148,7 @@ impl Tracker {
         later_target: LaterTarget,
     ) {
         let kind = self.kind_of_departure(when, &track, &work, later_target);
+        track.tenants.keys().for_each(|run| self.members.remove(run, name));
         let mut last = track.standing;
         let mut workloads = work.runs;
         if kind == EventKind::Lost {
@@ -164,8 +165,6 @@ impl Tracker {
         self.batch.events.push(Event { reasons: last.reasons, workloads, ..event });
         self.nodes.remove(name);
         self.batch.tracks.insert(format!("{NODE_TRACK}{name}"), None);
-        // A timeline's tracker is told of no runs, and must not look at every Node for them.
-        self.have_tenants_changed |= !self.runs.is_empty();
     }
 
     fn kind_of_departure(

@@ -5,6 +5,7 @@ use super::{Entry, Report};
 use crate::{
     manifest::withheld::WITHHELD,
     model::{HIDDEN_POD, HIDDEN_WORKLOAD, Level},
+    review::Code,
     text::count,
 };
 
@@ -44,7 +45,10 @@ impl Report {
     fn head(&self, entries: &[&Entry]) -> String {
         let tripped = self.tripped_limits();
         let is_safe = self.impacts().all(|impact| impact.spares_all_work())
-            && !self.pools.iter().any(Entry::is_kept);
+            && !self
+                .pools
+                .iter()
+                .any(|entry| entry.is_kept() || entry.plan.impact.has(Code::Starved));
         let sign = match (tripped.is_empty() && self.errors.is_empty(), is_safe) {
             (false, _) => "⛔",
             (true, false) => "⚠️",

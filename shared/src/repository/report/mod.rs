@@ -192,7 +192,7 @@ impl Report {
             return kept
                 .map_or("No pool changes".into(), |kept| format!("Deletes nothing, {kept}"));
         }
-        let effects = self.impacts().flat_map(|impact| &impact.effects);
+        let effects = Vec::from_iter(self.impacts().flat_map(|impact| &impact.effects)).into_iter();
         let work = AtStake::of(self.impacts());
         let mut parts = vec![work.headline(name)];
         let deleted =
@@ -201,6 +201,15 @@ impl Report {
             parts.push(format!("deletes {}", count(deleted, "pool")));
         }
         parts.extend(kept);
+        let starved = [
+            (Code::Starved, "keeps a run from restarting"),
+            (Code::Spares, "takes a run's last spare"),
+            (Code::Waiting, "takes Nodes from waiting runs"),
+        ];
+        let does = |code: &Code| effects.clone().any(|each| each.code == *code && each.extent > 0);
+        parts.extend(
+            starved.iter().filter(|(code, _)| does(code)).map(|(_, words)| words.to_string()),
+        );
         let stalls = effects.filter(|each| each.code == Code::Stall && each.level != Level::Info);
         match stalls.map(|stall| stall.extent).sum::<i64>() {
             0 => {}

@@ -2,8 +2,8 @@
 
 use crate::{
     json::items,
-    model::{Level, Pod},
-    review::{Code, Effect, Impact, Requirement, Tenant},
+    model::{Level, Pod, Requirement},
+    review::{Code, Effect, Impact, Tenant},
     text::{at_most, count, count_verb},
 };
 use serde_json::Value;
@@ -93,7 +93,7 @@ pub fn review_eviction(pods: &[Evictee], budgets: Option<&[Budget]>) -> Impact {
         .detail("Each gets its grace period. A run that needs all of its Pods ends with them.")
         .naming_workloads(&those(|_| true));
     effects.push(evicted);
-    let bare = those(|pod| pod.tenant.pod.owner.is_empty());
+    let bare = those(|pod| pod.tenant.pod.is_bare());
     if !bare.is_empty() {
         let effect = Effect::warning(Code::BarePods, bare.len())
             .title(format!("{} no controller", count_verb(bare.len(), "Pod", "has", "have")))

@@ -1,4 +1,5 @@
 use super::*;
+use crate::world::tolerating;
 use pooldeck_shared::{cks::SCALE_DOWN_DISABLED, model::Toleration};
 use serde_json::json;
 
@@ -23,11 +24,10 @@ fn a_daemons_safe_to_evict_pins_nothing() {
 
 #[test]
 fn evicting_the_pod_that_pins_a_node_exposes_its_neighbours() {
-    let tolerant = Pod {
-        owner: "Job/neighbour".into(),
-        tolerations: [Toleration::default()].into(),
-        ..job("neighbour")
-    };
+    let tolerant = tolerating(
+        Toleration::default(),
+        Pod { owner: "Job/neighbour".into(), ..job("neighbour") },
+    );
     let world =
         autoscaled(World::new(1, 0)).pod(0, tolerant).pod(0, Pod { pinned: true, ..job("pin") });
     let impact = edit(&world, json!({ "nodeTaints": [{ "key": "k", "effect": "NoExecute" }] }));

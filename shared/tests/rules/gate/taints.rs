@@ -1,12 +1,13 @@
 //! An eviction can empty a Node that was waiting to go, and so end what tolerates the taint.
 
 use super::*;
+use crate::world::tolerating;
 use pooldeck_shared::model::Toleration;
 use serde_json::json;
 
 /// One Node with a job that the taint evicts, and Substrate, which tolerates everything.
 fn shared_node() -> World {
-    World::new(1, 1).pod(0, Pod { tolerations: [Toleration::default()].into(), ..substrate() })
+    World::new(1, 1).pod(0, tolerating(Toleration::default(), substrate()))
 }
 
 fn ends_substrate(world: &World) -> bool {

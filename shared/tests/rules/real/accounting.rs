@@ -3,7 +3,7 @@ use crate::world::{NOW, World, job};
 use pooldeck_shared::{
     api::{Footprint, NodeRow},
     cks::label,
-    model::{Controller, Demand, Pod, Resources, rollout::is_outdated, run_of},
+    model::{Controller, Demand, Marks, Pod, Resources, rollout::is_outdated, run_of},
     review::Impact,
     time::DAY,
     workloads::pod_spec::{Cluster, Pick, Wish},
@@ -127,10 +127,15 @@ fn empty_labels_on_cpu_nodes_are_absent() {
 
 #[test]
 fn a_run_has_the_name_that_its_user_gave() {
-    let ray =
+    let gang = [("kueue.x-k8s.io/pod-group-name", "gang")];
+    let mpi = [
+        ("training.kubeflow.org/operator-name", "mpi-operator"),
+        ("training.kubeflow.org/job-name", "pi"),
+    ];
+    let submitter =
         [("ray.io/originated-from-crd", "RayJob"), ("ray.io/originated-from-cr-name", "tune")];
     type Case<'a> = (&'a str, &'a str, &'a [(&'a str, &'a str)], &'a str);
-    let cases: [Case; 9] = [
+    let cases: [Case; 15] = [
         ("Job", "atlas-workers-3", &[("jobset.sigs.k8s.io/jobset-name", "atlas")], "JobSet/atlas"),
         (
             "StatefulSet",
@@ -138,7 +143,13 @@ fn a_run_has_the_name_that_its_user_gave() {
             &[("leaderworkerset.sigs.k8s.io/name", "chat")],
             "LeaderWorkerSet/chat",
         ),
-        ("RayCluster", "tune-x7k2p", &ray, "RayJob/tune"),
+        ("RayCluster", "tune-x7k2p", &[], "RayJob/tune"),
+        ("Job", "tune", &submitter, "RayJob/tune"),
+        ("RayCluster", "chat-x7k2p", &[("ray.io/serve", "true")], "RayService/chat"),
+        ("Job", "pi-launcher", &mpi, "MPIJob/pi"),
+        ("", "", &gang, "PodGroup/gang"),
+        ("", "", &[("skypilot-cluster-name", "sky")], "SkyPilot/sky"),
+        ("", "", &[], ""),
         ("RayCluster", "shared", &[], "RayCluster/shared"),
         ("PyTorchJob", "bert", &[], "PyTorchJob/bert"),
         ("Job", "nightly-29999940", &[], "CronJob/nightly"),
@@ -149,7 +160,11 @@ fn a_run_has_the_name_that_its_user_gave() {
     for (kind, name, labels, run) in cases {
         let label =
             |key: &str| labels.iter().find(|(known, _)| *known == key).map(|(_, value)| *value);
-        assert_eq!(run_of(Some(Controller::new(kind, name)), label, Some(NOW)), run);
+        let controller = (!kind.is_empty()).then(|| Controller::new(kind, name));
+        assert_eq!(
+            run_of(controller, Marks { label: &label, annotation: &|_| None }, Some(NOW)),
+            run
+        );
     }
 }
 

@@ -231,8 +231,7 @@ fn work_on_a_node_that_prefill_will_drain_needs_its_user() {
 fn pods_that_wait_beside_stranded_gpus_are_told_what_packing_would_free() {
     let mut notebook = job("notebook");
     notebook.requests.gpus = 1;
-    let mut waiting = job("big");
-    waiting.wants = vec![vec![(label::POOL.into(), vec!["p".into()])]];
+    let waiting = job("big");
     let spread = (0..3).fold(World::new(3, 0), |world, node| world.pod(node, notebook.clone()));
     let detail = finding(&spread.waiting(waiting), "pending-pods").detail;
     assert!(detail.contains("would fit on 1 of its 3 Nodes"), "{detail}");

@@ -11,8 +11,8 @@ use pooldeck_shared::{
     cks::label,
     manifest::{read_one, schema::Schema, validate::Rules},
     model::{
-        Pool,
-        queues::{Queues, Waiting},
+        Pod, Pool, Resources,
+        queues::{Queues, Workload},
     },
     workloads::fuzzball::{self, Choice, FileKind},
 };
@@ -150,7 +150,14 @@ fn a_queue_counts_the_gpus_of_what_is_active_and_not_admitted() {
         workload("a", false, "", json!(8)),
         workload("mistyped", true, "", json!("mig")),
     ];
-    let waiting = all.iter().filter_map(|each| Waiting::of(each, Value::as_i64)).collect();
+    let pod_of = |template: &Value| {
+        let requests = Resources { gpus: template["spec"].as_i64()?, ..Resources::default() };
+        Some(Pod { requests, ..Pod::default() })
+    };
+    let mut on_hold = workload("a", true, "", json!(8));
+    on_hold["status"]["conditions"] =
+        json!([{ "type": "QuotaReserved", "status": "False", "reason": "OnHold" }]);
+    let waiting = all.iter().chain([&on_hold]).map(|each| Workload::of(each, pod_of)).collect();
     let local =
         json!({ "metadata": { "namespace": "ml", "name": "a" }, "spec": { "clusterQueue": "c" } });
     let queues = Queues::of(&[local], waiting).queues.unwrap();
