@@ -187,7 +187,9 @@ pub fn pod_of_template(template: &Value, team_label: &str) -> serde_json::Result
         let resources = containers.into_iter().flatten().filter_map(|it| it.get_mut("resources"));
         resources.for_each(request_limits);
     }
+    let limits = template["spec"]["resources"]["limits"].as_object().cloned().unwrap_or_default();
     let mut raw = RawPod::deserialize(&template)?;
+    raw.spec.request_own_limits(limits);
     let pin = raw.spec.unpin();
     let mut pod = raw.slim_with_team(team_label);
     let constraints = Arc::make_mut(&mut pod.constraints);

@@ -99,6 +99,15 @@ impl PodSpec {
         pin
     }
 
+    /// A limit on the whole Pod is also its request, unless it or a container has one.
+    pub fn request_own_limits(&mut self, limits: Map<String, Value>) {
+        for (name, limit) in limits {
+            if !self.requests_any(|resource| resource == name) {
+                self.resources.requests.entry(name).or_insert(limit);
+            }
+        }
+    }
+
     fn all_containers(&self) -> impl Iterator<Item = &Container> {
         self.containers.iter().flatten().chain(&self.init_containers)
     }
