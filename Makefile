@@ -24,6 +24,7 @@ test-long: test-browsers
 	$(ENV) cargo build --locked
 	$(ENV) POOLDECK_SEQUENCES=100 POOLDECK_TURNS=50 playwright test --config e2e api/applying api/pools
 	$(ENV) POOLDECK_MANIFESTS=4000 playwright test --config e2e api/schema
+	$(ENV) POOLDECK_FLEETS=1000 playwright test --config e2e api/fit
 	$(ENV) POOLDECK_KILLS=100 playwright test --config e2e faults/kills.spec.ts
 
 test-browsers: setup-test backend/dist/index.html

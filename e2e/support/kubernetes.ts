@@ -22,19 +22,42 @@ const COLLECTIONS = {
   PodDisruptionBudget: "policy/v1/namespaces/default/poddisruptionbudgets",
 };
 const PODS = "/api/v1/namespaces/default/pods";
+const CLASSES = "/apis/scheduling.k8s.io/v1/priorityclasses";
+
+export const startScheduler = (cluster, ...flags) =>
+  start("kube-scheduler", [
+    `--kubeconfig=${cluster.admin}`,
+    "--leader-elect=false",
+    "--secure-port=0",
+    ...flags,
+  ]);
+
+/** The scheduler's words, if it has tried the Pod and found no Node. */
+export const refusalOf = ({ status }) =>
+  status.conditions?.find(({ reason }) => reason === "Unschedulable")?.message;
+
+/** Waits until Pods can name them, which the API server learns from a cache. `stop` removes them. */
+export async function addPriorityClasses(cluster, classes) {
+  const containers = [{ name: "main", image: "x" }];
+  for (const each of classes) {
+    await cluster.write("POST", CLASSES, each);
+    const priorityClassName = each.metadata.name;
+    const pod = { metadata: { name: "dry-run" }, spec: { containers, priorityClassName } };
+    await until(priorityClassName, () => cluster.write("POST", `${PODS}?dryRun=All`, pod));
+  }
+  const remove = ({ metadata }) => cluster.write("DELETE", `${CLASSES}/${metadata.name}`);
+  return { stop: () => Promise.all(classes.map(remove)) };
+}
 
 export class Kubernetes {
   static async start(cluster) {
     const kubernetes = new Kubernetes();
     await cluster.startCks("--leave-pods");
     kubernetes.cluster = cluster;
+    kubernetes.scheduler = startScheduler(cluster);
     kubernetes.running = [
       cluster.startControllers(...CONTROLLERS.map((name) => `${name}-controller`)),
-      start("kube-scheduler", [
-        `--kubeconfig=${cluster.admin}`,
-        "--leader-elect=false",
-        "--secure-port=0",
-      ]),
+      kubernetes.scheduler,
       start(binary("pooldeck-sandbox"), ["kubelet"], { KUBECONFIG: cluster.admin }),
     ];
     return kubernetes;

@@ -90,8 +90,8 @@ export async function must(command, args, options = {}) {
   return stdout;
 }
 
-export async function until(what, test, seconds = 60) {
-  for (const end = Date.now() + seconds * 1000; Date.now() < end; await sleep(100)) {
+export async function until(what, test, seconds = 60, pause = 100) {
+  for (const end = Date.now() + seconds * 1000; Date.now() < end; await sleep(pause)) {
     const result = await Promise.resolve()
       .then(test)
       .catch(() => false);
