@@ -7,6 +7,7 @@ mod diagnosis;
 mod doctor;
 mod drafts;
 mod editing;
+mod fit;
 mod fleet;
 mod form;
 mod fuzzball;

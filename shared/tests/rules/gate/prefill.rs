@@ -69,14 +69,3 @@ fn shrinking_warns_that_the_replacement_can_go() {
     assert_passes(&impact);
     assert_eq!(effect(&impact, Code::Replacement).unwrap().evidence, ["g0 is being replaced"]);
 }
-
-#[test]
-fn shrinking_warns_when_the_last_spare_beside_a_faulty_node_goes() {
-    let spares = |world: &World, target: i64| {
-        effect(&edit(world, json!({ "targetNodes": target })), Code::Spares).is_some()
-    };
-    let faulty = World::new(6, 4).cordon(0, Some("GPUFault"));
-    assert!(spares(&faulty, 4));
-    assert!(!spares(&faulty, 5));
-    assert!(!spares(&World::new(6, 4), 4));
-}

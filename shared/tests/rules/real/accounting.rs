@@ -1,9 +1,11 @@
-use super::row;
+use super::{finding, findings, row};
 use crate::world::{NOW, World, job};
 use pooldeck_shared::{
-    api::{Footprint, NodeRow},
+    api::{Footprint, NodeRow, Placed, Supply},
     cks::label,
+    findings::Owner,
     model::{Controller, Demand, Marks, Pod, Resources, rollout::is_outdated, run_of},
+    record::{RunRecord, RunStory},
     review::Impact,
     time::DAY,
     workloads::pod_spec::{Cluster, Pick, Wish},
@@ -68,6 +70,35 @@ fn shared_or_claimed_gpus_are_unknown_and_never_above_the_nodes() {
     let time_sliced = World::new(1, 0).node(0, |node| node.allocatable.gpus = 32);
     assert_eq!(gpus(&time_sliced), [0, 0, 8, 0, 0]);
     assert_eq!(gpus(&time_sliced.pod(0, with_gpus("many", 20))), [0, 0, 0, 0, 8]);
+}
+
+#[test]
+fn the_fleets_row_keeps_what_is_known_beside_one_shared_node() {
+    let world = World::new(42, 30).pod(41, Pod { has_uncounted_gpus: true, ..with_gpus("mig", 0) });
+    let placed = Placed { cluster: "c", zone: None, row: &row(&world), knows_queues: true };
+    let gpus = Supply::all([placed], &world.catalog)[0].gpus.unwrap();
+    assert_eq!([gpus.allocated, gpus.idle, gpus.unknown], [240, 88, 8]);
+}
+
+#[test]
+fn gpus_that_a_ready_node_does_not_offer_are_unavailable_and_a_finding() {
+    let offering = |gpus| World::new(1, 0).node(0, |node| node.allocatable.gpus = gpus).later(DAY);
+    assert_eq!([gpus(&offering(0)), gpus(&offering(7))], [[0, 0, 0, 8, 0], [0, 0, 7, 1, 0]]);
+    for world in [offering(0), offering(7)] {
+        assert_eq!(finding(&world, "missing-gpus").owner, Owner::Coreweave);
+    }
+    let member = offering(7).pod(0, job("train"));
+    let story = RunStory::new(RunRecord::new("Job/train in ml", NOW), Vec::new());
+    let hosts = [(&member.hosts[0], Some(&member.pool))];
+    let story = story.with_present(&hosts, None, &[], &member.catalog);
+    assert_eq!(story.at_risk[0].why, "It offers 7 of its 8 GPUs.");
+}
+
+#[test]
+fn a_pod_past_its_grace_period_is_stuck_terminating() {
+    let world = World::new(1, 0).pod(0, Pod { terminates_at: Some(NOW + 30), ..job("old") });
+    assert!(findings(&world).is_empty());
+    assert_eq!(finding(&world.later(DAY), "stuck-terminating").owner, Owner::You);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What holds for every finding, on random pools in every kind of trouble.
 
 use super::{findings, row};
-use crate::world::{World, condition, job, seeded};
+use crate::world::{NOW, World, condition, job, seeded};
 use pooldeck_shared::{
     api::{Health, ticket::Ticket},
     cks::label,
@@ -105,6 +105,12 @@ const TROUBLES: &[Trouble] = &[
     |world, node| world.has(node, condition("PhaseState", "True", "triage", 5)),
     |world, node| world.has(node, condition("Ready", "False", "", 5)),
     |world, node| world.holds(node, "MemoryPressure", ""),
+    |world, node| world.node(node, |node| node.allocatable.gpus = 3),
+    |world, node| {
+        let [current, expected] = label::SPEEDS[0];
+        world.label(node, current, "2800G").label(node, expected, "3200G")
+    },
+    |world, node| world.pod(node, Pod { terminates_at: Some(NOW - 60), ..job("stuck") }),
     |world, node| world.holds(node, "SlurmDrain", ""),
     |mut world, node| {
         let mut hung = job("hung");
