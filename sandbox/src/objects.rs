@@ -105,6 +105,11 @@ pub fn node(
     let gpu = |value: String| if hardware.gpus > 0 { value } else { String::new() };
     let model = hardware.gpu_model.replace(' ', "_");
     let rack = rack_name(pool, place);
+    // Nodes without InfiniBand have the network's labels in the same way.
+    let has_fabric = hardware.rack || hardware.name.contains("ib-") || model.starts_with('B');
+    let linked = |value: String| if has_fabric { value } else { String::new() };
+    let speed = linked(format!("{}G", hardware.gpus * 400));
+    let [current_speed, expected_speed] = label::SPEEDS[0];
     let cpu = if hardware.name.contains("genoa") {
         "amd-epyc-genoa"
     } else {
@@ -135,7 +140,11 @@ pub fn node(
             label::NCORE_TYPE: "ofed-5.8-3.0.7.0",
             label::GPU_CLASS: gpu(model.clone()),
             label::GPU_MODEL: gpu(model),
-            label::FABRIC: gpu("fab-01".into()),
+            label::FABRIC: linked("fab-01".into()),
+            label::SUPERPOD: linked("1".into()),
+            label::LEAF_GROUP: linked(format!("leaf-{rack}")),
+            current_speed: speed,
+            expected_speed: speed,
             label::RACK: rack,
             label::NVLINK_DOMAIN: hardware.rack.then(|| format!("nvl-{rack}")),
         } },

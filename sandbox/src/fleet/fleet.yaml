@@ -1,5 +1,5 @@
 # The demo's fleet. `work` fills Nodes in order; `cordons` and `updated` count Nodes from the first.
-# A Pod takes all GPUs of its Node unless `gpus` says otherwise, and is `hours` old.
+# A Pod takes all GPUs of its Node unless `gpus` says otherwise, and is `hours` old. waiting.yaml has what waits.
 - name: cpu-control-plane
   days: 540
   spec: {instanceType: cd-gp-i64-erapids, targetNodes: 2}
@@ -33,6 +33,7 @@
   annotations: {sandbox.pooldeck.dev/missing-trays: "1"}
   spec: {instanceType: gb200-4x, targetRacks: 2, nodeTaints: [{key: team, value: frontier, effect: NoSchedule}]}
   nodes: 35
+  slowLinks: {"5": 1200G}
   work: [{namespace: pretraining, owner: JobSet/atlas-moe, nodes: 34, hours: 75}]
 - name: l40s-inference
   days: 301
@@ -44,12 +45,12 @@
   days: 18
   spec: {instanceType: gd-8xa100-i128, computeClass: spot, targetNodes: 12, lifecycle: {scaleDownStrategy: PreferIdle}}
   nodes: 12
+  offeredGpus: {"11": 7}
   work: [{namespace: research, owner: Job/sweep-lr, nodes: 9, hours: 3, interruptible: true}]
 - name: h200-finetune
   days: 9
   spec: {instanceType: gd-8xh200ib-i128, targetNodes: 24}
   nodes: 16
-  waiting: [{namespace: research, owner: Job/rlhf-large}]
   work:
     - {namespace: research, owner: Job/sft-legal, nodes: 12, hours: 30}
     - {namespace: research, owner: StatefulSet/notebook, nodes: 4, gpus: 1, hours: 96}
@@ -57,7 +58,6 @@
   days: 3
   spec: {instanceType: b200-8x, targetNodes: 8}
   nodes: 4
-  waiting: [{namespace: research, owner: Job/eval-suite, gated: true, hours: 1}]
   work: [{namespace: research, owner: CronJob/nightly-evals, nodes: 3, hours: 2}]
 - name: b300-pilot
   days: 1

@@ -1,6 +1,6 @@
 //! Creates the demo's clusters, as the YAML files here describe them.
 
-mod kueue;
+mod waiting;
 
 use crate::{
     api::{self, items, name, text},
@@ -75,8 +75,12 @@ pub async fn seed_site(client: &Client, site: &Site) -> Result<()> {
     for component in components() {
         api::create(client, &component).await?;
     }
+    let stories = waiting::Stories::read();
+    for pod in stories.pods() {
+        api::create(client, &pod).await?;
+    }
     if api::serves(client, queues::GROUP).await {
-        for object in kueue::objects() {
+        for object in stories.kueue_objects() {
             api::create(client, &object).await?;
         }
     }
@@ -147,12 +151,18 @@ async fn seed_pool(
         if let Some(reason) = story["slurmDrains"][place.to_string()].as_str() {
             node["metadata"]["annotations"]["sandbox.pooldeck.dev/slurm-drain"] = reason.into();
         }
+        if let Some(speed) = story["slowLinks"][place.to_string()].as_str() {
+            node["metadata"]["labels"][label::SPEEDS[0][0]] = speed.into();
+        }
+        if let Some(gpus) = story["offeredGpus"][place.to_string()].as_u64() {
+            node["status"]["allocatable"][cks::GPU] = gpus.to_string().into();
+        }
         api::create(client, &node).await?;
         if place == 0 && story["tunnel"] == true {
             let cpu = json!({ "cpu": "100m" });
             let tunnel =
                 objects::pod("kube-system", "Deployment/konnectivity-agent", name(&node), cpu);
-            api::create(client, &tunnel).await?;
+            api::create(client, &bound_to(&pool, hardware, tunnel)).await?;
         }
         let mut agent = objects::pod(
             "cw-gpu-operator",
@@ -163,25 +173,19 @@ async fn seed_pool(
         agent["spec"]["tolerations"] = json!([{ "operator": "Exists" }]);
         api::create(client, &agent).await?;
         if let Some(work) = work.next() {
-            api::create(client, &workload(work, hardware, name(&node))).await?;
+            let pod = workload(work, hardware, name(&node));
+            api::create(client, &bound_to(&pool, hardware, pod)).await?;
         }
-    }
-    for waiting in items(&story["waiting"]) {
-        api::create(client, &waiting_pod(waiting, hardware, &story["name"])).await?;
     }
     Ok(())
 }
 
-fn waiting_pod(work: &Value, hardware: &InstanceType, pool: &Value) -> Value {
-    let mut pod = workload(work, hardware, "");
-    pod["spec"]["nodeSelector"] = json!({ label::POOL: pool });
-    let mut reason = "Unschedulable";
-    if work["gated"] == true {
-        pod["spec"]["schedulingGates"] = json!([{ "name": "kueue.x-k8s.io/admission" }]);
-        reason = "SchedulingGated";
-    }
-    let unscheduled = json!({ "type": "PodScheduled", "status": "False", "reason": reason });
-    pod["status"] = json!({ "phase": "Pending", "conditions": [unscheduled] });
+/// So that the Pod could start on the pool again.
+fn bound_to(pool: &Value, hardware: &InstanceType, mut pod: Value) -> Value {
+    let own = (hardware.gpus == 0).then(|| objects::own_taint(false));
+    let taints = items(&pool["spec"]["nodeTaints"]).iter().chain(&own);
+    pod["spec"]["tolerations"] = taints.cloned().collect();
+    pod["spec"]["nodeSelector"] = json!({ label::POOL: name(pool) });
     pod
 }
 

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, VecDeque};
 use tokio::sync::watch;
 
 const LOG_LENGTH: usize = 4000;
-const KINDS: [&str; 13] = [
+const KINDS: [&str; 15] = [
     "NodePool",
     "Node",
     "Pod",
@@ -24,6 +24,8 @@ const KINDS: [&str; 13] = [
     "Deployment",
     "Workload",
     "LocalQueue",
+    "ClusterQueue",
+    "ResourceFlavor",
     "PodDisruptionBudget",
     "SunkCluster",
 ];
