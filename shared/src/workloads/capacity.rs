@@ -5,7 +5,7 @@ use crate::{
     fit::{Capacity, Fit, Question},
     json::items,
     manifest,
-    model::{EXCLUSIVE, Group, HIDDEN, Host, Pod, Requirement, Shape, Test, Tier},
+    model::{EXCLUSIVE, Group, HIDDEN, Host, Pod, Requirement, Shape, Test, Tier, quantity},
     text::group_by,
 };
 use serde_json::{Value, json};
@@ -216,6 +216,7 @@ fn groups_of(yaml: &str, read: ReadTemplate) -> Result<Vec<Group>, String> {
         if items(&spec["template"]["spec"]["containers"]).is_empty() {
             return Err("A Job has no containers. Check the indentation of spec.template.".into());
         }
+        check_amounts(&spec["template"]["spec"])?;
         let mut pod = read(&as_made(&spec["template"], labels, [&object, job]))?;
         pod.namespace = object["metadata"]["namespace"].as_str().unwrap_or("default").into();
         groups.extend((pods > 0).then(|| Group::of(&pod, pods)));
@@ -225,6 +226,21 @@ fn groups_of(yaml: &str, read: ReadTemplate) -> Result<Vec<Group>, String> {
     } else {
         Ok(groups)
     }
+}
+
+/// An amount that cannot be read would count as none, and fit anywhere.
+fn check_amounts(pod: &Value) -> Result<(), String> {
+    let owners = items(&pod["containers"]).iter().chain(items(&pod["initContainers"])).chain([pod]);
+    let lists = owners.flat_map(|it| ["requests", "limits"].map(|list| &it["resources"][list]));
+    for (name, value) in lists.filter_map(Value::as_object).flatten() {
+        // Extended resources, such as GPUs, come whole.
+        let is_valid =
+            |amount: f64| amount >= 0.0 && (!name.contains('/') || amount.fract() == 0.0);
+        if !value.as_f64().or_else(|| quantity(value.as_str()?)).is_some_and(is_valid) {
+            return Err(format!("A Pod cannot ask for {value} of {name}. Correct that amount."));
+        }
+    }
+    Ok(())
 }
 
 /// The template with what the controllers add to its Pods.
