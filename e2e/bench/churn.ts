@@ -6,6 +6,7 @@ import { allLive, isRecording, megabytes, processorTime } from "./backend";
 import { repeat, report } from "./figures";
 import { churn, inParallel, PODS, pod, removePod, steadily } from "./fleet";
 import { closeAll, openStreams } from "./streams";
+import { addWaitingRuns, RUNS } from "./waiting";
 
 const [USERS, STREAMS] = [40, 500];
 const POD_CHANGES_A_SECOND = 20;
@@ -77,6 +78,7 @@ async function watchCount(cluster) {
 
 export async function reportChurn(cluster) {
   await addTeams(cluster);
+  await addWaitingRuns(cluster);
   const underChurn = churnBoth(cluster);
   const kubectls = await startKubectls(cluster, underChurn);
 
@@ -96,7 +98,7 @@ export async function reportChurn(cluster) {
     const [own, theirs] = [shares[0], shares[1] + shares[2]];
     const wereTold = fewestFrames >= 2 * SECONDS;
     report(
-      `Processor time under churn, recording, ${what}`,
+      `Processor time under churn, recording, ${RUNS} runs waiting, ${what}`,
       `${own.toFixed(1)}% of a core: ${(own / theirs).toFixed(2)} × the kubectls' ` +
         `${theirs.toFixed(1)}%, at ${rates.join(" Nodes and ")} Pods a second` +
         (wereTold ? "" : "; frames are missing"),

@@ -11,7 +11,7 @@ export const [USUAL, LARGE] = [50, 500];
 export const NODES = 10 * LARGE;
 
 const TIME = "2026-01-01T00:00:00Z";
-const range = (length) => Array.from({ length }, (_, index) => index);
+export const range = (length) => Array.from({ length }, (_, index) => index);
 const hex = (seed, digits) =>
   range(digits)
     .map((index) => ((Math.imul(seed + index * 7919, 2654435761) >>> 13) & 15).toString(16))
@@ -37,8 +37,11 @@ export function node(index) {
     "node.coreweave.cloud/reserved": "cw0bench",
     "node.coreweave.cloud/ncore-image-tag": "2.26.0",
     "gpu.coreweave.cloud/driver-version": "580.105.08-0ubuntu1",
+    "node.coreweave.cloud/rack": `rack-${Math.floor(index / 10)}`,
+    "backend.coreweave.cloud/leafgroup": `leaf-group-${Math.floor(index / 50)}`,
+    "backend.coreweave.cloud/fabric": `fabric-${Math.floor(index / 500)}`,
     ...Object.fromEntries(
-      range(53).map((n) => [
+      range(50).map((n) => [
         `example.com/feature-${n}`,
         n < 8 ? hex(index * 64 + n, 12) : `value-${(index + n) % 7}`,
       ]),

@@ -10,6 +10,7 @@ import { reportPlanning } from "./plan";
 import { postgresql, reportRecord, sqlite } from "./record";
 import { reportMemory, reportStarting } from "./starting";
 import { reportTraffic } from "./traffic";
+import { reportWaiting } from "./waiting";
 
 const PARTS = {
   churn: reportChurn,
@@ -21,6 +22,7 @@ const PARTS = {
   starting: reportStarting,
   memory: reportMemory,
   plan: reportPlanning,
+  waiting: reportWaiting,
   sqlite: (cluster) => reportRecord(cluster, sqlite),
   postgresql: (cluster) => reportRecord(cluster, postgresql),
 };
