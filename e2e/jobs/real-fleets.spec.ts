@@ -89,7 +89,7 @@ test("the demo shows stranded GPUs, Slurm's reason and Kueue's queues @shared-de
   await expect(page.getByRole("table")).toContainText(/Unavailable.*drained: prolog/);
   await page.goto(demo.link("/workloads"));
   await expect(page.getByRole("row", { name: /pretraining\/training/ })).toContainText("192");
-  await expect(row(page, "JobSet/atlas-70b in pretraining")).toContainText("9d");
+  await expect(page.getByRole("row", { name: /^JobSet\/atlas-70b/ })).toContainText("9d");
   await expect(page.getByText(/hpc-verification|konnectivity/)).toHaveCount(0);
 });
 

@@ -111,7 +111,7 @@ impl PoolAction {
         match self {
             Self::Edit | Self::PreviewEdit => Intent::Go(cluster.pool_link(&pool, "/edit")),
             Self::Scale => Intent::Show(Modal::Scale(row.clone())),
-            Self::Move => Intent::Show(Modal::Move(row.clone())),
+            Self::Move => Intent::Show(Modal::Move(row.clone(), None)),
             Self::Duplicate => {
                 Intent::Go(pool.within(with_query(cluster.link("/new"), &[("from", &pool.name)])))
             }

@@ -37,7 +37,7 @@ pub fn render(modal: Modal) -> AnyView {
         Modal::Resume(submission) => view! { <ChangeDialog submission /> }.into_any(),
         Modal::Drain(nodes) => view! { <task::DrainForm nodes /> }.into_any(),
         Modal::Rollout(detail) => view! { <task::RolloutForm detail /> }.into_any(),
-        Modal::Move(row) => view! { <task::MoveForm row /> }.into_any(),
+        Modal::Move(row, nodes) => view! { <task::MoveForm row nodes /> }.into_any(),
         Modal::CancelTask(task) => view! { <task::Cancel task /> }.into_any(),
         Modal::NodeTicket(node) => ticket::for_node(&node),
         Modal::Scale(row) => view! { <scale::Scale row /> }.into_any(),

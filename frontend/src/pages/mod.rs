@@ -1,5 +1,6 @@
 //! The pages, one module each.
 
+mod capacity;
 mod dashboard;
 mod doctor;
 mod editor;
@@ -10,7 +11,6 @@ mod nodes;
 mod owners;
 mod pod_spec;
 mod pool;
-mod queues;
 mod reliability;
 mod run;
 mod tasks;
@@ -18,6 +18,7 @@ mod updates;
 mod usage;
 mod workloads;
 
+pub use capacity::{Capacity, FleetCapacity};
 pub use dashboard::Dashboard;
 pub use doctor::Doctor;
 pub use editor::editor_page;
@@ -33,4 +34,4 @@ pub use run::RunPage;
 pub use tasks::{TaskPage, Tasks};
 pub use updates::Updates;
 pub use usage::Usage;
-pub use workloads::Workloads;
+pub use workloads::{WaitingPage, Workloads};

@@ -2,17 +2,21 @@
 
 use crate::{
     api,
-    components::past::{local_time, node_link, pool_link},
+    components::{
+        blockers, of_named_run,
+        past::{local_time, node_link, pool_link},
+    },
     state::Cluster,
     ui::{
-        CodeBlock, Dialog, Empty, Loading, Notice, PageTitle, Section, Tone, facts, or_unknown,
-        problem_notice, table,
+        CodeBlock, Dialog, Loading, Notice, PageTitle, Section, Tone, facts, or_unknown,
+        plain_notice, problem_notice, table,
     },
-    url::{Query, with_query},
+    url::with_query,
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    record::{Outage, Restart, Risk, RunStory},
+    fit::{Reason, Restart, Verdict},
+    record::{Outage, Risk, RunStory},
     text::{count, thousands},
 };
 use std::time::Duration;
@@ -21,24 +25,7 @@ const REFRESH: Duration = Duration::from_secs(5);
 
 #[component]
 pub fn RunPage() -> impl IntoView {
-    let name = Query::new("name");
-    // On the way to another page the name goes before this page does.
-    let name =
-        Memo::new(move |last: Option<&Option<String>>| name.given().or_else(|| last?.clone()));
-    let workloads = Cluster::get().link("/workloads");
-    move || match name.get() {
-        Some(name) => untrack(|| view! { <Story name /> }).into_any(),
-        None => {
-            let href = workloads.clone();
-            view! {
-                <PageTitle title="Run" />
-                <Empty title="This address names no run">
-                    <a href=href>"Choose one of the workloads"</a>
-                </Empty>
-            }
-            .into_any()
-        }
-    }
+    of_named_run(|name| view! { <Story name /> }.into_any())
 }
 
 #[component]
@@ -89,7 +76,7 @@ fn Story(name: String) -> impl IntoView {
 }
 
 fn body(cluster: Cluster, story: RunStory) -> AnyView {
-    let verdict = verdict(story.restart);
+    let verdict = verdict(cluster, story.restart.as_ref());
     let losses = losses(cluster, &story.losses);
     let risks = risks(cluster, &story);
     let pools = story.run.pools.iter().map(|key| {
@@ -118,21 +105,25 @@ fn body(cluster: Cluster, story: RunStory) -> AnyView {
     .into_any()
 }
 
-fn verdict(restart: Option<Restart>) -> AnyView {
-    let (tone, title, detail) = match restart {
-        Some(restart) if restart.is_possible() => (Tone::Good, restart.verdict(), restart.detail()),
-        Some(restart) => (Tone::Warning, restart.verdict(), restart.detail()),
-        None => (
-            Tone::Unknown,
-            "Whether it can restart is not known".into(),
-            "To tell, Pooldeck needs the run's size, and you need permission to list its Nodes \
-             and Pods."
-                .into(),
-        ),
+fn verdict(cluster: Cluster, restart: Option<&Restart>) -> AnyView {
+    let Some(restart) = restart else {
+        let need = "To tell, Pooldeck needs the run's size, and you need permission to list its Nodes \
+             and Pods.";
+        return plain_notice(Tone::Unknown, "Whether it can restart is not known", need);
     };
+    let tone = match (restart.verdict, restart.reason) {
+        (Verdict::Yes, _) => Tone::Good,
+        (Verdict::No, Some(Reason::Starting)) => Tone::Waiting,
+        (Verdict::No, _) => Tone::Warning,
+        (Verdict::Unknown, _) => Tone::Unknown,
+    };
+    let why = (restart.verdict != Verdict::Yes).then(|| view! { <p>{restart.why.clone()}</p> });
+    let (figures, blockers) = (restart.figures(), blockers(cluster, &restart.blockers));
     view! {
-        <Notice tone title>
-            <p>{detail}</p>
+        <Notice tone title=restart.title()>
+            <p>{figures}</p>
+            {why}
+            {blockers}
         </Notice>
     }
     .into_any()
@@ -147,6 +138,8 @@ fn figures(story: &RunStory) -> AnyView {
         ("Nodes now", or_unknown(story.nodes_now)),
         ("First recorded", date(run.first_seen)),
     ];
+    let groups = story.restart.iter().flat_map(|restart| &restart.groups);
+    figures.extend(groups.map(|group| ("Made of", group.clone())));
     figures.extend(run.ended.map(|ended| ("Last seen", date(ended))));
     figures.extend(story.gpu_percent.map(|percent| ("Measured use", format!("{percent}%"))));
     facts(figures)

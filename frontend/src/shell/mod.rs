@@ -100,6 +100,8 @@ fn Pages() -> impl IntoView {
                     />
                     <Route path=path!("workloads") view=|| later(Screen::Workloads) />
                     <Route path=path!("workloads/run") view=|| later(Screen::Run) />
+                    <Route path=path!("workloads/waiting") view=|| later(Screen::Waiting) />
+                    <Route path=path!("capacity") view=|| later(Screen::Capacity) />
                     <Route path=path!("usage") view=|| later(Screen::Usage) />
                     <Route path=path!("reliability") view=|| later(Screen::Reliability) />
                     <Route path=path!("updates") view=|| later(Screen::Updates) />

@@ -25,8 +25,12 @@ pub const MAIN_PAGES: [Page; 9] = [
     ("History", "/history"),
     FUZZBALL,
 ];
-pub const SIDE_PAGES: [Page; 3] =
-    [("Pod spec", "/run"), ("Troubleshoot", "/owners"), ("Doctor", "/doctor")];
+pub const SIDE_PAGES: [Page; 4] = [
+    ("Capacity", "/capacity"),
+    ("Pod spec", "/run"),
+    ("Troubleshoot", "/owners"),
+    ("Doctor", "/doctor"),
+];
 
 #[component]
 pub fn Navigation(cluster: Cluster) -> impl IntoView {

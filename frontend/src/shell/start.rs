@@ -52,7 +52,11 @@ fn fleet_page(fleet: Fleet) -> AnyView {
         }
     };
     view! {
-        <FleetPage fleet last_week=|fleet| later(Screen::LastWeek(fleet)) />
+        <FleetPage
+            fleet
+            last_week=|fleet| later(Screen::LastWeek(fleet))
+            capacity=|fleet| later(Screen::FleetCapacity(fleet))
+        />
         {fleet.clusters().into_iter().map(dialog_of).collect_view()}
     }
     .into_any()

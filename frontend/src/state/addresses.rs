@@ -58,6 +58,10 @@ impl Addresses {
         with_query(self.link("/workloads/run"), &[("name", run)])
     }
 
+    pub fn waiting_link(self, run: &str) -> String {
+        with_query(self.link("/workloads/waiting"), &[("name", run)])
+    }
+
     pub fn watch_pool(self, pool: &PoolId) -> Live<PoolDetail> {
         let query = [("topic", "pool"), ("pool", &pool.name), ("splices", "true")];
         let path = pool.within(with_query(self.api("/stream"), &query));

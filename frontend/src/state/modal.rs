@@ -15,7 +15,8 @@ pub enum Modal {
     /// These three ask what the task is to do, and lead to its review.
     Drain(Vec<String>),
     Rollout(Arc<PoolDetail>),
-    Move(Arc<PoolRow>),
+    /// With the number of Nodes to propose.
+    Move(Arc<PoolRow>, Option<i64>),
     CancelTask(Arc<TaskDetail>),
     /// A change that was sent from a dialog that has been closed since.
     Resume(Submission),

@@ -16,15 +16,15 @@ use pooldeck_shared::{
 use std::sync::Arc;
 
 #[component]
-pub fn MoveForm(row: Arc<PoolRow>) -> impl IntoView {
+pub fn MoveForm(row: Arc<PoolRow>, nodes: Option<i64>) -> impl IntoView {
     let path = Cluster::get().pool_api(&PoolId::of(&row.pool), "/donors");
     let donors = api::fetched_from::<Donors>(move || path.clone());
     let title = format!("Move Nodes to {}", row.pool.name);
-    let form = move |found: Donors| untrack(|| form(&row, found.donors));
+    let form = move |found: Donors| untrack(|| form(&row, nodes, found.donors));
     view! { <Framed title>{loaded(donors, form)}</Framed> }
 }
 
-fn form(row: &PoolRow, donors: Vec<Donor>) -> AnyView {
+fn form(row: &PoolRow, nodes: Option<i64>, donors: Vec<Donor>) -> AnyView {
     if donors.is_empty() {
         let text = format!(
             "No other pool that you may see has {} Nodes of this compute class and zone.",
@@ -33,7 +33,7 @@ fn form(row: &PoolRow, donors: Vec<Donor>) -> AnyView {
         return empty_state("There is no donor", &text);
     }
     let unit = if row.pool.spec.target_racks.is_some() { NODES_PER_RACK } else { 1 };
-    let nodes = Number::new("Nodes to move", unit);
+    let nodes = Number::new("Nodes to move", nodes.unwrap_or(unit));
     let spares = Number::new("Idle Nodes that each donor keeps", 0);
     let priority = RwSignal::new(String::new());
     let gifts: Vec<RwSignal<String>> = donors.iter().map(|_| RwSignal::default()).collect();

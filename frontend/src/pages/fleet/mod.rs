@@ -16,9 +16,11 @@ use leptos::prelude::*;
 use pooldeck_shared::text::count;
 use std::time::Duration;
 
-/// `last_week` is passed in because it is loaded later than the rest.
+/// A part that is passed in, because it is loaded later than the rest.
+type Later = fn(Fleet) -> AnyView;
+
 #[component]
-pub fn FleetPage(fleet: Fleet, last_week: fn(Fleet) -> AnyView) -> impl IntoView {
+pub fn FleetPage(fleet: Fleet, last_week: Later, capacity: Later) -> impl IntoView {
     let has_news = Memo::new(move |_| {
         fleet.clusters().iter().any(|cluster| cluster.pools.link.get() != Link::Opening)
     });
@@ -29,16 +31,18 @@ pub fn FleetPage(fleet: Fleet, last_week: fn(Fleet) -> AnyView) -> impl IntoView
             </p>
         </PageTitle>
         <Show when=move || has_news.get() fallback=Loading>
-            {sections(fleet, last_week)}
+            {sections(fleet, last_week, capacity)}
         </Show>
     }
 }
 
-fn sections(fleet: Fleet, last_week: fn(Fleet) -> AnyView) -> AnyView {
-    // The week's code and its requests would otherwise hold up the pools.
+fn sections(fleet: Fleet, last_week: Later, capacity: Later) -> AnyView {
+    // Their code and their requests would otherwise hold up the pools.
     let is_painted = RwSignal::new(false);
     after_paint(Duration::ZERO, move || _ = is_painted.try_set(true));
-    let last_week = move || if is_painted.get() { last_week(fleet) } else { Loading().into_any() };
+    let later = move |part: Later| {
+        move || if is_painted.get() { part(fleet) } else { Loading().into_any() }
+    };
     view! {
         <div class="glance">
             <Totals fleet />
@@ -47,8 +51,9 @@ fn sections(fleet: Fleet, last_week: fn(Fleet) -> AnyView) -> AnyView {
         <clusters::Clusters fleet />
         <div class="halves">
             <Section title="GPUs by model and zone">{supply::by_model(fleet)}</Section>
-            <Section title="The last 7 days">{last_week}</Section>
+            <Section title="The last 7 days">{later(last_week)}</Section>
         </div>
+        <Section title="The largest run that could start now">{later(capacity)}</Section>
         {tasks::under_way(fleet)}
         <Section title="All pools">
             <Pools fleet />

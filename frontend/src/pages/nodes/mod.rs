@@ -97,6 +97,7 @@ pub fn Nodes(pool: Option<PoolId>) -> impl IntoView {
             </button>
         })
     };
+    let has_all = Signal::derive(move || last_valid_selector.read().trim().is_empty());
     let window = window_size();
     let columns = columns::Columns::from_url(window);
     let is_choosing = RwSignal::new(false);
@@ -104,7 +105,7 @@ pub fn Nodes(pool: Option<PoolId>) -> impl IntoView {
         view! {
             <Show
                 when=move || layout.get() != "map"
-                fallback=move || view! { <map::NodeMap nodes names /> }
+                fallback=move || view! { <map::NodeMap nodes names has_all /> }
             >
                 {move || is_choosing.get().then(|| columns.chooser())}
                 <Selected selection names />

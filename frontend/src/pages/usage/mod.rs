@@ -65,9 +65,12 @@ fn totals(usage: &ledger::Usage) -> AnyView {
     };
     let cost = tile("Estimated cost", rounded_dollars(total.cost), "", caveat);
     let kinds = Kind::ALL.map(of_kind).into_iter().collect_view();
+    let waited = usage.waiting_gpu_hours.map(|hours| {
+        tile("Waited for", figure(hours), "GPU-hours", "By runs that had no place".into())
+    });
     let gaps = gap_note(usage.period, usage.recorded_seconds);
     view! {
-        <dl class="tiles totals">{cost} {kinds}</dl>
+        <dl class="tiles totals">{cost} {kinds} {waited}</dl>
         {gaps.map(|text| view! { <p class="note">{text}</p> })}
     }
     .into_any()

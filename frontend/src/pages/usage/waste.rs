@@ -13,7 +13,10 @@ use pooldeck_shared::{
 
 const POOLS_LISTED: usize = 3;
 const WASTE: [(Kind, &str); 3] = [
-    (Kind::Idle, "Nodes with no work. Scale the pool down; the review says what that ends."),
+    (
+        Kind::Idle,
+        "Nodes with no work. If no run waits for them, scale down; the review says what that ends.",
+    ),
     (
         Kind::Stranded,
         "Free GPUs on Nodes with other work. Pack the work on fewer Nodes, then scale.",
@@ -67,12 +70,17 @@ fn card(cluster: Cluster, by_pool: &Usage, kind: Kind, advice: &'static str) -> 
 fn way_back(cluster: Cluster, key: &str, kind: Kind) -> AnyView {
     let live = cluster.pools.row(key.into());
     let exists = Memo::new(move |_| live.read().is_some());
+    let is_awaited =
+        Memo::new(move |_| live.get().is_some_and(|row| row.usage.waiting_gpus.is_some()));
     let pool = PoolId::of_key(key);
     let offer = move || {
         let (true, Some(first)) = (exists.get(), live.get_untracked()) else {
             return ().into_any();
         };
         let (path, label) = match kind {
+            Kind::Idle if is_awaited.get() => {
+                return link("button", cluster.link("/workloads"), "Runs wait for it");
+            }
             Kind::Idle => {
                 let row = Memo::new(move |_| live.get().unwrap_or(first.clone()));
                 return PoolAction::Scale.button(row, None);
