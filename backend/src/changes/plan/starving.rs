@@ -23,7 +23,8 @@ impl Planner<'_> {
         if actor.mandate.is_some() && !self.is_review {
             return impact;
         }
-        let view = match cluster.whole_view().await {
+        // Boxed, since every plan's future would hold its lists, and overflow a debug build's stack.
+        let view = match Box::pin(cluster.whole_view()).await {
             Ok(view) => view,
             // The review has said what it cannot see, where that matters.
             Err(error) if error.trouble().kind == TroubleKind::Forbidden => return impact,
