@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use std::sync::Arc;
 
-/// Every user's rules, each as `VERBS RESOURCES [NAMES]`, with commas between several.
+/// Every user's rules, each as `VERBS RESOURCES [NAMES] [in NAMESPACE]`, with commas between several.
 #[derive(Clone, Default)]
 pub struct Authorizer {
     rules: Arc<Mutex<Vec<Value>>>,
@@ -25,12 +25,15 @@ pub fn is_review(request: &Seen) -> bool {
 impl Authorizer {
     pub fn allow(&self, rules: &[&str]) {
         let rule = |text: &&str| {
+            let (text, namespace) =
+                text.split_once(" in ").map_or((*text, None), |(text, it)| (text, Some(it)));
             let mut lists = text.split(' ').map(|list| list.split(',').collect::<Vec<_>>());
             json!({
                 "verbs": lists.next(),
                 "resources": lists.next(),
                 "resourceNames": lists.next().unwrap_or_default(),
                 "apiGroups": ["*"],
+                "namespace": namespace,
             })
         };
         *self.rules.lock() = rules.iter().map(rule).collect();
@@ -41,7 +44,10 @@ impl Authorizer {
         let rules = self.rules.lock();
         let status = match review["kind"].as_str()? {
             "SelfSubjectRulesReview" if self.is_blind => json!({ "incomplete": true }),
-            "SelfSubjectRulesReview" => json!({ "resourceRules": *rules, "incomplete": false }),
+            "SelfSubjectRulesReview" => {
+                let here = rules.iter().filter(|rule| holds_in(rule, &review["spec"]));
+                json!({ "resourceRules": Vec::from_iter(here), "incomplete": false })
+            }
             "SubjectAccessReview" => {
                 let asked = &review["spec"]["resourceAttributes"];
                 json!({ "allowed": rules.iter().any(|rule| allows(rule, asked)) })
@@ -61,12 +67,17 @@ impl Authorizer {
     }
 }
 
+fn holds_in(rule: &Value, asked: &Value) -> bool {
+    rule["namespace"].is_null() || rule["namespace"] == asked["namespace"]
+}
+
 fn allows(rule: &Value, asked: &Value) -> bool {
     let has = |list: &str, wanted: &Value| {
         rule[list].as_array().unwrap().iter().any(|each| each == wanted || each == "*")
     };
     let resource = format!("{}/{}", asked["resource"], asked["subresource"]).replace('"', "");
-    has("verbs", &asked["verb"])
+    holds_in(rule, asked)
+        && has("verbs", &asked["verb"])
         && has("resources", &resource.trim_end_matches('/').into())
         && (rule["resourceNames"] == json!([]) || has("resourceNames", &asked["name"]))
 }

@@ -38,10 +38,11 @@ async fn a_write_finds_the_work_that_a_stale_cache_kept_from_its_review() {
             }
             _ => None,
         });
-        assert!(!replica.review("p", &draft).await.body.to_string().contains("Job/train"));
+        assert_eq!(replica.review("p", &draft).await.body["impact"]["needsConfirm"], false);
         let refusal = replica.submit("p", draft.clone()).await.unwrap();
         assert_eq!(refusal.status, 428);
-        assert!(refusal.body.to_string().contains("Job/train"), "{refusal:?}");
+        let worst = &refusal.body["impact"]["effects"][0];
+        assert!(worst["level"] == "critical" && worst.to_string().contains("Job/train"), "{worst}");
         assert_eq!(world.target_of("p").await, 2);
     }
     assert!(world.count(|request| asks_for(request, "resourceVersionMatch=NotOlderThan")) > 2);

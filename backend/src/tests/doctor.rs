@@ -8,27 +8,12 @@ use super::{
 };
 use crate::database::Location;
 use axum::http::Method;
-use pooldeck_sandbox::{controller::Controller, fleet};
 use pooldeck_shared::cks::{self, label};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
 const OPENAPI: &str = "/openapi/v3/apis/compute.coreweave.com/v1alpha1";
 const SECRET: &str = "acme";
-
-/// The demo's fleet, at rest.
-async fn sandbox() -> World {
-    let world = World::new().await;
-    for namespace in ["pooldeck", "research"] {
-        world.call(Method::DELETE, &format!("/api/v1/namespaces/{namespace}"), Value::Null).await;
-    }
-    fleet::seed(&world.direct_client()).await.unwrap();
-    let mut controller = Controller::new(world.direct_client());
-    for _ in 0..2 {
-        controller.tick().await.unwrap();
-    }
-    world
-}
 
 async fn report(world: &World) -> Value {
     let replica = Replica::start(world, Location::Memory { for_want_of_folder: None }).await;
@@ -76,7 +61,7 @@ fn holding(kind: &str, reason: &str) -> Value {
 
 #[tokio::test]
 async fn the_sandbox_confirms_every_assumption_that_it_shows_and_is_only_read() {
-    let world = sandbox().await;
+    let world = World::demo().await;
     let report = report(&world).await;
     assert_eq!(with_verdict(&report, "contradicted"), BTreeSet::new(), "{report:#}");
     assert_eq!(with_verdict(&report, "notSeen"), ["observed-generation".into()].into());
@@ -90,7 +75,7 @@ async fn the_sandbox_confirms_every_assumption_that_it_shows_and_is_only_read() 
 
 #[tokio::test]
 async fn each_broken_assumption_is_caught_under_coreweaves_name_for_it() {
-    let world = sandbox().await;
+    let world = World::demo().await;
     let pool = |name: &str| format!("{POOLS}/{name}");
     let status = async |name: &str, status: Value| {
         world.patch(&format!("{}/status", pool(name)), json!({ "status": status })).await;

@@ -49,6 +49,7 @@ mod record;
 mod released;
 mod repeats;
 mod rights;
+mod runs;
 mod settings;
 mod sign_in;
 mod tasks;

@@ -8,7 +8,11 @@ use axum::{
 };
 use futures::StreamExt;
 use parking_lot::Mutex;
-use pooldeck_shared::cks::{self, label};
+use pooldeck_sandbox::{controller::Controller, fleet};
+use pooldeck_shared::{
+    cks::{self, label},
+    model::Catalog,
+};
 use serde_json::{Value, json};
 use std::{convert::Infallible, sync::Arc};
 use tokio_util::sync::CancellationToken;
@@ -83,6 +87,20 @@ impl World {
         };
         for name in ["pooldeck", "research"] {
             world.create("/api/v1/namespaces", json!({ "metadata": { "name": name } })).await;
+        }
+        world
+    }
+
+    /// The demo's fleet, at rest.
+    pub async fn demo() -> Self {
+        let world = Self::new().await;
+        for namespace in ["pooldeck", "research"] {
+            world.delete(format!("/api/v1/namespaces/{namespace}")).await;
+        }
+        fleet::seed(&world.direct_client()).await.unwrap();
+        let mut controller = Controller::new(world.direct_client());
+        for _ in 0..2 {
+            controller.tick().await.unwrap();
         }
         world
     }
@@ -255,7 +273,11 @@ impl World {
         self.patch(&format!("{POOLS}/{name}/status"), status).await;
         let names: Vec<String> = (0..nodes).map(|place| format!("{name}-{place:03}")).collect();
         for node in &names {
-            let mut labels = json!({ label::POOL: name, label::STATE: "production" });
+            let mut labels = json!({
+                label::POOL: name,
+                label::TYPE: pool["spec"]["instanceType"],
+                label::STATE: "production",
+            });
             for (key, value) in pool["spec"]["nodeLabels"].as_object().into_iter().flatten() {
                 labels[key] = value.clone();
             }
@@ -265,7 +287,7 @@ impl World {
             ]);
             let object = json!({
                 "metadata": { "name": node, "labels": labels },
-                "status": { "conditions": conditions },
+                "status": { "conditions": conditions, "allocatable": offer_of(&pool) },
             });
             self.create("/api/v1/nodes", object).await;
         }
@@ -273,17 +295,23 @@ impl World {
     }
 
     /// A running Pod with all of the Node's GPUs. `owner` is a kind, a name and a uid.
-    pub async fn pod(&self, name: &str, node: &str, [kind, owner, uid]: [&str; 3]) {
-        let owner = json!({ "kind": kind, "name": owner, "uid": uid });
-        let container = json!({ "name": "main", "resources": { "requests": { cks::GPU: 8 } } });
-        let pod = json!({
-            "metadata": { "name": name, "namespace": "research", "ownerReferences": [owner] },
-            "spec": { "nodeName": node, "containers": [container] },
-        });
-        let pods = "/api/v1/namespaces/research/pods";
-        self.create(pods, pod).await;
-        let running = json!({ "status": { "phase": "Running" } });
-        self.patch(&format!("{pods}/{name}/status"), running).await;
+    pub async fn pod(&self, name: &str, node: &str, owner: [&str; 3]) {
+        self.start(pod(name, Some(node), owner)).await;
+    }
+
+    /// Creates an object of a namespace, and then its status, as its controller would.
+    pub async fn start(&self, object: Value) {
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        let (version, metadata) = (text(&object["apiVersion"]), &object["metadata"]);
+        let all = format!(
+            "/{}/{version}/namespaces/{}/{}s",
+            if version == "v1" { "api" } else { "apis" },
+            text(&metadata["namespace"]),
+            text(&object["kind"]).to_lowercase()
+        );
+        self.create(&all, object.clone()).await;
+        let status = json!({ "status": object["status"] });
+        self.patch(&format!("{all}/{}/status", text(&metadata["name"])), status).await;
     }
 
     /// The Nodes on which this condition is true.
@@ -296,6 +324,31 @@ impl World {
         let nodes = nodes["items"].as_array().unwrap().iter().filter(has_it);
         nodes.map(|node| node["metadata"]["name"].as_str().unwrap().into()).collect()
     }
+}
+
+/// What each Node of the pool offers.
+pub fn offer_of(pool: &Value) -> Value {
+    let catalog = Catalog::default();
+    let hardware = pool["spec"]["instanceType"].as_str().and_then(|name| catalog.get(name));
+    json!(hardware.map(|hardware| json!({
+        "cpu": hardware.vcpus.to_string(),
+        "memory": format!("{}Gi", hardware.ram_gb),
+        "pods": "110",
+        cks::GPU: hardware.gpus.to_string(),
+    })))
+}
+
+/// A Pod of 8 GPUs, which is Pending without a Node.
+pub fn pod(name: &str, node: Option<&str>, [kind, owner, uid]: [&str; 3]) -> Value {
+    let owner = json!({ "kind": kind, "name": owner, "uid": uid });
+    let container = json!({ "name": "main", "resources": { "requests": { cks::GPU: 8 } } });
+    json!({
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": { "name": name, "namespace": "research", "ownerReferences": [owner] },
+        "spec": { "nodeName": node, "containers": [container] },
+        "status": { "phase": if node.is_some() { "Running" } else { "Pending" } },
+    })
 }
 
 pub fn manifest(name: &str, nodes: usize, more_spec: Value) -> Value {

@@ -208,7 +208,10 @@ async fn a_rack_is_one_incident_which_more_failures_open_again() {
 #[tokio::test]
 async fn a_run_is_told_whether_it_can_restart_and_the_fleet_how_long_a_replacement_took() {
     let (world, replica, nodes) = training(memory()).await;
-    let restart = async || replica.get(RUN_ROUTE).await["restart"].take();
+    let restart = async || {
+        let restart = replica.get(RUN_ROUTE).await["restart"].take();
+        json!(["verdict", "needed", "healthy", "spares"].map(|field| &restart[field]))
+    };
     let lose = async |place: usize| {
         world.cordon(&nodes[place], Some("GPUFallenOffBus")).await;
         replica.record(&world).await;
@@ -217,23 +220,16 @@ async fn a_run_is_told_whether_it_can_restart_and_the_fleet_how_long_a_replaceme
         world.delete(format!("{NODES}/{}", nodes[place])).await;
         replica.record(&world).await;
     };
-    // Only Nodes that name their type are known to have GPUs.
-    let fit_out = async |node: &str| {
-        let labels = json!({ "metadata": { "labels": { label::TYPE: "gd-8xl40s-i128" } } });
-        world.patch(&format!("{NODES}/{node}"), labels).await;
-    };
-    fit_out(&nodes[3]).await;
     lose(0).await;
-    assert_eq!(restart().await, json!({ "needed": 3, "healthy": 2, "spares": 1 }));
+    assert_eq!(restart().await, json!(["yes", 3, 2, 1]));
     lose(1).await;
-    assert_eq!(restart().await, json!({ "needed": 3, "healthy": 1, "spares": 1 }));
+    assert_eq!(restart().await, json!(["no", 3, 1, 1]));
 
     world.clock.advance(20 * MINUTE);
     world.add_node("p", "new").await;
-    fit_out("new").await;
     replica.record(&world).await;
     let story = replica.get(RUN_ROUTE).await;
-    assert_eq!(story["restart"]["spares"], 2);
+    assert_eq!(restart().await, json!(["yes", 3, 1, 2]));
     let ticket = story["ticket"].as_str().unwrap();
     assert!(ticket.contains("| p-000 |  | GPUFallenOffBus | Replaced |"), "{ticket}");
     assert!(ticket.contains("| p-001 |  | GPUFallenOffBus | Gone, and not yet replaced |"));

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 const TYPE: &str = "gd-8xl40s-i128";
 
 /// By key, for each recorded hour.
-async fn hourly(replica: &Replica, by: &str, figure: &str) -> Value {
+pub(in crate::tests) async fn hourly(replica: &Replica, by: &str, figure: &str) -> Value {
     let answer = replica.get(&format!("/usage?by={by}")).await;
     let usage: Usage = serde_json::from_value(answer.clone()).unwrap();
     let hours = usage.recorded_seconds as f64 / HOUR as f64;

@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 type Sample = (&'static str, &'static str, Value);
 
 /// They write nothing in any case, so they need no `dryRun`.
-const ONLY_READ: [&str; 3] = ["/placement", "/plans", "/sync-plan"];
+const ONLY_READ: [&str; 4] = ["/fit", "/placement", "/plans", "/sync-plan"];
 
 /// `edit` is of the pool `p`.
 fn samples(edit: &Value) -> Vec<Sample> {
@@ -33,6 +33,7 @@ fn samples(edit: &Value) -> Vec<Sample> {
         ("POST", "/pools/{name}/proposals", json!({ "action": "delete", "uid": uid })),
         ("POST", "/plans", file.clone()),
         ("POST", "/sync-plan", file),
+        ("POST", "/fit", json!({ "instanceType": "gd-8xl40s-i128", "nodes": 1 })),
         ("POST", "/node-actions", json!({ "action": "cordon", "nodes": ["p-001"], "reason": "x" })),
         ("PUT", "/nodes/{name}/aside", json!({ "aside": true })),
         ("POST", "/tasks", drain),

@@ -12,7 +12,7 @@ use super::{
 };
 use axum::{body::to_bytes, http::Method};
 use planting::{HIDDEN, NODES, Planter};
-use pooldeck_shared::withheld::WITHHELD;
+use pooldeck_shared::{cks, withheld::WITHHELD};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -112,6 +112,11 @@ impl Site {
             if is_review(request) {
                 return authorizer.answer(request);
             }
+            // `/queues` reads as the user, whom a real API server would refuse.
+            let is_the_users = request.headers().contains_key("impersonate-user");
+            if is_the_users && request.uri().path().ends_with("/workloads") {
+                return Some(Fault::Refuse(403, "forbidden"));
+            }
             policy.clone().filter(|_| request.method() != Method::GET)
         });
     }
@@ -135,6 +140,18 @@ impl Site {
             ("GET", "/usage") => queries(&["?by=team", "?by=workload", "?by=workload&format=csv"]),
             ("GET", "/search") => queries(&["?text=cov", "?text=lost"]),
             ("GET", "/run") => queries(&["?name=Job/covert%20in%20covert"]),
+            ("GET", "/waiting/ways") => queries(&[
+                "?name=Job/covert%20in%20covert",
+                "?name=Job/covert-queued%20in%20covert",
+            ]),
+            ("POST", "/fit") => {
+                let pod = json!({ "containers": [{ "resources": { "limits": { cks::GPU: 8 } } }] });
+                let spec = json!({ "parallelism": 9, "template": { "spec": pod } });
+                bodies(vec![
+                    json!({ "instanceType": "gd-8xl40s-i128", "nodes": 9 }),
+                    json!({ "yaml": json!({ "kind": "Job", "spec": spec }).to_string() }),
+                ])
+            }
             ("POST", "/incidents/{id}/acknowledgement") => bodies(vec![json!({ "latest": "0" })]),
             ("GET", "/pools/{name}/ticket") => queries(&["", "?finding=lost", "?image=2"]),
             ("GET", _) => queries(&[""]),
@@ -319,7 +336,8 @@ async fn whoever_may_list_pods_finds_it_and_the_others_are_told_that_it_is_hidde
         "stream pool",
         "stream pools",
     ];
-    for route in ["/usage", "/incidents", "/events", "/search", "/run"] {
+    for route in ["/usage", "/incidents", "/events", "/search", "/run", "/waiting", "/waiting/ways"]
+    {
         assert!(open.contains(&format!("GET {route}")), "{route} is not among {open:?}");
     }
     for route in with_free_text {

@@ -83,6 +83,8 @@ impl Planter {
         for (place, node) in [Some("busy"), Some("lost"), None].into_iter().enumerate() {
             self.create(world, &pods, pod(place, node)).await;
         }
+        let workloads = format!("/apis/kueue.x-k8s.io/v1beta2/namespaces/{HIDDEN}/workloads");
+        self.create(world, &workloads, workload()).await;
         let subjects = [
             ("CWNodePoolDisabled", json!({ "kind": cks::KIND, "name": "p", "uid": uid })),
             ("CWNodeDeliverFail", json!({ "kind": cks::KIND, "name": "p", "uid": uid })),
@@ -189,7 +191,24 @@ fn pod(place: usize, node: Option<&str>) -> Value {
             "tolerations": [{ "key": HIDDEN, "operator": "Exists" }],
             "containers": [{ "name": HIDDEN, "resources": { "requests": { cks::GPU: 8 } } }],
         },
-        "status": { "phase": "Running", "message": "It runs." },
+        "status": {
+            "phase": "Running",
+            "message": "It runs.",
+            "conditions": [condition("PodScheduled", "False", "Unschedulable", "No Node suits it.")],
+        },
+    })
+}
+
+fn workload() -> Value {
+    let name = format!("{HIDDEN}-queued");
+    let mut metadata = metadata(&name, json!({ "run": HIDDEN }));
+    metadata["namespace"] = HIDDEN.into();
+    metadata["ownerReferences"] = json!([{ "kind": "Job", "name": name, "uid": name }]);
+    let pod_set = json!({ "name": HIDDEN, "count": 2, "template": pod(0, None) });
+    json!({
+        "metadata": metadata,
+        "spec": { "queueName": "queue", "podSets": [pod_set] },
+        "status": { "conditions": [condition("QuotaReserved", "False", "Pending", "It waits.")] },
     })
 }
 
