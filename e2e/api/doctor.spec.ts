@@ -14,7 +14,7 @@ const contradicted = ({ stdout }) =>
     .map(({ id }) => id);
 
 /** Only the names and the group are Kueue's. Its controller does not run here. */
-function kueueCrd(kind) {
+function kueueCrd(kind, scope) {
   const plural = `${kind.toLowerCase()}s`;
   const openAPIV3Schema = { type: "object", "x-kubernetes-preserve-unknown-fields": true };
   const version = { name: "v1beta2", served: true, storage: true, subresources: { status: {} } };
@@ -24,7 +24,7 @@ function kueueCrd(kind) {
     metadata: { name: `${plural}.kueue.x-k8s.io` },
     spec: {
       group: "kueue.x-k8s.io",
-      scope: "Namespaced",
+      scope,
       names: { kind, plural },
       versions: [{ ...version, schema: { openAPIV3Schema } }],
     },
@@ -36,7 +36,9 @@ test("it is clean on the sandbox, names the missing role, and catches a change",
 }) => {
   test.slow();
   const cluster = await own(Cluster.start({ controller: false }));
-  for (const kind of ["Workload", "LocalQueue"]) await cluster.apply(kueueCrd(kind));
+  for (const kind of ["Workload", "LocalQueue"]) await cluster.apply(kueueCrd(kind, "Namespaced"));
+  for (const kind of ["ClusterQueue", "ResourceFlavor"])
+    await cluster.apply(kueueCrd(kind, "Cluster"));
   await cluster.kubectl("wait", "--for=condition=Established", "crd", "--all");
   const env = { KUBECONFIG: cluster.admin };
   await must(binary("pooldeck-sandbox"), ["seed"], { env });
@@ -75,8 +77,17 @@ test("it is clean on the sandbox, names the missing role, and catches a change",
   await deck.sees("h200-finetune", ({ row }) => row.usage.gpus?.stranded === 28);
   expect((await deck.api("GET", "/queues")).body.queues).toMatchObject([
     { name: "training", clusterQueue: "h100", waitingWorkloads: 2, waitingGpus: 192 },
-    { name: "experiments", waitingGpus: 8 },
+    { name: "experiments", waitingWorkloads: 3, waitingGpus: 136 },
   ]);
+  // The read-only role is enough to watch all of Kueue's kinds.
+  const waiting = async () => (await deck.api("GET", "/waiting")).body;
+  const why = expect.stringContaining("Its queue has used 448 of its 480 GPUs");
+  await expect.poll(waiting).toMatchObject({
+    runs: expect.arrayContaining([
+      expect.objectContaining({ name: "Job/ablation-18 in pretraining", reason: "quota", why }),
+    ]),
+    caveats: [],
+  });
 
   await cluster.patchPool("b200-eval", { status: { currentNodes: 7 } });
   const changed = await doctor(limited, "--format", "json");

@@ -115,3 +115,28 @@ test("each run gets the figure of its own GPUs, and a partial answer is marked",
     expect(await notices()).not.toContain("covert");
   }
 });
+
+test("Slurm's pending jobs are listed as waiting, and its running ones are not", async ({
+  cluster,
+  own,
+}) => {
+  await cluster.filledPool("p", { targetNodes: 1 });
+  const jobs = [
+    ["10", "PENDING", 1],
+    ["9", "pending", 1],
+    ["8", "RUNNING", 1],
+    ["8", "PENDING", 0],
+  ].map(
+    ([id, state, value]) =>
+      `slurm_job_state{slurm_cluster="slurm",id="${id}",name="fold",account="bio",state="${state}"} ${value}`,
+  );
+  const server = await own(prometheus([await exporter(own, jobs)]));
+  const settings = { prometheus: { url: server.url, intervalSeconds: 1 } };
+  const deck = await own(Console.start({ kubeconfig: cluster.admin, settings }));
+  await expect
+    .poll(async () => (await deck.api("GET", "/waiting")).body.runs)
+    .toMatchObject([
+      { name: "SlurmJob/fold-9 in Slurm", team: "bio", heldBy: "slurm" },
+      { name: "SlurmJob/fold-10 in Slurm" },
+    ]);
+});

@@ -28,6 +28,8 @@ function requests({ node, spare, drained, uid, edit, user }) {
     "/placement",
     "/components",
     "/queues",
+    "/capacity",
+    "/waiting",
     "/doctor",
     "/usage",
     "/usage/chart",
@@ -56,6 +58,8 @@ function requests({ node, spare, drained, uid, edit, user }) {
     ["GET", "/api/v1/fleet/stream", "stranger", "?cluster=test"],
     ...[...reads, ...poolReads].map((route) => ["GET", C + route, "viewer"]),
     ["GET", `${C}/run`, "viewer", "?name=Job/train in default"],
+    ["GET", `${C}/waiting/ways`, "viewer", "?name=Job/queued in default"],
+    ["POST", `${C}/fit`, "viewer", { instanceType: pool("p").spec.instanceType, nodes: 1 }],
     ["POST", `${C}/incidents/{id}/acknowledgement`, "operator", {}],
     ["POST", `${C}/placement`, "viewer", wish],
     ["POST", `${C}/plans`, "viewer", { yaml: stringify(pool("planned")) }],
@@ -107,10 +111,23 @@ async function aTask(cluster, deck, starter) {
   return { task: (await starter.api("POST", "/tasks", request, as("admin"))).body.id, idle };
 }
 
+/** It selects no pool of these, so that no review is about it. */
+async function aRunThatWaits(cluster, deck) {
+  const ownerReferences = [{ apiVersion: "batch/v1", kind: "Job", name: "queued", uid: "queued" }];
+  await cluster.write("POST", "/api/v1/namespaces/default/pods", {
+    metadata: { name: "queued-0", ownerReferences },
+    spec: { nodeSelector: { absent: "true" }, containers: [{ name: "main", image: "x" }] },
+  });
+  const first = async () =>
+    (await deck.api("GET", "/waiting", undefined, as("admin"))).body.runs[0];
+  await until("a run that waits", first);
+}
+
 /** `starter` shares its database with `deck`, and may write. */
 async function walk(cluster, deck, users, check, starter = deck) {
   const { task, idle } = await aTask(cluster, deck, starter);
   const incident = await anIncident(cluster, deck);
+  await aRunThatWaits(cluster, deck);
   const [node, spare] = await cluster.filledPool("p", {
     nodeConfigurationUpdateStrategy: { type: "RolloutOnCommand" },
   });
@@ -167,7 +184,7 @@ function closed(schema, inAllOf = false) {
 function validator(document) {
   // These are flattened into other types, which add fields.
   const flattened = [
-    ..."Pool PoolRow Place Cwic Period".split(" "),
+    ..."Pool PoolRow Place Cwic Period Fit".split(" "),
     ..."Goal DrainGoal RolloutGoal MoveGoal TaskRow".split(" "),
   ];
   const { schemas } = document.components;
