@@ -61,7 +61,7 @@ impl Reviewer<'_> {
     pub async fn rights(&self) -> Result<Arc<Rights>, CallError> {
         let key = format!("{:?}", self.user);
         let review = async {
-            let rights = match self.review().await {
+            let rights = match Box::pin(self.review()).await {
                 // Kubernetes judges each write anyway, so these only decide about buttons.
                 Err(_) if self.user.is_none() => self.cache.rights.last(&key).unwrap_or_default(),
                 rights => Arc::new(rights?),

@@ -159,7 +159,8 @@ impl Connection {
             let wait = next_try.and(error.wait_before_repeating(call.is_read()));
             wait.filter(|wait| Instant::now() + *wait <= last_try)
         };
-        let attempt = || self.send_signed_in(call);
+        // Boxed, or each caller's future holds it, and a debug build copies those on the stack.
+        let attempt = || Box::pin(self.send_signed_in(call));
         attempt.retry(repeat_n(Duration::ZERO, MOST_RETRIES)).adjust(pause).await
     }
 
