@@ -34,6 +34,28 @@ const MANIFESTS = {
   "a long comment": [withSpec(`# ${"a".repeat(1e6)}`), 200],
 };
 
+const job = (parallelism, limits, affinity = undefined) => ({
+  spec: { parallelism, template: { spec: { containers: [{ resources: { limits } }], affinity } } },
+});
+const jobSet = (count, template) => {
+  const replicatedJobs = times(count, (index) => ({ template: template(index + 1) }));
+  return stringify({ kind: "JobSet", spec: { replicatedJobs } }, { aliasDuplicateObjects: false });
+};
+const terms = times(10, () => ({ topologyKey: "kubernetes.io/hostname", labelSelector: {} }));
+const SHUNNING = { podAntiAffinity: { requiredDuringSchedulingIgnoredDuringExecution: terms } };
+const devices = (count, kind) =>
+  Object.fromEntries(times(count, (index) => [`example.com/d${kind}-${index}`, 1]));
+
+/** Each is pasted to ask whether it fits. */
+const RUNS = {
+  "as many Pods as may be asked for": jobSet(4, (kind) => job(100_000, { cpu: `${kind}m` })),
+  "many kinds of Pod": jobSet(300, (kind) => job(1, { cpu: `${kind}m` })),
+  "kinds that shun each other": jobSet(64, (kind) => job(1, { cpu: `${kind}m` }, SHUNNING)),
+  "kinds that nearly fit": jobSet(6, (kind) => job(7, { cpu: 18 + kind })),
+  "many resources": jobSet(1, (kind) => job(1, devices(4_000, kind))),
+  "many resources of many kinds": jobSet(64, (kind) => job(1, devices(50, kind))),
+};
+
 test("the costliest requests are answered under a cap on memory and processor time", async ({
   cluster,
   own,
@@ -74,5 +96,9 @@ test("the costliest requests are answered under a cap on memory and processor ti
   for (const each of namesakes) await cluster.write("POST", POOLS, each);
   const yaml = namesakes.map((each) => stringify(each)).join("---\n");
   expect(await post("/plans", JSON.stringify({ yaml, opened }))).toBe(200);
+  await cluster.filledPool("filled", { targetNodes: 7 });
+  await deck.sees("filled", ({ row }) => row.usage.idleNodes === 7);
+  for (const [name, yaml] of Object.entries(RUNS))
+    expect(await post("/fit", JSON.stringify({ yaml })), name).toBe(200);
   expect((await fetch(`${deck.url}/healthz`)).status).toBe(200);
 });

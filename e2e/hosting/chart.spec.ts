@@ -82,6 +82,13 @@ for (const [mode, access] of Object.entries({
     // The gate and the journal read these afresh, with Pooldeck's own credentials.
     for (const kind of ["nodepools", "nodes", "pods", "namespaces", "daemonsets"])
       expect(await can("list", kind, "--all-namespaces"), `list ${kind}`).toBe(true);
+    // kubectl cannot ask about a kind that is not installed.
+    for (const resource of ["workloads", "localqueues", "clusterqueues", "resourceflavors"]) {
+      const resourceAttributes = { verb: "watch", group: "kueue.x-k8s.io", resource };
+      const spec = { user: `system:serviceaccount:${namespace}:pooldeck`, resourceAttributes };
+      const reviews = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+      expect((await cluster.write("POST", reviews, { spec })).status.allowed, resource).toBe(true);
+    }
     expect([
       await can("patch", "nodepools"),
       await can("impersonate", "groups/chart:admins"),

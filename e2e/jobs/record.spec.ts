@@ -44,7 +44,7 @@ test("a lost Node tops the list until it is acknowledged, and a restart forgets 
   await page.keyboard.press("Escape");
 
   await cluster.runPod(nodes[2], "other-0", { owner: "other", labels: { team: "other" } });
-  await expect(page.getByRole("main")).toContainText("1 healthy Node is missing", {
+  await expect(page.getByRole("main")).toContainText("It cannot restart at full size", {
     timeout: 20_000,
   });
 
