@@ -90,14 +90,14 @@ fn gated(gate: Gate, pods: i64) -> Finding {
     let (title, step) = match gate {
         Gate::Kueue => (
             format!("{held} held by Kueue"),
-            "They wait for Kueue's quota. The Workloads page says why for each run.",
+            "Kueue holds them for quota or for room. The Workloads page says which for each run.",
         ),
         Gate::Other => (
             format!("{held} held by a scheduling gate"),
             "Look at the controller that set the gate.",
         ),
     };
-    let detail = "The scheduler does not see them yet, so more Nodes would not start them.";
+    let detail = "The scheduler does not see them yet, so more Nodes alone may not start them.";
     Finding::intended(Cause::GatedPods, title, detail).next(step, None)
 }
 

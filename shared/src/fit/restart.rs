@@ -170,11 +170,13 @@ impl Restart {
     }
 
     pub fn figures(&self) -> String {
-        format!(
-            "It needs {} and has {} in service. {} room for it.",
-            count(self.needed, "Node"),
-            self.healthy,
-            count_verb(self.spares, "spare Node", "has", "have"),
-        )
+        let has =
+            format!("It needs {} and has {} in service.", count(self.needed, "Node"), self.healthy);
+        if self.verdict == Verdict::Yes && self.healthy + self.spares < self.needed {
+            return format!(
+                "{has} It has room only if all of its Pods are placed anew, as in another rack."
+            );
+        }
+        format!("{has} {} room for it.", count_verb(self.spares, "spare Node", "has", "have"))
     }
 }

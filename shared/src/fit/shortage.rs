@@ -8,9 +8,13 @@ use super::{
 use crate::{
     cks,
     model::{CPU, Doubt, Group, HIDDEN, MEMORY, PODS, Shape, Tier, gpus_in, without_kind},
-    text::{count, count_verb, group_by},
+    text::{count, count_verb, group_by, unique},
 };
-use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 const MOST_BLOCKERS: usize = 20;
 /// The place of GPUs among a search's resources.
@@ -61,6 +65,9 @@ pub struct Fit {
     /// Those that it could use, were they in service.
     #[serde(skip)]
     pub nodes_out: i64,
+    /// It would lack room even if all other work ended.
+    #[serde(skip)]
+    pub is_too_large: bool,
 }
 
 #[apply(wire!)]
@@ -191,6 +198,11 @@ impl<'s, 'a> Shortage<'s, 'a> {
         } else {
             (Reason::Capacity, lacking)
         };
+        let most = self.most();
+        let is_too_large = most < self.pods().pods;
+        if is_too_large && most > self.held {
+            why += &format!(" Even without other work, only {most} of its Pods would have room.");
+        }
         why.extend(self.near_misses().into_iter().map(|sentence| format!(" {sentence}")));
         if let Shape { within: Some(key), is_assumed: true, .. } = self.shape()
             && reason == Reason::Shape
@@ -205,8 +217,27 @@ impl<'s, 'a> Shortage<'s, 'a> {
             blockers: self.runs_of(&blockers).into_iter().take(MOST_BLOCKERS).cloned().collect(),
             missing_nodes: ((self.pods().pods - self.held).max(1) - 1) / per_node + 1,
             nodes_out: self.nodes_with(Access::OutOfService).count() as i64,
+            is_too_large,
             ..no(reason, why)
         }
+    }
+
+    /// How many of its Pods there would be room for, were every Node empty and in service.
+    fn most(&self) -> i64 {
+        let (search, group) = (&self.search, self.group);
+        let mut slices = HashMap::<[usize; 2], i64>::new();
+        for (node, access) in search.options[group].access.iter().enumerate() {
+            if *access >= Access::OutOfService {
+                let room = slices.entry(search.domains_of(group, node)).or_default();
+                *room = room.saturating_add(search.most_room(group, node));
+            }
+        }
+        let size = search.slice_size(group);
+        let domains = group_by(slices, |([domain, _], _)| *domain).into_values();
+        let room = |slices: Vec<(_, i64)>| {
+            slices.iter().map(|(_, room)| room / size * size).fold(0, i64::saturating_add)
+        };
+        domains.map(room).max().unwrap_or(0)
     }
 
     /// Why no Node could ever take it.
@@ -214,14 +245,20 @@ impl<'s, 'a> Shortage<'s, 'a> {
         let access = best_access(&self.search, self.group);
         let first = self.nodes_with(access).next();
         Some(match access {
-            Access::OtherLabels => "No Node has the labels that its Pods select.".into(),
+            Access::OtherLabels => {
+                let keys = self.pods().constraints.nodes.0.iter().flatten().map(|it| &*it.key);
+                let keys = unique(keys.filter(|_| self.pods().namespace != HIDDEN)).join(", ");
+                let keys = if keys.is_empty() { keys } else { format!(" ({keys})") };
+                format!("No Node has the labels that its Pods select{keys}.")
+            }
             Access::NoDomain => {
                 format!("None of the Nodes that it selects is in a {}.", self.tier())
             }
             Access::Tainted => format!("The Nodes that it selects have {}.", self.taint_of(first?)),
             Access::TooSmall => format!(
                 "No Node that it could use has enough {} for one of its Pods.",
-                self.lack_of(first?)
+                // Of the Nodes that come closest.
+                self.lack_of(self.nodes_with(access).max_by_key(|node| self.first_lack(*node))?)
             ),
             _ => return None,
         })
@@ -240,10 +277,14 @@ impl<'s, 'a> Shortage<'s, 'a> {
         format!("the taint {}, which it does not tolerate", taint.cloned().unwrap_or_default())
     }
 
-    fn lack_of(&self, node: usize) -> &str {
+    /// The first resource of which the Node offers too little.
+    fn first_lack(&self, node: usize) -> Option<usize> {
         let Search { resources, stocks, wanted, .. } = &self.search;
-        let lacks = |it: &usize| wanted[self.group][*it] > stocks[*it].most[node].max(0);
-        match (0..resources.len()).find(lacks).map(|it| resources[it]) {
+        (0..resources.len()).find(|it| wanted[self.group][*it] > stocks[*it].most[node].max(0))
+    }
+
+    fn lack_of(&self, node: usize) -> &str {
+        match self.first_lack(node).map(|it| self.search.resources[it]) {
             Some(cks::GPU) => "GPUs",
             Some(CPU) => "CPUs",
             Some(MEMORY) => "memory",
@@ -297,9 +338,9 @@ impl<'s, 'a> Shortage<'s, 'a> {
         if !has_the_gpus && !self.fits_in_any_shape() {
             return None;
         }
-        let enough = match needed {
-            0 => "There is room".into(),
-            _ => format!("{} free", count_verb(free_gpus, "GPU", "is", "are")),
+        let enough = match needed > 0 && free_gpus >= needed {
+            true => format!("{} free", count_verb(free_gpus, "GPU", "is", "are")),
+            false => "There is room".into(),
         };
         let sits = |it: &Occupant| {
             needed > 0
@@ -402,8 +443,8 @@ impl<'s, 'a> Shortage<'s, 'a> {
         let others = [
             (spares(Access::NoDomain).count(), "free Node", format!("in no {}", self.tier())),
             (
-                spares(Access::WrongNeighbours).count(),
-                "free Node",
+                self.nodes_with(Access::WrongNeighbours).count(),
+                "Node",
                 "ruled out by Pod affinity".into(),
             ),
             (self.nodes_with(Access::OutOfService).count(), "Node", "out of service".into()),

@@ -180,8 +180,8 @@ impl Change<'_, '_> {
             !run.could_restart(self.after, &[&going, failed].concat())
                 && run.could_restart(self.before, failed)
         };
-        if run.lacks_nodes() {
-            return is_lost(&[]).then_some(Harm::Starved);
+        if run.lacks_nodes() && is_lost(&[]) {
+            return Some(Harm::Starved);
         }
         let is_altered = !self.loss.altered.is_empty();
         if is_altered && is_lost(&[]) {

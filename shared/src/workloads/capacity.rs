@@ -13,6 +13,16 @@ use std::sync::Arc;
 
 /// More than any cluster has.
 const MOST_PODS: i64 = 100_000;
+const JOB_NAMES: [&str; 2] = ["job-name", "batch.kubernetes.io/job-name"];
+/// The controllers add these too, with values that differ among the Pods or cannot be foreseen.
+const ADDED_LABELS: [&str; 6] = [
+    "controller-uid",
+    "batch.kubernetes.io/controller-uid",
+    "batch.kubernetes.io/job-completion-index",
+    "jobset.sigs.k8s.io/job-index",
+    "jobset.sigs.k8s.io/job-global-index",
+    "jobset.sigs.k8s.io/job-key",
+];
 
 /// The counts are of Nodes that are free for a Pod with all of their GPUs.
 #[apply(wire!)]
@@ -186,22 +196,29 @@ fn in_shape(mut group: Group, request: &FitRequest, hosts: &[&Host]) -> Result<G
 
 /// One group for a Job, and one for each of a JobSet's replicated Jobs.
 fn groups_of(yaml: &str, read: ReadTemplate) -> Result<Vec<Group>, String> {
-    let object = manifest::read_one(yaml)
-        .map_err(|error| format!("Line {}: {}", error.place.line, error.message))?
-        .value();
-    let name = object["metadata"]["name"].as_str().unwrap_or("unnamed");
-    let jobs: Vec<(&Value, &Value, Value)> = match object["kind"].as_str() {
-        Some("Job") => {
-            let labels = json!({ "job-name": name, "batch.kubernetes.io/job-name": name });
-            vec![(&object, &Value::Null, labels)]
-        }
-        Some("JobSet") => {
-            let labels = |job: &Value| json!({ "jobset.sigs.k8s.io/jobset-name": name, "jobset.sigs.k8s.io/replicatedjob-name": job["name"] });
-            let jobs = items(&object["spec"]["replicatedJobs"]).iter();
-            jobs.map(|job| (&job["template"], &job["replicas"], labels(job))).collect()
-        }
-        _ => return Err("Paste one Job or one JobSet, with its kind.".into()),
+    let documents = manifest::read(yaml)
+        .map_err(|error| format!("Line {}: {}", error.place.line, error.message))?;
+    // A Job often comes with its Service.
+    let is_run = |object: &Value| object["kind"] == "Job" || object["kind"] == "JobSet";
+    let runs = Vec::from_iter(documents.iter().map(|it| it.value()).filter(is_run));
+    let [object] = &runs[..] else {
+        return Err("Paste one Job or one JobSet, with its kind.".into());
     };
+    let name = object["metadata"]["name"].as_str().unwrap_or("unnamed");
+    let mut jobs = vec![(object, &Value::Null, json!({ JOB_NAMES[0]: name, JOB_NAMES[1]: name }))];
+    if object["kind"] == "JobSet" {
+        let labels = |job: &Value| {
+            let first = format!("{name}-{}-0", job["name"].as_str().unwrap_or_default());
+            json!({
+                "jobset.sigs.k8s.io/jobset-name": name,
+                "jobset.sigs.k8s.io/replicatedjob-name": job["name"],
+                JOB_NAMES[0]: first,
+                JOB_NAMES[1]: first,
+            })
+        };
+        let all = items(&object["spec"]["replicatedJobs"]).iter();
+        jobs = all.map(|job| (&job["template"], &job["replicas"], labels(job))).collect();
+    }
     let mut groups = Vec::new();
     for (job, replicas, labels) in jobs {
         let number = |value: &Value, name: &str, unset: i64| match value {
@@ -212,14 +229,17 @@ fn groups_of(yaml: &str, read: ReadTemplate) -> Result<Vec<Group>, String> {
         let spec = &job["spec"];
         let at_once = number(&spec["parallelism"], "parallelism", 1)?;
         let at_once = at_once.min(spec["completions"].as_i64().unwrap_or(at_once));
-        let pods = at_once * number(replicas, "replicas", 1)?;
+        let replicas = number(replicas, "replicas", 1)?;
         if items(&spec["template"]["spec"]["containers"]).is_empty() {
             return Err("A Job has no containers. Check the indentation of spec.template.".into());
         }
         check_amounts(&spec["template"]["spec"])?;
-        let mut pod = read(&as_made(&spec["template"], labels, [&object, job]))?;
+        let mut pod = read(&as_made(&spec["template"], labels, [object, job]))?;
         pod.namespace = object["metadata"]["namespace"].as_str().unwrap_or("default").into();
-        groups.extend((pods > 0).then(|| Group::of(&pod, pods)));
+        let mut group = Group::of(&pod, at_once * replicas);
+        let unknown = ADDED_LABELS.iter().chain(JOB_NAMES.iter().filter(|_| replicas > 1));
+        group.labels.extend(unknown.map(|key| ((*key).into(), None)));
+        groups.extend(Some(group).filter(|group| group.pods > 0));
     }
     if groups.is_empty() {
         Err("It has no Pods, so there is nothing to fit.".into())
@@ -230,6 +250,10 @@ fn groups_of(yaml: &str, read: ReadTemplate) -> Result<Vec<Group>, String> {
 
 /// An amount that cannot be read would count as none, and fit anywhere.
 fn check_amounts(pod: &Value) -> Result<(), String> {
+    let own = ["requests", "limits"].map(|list| pod["resources"][list].as_object());
+    if let Some((name, _)) = own.into_iter().flatten().flatten().find(|it| it.0.contains('/')) {
+        return Err(format!("Only a container can ask for {name}. Indent resources under one."));
+    }
     let owners = items(&pod["containers"]).iter().chain(items(&pod["initContainers"])).chain([pod]);
     let lists = owners.flat_map(|it| ["requests", "limits"].map(|list| &it["resources"][list]));
     for (name, value) in lists.filter_map(Value::as_object).flatten() {

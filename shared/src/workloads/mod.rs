@@ -2,6 +2,7 @@
 
 pub mod capacity;
 pub mod fuzzball;
+mod growth;
 pub mod pod_spec;
 pub mod waiting;
 pub mod ways;

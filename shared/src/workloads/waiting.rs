@@ -1,5 +1,6 @@
 //! Each run that waits: who, for what, since when, and why.
 
+use super::growth::would_serve;
 use crate::{
     fit::{Capacity, Fit, Question, Reason, Verdict, waits_for},
     model::{
@@ -158,7 +159,7 @@ impl Explainer<'_> {
         let mut empty =
             self.pools.iter().filter(|scene| scene.hosts.is_empty()).filter(is_large_enough);
         if fit.reason == Some(Reason::Constraint)
-            && let Some(scene) = empty.find(is_its)
+            && let Some(scene) = empty.find(|scene| would_serve(scene, &run.groups))
         {
             fit.reason = Some(Reason::Capacity);
             fit.why = format!("It could use the pool {}, which has no Nodes.", scene.pool.name);

@@ -1,16 +1,17 @@
 //! The ways out for a run that waits, each with its cost and its victims.
 
-use super::waiting::{Explainer, WaitingRun};
+use super::{
+    growth::{nodes_needed, would_serve},
+    waiting::{Explainer, WaitingRun},
+};
 use crate::{
-    cks::{NODES_PER_RACK, label},
-    fit::{Capacity, Occupant, Question, Reason, Verdict, could_use},
-    model::{Group, Host, Node, Pod, Resources, Scene, Tier, Waiting},
+    fit::{Capacity, Fit, Occupant, Question, Reason, Verdict},
+    model::{Group, Pod, Scene, Waiting},
     text::{at_most, count, count_verb, group_by},
     time::HOUR,
 };
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
-const MOST_NEW_NODES: i64 = 2000;
 const MOST_LINES: usize = 12;
 
 #[apply(wire!)]
@@ -50,6 +51,8 @@ pub struct Victim {
     pub nodes: Vec<String>,
     /// It is no service, so its other Pods may end too.
     pub ends_whole: bool,
+    /// What becomes of it, in sentences.
+    pub fate: String,
 }
 
 #[apply(wire!)]
@@ -91,7 +94,7 @@ impl<'a> Explainer<'a> {
         let run = self.one(waiting);
         let fit = self.fit(waiting);
         let others = [WayKind::Grow, WayKind::Move, WayKind::Clear];
-        let mut ways = vec![self.wait(&run)];
+        let mut ways = vec![self.wait(&run, &fit)];
         match (run.reason, &self.capacity) {
             (Reason::Quota, _) => {
                 let why =
@@ -119,7 +122,7 @@ impl<'a> Explainer<'a> {
         Ways { run, ways }
     }
 
-    fn wait(&self, run: &WaitingRun) -> Way {
+    fn wait(&self, run: &WaitingRun, fit: &Fit) -> Way {
         let closed = |why| Way::closed(WayKind::Wait, why);
         let open = |detail| Way::new(WayKind::Wait, "Wait", detail);
         let Some(capacity) = &self.capacity else {
@@ -130,9 +133,16 @@ impl<'a> Explainer<'a> {
         let mut blockers = capacity.occupants.iter().flatten().filter(is_blocker).peekable();
         match run.reason {
             Reason::Constraint => closed("It would wait for ever."),
+            Reason::Quota if run.message.iter().any(|it| it.contains("> maximum capacity")) => {
+                closed("It asks for more than its queue can ever have.")
+            }
+            Reason::Quota if fit.reason == Some(Reason::Constraint) => {
+                closed("No Node of its queue's flavors could take it.")
+            }
             Reason::Starting => open("It is about to start."),
             Reason::Preemption => open("Its scheduler may preempt the runs in its way by itself."),
             Reason::Unknown => open("Whether that helps is not known."),
+            _ if fit.is_too_large => closed("It would lack room even if all other work ended."),
             Reason::Quota => open("It starts when its queue has room, and its turn has come."),
             _ if blockers.peek().is_none() => {
                 closed("No run is in its way, so none frees room by ending.")
@@ -148,10 +158,7 @@ impl<'a> Explainer<'a> {
 
     /// The pool that it needs fewest new Nodes in, among the largest that it could use.
     fn growth(&self, capacity: &Capacity<'a>, groups: &[Group]) -> Option<(&Scene<'a>, i64)> {
-        let could_grow = |scene: &&Scene| {
-            !scene.pool.deleting
-                && groups.iter().any(|group| could_use(group, scene.pool, scene.hosts))
-        };
+        let could_grow = |scene: &&Scene| !scene.pool.deleting && would_serve(scene, groups);
         let mut pools = Vec::from_iter(self.pools.iter().filter(could_grow));
         pools.sort_by_key(|scene| std::cmp::Reverse(scene.hosts.len()));
         let with_nodes = |scene| Some((scene, nodes_needed(capacity, scene, groups)?));
@@ -163,7 +170,7 @@ impl<'a> Explainer<'a> {
         let is_donor = |scene: &&Scene| {
             scene.pool.uid != receiver.pool.uid
                 && scene.pool.spec.shares_quota(&receiver.pool.spec)
-                && !run.groups.iter().any(|group| could_use(group, scene.pool, scene.hosts))
+                && !would_serve(scene, &run.groups)
         };
         let idle = |scene: &Scene| {
             let racks =
@@ -201,6 +208,13 @@ impl<'a> Explainer<'a> {
             );
         };
         let by_run = group_by(&pods, |it| it.run.unwrap_or_default());
+        let is_gone = &|it: &Occupant| pods.iter().any(|victim| std::ptr::eq(victim.pod, it.pod));
+        let placement = capacity.fit(Question { is_gone, ..Question::now(&run.groups) }).placement;
+        let is_taken =
+            |node: &usize| placement.iter().any(|it| *it.node == *capacity.hosts[*node].node.name);
+        let taken = Vec::from_iter(
+            (0..capacity.hosts.len()).filter(is_taken).chain(pods.iter().map(|it| it.node)),
+        );
         let victim = |(run, pods): (&usize, &Vec<&Occupant>)| {
             let nodes = BTreeSet::from_iter(
                 pods.iter().map(|it| capacity.hosts[it.node].node.name.to_string()),
@@ -210,6 +224,7 @@ impl<'a> Explainer<'a> {
                 pods: pods.len(),
                 nodes: nodes.into_iter().collect(),
                 ends_whole: !pods[0].pod.is_service(),
+                fate: fate(capacity, pods, &taken),
             }
         };
         let ends = |it: &&Occupant| {
@@ -226,7 +241,8 @@ impl<'a> Explainer<'a> {
         let nodes = BTreeSet::from_iter(pods.iter().map(|it| it.node)).len();
         let gpus: i64 = ending.iter().map(|it| it.pod.gpus_in_use()).sum();
         let detail = format!(
-            "That frees {}. With the rest of the runs that end whole, {}, holding {}.",
+            "That frees {}. With the rest of the runs that end whole, {}, holding {}. A disruption \
+             budget may forbid an eviction.",
             count(nodes, "Node"),
             count_verb(ending.len(), "Pod", "stops", "stop"),
             count(gpus, "GPU"),
@@ -238,6 +254,29 @@ impl<'a> Explainer<'a> {
             ..Way::new(WayKind::Clear, format!("Clear {}", count(pods.len(), "Pod")), detail)
         }
     }
+}
+
+/// Of one run, when these of its Pods have to leave the Nodes that are `taken`.
+fn fate(capacity: &Capacity, victims: &[&Occupant], taken: &[usize]) -> String {
+    let first = victims[0];
+    let all =
+        capacity.occupants.iter().flatten().filter(|it| it.run == first.run && it.pod.is_member());
+    let rest = match all.count() - victims.len() {
+        0 if first.pod.is_service() => "The service stops, since it has no other Pod.".into(),
+        0 => "That is all of it.".into(),
+        left if first.pod.is_service() => {
+            format!("The service goes on with {}.", count(left, "Pod"))
+        }
+        _ => "The whole run may end.".into(),
+    };
+    let pods = Vec::from_iter(victims.iter().map(|it| it.pod));
+    let again = match capacity.room_elsewhere(&pods, taken).verdict {
+        _ if first.pod.is_bare() => "Nothing starts it again.",
+        Verdict::Yes => "There is room elsewhere for new Pods.",
+        Verdict::No => "New Pods would have no room elsewhere.",
+        Verdict::Unknown => "Whether new Pods have room elsewhere is not known.",
+    };
+    format!("{rest} {again}")
 }
 
 fn grow(scene: &Scene, nodes: i64, run: &Waiting) -> Way {
@@ -258,69 +297,4 @@ fn grow(scene: &Scene, nodes: i64, run: &Waiting) -> Way {
     let title = format!("Grow {} by {}", scene.pool.name, count(nodes, "Node"));
     let hourly = scene.prices.unreserved(scene.pool).map(|price| price * nodes as f64);
     Way { hourly, pool: Some(scene.pool.key()), nodes, ..Way::new(WayKind::Grow, title, detail) }
-}
-
-/// The fewest new Nodes of the pool with which the run has room. Racks come whole.
-fn nodes_needed(capacity: &Capacity, scene: &Scene, groups: &[Group]) -> Option<i64> {
-    let unit = if scene.racks().is_some() { NODES_PER_RACK } else { 1 };
-    let pods =
-        groups.iter().map(|group| group.pods).fold(0, i64::saturating_add).min(MOST_NEW_NODES);
-    // A rack may hold only one slice, however small.
-    let most = if unit == 1 { pods } else { pods.min(MOST_NEW_NODES / unit) };
-    let model = new_host(scene, groups)?;
-    let new = Vec::from_iter((0..most * unit).map(|place| numbered(&model, place, unit)));
-    let has_room = |units: i64| {
-        let hosts = capacity.hosts.iter().copied().chain(&new[..(units * unit) as usize]);
-        Capacity::of(hosts).try_out(Question::now(groups)).has_room()
-    };
-    let counts = Vec::from_iter(1..=most);
-    counts.get(counts.partition_point(|units| !has_room(*units))).map(|units| units * unit)
-}
-
-/// As a new Node of the pool would be: like its best, or else as the catalog has it.
-fn new_host(scene: &Scene, groups: &[Group]) -> Option<Host> {
-    let best = scene.hosts.iter().filter(|host| !host.node.is_out_of_service());
-    if let Some(host) = best.max_by_key(|host| (host.node.allocatable.gpus, host.is_idle())) {
-        let fixtures = host.pods.iter().filter(|pod| pod.is_fixture());
-        return Some(Host::new(host.node.clone(), fixtures.cloned().collect()));
-    }
-    let (hardware, spec) = (scene.hardware()?, &scene.pool.spec);
-    let mut labels = Vec::from_iter(
-        [label::TYPE, label::KUBERNETES_TYPE]
-            .map(|key| (key.into(), hardware.name.as_str().into())),
-    );
-    labels.push((label::POOL.into(), scene.pool.name.as_str().into()));
-    let others = groups.iter().flat_map(|group| &group.constraints.other_resources);
-    let node = Node {
-        labels,
-        taints: spec.taints.clone(),
-        conditions: vec![crate::model::Condition {
-            kind: "Ready".into(),
-            status: "True".into(),
-            ..Default::default()
-        }],
-        allocatable: Resources {
-            milli_cpus: i64::from(hardware.vcpus) * 1000,
-            memory: i64::from(hardware.ram_gb) << 30,
-            gpus: hardware.gpus.into(),
-        },
-        other_resources: others.cloned().collect(),
-        ..Node::default()
-    };
-    Some(Host::new(node.into(), Vec::new()))
-}
-
-fn numbered(model: &Host, place: i64, unit: i64) -> Host {
-    let mut host = model.clone();
-    let node = Arc::make_mut(&mut host.node);
-    node.name = format!("(new Node {place})").as_str().into();
-    let racks = Tier::Rack.keys().into_iter().filter(|_| unit > 1);
-    let rack = format!("(new rack {})", place / unit);
-    let own = Vec::from_iter(
-        racks.map(|key| (key, rack.as_str())).chain([(label::HOSTNAME, &*node.name)]),
-    );
-    node.labels.retain(|(key, _)| own.iter().all(|(own, _)| key != own));
-    node.labels.extend(own.into_iter().map(|(key, value)| (key.into(), value.into())));
-    node.labels.sort();
-    host
 }

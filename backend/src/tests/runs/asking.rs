@@ -60,6 +60,12 @@ async fn a_bad_question_is_refused_with_what_is_wrong() {
             yaml("kind: Job\nspec: {template: {spec: {containers: [main]}}}"),
             "A Pod's template cannot be read",
         ),
+        (
+            yaml(
+                "kind: Job\nspec: {template: {spec: {containers: [{}], resources: {limits: {a/gpu: 8}}}}}",
+            ),
+            "Indent resources under one",
+        ),
         (job(json!(-1), json!(8)), "parallelism must be a whole number"),
         (job(json!(0), json!(8)), "It has no Pods"),
         (job(json!(1), json!("eight")), "eight"),
@@ -75,4 +81,21 @@ async fn a_bad_question_is_refused_with_what_is_wrong() {
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
     assert_says(&replica.call("GET", "/waiting/ways", Value::Null).await.body["detail"], "name");
+}
+
+#[tokio::test]
+async fn a_job_set_is_found_beside_its_service_and_its_pods_have_their_jobs_name() {
+    let (_world, replica, _) = training(memory()).await;
+    let selector = json!({ "matchLabels": { "job-name": "set-workers-0" } });
+    let term = json!({ "topologyKey": "kubernetes.io/hostname", "labelSelector": selector });
+    let apart = json!({ "requiredDuringSchedulingIgnoredDuringExecution": [term] });
+    let spec =
+        json!({ "containers": [{ "name": "main" }], "affinity": { "podAntiAffinity": apart } });
+    let job = json!({ "spec": { "parallelism": 5, "template": { "spec": spec } } });
+    for (replicas, verdict) in [(1, "no"), (2, "unknown")] {
+        let jobs = json!([{ "name": "workers", "replicas": replicas, "template": job }]);
+        let set = json!({ "kind": "JobSet", "metadata": { "name": "set" }, "spec": { "replicatedJobs": jobs } });
+        let question = json!({ "yaml": format!("kind: Service\n---\n{set}") });
+        assert_eq!(replica.call("POST", "/fit", question).await.body["verdict"], verdict);
+    }
 }

@@ -45,8 +45,8 @@ pub fn FleetCapacity(fleet: Fleet) -> impl IntoView {
 pub fn list(clusters: &[(Cluster, LargestRuns)]) -> AnyView {
     let mut rows = Vec::new();
     for (cluster, LargestRuns { zone, types }) in clusters {
-        let name = (clusters.len() > 1 && zone.is_some()).then(|| cluster.name());
-        let place = (zone.clone().unwrap_or(cluster.name()), name);
+        let name = (clusters.len() > 1).then(|| cluster.name());
+        let place = (zone.clone().unwrap_or("unknown".into()), name);
         rows.extend(types.iter().map(|largest| (largest, *cluster, place.clone())));
     }
     if rows.is_empty() {

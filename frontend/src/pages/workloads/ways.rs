@@ -143,10 +143,10 @@ fn card(cluster: Cluster, way: Way) -> AnyView {
     .into_any()
 }
 
-fn victim(cluster: Cluster, Victim { run, pods, nodes, ends_whole }: &Victim) -> AnyView {
+fn victim(cluster: Cluster, Victim { run, pods, nodes, fate, .. }: &Victim) -> AnyView {
     let shown = nodes.iter().take(NODES_SHOWN).map(|node| (" ", node_link(cluster, node)));
     let rest = nodes.len().checked_sub(NODES_SHOWN).filter(|rest| *rest > 0);
-    let fate = if *ends_whole { ". The whole run may end." } else { ". The service goes on." };
+    let fate = format!(". {fate}");
     view! {
         <li>
             {run_link(cluster, run)}

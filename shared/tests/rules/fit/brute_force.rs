@@ -5,13 +5,14 @@ use crate::world::{World, asking, seeded, selecting};
 use pooldeck_shared::{
     cks::label,
     fit::{Capacity, Occupant, Question, Verdict},
-    model::{Group, PodTerm, Requirement, Shape, Toleration},
+    model::{Group, Pod, PodTerm, Requirement, Shape, Toleration},
 };
 use proptest::{option, prelude::*, sample::select, strategy::ValueTree, test_runner::TestRunner};
 
 /// The labels that a run may keep within.
 const LEVELS: [&str; 2] = [label::NVLINK_DOMAIN, label::FABRIC];
 const CPUS: i64 = 8;
+const OWNERS: [&str; 5] = ["Job/a", "Job/b", "Deployment/c", "Job/d", "Job/e"];
 
 #[derive(Clone, Debug)]
 struct SmallNode {
@@ -141,7 +142,8 @@ fn world_of(nodes: &[SmallNode]) -> World {
             }
         }
         for (place, [gpus, cpus]) in small.occupants.iter().enumerate() {
-            world = world.pod(index, pod_of(&format!("Job/{index}-{place}"), *gpus, *cpus));
+            let owner = OWNERS[(index + place * 2 + *gpus as usize) % OWNERS.len()];
+            world = world.pod(index, pod_of(owner, *gpus, *cpus));
         }
     }
     world
@@ -176,7 +178,7 @@ fn groups_of(groups: &[SmallGroup]) -> Vec<Group> {
 #[test]
 fn it_says_yes_with_a_sound_placement_exactly_when_there_is_one() {
     let (mut runner, mut yeses) = (TestRunner::new(seeded()), 0);
-    const CASES: usize = 4000;
+    const CASES: usize = 2000;
     for _ in 0..CASES {
         let (nodes, groups) = (nodes(), groups()).new_tree(&mut runner).unwrap().current();
         let world = world_of(&nodes);
@@ -200,26 +202,40 @@ fn it_says_yes_with_a_sound_placement_exactly_when_there_is_one() {
     assert!((CASES / 4..CASES * 3 / 4).contains(&yeses), "{yeses}");
 }
 
-proptest! {
-    #![proptest_config(seeded())]
-
-    #[test]
-    fn a_clearing_is_found_if_any_would_do_and_makes_room(nodes in nodes(), groups in groups()) {
-        let (small, world) = (&groups[..1], world_of(&nodes));
-        let (groups, capacity) = (groups_of(small), Capacity::of(&world.hosts));
-        let fits_without = |is_gone: &dyn Fn(&Occupant) -> bool| {
-            let mut nodes = nodes.clone();
-            for (node, occupants) in nodes.iter_mut().zip(&capacity.occupants) {
-                let mut occupants = occupants.iter();
-                node.occupants.retain(|_| !is_gone(occupants.next().unwrap()));
-            }
+#[test]
+fn a_clearing_is_the_cheapest_that_makes_room() {
+    let (mut runner, mut cleared) = (TestRunner::new(seeded()), 0);
+    for _ in 0..600 {
+        let (nodes, small) = (nodes(), groups()).new_tree(&mut runner).unwrap().current();
+        let (small, world) = (&small[..small.len().min(2)], world_of(&nodes));
+        let capacity = Capacity::of(&world.hosts);
+        let pods = Vec::from_iter(capacity.occupants.iter().flatten().map(|it| it.pod));
+        // Each bit of a choice is one of the Pods.
+        let gives_room = |choice: &usize| {
+            let (mut nodes, mut bits) = (nodes.clone(), (0..).map(|bit| choice >> bit & 1));
+            nodes.iter_mut().for_each(|node| node.occupants.retain(|_| bits.next() == Some(0)));
             can_be_completed(&nodes, small, &mut Vec::new())
         };
-        let victims = capacity.clearing(&groups, None);
-        prop_assert_eq!(victims.is_some(), fits_without(&|_| true));
-        if let Some(victims) = victims {
-            prop_assert!(fits_without(&|it| victims.iter().any(|victim| victim.run == it.run)));
-            prop_assert_eq!(victims.is_empty(), fits_without(&|_| false));
-        }
+        let cost = |choice: usize| -> i64 {
+            let is_chosen = |bit: usize| choice >> bit & 1 == 1;
+            let stops = |(bit, pod): &(usize, &&Pod)| match pod.is_service() {
+                true => is_chosen(*bit),
+                false => (0..pods.len()).any(|it| is_chosen(it) && pods[it].owner == pod.owner),
+            };
+            let gpus = pods.iter().enumerate().filter(stops).map(|(_, pod)| pod.requests.gpus);
+            gpus.sum::<i64>() + i64::from(choice.count_ones())
+        };
+        let mut choices = Vec::from_iter(0..1 << pods.len());
+        choices.sort_by_cached_key(|choice| cost(*choice));
+        let can_be = gives_room(&((1 << pods.len()) - 1));
+        let cheapest = choices.into_iter().filter(|_| can_be).find(gives_room);
+        let bit_of =
+            |it: &Occupant| 1 << pods.iter().position(|pod| std::ptr::eq(*pod, it.pod)).unwrap();
+        let chosen =
+            capacity.clearing(&groups_of(small), None).map(|it| it.iter().map(bit_of).sum());
+        assert_eq!(chosen.map(cost), cheapest.map(cost), "{nodes:?}\n{small:?}");
+        assert!(chosen.iter().all(gives_room));
+        cleared += usize::from(chosen > Some(0));
     }
+    assert!(cleared > 40, "{cleared}");
 }

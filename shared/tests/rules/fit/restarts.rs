@@ -67,6 +67,15 @@ fn a_spare_that_cannot_serve_is_none_and_the_reason_is_given() {
 }
 
 #[test]
+fn a_run_that_fits_only_in_another_rack_is_told_so() {
+    let rack = |node| if node < 2 { "own" } else { "other" };
+    let world =
+        (0..4).fold(World::new(4, 2), |it, node| it.label(node, label::NVLINK_DOMAIN, rack(node)));
+    let restart = restart(&world.cordon(0, Some("GPUFault")));
+    assert!(restart.verdict == Verdict::Yes && restart.figures().ends_with("as in another rack."));
+}
+
+#[test]
 fn a_member_that_has_lost_a_gpu_is_not_healthy() {
     let restart = restart(&World::new(4, 4).node(2, |node| node.allocatable.gpus = 7));
     assert_eq!((restart.verdict, restart.needed, restart.healthy), (Verdict::No, 4, 3));

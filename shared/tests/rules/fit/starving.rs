@@ -64,7 +64,7 @@ fn taking_the_room_of_a_run_that_lacks_nodes_needs_the_name() {
 #[test]
 fn a_run_on_a_faulty_node_lacks_that_node() {
     let world = World::new(6, 4).cordon(0, Some("GPUFault"));
-    assert!(!says(&shrink(&world, 5), "restart"));
+    assert!(says(&shrink(&world, 5), "no spare") && !shrink(&world, 5).asks_for_name());
     assert!(says(&shrink(&world, 4), "train in ml could no longer restart"));
 }
 

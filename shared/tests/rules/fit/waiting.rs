@@ -1,7 +1,7 @@
 //! Why a run waits, and its ways out.
 
 use super::{in_one_rack, pod_of, taint};
-use crate::world::{NOW, World, asking};
+use crate::world::{NOW, World, asking, selecting};
 use pooldeck_shared::{
     cks::label,
     findings::diagnose,
@@ -94,7 +94,7 @@ fn a_clearing_takes_a_services_pod_before_a_small_part_of_a_large_run() {
     };
     assert_eq!(clear(1), (vec!["Deployment/serve in ml".into()], 0.0));
     assert_eq!(clear(2).1, 20.0);
-    assert_eq!(clear(3).1, 180.0);
+    assert_eq!(clear(3).1, 160.0);
 }
 
 #[test]
@@ -141,4 +141,40 @@ fn a_run_over_quota_is_told_the_quota_and_offered_no_nodes() {
         "Its queue has used 480 of its 512 GPUs, and it asks for 64. The Nodes have room for it.";
     assert_eq!((&*ways.run.why, ways.run.message.as_deref()), (why, Some(message)));
     assert_eq!((ways.run.reason, helpful(&ways)), (Reason::Quota, vec![WayKind::Wait]));
+}
+
+#[test]
+fn waiting_does_not_help_a_run_that_is_larger_than_any_rack() {
+    let world = World::idle_racks(&[18, 18]).on([0, 18], &pod_of("Job/other", 4, 1));
+    let ways = explain(&world.queued(20, &in_one_rack(pod_of("Job/large", 4, 1))));
+    assert!(ways.run.why.contains("Even without other work, only 18"), "{}", ways.run.why);
+    assert_eq!(helpful(&ways), []);
+}
+
+#[test]
+fn a_run_that_ends_anyway_gives_all_that_is_needed_and_a_last_replica_is_said_to_be() {
+    let world = World::new(5, 4).pod(4, pod_of("Deployment/serve", 8, 1));
+    let victims = |pods| {
+        explain(&world.clone().queued(pods, &pod_of("Job/new", 8, 1))).ways.remove(3).victims
+    };
+    assert_eq!(
+        Vec::from_iter(victims(2).iter().map(|it| (&*it.run, it.pods))),
+        [("Job/train in ml", 2)]
+    );
+    let fate =
+        "The service stops, since it has no other Pod. New Pods would have no room elsewhere.";
+    assert_eq!(victims(1)[0].fate, fate);
+}
+
+#[test]
+fn the_resource_that_the_closest_nodes_lack_is_named() {
+    let world = World::new(2, 0).node(0, |node| node.allocatable.gpus = 0);
+    assert!(explain(&world.waiting(pod_of("Job/new", 8, 129))).run.why.contains("enough CPUs"));
+}
+
+#[test]
+fn an_empty_pool_of_the_selected_gpu_class_can_grow() {
+    let pod = selecting(label::GPU_CLASS, "H100_NVLINK_80GB", pod_of("Job/new", 8, 1));
+    let ways = explain(&World::new(0, 0).pending(pod));
+    assert_eq!((ways.run.reason, &*ways.ways[1].title), (Reason::Capacity, "Grow p by 1 Node"));
 }
