@@ -20,6 +20,7 @@ check:
 test-long: test-browsers
 	$(ENV) POOLDECK_CASES=20000 cargo test --locked -p pooldeck-sandbox
 	$(ENV) POOLDECK_NODES=400 cargo test --locked tasks::fleet -- --nocapture
+	$(ENV) POOLDECK_TASKS=10000 cargo test --locked tasks::simulation -- --nocapture
 	$(ENV) POOLDECK_FAULTS=600 cargo test --locked record::trace -- --nocapture
 	$(ENV) cargo build --locked
 	$(ENV) POOLDECK_SEQUENCES=100 POOLDECK_TURNS=50 playwright test --config e2e api/applying api/pools

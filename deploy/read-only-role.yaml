@@ -9,5 +9,7 @@ rules:
   - {apiGroups: [""], resources: [nodes, pods, events, namespaces], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [deployments], verbs: [list]}
-  - {apiGroups: [kueue.x-k8s.io], resources: [workloads, localqueues, clusterqueues, resourceflavors], verbs: [list, watch]}
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads, localqueues, clusterqueues, resourceflavors]
+    verbs: [list, watch]
   - {apiGroups: [sunk.coreweave.com], resources: [sunkclusters], verbs: [list]}

@@ -70,6 +70,7 @@ function requests({ node, spare, drained, uid, edit, user }) {
     ["PUT", `${C}/pools/{name}/manifest`, "operator", edit],
     ["POST", `${C}/pools/{name}/cwic`, "operator", { operation: "stopRollout", uid }],
     ["PUT", `${C}/nodes/{name}/aside`, "operator", { aside: false }],
+    ["POST", `${C}/nodes/{name}/release`, "operator"],
     ["POST", `${C}/task-plan`, "operator", drain],
     ["POST", `${C}/tasks`, "operator", drain],
     ["POST", `${C}/tasks/{id}/pause`, "operator"],

@@ -1,4 +1,4 @@
-// The three kinds of task, from the page, on a real API server.
+// Each kind of task, from the page, on a real API server.
 
 import { Console } from "../support/console";
 import { button, choose, dialog, expect, row, standInCwic, test } from "../support/fixtures";
@@ -64,7 +64,7 @@ test("a Node is taken out as the real disruption controller allows", async ({
   expect(await isCordoned(cluster, node)).toBe(false);
 });
 
-test("a driver rolls out by itself, across a kill of Pooldeck", async ({
+test("a driver rolls out by itself in its window, across a kill of Pooldeck", async ({
   cluster,
   own,
   page,
@@ -72,9 +72,13 @@ test("a driver rolls out by itself, across a kill of Pooldeck", async ({
 }) => {
   test.slow();
   expectedErrors.push(/WebSocket connection|net::ERR_/);
-  const deck = await own(
-    Console.start({ kubeconfig: cluster.admin, args: ["--cwic", standInCwic()] }),
-  );
+  const daily = (name, hoursFromNow, hours) => {
+    const hour = (new Date().getUTCHours() + 24 + hoursFromNow) % 24;
+    return { name, cron: `0 ${hour} * * *`, hours, timeZone: "UTC" };
+  };
+  const settings = { windows: [daily("open", -1, 8), daily("later", 6, 8)] };
+  const args = ["--cwic", standInCwic()];
+  const deck = await own(Console.start({ kubeconfig: cluster.admin, settings, args }));
   const nodes = await cluster.filledPool("p", { targetNodes: 3 });
   await cluster.runPod(nodes[0], "train-0");
   await cluster.patchPool("p", { spec: { gpu: { version: "595" } } });
@@ -84,12 +88,27 @@ test("a driver rolls out by itself, across a kill of Pooldeck", async ({
       3,
     );
 
-  await deck.open(page, "/pools/p/configuration");
-  await button(page, "Roll out by itself").click();
-  await page.getByLabel("Minutes to watch the canary").fill("0");
-  await button(dialog(page), "Review").click();
-  await expect(dialog(page)).toContainText("A run can span two drivers");
-  await button(page, "Start the task").click();
+  const rollOut = async (window) => {
+    await deck.open(page, "/pools/p/configuration");
+    await button(page, "Roll out by itself").click();
+    await page.getByLabel("Minutes to watch the canary").fill("0");
+    await page.getByLabel("Window").selectOption(window);
+    await button(dialog(page), "Review").click();
+    await expect(dialog(page)).toContainText("A run can span two drivers");
+    await expect(dialog(page)).toContainText(
+      /Keep to the window.*End around.*It acts as you until/s,
+    );
+    await button(page, "Start the task").click();
+  };
+
+  await rollOut("later");
+  await expect(status(page)).toContainText("Waiting for its window, later");
+  expect(await Promise.all(nodes.map((node) => isCordoned(cluster, node)))).not.toContain(true);
+  await button(page, "Cancel").click();
+  await button(page, "Cancel the task").click();
+  await expect(status(page)).toContainText("cancelled it");
+
+  await rollOut("open");
   await expect(status(page)).toContainText("Waiting for Nodes to fall idle", PATIENT);
   await expect(status(page)).toContainText(/2 of 3 Nodes.*It ends around/);
   const grid = page.getByRole("region", { name: "Nodes, by version and run" });
@@ -101,7 +120,7 @@ test("a driver rolls out by itself, across a kill of Pooldeck", async ({
   await deck.stop();
   await cluster.endPod("train-0");
   await deck.resume();
-  await expect(status(page)).toContainText("Back in service", PATIENT);
+  await expect(status(page)).toContainText(/Done.*Updated.*3 of 3/s, PATIENT);
   expect(await Promise.all(nodes.map(driverOf))).toEqual(["595", "595", "595"]);
 });
 
@@ -141,6 +160,81 @@ test("capacity is moved, and moved back by a cancel", async ({ cluster, deck, pa
   expect((await cluster.get("pod", "train-0")).status.phase).toBe("Running");
   await page.getByRole("link", { name: "Tasks", exact: true }).click();
   await expect(row(page, "Move 3 Nodes to p")).toContainText("Cancelled");
+});
+
+test("a Node is held across a reboot, listed with its cost, and given back", async ({
+  cluster,
+  expectedErrors,
+  own,
+  page,
+}) => {
+  expectedErrors.push(/status of 4\d\d.*task-plan/);
+  const deck = await own(Console.start({ kubeconfig: cluster.admin }));
+  const [node] = await cluster.filledPool("p");
+  const taints = async () =>
+    (await cluster.get("node", node)).spec.taints?.map(({ key }) => key) ?? [];
+  await deck.open(page, `/nodes/${node}`);
+  await button(page, "Take out").click();
+  await page.getByLabel("When it is empty").selectOption("hold");
+  await page.getByLabel("Lift the hold at").fill("2001-01-01T00:00");
+  await button(dialog(page), "Review").click();
+  await expect(dialog(page)).toContainText("would end in the past");
+  await expect(page.getByLabel("When it is empty"), "a refusal keeps the form").toHaveValue("hold");
+  await page.getByLabel("Lift the hold at").fill("");
+  await button(dialog(page), "Review").click();
+  await page.getByLabel(/^Reason/).fill("NCCL timeouts");
+  await button(page, "Start the task").click();
+  await expect(status(page)).toContainText(`Empty, and held: ${node}`, PATIENT);
+
+  const readySince = async () =>
+    (await cluster.get("node", node)).status.conditions.find(({ type }) => type === "PhaseState");
+  const before = await readySince();
+  await deck.api("POST", "/node-actions", { action: "safeReboot", nodes: [node] });
+  await expect.poll(readySince, PATIENT).not.toEqual(before);
+  await expect.poll(readySince, PATIENT).toMatchObject({ reason: "production" });
+  expect(await taints()).toContain("pooldeck.dev/hold");
+
+  await page.goto(deck.link("/nodes"));
+  const held = page.getByRole("group", { name: "Held Nodes" });
+  await expect(held).toContainText(/NCCL timeouts.*local.*No end.*\$18/s);
+  await button(held, "Ask for a replacement").click();
+  await expect(dialog(page)).toContainText(/replace.*NCCL timeouts/s);
+  await page.keyboard.press("Escape");
+  await button(held, "Lift the hold").click();
+  await expect(held).toBeHidden();
+  expect(await taints()).not.toContain("pooldeck.dev/hold");
+});
+
+test("room is made from a waiting run's page, and the open Cancel dialog keeps up", async ({
+  cluster,
+  deck,
+  kubernetes,
+  page,
+}) => {
+  test.slow();
+  const [node] = await cluster.filledPool("p", { targetNodes: 1 });
+  await kubernetes.run("Deployment", "serve");
+  await kubernetes.ready("serve");
+  await cluster.filledPool("q", { targetNodes: 1 });
+  const nodeSelector = { "compute.coreweave.com/node-pool": "p" };
+  await kubernetes.run("Job", "train", { podSpec: { nodeSelector } });
+  await deck.open(page, "/workloads");
+  await page.getByRole("link", { name: "Job/train in default" }).click();
+  await button(page, "Make room").click();
+  await button(dialog(page), "Review").click();
+  await expect(dialog(page)).toContainText(
+    "Deployment/serve in default, which never ends by itself",
+  );
+  await button(page, "Start the task").click();
+  await expect(status(page)).toContainText(`Waiting for the work on ${node}`);
+
+  await button(page, "Cancel").click();
+  await expect(dialog(page)).toContainText(`Lift the hold on ${node}`);
+  await cluster.kubectl("delete", "pod", "-l", "app=serve", "--wait=false");
+  await expect(dialog(page)).toContainText("None of its steps can be undone", PATIENT);
+  await button(page, "Keep it").click();
+  await expect(status(page)).toContainText("The run has started", PATIENT);
+  expect((await kubernetes.ready("train"))[0].spec.nodeName).toBe(node);
 });
 
 test("the demo has one task of each kind under way @shared-demo", async ({ demo, page }) => {

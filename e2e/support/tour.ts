@@ -60,6 +60,17 @@ export const TOUR = [
   ["reboot", "/nodes/g9e3779", "to confirm", then("Immediate reboot")],
   ["all-workloads", "/workloads", "runs wait[^]*atlas-70b[^]*GPUs waiting"],
   ["ways", "/workloads", "Clear \\d+ Pod", follow("Job/rlhf-large in research")],
+  [
+    "make-room",
+    "/workloads",
+    "Open the Nodes all at once",
+    then(
+      follow("Job/rlhf-large in research"),
+      "Make room",
+      (page) => page.getByLabel("The Pods in its way").selectOption("evict"),
+      "Review",
+    ),
+  ],
   ["capacity", "/capacity?type=gb200-4x&nodes=16&within=rack", "One rack[^]*does not fit now"],
   ["map-racks", "/nodes?view=map&group=rack", "1 tray missing"],
   ["story", "/workloads/run?name=JobSet/atlas-70b in pretraining", "GPUFallenOffBus"],
@@ -83,6 +94,12 @@ export const TOUR = [
     "/nodes/gdaa66b",
     "Pod is evicted",
     then("Take out", (page) => page.getByLabel("The work on it").selectOption("evict"), "Review"),
+  ],
+  [
+    "hold",
+    "/nodes/g9e3779",
+    "Lift the hold at",
+    then("Take out", (page) => page.getByLabel("When it is empty").selectOption("hold")),
   ],
   ["move", "", "Idle now", menu("h100-training", "Move Nodes here")],
   [

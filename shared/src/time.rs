@@ -15,6 +15,12 @@ pub fn timestamp(time: Seconds) -> String {
     jiff::Timestamp::from_second(time).map(|time| time.to_string()).unwrap_or_default()
 }
 
+/// "Mon 1 Mar 2027, 22:00 UTC".
+pub fn in_words(time: Seconds) -> String {
+    let words = |time: jiff::Timestamp| time.strftime("%a %-d %b %Y, %H:%M UTC").to_string();
+    jiff::Timestamp::from_second(time).map(words).unwrap_or_default()
+}
+
 /// A length of time in at most two units: "45s", "3h 20m", "12d".
 pub fn span(seconds: Seconds) -> String {
     match seconds.max(0) {

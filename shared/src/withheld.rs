@@ -6,7 +6,7 @@
 
 use crate::{
     cks::label,
-    model::{Condition, KubeEvent, Node, Pool, Revision},
+    model::{Condition, Hold, KubeEvent, Node, Pool, Revision},
     review::maintenance::{MARK, is_ours},
     text::{Text, is_code},
 };
@@ -115,6 +115,7 @@ pub fn node(node: &Node) -> Node {
     // No `..`, so that whoever adds a field has to decide about it.
     let Node {
         name,
+        uid,
         ip,
         created,
         labels,
@@ -122,6 +123,7 @@ pub fn node(node: &Node) -> Node {
         conditions,
         cordoned,
         cordon_reason: reasons,
+        hold,
         kubelet,
         allocatable,
         other_resources,
@@ -133,6 +135,16 @@ pub fn node(node: &Node) -> Node {
     };
     Node {
         name: name.clone(),
+        uid: uid.clone(),
+        hold: hold.as_deref().map(|it| {
+            Hold {
+                task: code(&it.task).into(),
+                by: text(&it.by).into(),
+                why: text(&it.why).into(),
+                ..*it
+            }
+            .into()
+        }),
         ip: if ip.parse::<IpAddr>().is_ok() { ip.clone() } else { text(ip).into() },
         created: *created,
         labels: labels.iter().map(shown_label).collect(),

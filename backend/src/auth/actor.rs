@@ -220,14 +220,21 @@ impl Actor {
         Ok(())
     }
 
-    /// The most that they may add to the monthly cost in a day. RBAC has no roles, so there an
-    /// admin is whoever may delete every pool.
-    pub fn monthly_cap(&self) -> Option<f64> {
+    /// RBAC has no roles, so there an admin is whoever may delete every pool.
+    fn standing(&self) -> Role {
         let rights = self.rights.as_ref();
         let is_operator =
             rights.is_some_and(|own| own.denial(Ability::Delete, None, None).is_some());
-        let role = if is_operator { Role::Operator } else { self.role };
-        self.settings.limits.monthly_increase.of(role)
+        if is_operator { Role::Operator } else { self.role }
+    }
+
+    pub fn is_admin(&self) -> bool {
+        self.standing() == Role::Admin
+    }
+
+    /// The most that they may add to the monthly cost in a day.
+    pub fn monthly_cap(&self) -> Option<f64> {
+        self.settings.limits.monthly_increase.of(self.standing())
     }
 
     /// The user's own in RBAC mode, and otherwise those of Pooldeck's credentials.

@@ -2,7 +2,7 @@
 //! audit line.
 
 use super::{
-    Applied, ChangeError, Engine, Operation, Outcome, Result, Submission,
+    Action, Applied, ChangeError, Engine, Operation, Outcome, Result, Submission,
     audit::{Ending, Note},
     claims::Claims,
     entry::{Intent, NodeState},
@@ -65,17 +65,21 @@ impl Engine {
         result
     }
 
-    /// Writes to one pool take turns, so that they do not lose races to each other.
+    /// Writes to one pool take turns, so that they do not lose races to each other. So do holds,
+    /// which are counted.
     async fn wait_for_pool(
         &self,
         actor: &Actor,
         operation: &Operation,
     ) -> Option<OwnedMutexGuard<()>> {
-        let (Operation::Edit { address, .. } | Operation::Delete { address, .. }) = operation
-        else {
-            return None;
+        let subject = match operation {
+            Operation::Edit { address, .. } | Operation::Delete { address, .. } => {
+                format!("pool {}", address.key())
+            }
+            _ if operation.action() == Action::Hold => "holds".into(),
+            _ => return None,
         };
-        Some(self.queues.wait_in(format!("pool {} {}", address.key(), actor.cluster.name())).await)
+        Some(self.queues.wait_in(format!("{subject} {}", actor.cluster.name())).await)
     }
 
     async fn attempt(
@@ -144,7 +148,7 @@ impl Engine {
         drop(counting);
 
         // Dropping the send also kills `cwic`, and removes its copy of the credentials.
-        let send = send::send(self, actor, cleared, &mut sending);
+        let send = send::send(self, actor, cleared, submission.fence.as_ref(), &mut sending);
         let result = self.give_up.run_until_cancelled(send).await;
         let result = result.unwrap_or(Err(ChangeError::OutcomeUnknown));
         if matches!(result, Err(ChangeError::Raced)) {

@@ -85,7 +85,9 @@ impl Note {
                 note.object = Some(address.name.clone());
                 note.namespace = address.namespace.clone();
             }
-            Operation::Nodes { nodes, .. } | Operation::Evict { nodes } => {
+            Operation::Nodes { nodes, .. }
+            | Operation::Evict { nodes, .. }
+            | Operation::Mark { nodes, .. } => {
                 note.object = Some(clip(&nodes.join(",")));
             }
             Operation::SetAside { node, .. } => note.object = Some(clip(node)),

@@ -3,13 +3,13 @@
 //! a new one needs a default.
 
 use super::{
-    Address, Outcome,
+    Address, ChangeError, Outcome,
     audit::{Note, clip},
     operation::takes_out,
 };
 use crate::database::{HistoryRow, stored};
 use pooldeck_shared::{
-    api::{Change, CwicAnswer, NodeResult},
+    api::{Change, CwicAnswer, NodeResult, Obstacle},
     manifest::{self, clean},
     model::{Condition, Cwic, Pool},
     record::SummaryKind,
@@ -47,7 +47,7 @@ pub enum Intent {
     Pool(PoolIntent),
     Nodes(NodesIntent),
     Cwic(CwicIntent),
-    /// An eviction or a label. It leaves no stamp, so if its answer is lost it stays unknown.
+    /// An eviction, a label or a taint. It leaves no stamp, so if its answer is lost it stays unknown.
     Chore {
         targets: Vec<Target>,
     },
@@ -96,6 +96,9 @@ pub struct Target {
     /// Why it was not done, or not all of it.
     pub why: Option<String>,
     pub in_history: bool,
+    /// It takes a person to get past `why`.
+    #[serde(skip)]
+    pub is_barred: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -169,6 +172,16 @@ impl Target {
         self.why = Some(why.to_string());
     }
 
+    pub fn fail(&mut self, error: &ChangeError) {
+        let state = match error.outcome() {
+            Outcome::Unknown => NodeState::Sent,
+            Outcome::Refused => NodeState::Refused,
+            _ => NodeState::Failed,
+        };
+        self.is_barred = !error.may_pass();
+        self.end(state, error);
+    }
+
     pub fn is_open(&self) -> bool {
         matches!(self.state, NodeState::Unsent | NodeState::Sent | NodeState::Untraced)
     }
@@ -178,10 +191,17 @@ impl Target {
     }
 
     pub fn result(&self) -> NodeResult {
+        let is_unwritten =
+            matches!(self.state, NodeState::LeftAlone | NodeState::Refused | NodeState::Failed);
         NodeResult {
             name: self.name.clone(),
             refusal: self.why.clone(),
             unknown: self.is_in_doubt() || self.state == NodeState::PerhapsBefore,
+            obstacle: is_unwritten.then_some(if self.is_barred {
+                Obstacle::Lasting
+            } else {
+                Obstacle::Passing
+            }),
         }
     }
 }

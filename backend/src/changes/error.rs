@@ -3,7 +3,7 @@
 use crate::{auth::AuthError, cwic::CwicError, k8s::CallError};
 use pooldeck_shared::{
     manifest::{Remark, Severity, merge::Conflict, validate::server_remarks},
-    review::Impact,
+    review::{Code, Impact},
 };
 use serde_json::Value;
 
@@ -97,6 +97,21 @@ impl ChangeError {
             | Self::Policy(_)
             | Self::NotFound(_)
             | Self::Rejected(_) => Outcome::Refused,
+        }
+    }
+
+    /// Whether the same change may succeed later, though nobody does anything about it.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Self::Cluster(cause) | Self::Auth(AuthError::Cluster(cause)) => {
+                cause.is_outage() || cause.is_throttled()
+            }
+            Self::Unconfirmed { impact, .. } => {
+                impact.effects.iter().any(|it| it.code == Code::UnknownPods)
+            }
+            // The cluster has changed since the change was chosen.
+            Self::Raced | Self::Refused(_) | Self::NotFound(_) | Self::Conflicts(_) => true,
+            _ => false,
         }
     }
 

@@ -1,4 +1,4 @@
-//! What stands between a plan and its write: protection, the cap on cost, a reason, and consent.
+//! What stands between a plan and its write: protection, a freeze, the cap on cost, a reason, and consent.
 
 use super::{
     ChangeError, Engine, Outcome, Result, Submission,
@@ -7,7 +7,7 @@ use super::{
 };
 use crate::auth::Actor;
 use pooldeck_shared::{
-    model::{Pool, protection_notice},
+    model::{Freeze, Pool, protection_notice},
     review::{self, Commitment, Consent, Verdict, added_by, over_cap},
     time::DAY,
 };
@@ -58,6 +58,7 @@ pub async fn foretell(engine: &Engine, actor: &Actor, mut plan: Plan) -> Result<
         plan.write,
         PlannedWrite::Create(_) | PlannedWrite::Edit { .. } | PlannedWrite::Delete { .. }
     ) {
+        plan.impact.needs_reason = need_of_reason(engine, actor, &plan);
         return verdict.map(|()| plan);
     }
     plan.impact.refusal = verdict.err().map(|refusal| refusal.to_string());
@@ -69,6 +70,11 @@ pub async fn foretell(engine: &Engine, actor: &Actor, mut plan: Plan) -> Result<
 async fn check_settings(engine: &Engine, actor: &Actor, plan: &mut Plan) -> Result<()> {
     if let Some(pool) = plan.harmed_pools.iter().find(|pool| actor.protects(pool)) {
         return Err(ChangeError::Protected(protection_notice(pool)));
+    }
+    if let Some(freeze) = freeze_on(engine, actor, plan).filter(|_| !actor.is_admin()) {
+        let why =
+            format!("{} Only an admin can remove Nodes or end work meanwhile.", freeze.notice());
+        return Err(ChangeError::Protected(why));
     }
     let (PlannedWrite::Create(change) | PlannedWrite::Edit { change, .. }) = &plan.write else {
         return Ok(());
@@ -108,7 +114,20 @@ fn commitment_of(engine: &Engine, entry: &Entry) -> Option<(String, Commitment)>
     counts.then(|| (format!("{} {cluster}", intent.address.key()), step))
 }
 
+/// A task keeps to freezes by itself, since it waits where a person is refused.
+fn freeze_on<'a>(engine: &'a Engine, actor: &Actor, plan: &Plan) -> Option<&'a Freeze> {
+    let is_harmed = |freeze: &Freeze| {
+        let covers = |pool: &String| freeze.covers(actor.cluster.name(), pool);
+        plan.harmed_pools.iter().any(covers) || (freeze.pools.is_empty() && plan.impact.harms())
+    };
+    let mut freezes = engine.settings.freezes.iter().filter(|_| actor.mandate.is_none());
+    freezes.find(|freeze| freeze.is_on(engine.clock.now()) && is_harmed(freeze))
+}
+
 fn need_of_reason(engine: &Engine, actor: &Actor, plan: &Plan) -> Option<String> {
+    if let Some(freeze) = freeze_on(engine, actor, plan) {
+        return Some(format!("{} Going past it needs a reason.", freeze.notice()));
+    }
     let is_managed = match &plan.write {
         PlannedWrite::Create(_) => false,
         PlannedWrite::Edit { live, .. } | PlannedWrite::Delete { live, .. } => {
@@ -117,6 +136,7 @@ fn need_of_reason(engine: &Engine, actor: &Actor, plan: &Plan) -> Option<String>
         PlannedWrite::Nodes(_)
         | PlannedWrite::Cwic(_)
         | PlannedWrite::Evict(_)
+        | PlannedWrite::Mark { .. }
         | PlannedWrite::SetAside { .. } => return None,
     };
     let lives_in_git = is_managed || engine.settings.repository_of(actor.cluster.name()).is_some();

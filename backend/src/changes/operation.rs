@@ -1,10 +1,14 @@
 //! What someone asks the engine to do.
 
 use super::Address;
+use crate::database::Fence;
 use pooldeck_shared::{
     api::{Edit, PlanAction},
     model::{Ability, Cwic},
-    review::{Impact, maintenance::NodeAction},
+    review::{
+        Impact,
+        maintenance::{Mark, NodeAction},
+    },
 };
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +50,14 @@ pub enum Operation {
     /// The Pods on these Nodes, as far as their disruption budgets allow.
     Evict {
         nodes: Vec<String>,
+        /// Each as `NAMESPACE/NAME`. Without it, all.
+        only: Option<Vec<String>>,
+        /// A hold keeps new Pods off the Nodes, and no cordon.
+        by_hold: bool,
+    },
+    Mark {
+        mark: Mark,
+        nodes: Vec<String>,
     },
     /// Has rollouts pass a Node over, or take it again.
     SetAside {
@@ -66,6 +78,8 @@ pub struct Submission {
     pub origin: String,
     /// Chosen by whoever asks. With the same key, the same operation is made at most once.
     pub key: Option<String>,
+    /// For a task's step.
+    pub fence: Option<Fence>,
 }
 
 /// It is a part of the journal's entries, and so a stored format.
@@ -80,6 +94,9 @@ pub enum Action {
     Evict,
     SetAside,
     BringBack,
+    Hold,
+    Release,
+    PutBack,
     /// It goes to a repository, so it is no operation. Only the audit line has it.
     Propose,
     /// Starting or steering one. Its steps are operations, and have their own lines.
@@ -112,6 +129,9 @@ impl Operation {
             Self::Nodes { action, .. } => Action::Nodes(*action),
             Self::Cwic { .. } => Action::Cwic,
             Self::Evict { .. } => Action::Evict,
+            Self::Mark { mark: Mark::Hold(_), .. } => Action::Hold,
+            Self::Mark { mark: Mark::Release, .. } => Action::Release,
+            Self::Mark { mark: Mark::PutBack(_), .. } => Action::PutBack,
             Self::SetAside { aside: true, .. } => Action::SetAside,
             Self::SetAside { aside: false, .. } => Action::BringBack,
         }
@@ -144,6 +164,9 @@ impl Action {
             Self::Evict => "Evict",
             Self::SetAside => "Set aside",
             Self::BringBack => "Bring back",
+            Self::Hold => "Hold",
+            Self::Release => "Lift the hold",
+            Self::PutBack => "Put back the cordon",
             Self::Propose => "Propose",
             Self::Task => "Task",
         }
@@ -155,7 +178,13 @@ impl Action {
             Self::Edit | Self::Cwic | Self::Propose => Ability::Edit,
             Self::Delete => Ability::Delete,
             Self::Nodes(action) => action.ability(),
-            Self::Evict | Self::SetAside | Self::BringBack | Self::Task => Ability::TendNodes,
+            Self::Evict
+            | Self::SetAside
+            | Self::BringBack
+            | Self::Hold
+            | Self::Release
+            | Self::PutBack
+            | Self::Task => Ability::TendNodes,
         }
     }
 }

@@ -31,7 +31,7 @@ impl Duty {
     }
 }
 
-/// One term in one duty. Only a write shows whether it still lasts.
+/// One term in one duty. Only a write proves that it still lasts.
 #[derive(Clone)]
 pub struct Leadership {
     duty: Duty,
@@ -77,6 +77,16 @@ impl Database {
         let take = sqlx::query(take).bind(key).bind(&self.holder).bind(term);
         let taken = self.execute(take.bind(now).bind(Grain::Slot.start_of(now))).await?;
         Ok((taken == 1).then(|| Leadership { duty, cluster: cluster.into(), term }))
+    }
+
+    /// Whether the term still lasted a moment ago.
+    pub(super) async fn leads(&self, leadership: &Leadership) -> Result<bool> {
+        self.read(async |pool| {
+            let term = sqlx::query_scalar("SELECT term FROM leaders WHERE cluster = $1");
+            let term = term.bind(leadership.duty.key(&leadership.cluster)).fetch_optional(&pool);
+            Ok(term.await? == Some(leadership.term))
+        })
+        .await
     }
 
     pub async fn progress(&self, cluster: &str) -> Result<Progress> {

@@ -22,6 +22,7 @@ mod open;
 mod outside;
 mod pooler;
 mod reserve;
+mod restored;
 mod retention;
 mod rows;
 pub mod stored;
@@ -38,7 +39,7 @@ pub use journal::{JournalRow, Save, Saved, Unlogged};
 pub use leaders::{Duty, Leadership, SILENCE};
 pub use ledger::{Books, Part, Postings};
 pub use location::Location;
-pub use tasks::{StoredTask, Writer};
+pub use tasks::{Fence, StoredTask, Writer};
 
 use crate::clock::Clock;
 use error::Result;

@@ -32,6 +32,14 @@ pub enum Writer<'a> {
     NewActor(&'a [String]),
 }
 
+/// What has to hold when a task's step is sent.
+#[derive(Clone)]
+pub struct Fence {
+    pub leadership: Leadership,
+    pub task: String,
+    pub deadline: Seconds,
+}
+
 /// Those that were asked for.
 #[derive(Default)]
 pub struct FoundTasks {
@@ -76,6 +84,13 @@ impl Database {
 
     pub async fn task(&self, cluster: &str, id: &str) -> Result<Option<StoredTask>> {
         Ok(self.tasks_where("id = $2", cluster, Some(id)).await?.readable.pop())
+    }
+
+    /// Whether the term lasts, and the task is going.
+    pub async fn is_current(&self, fence: &Fence) -> Result<bool> {
+        let stored = self.task(&fence.leadership.cluster, &fence.task).await?;
+        Ok(stored.is_some_and(|it| it.task.state.is_going())
+            && self.leads(&fence.leadership).await?)
     }
 
     pub async fn is_task_unreadable(&self, cluster: &str, id: &str) -> Result<bool> {
@@ -195,6 +210,7 @@ impl Database {
                 release.bind(&task.id).execute(&mut *transaction).await?;
             }
             transaction.commit().await?;
+            self.note_save(&task.id, revision + 1);
             Ok(true)
         })
         .await

@@ -19,11 +19,13 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use pooldeck_shared::{
+    api::TaskPause,
     api::{
         CwicAnswer, CwicRequest, Deleted, Deletion, Edit, NewPool, NodeActionAnswer,
         NodeActionRequest, Plan, PlannedPool, Plans, PoolFile, PoolSync, SetAside, Written,
     },
     review::Impact,
+    review::maintenance::Mark,
 };
 use serde::{Deserialize, Serialize};
 use std::{convert::Infallible, sync::Arc};
@@ -90,7 +92,8 @@ impl Desk {
         let status = status_of_success(operation.action());
         let origin = self.attempt.origin();
         let key = self.key.clone();
-        let submission = Submission { operation, confirm, reviewed, reason, origin, key };
+        let submission =
+            Submission { operation, confirm, reviewed, reason, origin, key, fence: None };
         if let Err(too_fast) = self.count_write(&actor) {
             self.attempt.note(|note| *note = Note::of(&actor, &submission));
             return Err(too_fast);
@@ -300,6 +303,24 @@ pub async fn set_aside(
         return Ok(Json(request).into_response());
     }
     desk.apply(actor, operation, Approval::default()).await
+}
+
+/// Lifts a Node's hold, so that it takes work again.
+#[utoipa::path(
+    post,
+    path = "/api/v1/clusters/{cluster}/nodes/{name}/release",
+    params(InCluster, Named),
+    request_body = Option<TaskPause>,
+    responses((status = 200, body = NodeActionAnswer)),
+)]
+pub async fn release(
+    desk: Desk,
+    actor: Actor,
+    Path(Named { name }): Path<Named>,
+    OptionalBody(TaskPause { reason, dry_run }): OptionalBody<TaskPause>,
+) -> Result<Response> {
+    let operation = Operation::Mark { mark: Mark::Release, nodes: vec![name] };
+    desk.apply(actor, operation, Approval { reason, dry_run, ..Approval::default() }).await
 }
 
 /// Stages, rolls back or rolls out a Node configuration, by running `cwic`.

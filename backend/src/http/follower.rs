@@ -1,4 +1,4 @@
-//! Follows what no view has, for one stream: the user's rights, or how far the history is.
+//! Follows what no view has, for one stream: the user's rights, tasks, or how far the history is.
 //!
 //! It asks in a task of its own, so that rows never wait for an access review or the database.
 
@@ -7,11 +7,12 @@ use std::time::Duration;
 use tokio::sync::watch;
 
 /// Asking is cheap: the answers behind it are remembered, and shared by all streams.
-const PACE: Duration = Duration::from_secs(2);
+pub const USUAL_PACE: Duration = Duration::from_secs(2);
 
 /// `None` until the first answer. It ends when the receiver is dropped.
 pub fn follow<T, F>(
     mut actors: watch::Receiver<Actor>,
+    pace: Duration,
     ask: impl Fn(Actor) -> F + Send + 'static,
 ) -> watch::Receiver<Option<T>>
 where
@@ -30,7 +31,7 @@ where
             tokio::select! {
                 () = answers.closed() => return,
                 Ok(()) = actors.changed() => {}
-                () = tokio::time::sleep(PACE) => {}
+                () = tokio::time::sleep(pace) => {}
             }
         }
     });

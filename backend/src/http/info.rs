@@ -6,10 +6,13 @@ use super::{
     failure::Result,
 };
 use crate::auth::Actor;
+use crate::cluster::PoolView;
 use axum::{Json, extract::State};
 use pooldeck_shared::{
     api::ClusterInfo,
+    api::Notice,
     findings::doctor::{Need, PERMISSIONS, Report},
+    model::Freeze,
 };
 use std::sync::Arc;
 
@@ -39,6 +42,19 @@ pub async fn info(app: &App, actor: &Actor, namespace: Option<String>) -> Cluste
     info.notices = app.engine.notices(&actor.cluster);
     info.notices.extend(app.record.notices(&actor.cluster));
     info.notices.extend(app.tasks.notices(&actor.cluster));
+    let concerns = |freeze: &&Freeze| {
+        let covers = |pool: &Arc<PoolView>| freeze.covers(actor.cluster.name(), &pool.pool().name);
+        freeze.is_on(app.clock.now())
+            && (freeze.pools.is_empty() || view.pools.values().any(covers))
+    };
+    info.notices.extend(app.settings.freezes.iter().filter(concerns).map(|freeze| {
+        let scope = if freeze.pools.is_empty() { "any pool" } else { "the pools that it covers" };
+        let detail = format!(
+            "{} Tasks stand still, and only an admin can remove Nodes or end work in {scope}.",
+            freeze.notice()
+        );
+        Notice::new("Changes are frozen", detail)
+    }));
     let incidents = app.record.open_incidents(&actor.cluster, &actor.visibility);
     info.incidents = incidents.listed.clone();
     info.more_incidents = Some(incidents.all.len() - info.incidents.len()).filter(|more| *more > 0);

@@ -92,6 +92,7 @@ fn api() -> (Router<Arc<App>>, utoipa::openapi::OpenApi) {
         .routes(routes!(nodes::ticket))
         .routes(routes!(changes::act))
         .routes(routes!(changes::set_aside))
+        .routes(routes!(changes::release))
         .routes(routes!(tasks::list, tasks::start))
         .routes(routes!(tasks::plan))
         .routes(routes!(tasks::detail))

@@ -5,18 +5,20 @@
 
 use super::{
     App,
-    failure::Result,
-    follower::{changed, follow, latest},
+    failure::{Failure, Result},
+    follower::{USUAL_PACE, changed, follow, latest},
     info::info,
     metrics::OpenStream,
-    topics::{NodeFilter, Rows, Topic},
+    topics::{Asked, NodeFilter, Rows, Topic},
 };
 use crate::{
     auth::{Actor, Credentials},
     cluster::{Item, Items, View, differences},
+    tasks::TaskError,
 };
-use pooldeck_shared::api::{ClusterInfo, Frame, HEARTBEAT, splices};
-use serde_json::{json, value::RawValue};
+use pooldeck_shared::api::{ClusterInfo, Followed, Frame, HEARTBEAT, TaskList, splices};
+use serde::Serialize;
+use serde_json::{Value, json, value::RawValue};
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 use tokio::{sync::watch, time::Instant};
 
@@ -32,7 +34,7 @@ pub struct Reader {
     filter: NodeFilter,
     views: watch::Receiver<Arc<View>>,
     info: Option<watch::Receiver<Option<ClusterInfo>>>,
-    mark: Option<watch::Receiver<Option<String>>>,
+    asked: Option<watch::Receiver<Option<Value>>>,
     sent_info: Option<ClusterInfo>,
     sent: Option<(Rows, Instant)>,
     /// Only for a reader that asked for splices.
@@ -56,7 +58,7 @@ impl Reader {
         let mut reader = Self {
             views,
             info: topic.info.then(|| follow_info(app.clone(), &actor)),
-            mark: topic.is_history().then(|| follow_history(app.clone(), &actor)),
+            asked: topic.asked().map(|asked| follow_row(app.clone(), &actor, asked)),
             sent_info: None,
             _open: app.metrics.open_stream(),
             beat: Instant::now() + Duration::from_secs(HEARTBEAT as u64),
@@ -80,7 +82,7 @@ impl Reader {
                 biased;
                 () = tokio::time::sleep_until(self.beat) => {}
                 () = changed(&mut self.info) => {}
-                () = changed(&mut self.mark) => {}
+                () = changed(&mut self.asked) => {}
                 changed = self.views.changed() => {
                     changed.ok()?;
                     let due = self.sent.as_ref().map(|(_, at)| *at + self.topic.pace());
@@ -122,7 +124,7 @@ impl Reader {
     fn compare(&mut self, always: bool) -> Result<()> {
         self.views.mark_unchanged();
         let sent = self.sent.as_ref().map(|(rows, _)| rows);
-        let now = self.topic.read(&self.filter, &self.actor.borrow(), latest(&self.mark), sent)?;
+        let now = self.topic.read(&self.filter, &self.actor.borrow(), latest(&self.asked), sent)?;
         let nothing = Items::new();
         let (put, mut remove) = difference(sent.map_or(&nothing, |sent| &sent.items), &now.items);
         let mut build = sent.is_none().then(|| self.app.assets.build());
@@ -157,16 +159,34 @@ fn follow_info(
     app: Arc<App>,
     actor: &watch::Sender<Actor>,
 ) -> watch::Receiver<Option<ClusterInfo>> {
-    follow(actor.subscribe(), move |actor| {
+    follow(actor.subscribe(), USUAL_PACE, move |actor| {
         let app = app.clone();
         async move { info(&app, &actor, None).await }
     })
 }
 
-fn follow_history(app: Arc<App>, actor: &watch::Sender<Actor>) -> watch::Receiver<Option<String>> {
-    follow(actor.subscribe(), move |actor| {
-        let record = app.record.clone();
-        async move { record.history_mark(&actor).await }
+fn follow_row(
+    app: Arc<App>,
+    actor: &watch::Sender<Actor>,
+    asked: Asked,
+) -> watch::Receiver<Option<Value>> {
+    fn row<T: Serialize>(answer: std::result::Result<T, TaskError>) -> Value {
+        json!(answer.map_or_else(
+            |error| Followed::Problem(Failure::from(error).problem().into()),
+            Followed::Answer
+        ))
+    }
+    // Someone is watching it work.
+    let pace = if matches!(asked, Asked::Task(_)) { USUAL_PACE / 2 } else { USUAL_PACE };
+    follow(actor.subscribe(), pace, move |actor| {
+        let (app, asked) = (app.clone(), asked.clone());
+        async move {
+            match asked {
+                Asked::HistoryMark => json!(app.record.history_mark(&actor).await),
+                Asked::Tasks => row(app.tasks.list(&actor).await.map(|tasks| TaskList { tasks })),
+                Asked::Task(id) => row(app.tasks.detail(&actor, &id).await),
+            }
+        }
     })
 }
 

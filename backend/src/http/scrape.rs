@@ -82,7 +82,7 @@ impl Gauges {
         for task in app.tasks.open_tasks(cluster) {
             let labels = labels(&[
                 ("cluster", cluster.name()),
-                ("kind", task.goal.kind()),
+                ("kind", task.goal().kind()),
                 ("state", task.state.code()),
             ]);
             self.tasks.get_or_create(&labels).inc();

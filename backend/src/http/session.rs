@@ -46,6 +46,7 @@ pub async fn session(
         clusters,
         catalog: (*app.catalog).clone(),
         prices,
+        windows: app.settings.windows.iter().map(|window| window.name.clone()).collect(),
     }))
 }
 

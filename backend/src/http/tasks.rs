@@ -1,4 +1,4 @@
-//! The routes of drains, rollouts and moves.
+//! The routes of tasks.
 
 use super::{
     App,

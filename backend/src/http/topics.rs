@@ -18,6 +18,7 @@ use pooldeck_shared::{
     text::Text,
 };
 use serde::Deserialize;
+use serde_json::Value;
 use std::{sync::Arc, time::Duration};
 use utoipa::{IntoParams, ToSchema};
 
@@ -56,6 +57,8 @@ pub enum Kind {
     Node,
     Fuzzball,
     History,
+    Tasks,
+    Task,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -66,12 +69,21 @@ pub struct Topic {
     topic: Kind,
     /// For the topic `node`.
     node: Option<String>,
+    /// For the topic `task`: its id.
+    task: Option<String>,
     /// Frames also carry what the cluster's own route answers, whenever that changes.
     #[serde(default)]
     pub info: bool,
     /// A frame with rows comes as its difference from the last such frame.
     #[serde(default)]
     pub splices: bool,
+}
+
+#[derive(Clone)]
+pub enum Asked {
+    HistoryMark,
+    Tasks,
+    Task(String),
 }
 
 /// A topic as one user saw it at one moment.
@@ -86,28 +98,34 @@ pub struct Rows {
 impl Topic {
     /// What every page follows.
     pub const POOLS_WITH_INFO: Self =
-        Self { topic: Kind::Pools, node: None, info: true, splices: false };
+        Self { topic: Kind::Pools, node: None, task: None, info: true, splices: false };
 
     /// How long changes are gathered between frames.
     pub fn pace(&self) -> Duration {
         Duration::from_millis(if self.topic == Kind::Pools { 50 } else { 200 })
     }
 
-    pub fn is_history(&self) -> bool {
-        self.topic == Kind::History
+    /// For a topic that no view has: how to ask for its one row.
+    pub fn asked(&self) -> Option<Asked> {
+        match self.topic {
+            Kind::History => Some(Asked::HistoryMark),
+            Kind::Tasks => Some(Asked::Tasks),
+            Kind::Task => Some(Asked::Task(self.task.clone().unwrap_or_default())),
+            _ => None,
+        }
     }
 
-    /// `mark` is the history's, once it is known. `earlier` is what this gave last.
+    /// `asked` is that row, once it is known. `earlier` is what this gave last.
     pub fn read(
         &self,
         filter: &NodeFilter,
         actor: &Actor,
-        mark: Option<String>,
+        asked: Option<Value>,
         earlier: Option<&Rows>,
     ) -> Result<Rows> {
         let (view, visibility) = (actor.view(), actor.visibility.clone());
         let earlier = earlier.filter(|rows| rows.visibility == visibility);
-        let (items, sources) = self.read_in(&view, filter, actor, mark, earlier)?;
+        let (items, sources) = self.read_in(&view, filter, actor, asked, earlier)?;
         let nodes = if self.topic == Kind::Nodes { view.nodes.clone() } else { NodeIndex::new() };
         Ok(Rows { items, sources, generation: view.context.generation, nodes, visibility })
     }
@@ -117,7 +135,7 @@ impl Topic {
         view: &View,
         filter: &NodeFilter,
         actor: &Actor,
-        mark: Option<String>,
+        asked: Option<Value>,
         earlier: Option<&Rows>,
     ) -> Result<(Items, Sources)> {
         let items = match self.topic {
@@ -148,7 +166,9 @@ impl Topic {
                 let detail = node_detail(actor, view, name);
                 detail.iter().map(|detail| (name, Item::new(detail))).collect()
             }
-            Kind::History => mark.iter().map(|mark| ("mark", Item::new(mark))).collect(),
+            Kind::History | Kind::Tasks | Kind::Task => {
+                asked.iter().map(|row| ("mark", Item::new(row))).collect()
+            }
             Kind::Fuzzball => {
                 view.targets().map(|it| (Text::from(it.key().as_str()), Item::new(&it))).collect()
             }

@@ -13,6 +13,7 @@ pub struct Limits {
     pub require_reason: bool,
     /// A direct write to a pool that lives in Git needs a reason.
     pub emergency_only: bool,
+    held_nodes: Option<usize>,
 }
 
 /// In dollars a month, for one user of that role in 24 hours.
@@ -35,6 +36,11 @@ impl Caps {
 }
 
 impl Limits {
+    /// The most Nodes that one pool may have kept out.
+    pub fn held_nodes(&self) -> usize {
+        self.held_nodes.unwrap_or(5)
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         let Caps { viewer, operator, admin } = self.monthly_increase;
         for (role, cap) in [("viewer", viewer), ("operator", operator), ("admin", admin)] {

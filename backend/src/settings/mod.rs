@@ -4,6 +4,7 @@ mod access;
 mod changes;
 mod record;
 mod slips;
+mod windows;
 
 pub use access::{Oidc, Rbac, RoleRule, TrustedProxy};
 pub use changes::{ForgeKind, Limits, Repository};
@@ -15,7 +16,7 @@ use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use pooldeck_shared::{
     api::links::Link,
     manifest,
-    model::{Catalog, PriceList, Reservation},
+    model::{Catalog, Freeze, PriceList, Reservation},
 };
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -62,6 +63,8 @@ pub struct Settings {
     pub limits: Limits,
     /// How long after its actor's last request a task pauses.
     pub task_access_hours: u32,
+    pub windows: Vec<windows::Window>,
+    pub freezes: Vec<Freeze>,
     pub repositories: Vec<Repository>,
     pub record: Recording,
     pub reservations: Vec<Reserved>,
@@ -109,6 +112,8 @@ impl Default for Settings {
             links: Vec::new(),
             limits: Limits::default(),
             task_access_hours: 72,
+            windows: Vec::new(),
+            freezes: Vec::new(),
             repositories: Vec::new(),
             record: Recording::default(),
             reservations: Vec::new(),
@@ -202,6 +207,7 @@ impl Settings {
         }
         settings.record.check()?;
         settings.limits.check()?;
+        windows::check(&settings.windows, &settings.freezes)?;
         ensure!(settings.task_access_hours > 0, "taskAccessHours must be 1 or more");
         for (index, link) in settings.links.iter().enumerate() {
             if let Some(fault) = link.fault() {

@@ -1,4 +1,4 @@
-//! Drains, rollouts and moves. What a task does next is a rule of the `shared` crate. Here it is
+//! Tasks. What a task does next is a rule of the `shared` crate. Here it is
 //! reviewed, stored, and carried on by each cluster's leader through the engine.
 
 mod operations;
@@ -19,9 +19,12 @@ use crate::{
     settings::Settings,
 };
 use parking_lot::Mutex;
-use pooldeck_shared::time::Seconds;
+use pooldeck_shared::{
+    tasks::Times,
+    time::{DAY, HOUR, Seconds},
+};
 use std::{collections::HashMap, sync::Arc};
-use tokio::task::JoinHandle;
+use tokio::{sync::OnceCell, task::JoinHandle};
 
 #[derive(Debug, thiserror::Error)]
 pub enum TaskError {
@@ -56,6 +59,11 @@ pub struct Tasks {
     callers: Mutex<HashMap<String, (Vec<String>, Seconds)>>,
     /// By task: the last step that this process began to send.
     sending: Mutex<HashMap<String, JoinHandle<()>>>,
+    /// When this process began, and whether the database then lacked saves that it once had.
+    started: Seconds,
+    has_gone_back: OnceCell<bool>,
+    /// With the day for which they were worked out.
+    times: Mutex<(Seconds, Arc<Times>)>,
 }
 
 /// What this process has of one cluster's tasks.
@@ -90,6 +98,9 @@ impl Tasks {
             posts: clusters.iter().map(post).collect(),
             callers: Mutex::default(),
             sending: Mutex::default(),
+            started: clock.now(),
+            has_gone_back: OnceCell::new(),
+            times: Mutex::default(),
         }
     }
 
@@ -97,6 +108,20 @@ impl Tasks {
     pub fn note_request(&self, identity: &Identity) {
         let request = (identity.groups.clone(), self.clock.now());
         self.callers.lock().insert(identity.user.clone(), request);
+    }
+
+    fn times(&self) -> Arc<Times> {
+        let (settings, now, mut known) = (&self.settings, self.clock.now(), self.times.lock());
+        if known.0 != now / DAY {
+            let windows = settings
+                .windows
+                .iter()
+                .map(|it| (it.name.clone(), it.spans(now).unwrap_or_default()));
+            let (freezes, access) =
+                (settings.freezes.clone(), Seconds::from(settings.task_access_hours) * HOUR);
+            *known = (now / DAY, Times { windows: windows.collect(), freezes, access }.into());
+        }
+        known.1.clone()
     }
 
     fn post_of(&self, cluster: &str) -> Option<&Post> {

@@ -12,22 +12,22 @@ use pooldeck_shared::{
 };
 use serde_json::Value;
 
-/// `None` for the task's own.
-pub fn cluster_of(step: &Step) -> Option<&str> {
-    if let Step::Resize(resize) = step { resize.cluster.as_deref() } else { None }
-}
-
 /// For the Nodes, the history and the audit line.
 pub fn reason_of(task: &Task) -> String {
-    task.mandate().reason(&task.reason.clone().unwrap_or_else(|| task.goal.title()))
+    task.mandate().reason(&task.reason.clone().unwrap_or_else(|| task.goal().title()))
 }
 
 /// `actor` is in the step's cluster.
 pub fn operation_for(actor: &Actor, task: &Task, step: &Step) -> Result<Operation> {
     let view = actor.view();
     Ok(match step.clone() {
-        Step::Nodes(action, nodes) => Operation::Nodes { action, nodes, message: reason_of(task) },
-        Step::Evict(nodes) => Operation::Evict { nodes },
+        Step::Nodes { action, nodes, .. } => {
+            Operation::Nodes { action, nodes, message: reason_of(task) }
+        }
+        Step::Mark(mark, nodes) => Operation::Mark { mark, nodes },
+        Step::Evict { nodes, only } => {
+            Operation::Evict { nodes, only, by_hold: task.goal().holds() }
+        }
         Step::Cwic { pool, uid, command } => {
             Operation::Cwic { address: Address::of(pool_in(&view, &pool)?.pool()), uid, command }
         }
@@ -47,8 +47,8 @@ fn edit_for(actor: &Actor, pool: &PoolView, resize: &Resize) -> Result<Operation
         write_hidden(&actor.visibility.manifest(&clean(&pool.stored.manifest), &Value::Null));
     let base = resize.before().edit(&shown, &resize.uid)?.yaml;
     let mut edit = resize.after().edit(&base, &resize.uid)?;
-    if let Some(priority) = resize.priority {
-        edit.yaml = Setting::Priority(priority).edit(&edit.yaml, &resize.uid)?.yaml;
+    if resize.priority.is_some() || resize.drops_priority {
+        edit.yaml = Setting::Priority(resize.priority).edit(&edit.yaml, &resize.uid)?.yaml;
     }
     Ok(Operation::edit(Address::of(pool.pool()), &edit))
 }

@@ -16,7 +16,7 @@ fn sees_pool(actor: &Actor, key: &str) -> bool {
 }
 
 fn sees(actor: &Actor, task: &Task) -> bool {
-    let sees_its_nodes = actor.visibility.nodes || matches!(task.goal, Goal::Move(_));
+    let sees_its_nodes = actor.visibility.nodes || matches!(task.goal(), Goal::Move(_));
     sees_its_nodes && task.pools.iter().all(|key| sees_pool(actor, key))
 }
 
@@ -66,8 +66,8 @@ impl Tasks {
                 && task.resized_pools().all(|(at, key)| sees_all(actors.at(at), key))
         });
         Some(match actors {
-            Some(actors) => (task, actors.views()),
-            None => (task.withheld(), Views::of(actor.view())),
+            Some(actors) => (task, self.views_of(&actors)),
+            None => (task.withheld(), self.own_view(actor)),
         })
     }
 
@@ -116,14 +116,13 @@ impl Tasks {
         };
         let shown = self.shown(actor, task).await;
         let (task, views) = shown.ok_or_else(|| TaskError::NotFound(id.into()))?;
-        Ok(task.detail(&views.facts(self.clock.now())))
+        Ok(task.detail(&views.facts()))
     }
 
     /// In every cluster to which the user has access.
     pub async fn donors(&self, actor: &Actor, pool: &str) -> Result<Vec<Donor>> {
-        let own = Views::of(actor.view());
-        let receiver =
-            own.facts(self.clock.now()).pool_named(None, pool).map_err(refused)?.pool.clone();
+        let own = self.own_view(actor);
+        let receiver = own.facts().pool_named(None, pool).map_err(refused)?.pool.clone();
         let mut seen = Vec::new();
         for post in &self.posts {
             if let Ok(there) = self.access.admit(actor.identity.clone(), post.cluster.name()).await

@@ -1,11 +1,6 @@
 //! The one review of a task, which becomes its ceiling.
 
-use super::{
-    Result, Tasks,
-    operations::{cluster_of, operation_for},
-    refused,
-    views::Actors,
-};
+use super::{Result, Tasks, operations::operation_for, refused, views::Actors};
 use crate::{
     auth::Actor,
     changes::{ChangeError, Review},
@@ -14,7 +9,7 @@ use crate::{
 use pooldeck_shared::{
     api::TaskAnswer,
     findings::Level,
-    model::{Ability, Pool},
+    model::{Ability, Freeze, Pool, TASK_LABEL},
     review::{Code, Consent, Effect, Impact, gate, maintenance::task_of},
     tasks::{Goal, Resize, Step, Task},
     text::at_most,
@@ -27,7 +22,7 @@ const IN_GIT: &str = "A pool of this task is changed through Git, which would un
 
 /// Whether the user may do all that the task does in its own cluster.
 pub fn check_rights(actor: &Actor, task: &Task) -> Result<()> {
-    if !matches!(task.goal, Goal::Move(_)) {
+    if !matches!(task.goal(), Goal::Move(_)) {
         actor.require(Ability::TendNodes)?;
         for node in task.nodes() {
             actor.require_on(Ability::TendNodes, None, &node)?;
@@ -56,10 +51,15 @@ pub fn check_consent(answer: &TaskAnswer, consent: Consent) -> Result<()> {
 }
 
 impl Tasks {
-    /// Sets the task's ceiling, and stores nothing.
-    pub(super) async fn review(&self, actor: &Actor, task: &mut Task) -> Result<TaskAnswer> {
+    /// Sets the task's ceiling, and stores nothing. `has_reason` is about this request.
+    pub(super) async fn review(
+        &self,
+        actor: &Actor,
+        task: &mut Task,
+        has_reason: bool,
+    ) -> Result<TaskAnswer> {
         check_rights(actor, task)?;
-        if matches!(task.goal, Goal::Rollout(_)) && !self.engine.runs_cwic(actor) {
+        if matches!(task.goal(), Goal::Rollout(_)) && !self.engine.runs_cwic(actor) {
             return Err(refused(
                 "This Pooldeck does not run cwic, and only cwic can ask for a reconfigure reboot. \
                  Use the guided rollout on the pool's Configuration tab.",
@@ -69,8 +69,14 @@ impl Tasks {
         let mut actor = actor.clone();
         actor.mandate = Some(task.mandate());
         let actors = self.actors(&actor, task.other_clusters()).await?;
+        let views = self.views_of(&actors);
+        let facts = views.facts();
+        let freeze = task.freeze_at_start(&facts);
+        if actor.is_admin() && has_reason {
+            task.pass_freezes(&facts);
+        }
         let mut reviewed = Vec::new();
-        for step in task.steps_to_review() {
+        for step in task.steps_to_review(&facts) {
             let impact = self.review_step(&actors, task, &step).await?;
             reviewed.push((step, impact));
         }
@@ -78,23 +84,38 @@ impl Tasks {
             proposals: self.proposals_for(&actors, &reviewed),
             ..TaskAnswer::default()
         };
-        let views = actors.views();
-        let facts = views.facts(self.clock.now());
         let more = self.unattended().into_iter().chain(unknown_zones(&actors, task)).collect();
         answer.impact = task.impact(reviewed, more, &facts);
         if !answer.proposals.is_empty() {
             answer.impact.refusal = Some(IN_GIT.into());
         }
-        answer.title = task.goal.title();
+        if let Some(notice) = freeze.filter(|_| answer.impact.harms()).map(Freeze::notice) {
+            if !actor.is_admin() {
+                answer.impact.refusal =
+                    Some(format!("{notice} Start the task after it, or ask an admin."));
+            } else if !has_reason {
+                answer.impact.needs_reason =
+                    Some(format!("{notice} Going past it needs a reason."));
+            }
+        }
+        task.home = Some(self.database.home().await.map_err(self.failure())?);
+        answer.title = task.goal().title();
         answer.steps = task.steps_in_words(&facts);
-        answer.confirm_word = task.goal.confirm_word();
+        answer.confirm_word = task.goal().confirm_word();
         task.ceiling = answer.impact.outline();
         Ok(answer)
     }
 
     async fn review_step(&self, actors: &Actors, task: &Task, step: &Step) -> Result<Impact> {
-        let actor = actors.at(cluster_of(step));
+        let actor = actors.at(step.cluster());
         let operation = operation_for(actor, task, step)?;
+        if let Step::Resize(resize) = step
+            && resize.to < resize.from
+            && actor.view().pools.get(&resize.pool).is_some_and(|it| it.pool().spec.prefer_idle)
+        {
+            // Its Nodes are cordoned first.
+            actor.require_on(Ability::TendNodes, None, "")?;
+        }
         let review = self.engine.review_later(actor, &operation, &task.emptied_nodes()).await?;
         if let Review::Nodes(answer) = &review {
             let refusals = answer
@@ -109,16 +130,23 @@ impl Tasks {
         Ok(review.into_impact())
     }
 
-    /// The tasks of this database that have ended, and left their cordon on one of its Nodes.
+    /// The tasks of this database that have ended, and left their cordon on one of its Nodes. A
+    /// rollout takes over only a rollout's, since a drain meant its Node to stay out.
     async fn ended_holders(&self, cluster: &Cluster, task: &Task) -> Result<Vec<String>> {
         let view = cluster.view();
-        let holder = |name: String| Some(task_of(&view.host(&name)?.0.node)?.to_owned());
-        let holders: BTreeSet<String> = task.nodes().into_iter().filter_map(holder).collect();
+        let holder = |name: String| {
+            let node = &view.host(&name)?.0.node;
+            Some(task_of(node).or(node.label(TASK_LABEL))?.to_owned())
+        };
+        let holders: BTreeSet<String> = task.members().into_iter().filter_map(holder).collect();
+        let is_rollout = |task: &Task| matches!(task.goal(), Goal::Rollout(_));
+        let is_succeeded =
+            |old: &Task| old.state.has_ended() && (is_rollout(old) || !is_rollout(task));
         let cluster_id = self.database.cluster_id(cluster).await;
         let mut ended = Vec::new();
         for id in holders {
             let holder = self.database.task(&cluster_id, &id).await.map_err(self.failure())?;
-            ended.extend(holder.filter(|it| it.task.state.has_ended()).map(|_| id));
+            ended.extend(holder.filter(|it| is_succeeded(&it.task)).map(|_| id));
         }
         Ok(ended)
     }
@@ -131,7 +159,7 @@ impl Tasks {
     fn proposals_for(&self, actors: &Actors, reviewed: &[(Step, Impact)]) -> Vec<Resize> {
         let resize = |(step, _): &(Step, Impact)| match step {
             Step::Resize(resize) => Some(resize.clone()),
-            Step::Nodes { .. } | Step::Evict { .. } | Step::Cwic { .. } => None,
+            _ => None,
         };
         let resizes: Vec<Resize> = reviewed.iter().rev().filter_map(resize).collect();
         let is_in_git = |resize: &Resize| {

@@ -5,7 +5,9 @@ use super::{
     review::{check_consent, check_rights},
     views::Views,
 };
-use crate::{auth::Actor, changes::ChangeError, database::Writer, digest::digest};
+use crate::{
+    auth::Actor, changes::ChangeError, cluster::Cluster, database::Writer, digest::digest,
+};
 use pooldeck_shared::{
     api::{TaskAnswer, TaskDecision, TaskRequest},
     model::Ability,
@@ -30,7 +32,7 @@ fn checked_reason(reason: Option<&str>) -> Result<Option<String>> {
 fn standing(task: &Task, mut answer: TaskAnswer) -> TaskAnswer {
     answer.id = Some(task.id.clone());
     answer.state = Some(task.state);
-    answer.title = task.goal.title();
+    answer.title = task.goal().title();
     answer
 }
 
@@ -62,7 +64,7 @@ impl Tasks {
         }
         let (task, answer) = self.draft(actor, request, id).await?;
         check_consent(&answer, request.consent())?;
-        let claims = task.claims(actor.cluster.name());
+        let claims = self.claims_of(&task, &actor.cluster).await;
         let adding = self.database.add_task(&cluster_id, &task, &actor.identity.groups, &claims);
         if !adding.await.map_err(self.failure())? {
             return Err(refused("Another task has just been started on the same Nodes or pool."));
@@ -81,29 +83,57 @@ impl Tasks {
         let goal = self.with_donors(actor, request.goal.clone()).await?;
         let others = match &goal {
             Goal::Move(goal) => goal.from.iter().filter_map(|it| it.cluster.as_deref()).collect(),
-            Goal::Drain(_) | Goal::Rollout(_) => Vec::new(),
+            _ => Vec::new(),
         };
-        let views = self.actors(actor, others).await?.views();
+        let views = self.views_of(&self.actors(actor, others).await?);
         check_live(&views)?;
         let cluster_id = self.database.cluster_id(&actor.cluster).await;
         let open = self.database.open_tasks(&cluster_id).await.map_err(self.failure())?;
-        let mut facts = views.facts(self.clock.now());
-        facts.taken = open.iter().flat_map(|other| other.task.nodes()).collect();
+        let taken = open.iter().flat_map(|other| other.task.nodes()).collect();
+        let facts = Facts { taken, ..views.facts() };
+        let timing = request.timing(facts.times).map_err(ChangeError::BadInput)?;
         let mut task = Task::plan(id, goal, &actor.identity.user, &facts).map_err(refused)?;
-        task.reason = checked_reason(request.reason.as_deref())?;
-        if let Some(pool) = task.pools.first().and_then(|key| views.view_of(None)?.pools.get(key)) {
-            let priority = pool.stored.manifest["spec"]["schedulingPriority"]["value"].as_i64();
-            task.note_old_priority(priority.and_then(|value| value.try_into().ok()).unwrap_or(0));
-        }
-        let claims = task.claims(actor.cluster.name());
-        if let Some(other) = self.database.claimant(&claims).await.map_err(self.failure())? {
+        (task.timing, task.reason) = (timing, checked_reason(request.reason.as_deref())?);
+        if let Some(other) = self.claimant(&self.claims_of(&task, &actor.cluster).await).await? {
             return Err(refused(format!(
                 "The task {other} works on the same Nodes or pool. Wait for it, or cancel it."
             )));
         }
-        let mut answer = self.review(actor, &mut task).await?;
-        answer.goal = Some(task.goal.clone());
+        let has_reason = task.reason.is_some();
+        let mut answer = self.review(actor, &mut task, has_reason).await?;
+        answer.goal = Some(task.goal());
         Ok((task, answer))
+    }
+
+    /// A cluster is known by its id, which a new name for its context does not change.
+    async fn claims_of(&self, task: &Task, own: &Cluster) -> Vec<String> {
+        let mut claims = Vec::new();
+        for (cluster, claim) in task.claims() {
+            let cluster = cluster.map_or(Some(own), |name| Some(&self.post_of(name)?.cluster));
+            if let Some(cluster) = cluster {
+                claims.push(format!("{claim} {}", self.database.cluster_id(cluster).await));
+            }
+        }
+        claims
+    }
+
+    /// The open task that has one of these claims. Release 2284f2b stored them under other names,
+    /// so they are also worked out anew.
+    async fn claimant(&self, claims: &[String]) -> Result<Option<String>> {
+        for post in &self.posts {
+            for other in self.refresh(post.cluster.name()).await.iter().flat_map(|open| open.iter())
+            {
+                if self
+                    .claims_of(&other.task, &post.cluster)
+                    .await
+                    .iter()
+                    .any(|it| claims.contains(it))
+                {
+                    return Ok(Some(other.task.id.clone()));
+                }
+            }
+        }
+        self.database.claimant(claims).await.map_err(self.failure())
     }
 
     async fn with_donors(&self, actor: &Actor, mut goal: Goal) -> Result<Goal> {
@@ -201,11 +231,12 @@ impl Tasks {
         for _ in 0..MOST_TRIES {
             let mut stored = self.visible_task(actor, id).await?;
             let task = &mut stored.task;
-            task.reason = checked_reason(decision.reason.as_deref())?.or(task.reason.take());
-            check_live(&self.actors(actor, task.other_clusters()).await?.views())?;
+            let reason = checked_reason(decision.reason.as_deref())?;
+            task.reason = reason.clone().or(task.reason.take());
+            check_live(&self.views_of(&self.actors(actor, task.other_clusters()).await?))?;
             let views = self.whole_views(&actor.cluster, task);
-            change(task, &actor.identity.user, &views.facts(self.clock.now())).map_err(refused)?;
-            let answer = self.review(actor, task).await?;
+            change(task, &actor.identity.user, &views.facts()).map_err(refused)?;
+            let answer = self.review(actor, task, reason.is_some()).await?;
             if decision.dry_run {
                 let mut answer = standing(task, answer);
                 answer.state = None;

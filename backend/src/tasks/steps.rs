@@ -2,15 +2,16 @@
 
 use super::{
     Post, Tasks,
-    operations::{cluster_of, operation_for, reason_of},
+    operations::{operation_for, reason_of},
 };
 use crate::{
-    auth::{AuthError, Identity},
+    auth::Identity,
     changes::{Applied, ChangeError, Outcome, Result, Review, Submission},
     cluster::Cluster,
-    database::{StoredTask, Writer},
+    database::{Fence, StoredTask, Writer},
 };
 use pooldeck_shared::{
+    api::{NodeResult, Obstacle},
     findings::Level,
     tasks::{Message, Step, Task},
     text::at_most,
@@ -20,14 +21,26 @@ use std::sync::Arc;
 
 const MOST_SAVES: usize = 5;
 
+enum Sent {
+    Applied(Box<Applied>),
+    /// An eviction was not, because these Pods have come since the task began to evict.
+    Newcomers(Vec<String>),
+}
+
 impl Tasks {
     /// The task has been stored with this step as asked for. It is sent apart from the round, so a
     /// slow one holds up nothing.
-    pub(super) fn spawn_step(self: &Arc<Self>, post: &Post, stored: StoredTask, step: Step) {
+    pub(super) fn spawn_step(
+        self: &Arc<Self>,
+        post: &Post,
+        stored: StoredTask,
+        step: Step,
+        fence: Fence,
+    ) {
         let (tasks, cluster, id) = (self.clone(), post.cluster.clone(), stored.task.id.clone());
         let sending = tokio::spawn(async move {
-            let result = tasks.send(&cluster, &stored, &step).await;
-            tasks.store_result(&cluster, &stored.task.id, &step, &result).await;
+            let result = tasks.send(&cluster, stored, &step, &fence).await;
+            tasks.store_result(&fence, &step, &result).await;
         });
         self.sending.lock().insert(id, sending);
     }
@@ -39,53 +52,56 @@ impl Tasks {
         sending.keys().cloned().collect()
     }
 
-    async fn send(&self, own: &Cluster, stored: &StoredTask, step: &Step) -> Result<Applied> {
-        let task = &stored.task;
-        let identity = Identity { user: task.actor.clone(), groups: stored.actor_groups.clone() };
-        let mut actor = self.access.admit(identity, cluster_of(step).unwrap_or(own.name())).await?;
+    async fn send(
+        &self,
+        own: &Cluster,
+        stored: StoredTask,
+        step: &Step,
+        fence: &Fence,
+    ) -> Result<Sent> {
+        let StoredTask { mut task, actor_groups: groups, .. } = stored;
+        let identity = Identity { user: task.actor.clone(), groups };
+        let mut actor = self.access.admit(identity, step.cluster().unwrap_or(own.name())).await?;
         actor.mandate = Some(task.mandate());
-        let operation = operation_for(&actor, task, step)?;
-        if matches!(step, Step::Evict(_))
-            && let Review::Eviction { ready, held_back, .. } =
+        let operation = operation_for(&actor, &task, step)?;
+        if matches!(step, Step::Evict { .. })
+            && let Review::Eviction { ready, untried, .. } =
                 self.engine.review(&actor, &operation).await?
         {
-            // A budget can forbid it all night, and that is no attempt to put in the journal. And
-            // the dry runs take time, in which someone may have stopped the task.
-            if ready == 0 || !self.is_going(own, &task.id).await {
-                return Ok(Applied::Eviction { evicted: 0, held_back });
+            // A budget can forbid it all night, and that is no attempt to put in the journal.
+            if ready.is_empty() {
+                return Ok(Sent::Applied(Applied::Eviction(untried).into()));
+            }
+            if task.has_evicted_all() {
+                return Ok(Sent::Newcomers(ready));
             }
         }
         let submission = Submission {
             operation,
             confirm: None,
             reviewed: Some(task.ceiling.clone()),
-            reason: Some(reason_of(task)),
+            reason: Some(reason_of(&task)),
             origin: format!("task {}", task.id),
             key: None,
+            fence: Some(fence.clone()),
         };
-        self.engine.apply(actor, submission).await
-    }
-
-    async fn is_going(&self, cluster: &Cluster, id: &str) -> bool {
-        let stored = self.database.task(&self.database.cluster_id(cluster).await, id).await;
-        stored.ok().flatten().is_some_and(|stored| stored.task.state.is_going())
+        Ok(Sent::Applied(self.engine.apply(actor, submission).await?.into()))
     }
 
     /// If this cannot be stored, the task finds out from the cluster, as it does after a crash.
-    async fn store_result(
-        &self,
-        cluster: &Cluster,
-        id: &str,
-        step: &Step,
-        result: &Result<Applied>,
-    ) {
-        let cluster_id = self.database.cluster_id(cluster).await;
+    async fn store_result(&self, fence: &Fence, step: &Step, result: &Result<Sent>) {
+        let Fence { leadership, task: id, .. } = fence;
         for _ in 0..MOST_SAVES {
-            let Ok(Some(mut stored)) = self.database.task(&cluster_id, id).await else { return };
+            let Ok(Some(mut stored)) = self.database.task(&leadership.cluster, id).await else {
+                return;
+            };
             let before = stored.task.clone();
             note_result(&mut stored.task, step, result, self.clock.now());
             if stored.task == before
-                || !matches!(self.database.save_task(&stored, Writer::Anyone).await, Ok(false))
+                || !matches!(
+                    self.database.save_task(&stored, Writer::Leader(leadership)).await,
+                    Ok(false)
+                )
             {
                 return;
             }
@@ -93,37 +109,46 @@ impl Tasks {
     }
 }
 
-fn note_result(task: &mut Task, step: &Step, result: &Result<Applied>, now: Seconds) {
+fn note_result(task: &mut Task, step: &Step, result: &Result<Sent>, now: Seconds) {
     match result {
-        Ok(Applied::Eviction { evicted, held_back }) => {
-            task.note_eviction(*evicted, held_back.clone(), now)
+        Ok(Sent::Newcomers(pods)) => {
+            let text = "New Pods have started where it evicted others, so it evicts no more. They tolerate what \
+                keeps others off, or name their Node. Change or stop their workload, and resume it.";
+            task.pause(Message::new(text).with(at_most(3, pods.clone()).join(", ")), now);
         }
-        Ok(Applied::Nodes(answer)) => {
-            let refused =
-                answer.nodes.iter().filter(|node| node.refusal.is_some() && !node.unknown);
-            let names: Vec<String> = refused.clone().map(|node| node.name.clone()).collect();
-            let reasons =
-                refused.filter_map(|it| Some(format!("{}: {}", it.name, it.refusal.as_ref()?)));
-            if !names.is_empty() {
-                let why =
-                    Message::new("A step could not be taken.").with(at_most(3, reasons).join(" "));
-                task.note_refusal(step, Some(&names), why, now);
-            }
+        Ok(Sent::Applied(applied)) => match &**applied {
+            Applied::Eviction(result) => task.note_eviction(result.clone(), now),
+            Applied::Nodes(answer) => note_nodes(task, step, &answer.nodes, now),
+            _ => task.note_taken(),
+        },
+        Err(error) if error.outcome() == Outcome::Unknown => {
+            task.note_doubt(step, error.to_string(), now)
         }
-        Ok(_) => {}
-        Err(error) if may_pass(error) => task.note_doubt(step, error.to_string(), now),
+        Err(error) if error.may_pass() => task.note_setback(step, None, error.to_string(), now),
         Err(error) => task.note_refusal(step, None, refusal(&task.actor, error), now),
     }
 }
 
-fn may_pass(error: &ChangeError) -> bool {
-    match error {
-        ChangeError::Cluster(cause) | ChangeError::Auth(AuthError::Cluster(cause)) => {
-            cause.is_outage() || cause.is_throttled()
-        }
-        // Another's reboots may have used up the cluster's limit since the round counted them.
-        ChangeError::Raced | ChangeError::Refused(_) => true,
-        _ => error.outcome() == Outcome::Unknown,
+/// For a Node that is in doubt or half done, the cluster shows what came of it.
+fn note_nodes(task: &mut Task, step: &Step, results: &[NodeResult], now: Seconds) {
+    let those = |wanted: fn(&NodeResult) -> bool| {
+        let failed = results.iter().filter(|it| wanted(it));
+        let reasons =
+            failed.clone().filter_map(|it| Some(format!("{}: {}", it.name, it.refusal.as_ref()?)));
+        let names = Vec::from_iter(failed.map(|it| it.name.clone()));
+        (!names.is_empty()).then(|| (names, at_most(3, reasons).join(" ")))
+    };
+    match those(|node| node.obstacle == Some(Obstacle::Passing)) {
+        Some((names, why)) => task.note_setback(step, Some(&names), why, now),
+        None => task.note_taken(),
+    }
+    if let Some((names, why)) = those(|node| node.obstacle == Some(Obstacle::Lasting)) {
+        task.note_refusal(
+            step,
+            Some(&names),
+            Message::new("A step could not be taken.").with(why),
+            now,
+        );
     }
 }
 

@@ -7,16 +7,36 @@ use crate::{
 };
 use pooldeck_shared::{
     api::Source,
-    model::{Host, Scene},
-    tasks::{Facts, Message, Nodes, Task},
+    model::{Host, Scene, Waiting, queues::Quotas},
+    tasks::{Facts, Message, Picture, Task, Times},
     time::Seconds,
 };
 use std::{collections::BTreeSet, sync::Arc};
 
 pub struct Views {
-    own: Arc<View>,
-    /// By name. `None` for a cluster that this Pooldeck does not have.
-    others: Vec<(String, Option<Arc<View>>)>,
+    own: Sight,
+    others: Vec<Sight>,
+    /// A donor's cluster that this Pooldeck does not have.
+    lacking: Option<String>,
+    times: Arc<Times>,
+    now: Seconds,
+}
+
+/// One cluster, as a user may see it, or else whole.
+struct Sight {
+    cluster: Arc<Cluster>,
+    view: Arc<View>,
+    actor: Option<Actor>,
+}
+
+impl Sight {
+    fn whole(cluster: &Arc<Cluster>) -> Self {
+        Self { cluster: cluster.clone(), view: cluster.view(), actor: None }
+    }
+
+    fn of(actor: &Actor) -> Self {
+        Self { cluster: actor.cluster.clone(), view: actor.view(), actor: Some(actor.clone()) }
+    }
 }
 
 /// One user in each cluster of a task.
@@ -30,40 +50,22 @@ impl Actors {
     pub fn at(&self, cluster: Option<&str>) -> &Actor {
         self.others.iter().find(|it| Some(it.cluster.name()) == cluster).unwrap_or(&self.own)
     }
-
-    /// As the user may see them.
-    pub fn views(&self) -> Views {
-        let other = |actor: &Actor| (actor.cluster.name().into(), Some(actor.view()));
-        Views { own: self.own.view(), others: self.others.iter().map(other).collect() }
-    }
 }
 
 impl Views {
-    pub fn of(own: Arc<View>) -> Self {
-        Self { own, others: Vec::new() }
-    }
-
-    pub fn facts(&self, now: Seconds) -> Facts<'_> {
-        let mut facts = Facts::new(now, &*self.own);
-        for (cluster, view) in self.all() {
-            view.pools.values().for_each(|pool| facts.add_pool(cluster, view.scene(pool)));
+    pub fn facts(&self) -> Facts<'_> {
+        Facts {
+            now: self.now,
+            times: &self.times,
+            own: &self.own,
+            others: self.others.iter().map(|other| other as &dyn Picture).collect(),
+            taken: BTreeSet::new(),
         }
-        facts
-    }
-
-    pub fn view_of(&self, cluster: Option<&str>) -> Option<&View> {
-        self.all().find(|(name, _)| *name == cluster).map(|(_, view)| view)
-    }
-
-    fn all(&self) -> impl Iterator<Item = (Option<&str>, &View)> {
-        let others =
-            self.others.iter().filter_map(|(name, view)| Some((Some(&**name), view.as_deref()?)));
-        std::iter::once((None, &*self.own)).chain(others)
     }
 
     fn sources(&self) -> impl Iterator<Item = (&'static str, &Source)> {
-        self.all().flat_map(|(_, view)| {
-            let sources = view.sources();
+        std::iter::once(&self.own).chain(&self.others).flat_map(|sight| {
+            let sources = sight.view.sources();
             [("Node Pools", &sources.pools), ("Nodes", &sources.nodes), ("Pods", &sources.pods)]
         })
     }
@@ -74,7 +76,7 @@ impl Views {
 
     /// Why nothing can be judged from them, if so.
     pub fn staleness(&self) -> Option<Message> {
-        if let Some((name, _)) = self.others.iter().find(|(_, view)| view.is_none()) {
+        if let Some(name) = &self.lacking {
             return Some(Message::new("This Pooldeck no longer has a donor's cluster.").with(name));
         }
         let (what, source) = self.sources().find(|(_, source)| !source.is_live())?;
@@ -88,27 +90,68 @@ impl Views {
     }
 }
 
-impl Nodes for View {
-    fn named(&self, name: &str) -> Option<&Host> {
-        Some(self.host(name)?.0)
+impl Picture for Sight {
+    fn name(&self) -> &str {
+        self.cluster.name()
     }
 
-    fn pool_of(&self, name: &str) -> Option<Scene<'_>> {
-        Some(self.scene_of(self.host(name)?.1?))
+    fn host(&self, name: &str) -> Option<&Host> {
+        Some(self.view.host(name)?.0)
+    }
+
+    fn hosts(&self) -> Vec<&Host> {
+        self.view.hosts().map(|(host, _)| host).collect()
+    }
+
+    fn pools(&self) -> Vec<Scene<'_>> {
+        self.view.pools.values().map(|pool| self.view.scene(pool)).collect()
+    }
+
+    fn pool_of(&self, node: &str) -> Option<Scene<'_>> {
+        Some(self.view.scene_of(self.view.host(node)?.1?))
     }
 
     fn rebooting(&self) -> usize {
-        let pooled = self.pools.values().map(|pool| &pool.hosts);
-        pooled.chain(self.strays.values()).map(|hosts| hosts.rebooting).sum()
+        let pooled = self.view.pools.values().map(|pool| &pool.hosts);
+        pooled.chain(self.view.strays.values()).map(|hosts| hosts.rebooting).sum()
+    }
+
+    fn waiting(&self) -> Vec<Arc<Waiting>> {
+        match &self.actor {
+            Some(actor) => actor.waiting_in(&self.cluster.view()),
+            None => self.view.waiting.iter().cloned().collect(),
+        }
+    }
+
+    fn quotas(&self) -> Option<Quotas> {
+        let may_see = self.actor.as_ref().is_none_or(|actor| actor.visibility.cluster_queues);
+        let quotas = || if may_see { self.cluster.quotas() } else { Quotas::default() };
+        self.cluster.view().sources().queues.is_live().then(quotas)
     }
 }
 
 impl Tasks {
+    fn views(&self, own: Sight, others: Vec<Sight>) -> Views {
+        Views { own, others, lacking: None, times: self.times(), now: self.clock.now() }
+    }
+
     /// With all that Pooldeck itself sees.
-    pub(super) fn whole_views(&self, own: &Cluster, task: &Task) -> Views {
-        let other = |name: &str| (name.into(), self.post_of(name).map(|post| post.cluster.view()));
-        let others = BTreeSet::from_iter(task.other_clusters()).into_iter().map(other).collect();
-        Views { own: own.view(), others }
+    pub(super) fn whole_views(&self, own: &Arc<Cluster>, task: &Task) -> Views {
+        let names = BTreeSet::from_iter(task.other_clusters());
+        let others =
+            names.iter().filter_map(|name| Some(Sight::whole(&self.post_of(name)?.cluster)));
+        let lacking =
+            names.iter().find(|name| self.post_of(name).is_none()).map(|name| (*name).into());
+        Views { lacking, ..self.views(Sight::whole(own), others.collect()) }
+    }
+
+    /// As the user may see them.
+    pub(super) fn views_of(&self, actors: &Actors) -> Views {
+        self.views(Sight::of(&actors.own), actors.others.iter().map(Sight::of).collect())
+    }
+
+    pub(super) fn own_view(&self, actor: &Actor) -> Views {
+        self.views(Sight::of(actor), Vec::new())
     }
 
     pub(super) async fn actors(&self, own: &Actor, others: Vec<&str>) -> Result<Actors, AuthError> {

@@ -54,6 +54,29 @@ impl TestDatabase {
         Self { folder, is_postgres, shared: None, as_root }
     }
 
+    /// As the manual says to make one.
+    pub async fn back_up(&self) -> TempDir {
+        let folder = tempfile::tempdir().unwrap();
+        let backup = folder.path().join("backup");
+        if self.is_postgres {
+            succeed(
+                Command::new("pg_dump").args(["--clean", "--file"]).arg(backup).arg(self.url()),
+            );
+        } else {
+            let copy = sqlx::query("VACUUM INTO $1").bind(backup.to_str().unwrap());
+            copy.execute(&mut self.execute("").await).await.unwrap();
+        }
+        folder
+    }
+
+    /// Over the database that is there, from the folder that `back_up` gave.
+    pub fn put_back(&self, folder: &Path) {
+        for extension in ["sqlite-wal", "sqlite-shm"] {
+            let _ = std::fs::remove_file(self.file().with_extension(extension));
+        }
+        self.restore(&folder.join("backup"));
+    }
+
     /// From a SQLite file, or from what `pg_dump` wrote.
     pub fn restore(&self, backup: &Path) {
         if self.is_postgres {

@@ -76,8 +76,10 @@ impl Replica {
             let mut connections = vec![Connection::fixed(&name, world.client())];
             connections
                 .extend(others.iter().map(|(name, it)| Connection::fixed(name, it.client())));
-            let clients =
-                connections.iter().map(|each| (each.name.clone(), world.client())).collect();
+            let clients = connections
+                .iter()
+                .map(|each| (each.name.clone(), world.client_of("cwic")))
+                .collect();
             let surroundings = Surroundings {
                 address: ([127, 0, 0, 1], 0).into(),
                 connections,

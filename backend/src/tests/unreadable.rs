@@ -15,7 +15,7 @@ async fn a_task_that_cannot_be_read_is_reported_and_can_be_cancelled(database: &
     replica.catch_up(&world).await;
     let drain = json!({ "kind": "drain", "nodes": [nodes[0]], "reason": "a bad fan" });
     for harm in [
-        r#"UPDATE tasks SET task = REPLACE(task, '"version":1', '"version":2')"#,
+        r#"UPDATE tasks SET task = REPLACE(task, '"version":2', '"version":3')"#,
         "UPDATE tasks SET task = SUBSTR(task, 1, 40)",
     ] {
         let started = replica.call("POST", "/tasks", drain.clone()).await;

@@ -51,6 +51,10 @@ pub enum Fault {
     HoldRequest(CancellationToken),
     /// The request lands, and its answer never comes.
     HoldAnswer,
+    /// The request lands, and its answer comes once this is cancelled.
+    DelayAnswer(CancellationToken),
+    /// The request lands, and a gateway's 504 comes back.
+    LoseAnswer,
     HeadersOnly,
     /// The body comes in one piece, at its end.
     Buffer,
@@ -144,6 +148,20 @@ impl World {
         self.misbehave(move |request| is_write(request, path_part).then(|| fault.clone()));
     }
 
+    /// Only the `nth` request that is `wanted`, from 0, meets the fault.
+    pub fn misbehave_once(
+        &self,
+        nth: usize,
+        wanted: impl Fn(&Seen) -> bool + Send + 'static,
+        fault: Fault,
+    ) {
+        let mut numbers = 0..;
+        self.caught.lock().clear();
+        self.misbehave(move |request| {
+            (wanted(request) && numbers.next() == Some(nth)).then(|| fault.clone())
+        });
+    }
+
     pub fn heal(&self) {
         *self.rule.lock() = None;
     }
@@ -167,11 +185,17 @@ impl World {
 
     /// For Pooldeck: through the gateway.
     pub fn client(&self) -> kube::Client {
+        self.client_of("pooldeck")
+    }
+
+    /// Its requests name this user agent.
+    pub fn client_of(&self, agent: &'static str) -> kube::Client {
         let world = self.clone();
         let gateway = tower::service_fn(move |request: Request<kube::client::Body>| {
             let world = world.clone();
             async move {
-                let (head, body) = request.into_parts();
+                let (mut head, body) = request.into_parts();
+                head.headers.insert(header::USER_AGENT, agent.parse().unwrap());
                 let request = Request::from_parts(head, body.collect_bytes().await.unwrap());
                 Ok::<_, Infallible>(world.gateway(request).await)
             }
@@ -179,7 +203,7 @@ impl World {
         kube::Client::new(gateway, "default")
     }
 
-    /// For the simulated controller and `cwic`.
+    /// For the simulated controller.
     pub fn direct_client(&self) -> kube::Client {
         kube::Client::new(self.server.lock().clone(), "default")
     }
@@ -193,8 +217,9 @@ impl World {
         self.seen.lock().push(request.clone());
         let fault = self.rule.lock().as_mut().and_then(|rule| rule(&request));
         let Some(fault) = fault else { return self.forward(request).await };
-        if let Fault::HoldAnswer = fault {
-            self.forward(request.clone()).await;
+        let mut answer = None;
+        if matches!(fault, Fault::HoldAnswer | Fault::DelayAnswer(_) | Fault::LoseAnswer) {
+            answer = Some(self.forward(request.clone()).await);
         }
         self.caught.lock().push(request.clone());
         match fault {
@@ -221,6 +246,11 @@ impl World {
                 self.forward(request).await
             }
             Fault::HoldAnswer => std::future::pending().await,
+            Fault::DelayAnswer(release) => {
+                release.cancelled().await;
+                answer.unwrap()
+            }
+            Fault::LoseAnswer => Response::builder().status(504).body(Body::empty()).unwrap(),
             Fault::HeadersOnly => Response::new(Body::from_stream(futures::stream::pending::<
                 std::io::Result<Bytes>,
             >())),

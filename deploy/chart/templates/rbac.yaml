@@ -14,7 +14,9 @@ rules:
   - {apiGroups: [compute.coreweave.com], resources: [nodepools], verbs: [list, watch]}
   - {apiGroups: [""], resources: [nodes, pods, events, namespaces], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
-  - {apiGroups: [kueue.x-k8s.io], resources: [workloads, localqueues, clusterqueues, resourceflavors], verbs: [list, watch]}
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads, localqueues, clusterqueues, resourceflavors]
+    verbs: [list, watch]
   - {apiGroups: [sunk.coreweave.com], resources: [sunkclusters], verbs: [list]}
   {{- if $settings.rbac }}
   {{- $prefix := $settings.rbac.prefix | default "" }}

@@ -2,15 +2,19 @@
 
 use crate::{
     api,
-    state::{Cluster, Modal},
+    state::{Cluster, Link, Live, Modal},
     ui::{Badge, Notice, Section, Tone, table},
+    url::with_query,
 };
 use gloo_net::http::Method;
 use leptos::{prelude::*, task::spawn_local};
 use pooldeck_shared::{
+    api::{Followed, Problem},
     tasks::{Message, TaskRow, TaskState},
     text::count,
 };
+use serde::de::DeserializeOwned;
+use std::sync::Arc;
 
 pub fn look(task: &TaskRow) -> (Tone, &'static str) {
     match task.state {
@@ -18,6 +22,7 @@ pub fn look(task: &TaskRow) -> (Tone, &'static str) {
         TaskState::Running => (Tone::Busy, "Running"),
         TaskState::Waiting => (Tone::Waiting, "Waiting"),
         TaskState::Paused => (Tone::Warning, "Paused"),
+        TaskState::Done if task.is_rolled_back => (Tone::Resting, "Rolled back"),
         TaskState::Done => (Tone::Good, "Done"),
         TaskState::Failed => (Tone::Danger, "Failed"),
         TaskState::Cancelled => (Tone::Resting, "Cancelled"),
@@ -99,6 +104,36 @@ pub fn task_notices(wanted: impl Fn(&TaskRow) -> bool + Send + Sync + 'static) -
         }
     };
     (move || own.get().into_iter().map(notice).collect_view()).into_any()
+}
+
+/// What a stream of tasks has said.
+pub struct Streamed<T: Send + Sync + 'static> {
+    /// It stays while there is no newer.
+    pub latest: Memo<Option<Arc<T>>>,
+    pub problem: Memo<Option<Problem>>,
+}
+
+pub fn streamed<T>(query: &[(&str, &str)]) -> Streamed<T>
+where
+    T: Clone + DeserializeOwned + PartialEq + Send + Sync + 'static,
+{
+    let path = with_query(Cluster::get().api("/stream"), query);
+    let live = Live::<Followed<T>>::open(move || path.clone());
+    let row = live.only();
+    let latest = Memo::new(move |last: Option<&Option<Arc<T>>>| match row.get().as_deref() {
+        Some(Followed::Answer(answer)) => Some(answer.clone().into()),
+        _ => last.cloned().flatten(),
+    });
+    let problem = Memo::new(move |_| match (live.link.get(), row.get().as_deref()) {
+        (Link::Lost(Some(problem)), _) => Some(*problem),
+        (Link::Lost(None), _) => Some(*api::problem(
+            "This may be out of date",
+            "Pooldeck does not answer. The page tries again.",
+        )),
+        (_, Some(Followed::Problem(problem))) => Some(Problem::clone(problem)),
+        _ => None,
+    });
+    Streamed { latest, problem }
 }
 
 /// Pauses or cancels it. Neither needs a review, and both can be asked for twice.

@@ -99,7 +99,7 @@ pub fn Review(
 fn results(answer: &NodeActionAnswer, tone: Tone, word: &'static str) -> AnyView {
     let mut nodes = answer.nodes.clone();
     nodes.sort_by_key(|node| node.refusal.is_none());
-    let row = |NodeResult { name, refusal, unknown }| {
+    let row = |NodeResult { name, refusal, unknown, .. }| {
         let result = match refusal {
             Some(why) => view! {
                 <Badge tone=Tone::Warning text=if unknown { "Unknown" } else { "Left alone" } />

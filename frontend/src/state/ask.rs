@@ -3,12 +3,11 @@
 use super::PoolId;
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::{Edit, Manifest, PoolFile, PoolRow, Problem, Written},
+    api::{Edit, Manifest, PoolFile, PoolRow, Problem, TaskRequest, Written},
     editor::change::Setting,
     manifest::merge::Conflict,
     model::{Cwic, Pool},
     review::maintenance::NodeAction,
-    tasks::Goal,
 };
 use std::sync::Arc;
 
@@ -27,7 +26,7 @@ pub enum Ask {
 /// What needs a task's review. The last two have its id and its title.
 #[derive(Clone)]
 pub enum TaskAsk {
-    Start(Goal),
+    Start(Box<TaskRequest>),
     Resume(String, String),
     Undo(String, String),
 }

@@ -3,7 +3,9 @@
 use crate::{api, clock::Clock, glue};
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::{ClusterInfo, Frame, NodeDetail, NodeRow, PoolDetail, PoolRow, Problem, Sources},
+    api::{
+        ClusterInfo, Followed, Frame, NodeDetail, NodeRow, PoolDetail, PoolRow, Problem, Sources,
+    },
     workloads::fuzzball::Target,
 };
 use serde::de::DeserializeOwned;
@@ -46,6 +48,12 @@ impl Row for Target {
 
 /// The one row of a topic that only says when to ask again.
 impl Row for String {
+    fn key(&self) -> String {
+        "mark".into()
+    }
+}
+
+impl<T: DeserializeOwned + PartialEq + Send + Sync + 'static> Row for Followed<T> {
     fn key(&self) -> String {
         "mark".into()
     }

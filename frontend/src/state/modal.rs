@@ -1,10 +1,7 @@
 //! Which dialog is open, as plain data: anything may ask for one, and only the shell renders it.
 
 use super::{Ask, PoolId, Proposal, Review, submit::Submission};
-use pooldeck_shared::{
-    api::{PoolDetail, PoolRow, Problem},
-    tasks::TaskDetail,
-};
+use pooldeck_shared::api::{PoolDetail, PoolRow, Problem};
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -12,12 +9,15 @@ pub enum Modal {
     Scale(Arc<PoolRow>),
     /// The review of a change.
     Change(Ask),
-    /// These three ask what the task is to do, and lead to its review.
+    /// These four ask what the task is to do, and lead to its review.
     Drain(Vec<String>),
     Rollout(Arc<PoolDetail>),
     /// With the number of Nodes to propose.
     Move(Arc<PoolRow>, Option<i64>),
-    CancelTask(Arc<TaskDetail>),
+    /// For the run of this name.
+    MakeRoom(String),
+    /// With the task's id and its title.
+    CancelTask(String, String),
     /// A change that was sent from a dialog that has been closed since.
     Resume(Submission),
     Ticket(PoolId, TicketSubject),

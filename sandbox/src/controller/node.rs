@@ -77,7 +77,13 @@ fn copy_metadata(node: &mut Value, old_spec: &Value, spec: &Value) {
     }
     let mut taints = vec![own_taint(has_gpus(node))];
     taints.extend_from_slice(items(&spec["nodeTaints"]));
-    node["spec"]["taints"] = taints.into();
+    let is_pools = |taint: &&Value| {
+        let mut all = taints.iter().chain(items(&old_spec["nodeTaints"]));
+        all.any(|known| known["key"] == taint["key"])
+    };
+    let own =
+        Vec::from_iter(items(&node["spec"]["taints"]).iter().filter(|it| !is_pools(it)).cloned());
+    node["spec"]["taints"] = [taints, own].concat().into();
 }
 
 fn report_activity(node: &mut Value, world: &World) {

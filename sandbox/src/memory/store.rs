@@ -277,7 +277,9 @@ impl Store {
         check_preconditions(&object, &body["preconditions"])?;
         let mut write = Write::Remove;
         if !items(&object["metadata"]["finalizers"]).is_empty() {
-            object["metadata"]["deletionTimestamp"] = timestamp(now()).into();
+            if object["metadata"]["deletionTimestamp"].is_null() {
+                object["metadata"]["deletionTimestamp"] = timestamp(now()).into();
+            }
             write = Write::Put;
         }
         Ok(if options.dry_run { object } else { self.commit(address.key(), write, object) })

@@ -20,7 +20,7 @@ pub use fleet::{FleetFrame, FleetMatch, FleetMatches, FleetPool, FleetPools};
 pub use frame::{Frame, HEARTBEAT};
 pub use history::{Change, History};
 pub use nodes::{
-    CwicAnswer, CwicRequest, NodeActionAnswer, NodeActionRequest, NodeResult, SetAside,
+    CwicAnswer, CwicRequest, NodeActionAnswer, NodeActionRequest, NodeResult, Obstacle, SetAside,
 };
 pub use pools::{
     Deleted, Deletion, Edit, NewPool, Plan, PlanAction, PlannedPool, Plans, PoolFile, PoolSync,
@@ -36,4 +36,4 @@ pub use rows::*;
 pub use sign_in::{PAGE_USER_HEADER, PAGE_USER_PARAMETER, SIGN_IN_FAILURE_META, SignInFailure};
 pub use sources::{Source, Sources, Trouble, TroubleKind};
 pub use splices::{Splice, splices};
-pub use tasks::{Donors, TaskAnswer, TaskDecision, TaskList, TaskPause, TaskRequest};
+pub use tasks::{Donors, Followed, TaskAnswer, TaskDecision, TaskList, TaskPause, TaskRequest};

@@ -37,6 +37,16 @@ pub struct NodeResult {
     /// The write was sent and its answer lost, so it may have been made after all.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unknown: bool,
+    /// If it is known not to have been written.
+    #[serde(skip)]
+    pub obstacle: Option<Obstacle>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Obstacle {
+    /// It can go by itself.
+    Passing,
+    Lasting,
 }
 
 #[apply(wire!)]

@@ -17,6 +17,9 @@ pub struct Session {
     pub clusters: Vec<String>,
     pub catalog: Catalog,
     pub prices: PriceList,
+    /// The names of those that a task can keep to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub windows: Vec<String>,
 }
 
 #[apply(wire!)]

@@ -2,13 +2,20 @@
 
 use crate::{
     review::{Consent, Impact},
-    tasks::{Donor, Goal, Resize, TaskRow, TaskState},
+    tasks::{Donor, Goal, Resize, TaskRow, TaskState, Times, Timing},
+    time::parse_timestamp,
 };
 
 #[apply(wire!)]
 pub struct TaskRequest {
     #[serde(flatten)]
     pub goal: Goal,
+    /// It takes no step before this time, in RFC 3339.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_before: Option<String>,
+    /// It keeps to the window that has this name in the settings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub window: Option<String>,
     pub reason: Option<String>,
     /// The review's `confirmWord`, where the task can end work.
     pub confirm: Option<String>,
@@ -21,7 +28,35 @@ pub struct TaskRequest {
 
 impl TaskRequest {
     pub fn new(goal: Goal) -> Self {
-        Self { goal, reason: None, confirm: None, reviewed: None, dry_run: false }
+        Self {
+            goal,
+            not_before: None,
+            window: None,
+            reason: None,
+            confirm: None,
+            reviewed: None,
+            dry_run: false,
+        }
+    }
+
+    /// The error says what is wrong.
+    pub fn timing(&self, times: &Times) -> Result<Timing, String> {
+        if let Some(name) = self.window.as_ref().filter(|name| !times.windows.contains_key(*name)) {
+            let known = Vec::from_iter(times.windows.keys().map(String::as_str)).join(", ");
+            let advice = if known.is_empty() {
+                "Add it to their windows".into()
+            } else {
+                format!("They have {known}")
+            };
+            return Err(format!("The settings have no window {name}. {advice}."));
+        }
+        let advice = "notBefore takes a time in RFC 3339, such as 2027-03-01T22:00:00Z.";
+        let not_before = self.not_before.as_deref().map(|time| parse_timestamp(time).ok_or(advice));
+        Ok(Timing {
+            not_before: not_before.transpose()?,
+            window: self.window.clone(),
+            passes: Vec::new(),
+        })
     }
 
     pub fn consent(&self) -> Consent<'_> {
@@ -29,7 +64,7 @@ impl TaskRequest {
     }
 }
 
-/// The body of a pause.
+/// The body of a pause, and of a release.
 #[apply(wire!)]
 #[derive(Default)]
 #[serde(default)]
@@ -92,4 +127,12 @@ pub struct TaskList {
 pub struct Donors {
     /// Best first.
     pub donors: Vec<Donor>,
+}
+
+/// The one row of the topics `tasks` and `task`: what their routes answer, or why they do not.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Followed<T> {
+    Answer(T),
+    Problem(Box<super::Problem>),
 }

@@ -86,7 +86,14 @@ impl<'a> Ticket<'a> {
             ("Driver", label(label::DRIVER)),
             ("Runs on it", if runs.is_empty() { "none" } else { &runs }),
         ]);
-        self.header(&format!("Please look at the Node {}", node.name))
+        let hold = node.hold.as_ref().filter(|_| node.is_kept_out()).map(|hold| {
+            let since = hold.since.map_or("unknown".into(), timestamp);
+            let facts = self::facts(&[("Kept out since", &since), ("Because", &hold.why)]);
+            format!("\nWe keep work off it with a taint, and are billed for it.\n\n{facts}")
+        });
+        let wish = if hold.is_some() { "replace" } else { "look at" };
+        self.header(&format!("Please {wish} the Node {}", node.name))
+            + &hold.unwrap_or_default()
             + &format!("\n## {}\n\n{facts}", escape(&node.name))
             + &conditions_table(&node.conditions)
             + &events_table(events)

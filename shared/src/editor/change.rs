@@ -29,7 +29,7 @@ pub enum Setting {
     /// CKS stages no configuration by itself.
     ManualUpdates,
     /// Which pool gets free Nodes first.
-    Priority(i32),
+    Priority(Option<i32>),
 }
 
 impl Setting {
@@ -41,10 +41,11 @@ impl Setting {
             Self::TargetRacks(racks) => ("spec.targetRacks", Value::from(*racks)),
             Self::Driver(version) => ("spec.gpu.version", Value::from(version.as_str())),
             Self::ManualUpdates => ("spec.nodeConfigurationUpdateStrategy.type", MANUAL.into()),
-            Self::Priority(value) => ("spec.schedulingPriority.value", Value::from(*value)),
+            Self::Priority(Some(value)) => ("spec.schedulingPriority.value", Value::from(*value)),
+            Self::Priority(None) => ("spec.schedulingPriority", Value::Null),
         };
         let mut wanted = manifest::read_one(live_yaml)?.value();
-        Path::parse(field).set(&mut wanted, Some(value));
+        Path::parse(field).set(&mut wanted, Some(value).filter(|value| !value.is_null()));
         if let Self::Driver(_) = self {
             // The API server takes only one of the two.
             Path::parse("spec.gpu.release").set(&mut wanted, None);

@@ -46,4 +46,5 @@ pub(crate) enum Cause {
     MissingGpus,
     SlowLink,
     StuckTerminating,
+    Held,
 }

@@ -2,8 +2,9 @@
 
 use super::Owner;
 use crate::{
-    model::{Condition, Node, Pool, split_reasons},
-    review::maintenance::{is_ours, requester},
+    cks::state,
+    model::{Condition, Node, Pool, TASK_LABEL, split_reasons},
+    review::maintenance::{is_ours, requester, task_of},
     text::unique,
 };
 
@@ -23,6 +24,7 @@ pub(super) const ADVICE_FOR_KEPT: &str = "To have CKS replace it, turn disableUn
 /// What a cordon leads to. Worst first: of several reasons, the worst decides.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Course {
+    FailedReboot,
     Preemption,
     TriageAtOnce,
     DrainAndTriage,
@@ -108,6 +110,9 @@ impl Course {
         if node.is_preempted() {
             return Some(Self::Preemption);
         }
+        if node.state() == state::REBOOT_FAILED {
+            return Some(Self::FailedReboot);
+        }
         let of_reasons = node.cordon_reasons().map(|reason| Self::of_reason(reason, node)).min();
         let is_leaving = node.holding("CWNodeRemoval").is_some();
         of_reasons.or(Some(if is_leaving { Self::Removal } else { Self::Kubectl }))
@@ -179,7 +184,7 @@ impl Course {
             // The user is the one who can find out.
             Self::SomeonesCordon => Owner::You,
             Self::Kept => Owner::You,
-            Self::AdminHold | Self::Unknown => Owner::Coreweave,
+            Self::AdminHold | Self::Unknown | Self::FailedReboot => Owner::Coreweave,
             _ => Owner::Nobody,
         }
     }
@@ -187,6 +192,10 @@ impl Course {
     pub fn in_words(self, node: &Node) -> String {
         let who = self.requester(node);
         let words = match self {
+            Self::FailedReboot => &format!(
+                "It did not come back from {}. Ask Support to look at it.",
+                reboot_of(node)
+            ),
             Self::Preemption => {
                 "It is drained two minutes after the notice and gone within seven. The pool \
                  refills when capacity returns."
@@ -235,12 +244,18 @@ impl Course {
 
     pub fn reason(self, node: &Node) -> String {
         match self {
+            Self::FailedReboot => "a failed reboot".into(),
             Self::Preemption => "spot preemption".into(),
             Self::Removal => "removal".into(),
             Self::Kubectl => "kubectl cordon".into(),
             _ => Vec::from_iter(node.cordon_reasons()).join(", "),
         }
     }
+}
+
+pub(super) fn reboot_of(node: &Node) -> String {
+    let task = task_of(node).or(node.label(TASK_LABEL));
+    task.map_or("its reboot".into(), |task| format!("the reboot that the task {task} asked for"))
 }
 
 pub fn explain_cordon(node: &Node, pool: Option<&Pool>) -> Option<CordonStory> {

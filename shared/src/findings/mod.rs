@@ -11,6 +11,7 @@ mod degraded;
 pub mod doctor;
 mod faults;
 mod finding;
+mod holds;
 mod nodes;
 pub mod ownership;
 mod pending;
@@ -49,6 +50,7 @@ pub fn diagnose(scene: &Scene) -> Vec<Finding> {
         findings.extend(unused::find(scene));
         findings.extend(nodes::find(scene));
         findings.extend(degraded::find(scene));
+        findings.extend(holds::find(scene));
         findings.extend(terminating::find(scene));
         findings.extend(nodes::out_of_service(scene, &findings));
         findings.extend(pending::find(scene, &findings));

@@ -2,7 +2,7 @@
 
 use super::{
     Cause, Deadline, Finding, Owner, Remedy,
-    cordon::Course,
+    cordon::{Course, reboot_of},
     deadline::{CKS_TIMEOUT, out_since},
 };
 use crate::{
@@ -126,7 +126,8 @@ fn failed(scene: &Scene) -> Option<Finding> {
     let title = format!("{} failed to reboot", count(failed.len(), "Node"));
     let finding =
         Finding::new(Cause::RebootFailed, Owner::Coreweave, title, "It did not come back.");
-    Some(finding.evidence(failed.iter().copied().map(state_of)).on(failed))
+    let line = |node: &&Node| format!("{}, after {}", state_of(node), reboot_of(node));
+    Some(finding.evidence(failed.iter().map(line)).on(failed))
 }
 
 fn state_of(node: &Node) -> String {

@@ -3,7 +3,7 @@
 use super::capacity::{Capacity, Occupant, Question, request, resources_of};
 use crate::{
     cks::{self, label},
-    model::{Doubt, Group, HIDDEN, NODE_NAME, PodTerm, Shape, Taint},
+    model::{Doubt, Group, HIDDEN, HOLD_KEY, NODE_NAME, PodTerm, Shape, Taint},
 };
 
 /// The first test that a Node fails, in the order in which they are made.
@@ -40,9 +40,11 @@ pub(super) struct Options {
     pub doubt: Option<Doubt>,
 }
 
-/// Kubernetes and CKS put these on a Node while it is out of service.
+/// Kubernetes, CKS and Pooldeck put these on a Node while it is out of service.
 fn is_passing(taint: &Taint) -> bool {
-    taint.key.starts_with("node.kubernetes.io/") || cks::OWN_TAINTS[2..4].contains(&&*taint.key)
+    taint.key.starts_with("node.kubernetes.io/")
+        || cks::OWN_TAINTS[2..4].contains(&&*taint.key)
+        || taint.key == HOLD_KEY
 }
 
 impl Capacity<'_> {
@@ -69,17 +71,18 @@ impl Capacity<'_> {
                 |taint| if is_passing(taint) { Access::OutOfService } else { Access::Tainted };
             blocking.map(access).min().unwrap_or(Access::Open)
         }));
-        let cordon = Taint {
-            key: "node.kubernetes.io/unschedulable".into(),
-            effect: "NoSchedule".into(),
-            ..Taint::default()
-        };
-        let tolerates_cordon = constraints.tolerates(&cordon);
+        let (tolerates_cordon, tolerates_hold) =
+            (constraints.tolerates_cordon(), constraints.tolerates_hold());
         for (place, access) in access.iter_mut().enumerate() {
             *access = (*access).min(by_taints[self.taints.of_node[place]]);
             if !self.in_service[place] {
                 let node = &self.hosts[place].node;
-                let is_tolerated = tolerates_cordon && node.cordoned && node.is_ready();
+                let is_tolerated = if node.cordoned {
+                    tolerates_cordon
+                } else {
+                    tolerates_hold && node.hold.is_some()
+                };
+                let is_tolerated = is_tolerated && node.is_ready();
                 let out = if is_tolerated { Access::ToleratedCordon } else { Access::OutOfService };
                 *access = (*access).min(out);
             }

@@ -3,6 +3,8 @@
 mod access;
 mod catalog;
 pub mod command;
+mod freeze;
+mod hold;
 mod kube_event;
 mod level;
 mod measured;
@@ -19,7 +21,7 @@ mod waiting;
 mod work;
 
 pub use self::{
-    access::*, catalog::*, kube_event::*, level::*, measured::*, node::*, pool::*, prices::*,
-    resources::*, scene::*, tier::*, usage::*, waiting::*, work::*,
+    access::*, catalog::*, freeze::*, hold::*, kube_event::*, level::*, measured::*, node::*,
+    pool::*, prices::*, resources::*, scene::*, tier::*, usage::*, waiting::*, work::*,
 };
 pub use command::{Cwic, shell};

@@ -4,6 +4,7 @@ use crate::{
     cks::{label, state, unconfirmed},
     json,
     model::{
+        hold::{HOLD_KEY, Hold},
         resources::{Resources, is_gpu_share},
         tier::Tier,
     },
@@ -97,6 +98,8 @@ fn text(value: &Value) -> Text {
 #[derive(Default)]
 pub struct Node {
     pub name: Text,
+    #[serde(skip)]
+    pub uid: Text,
     pub ip: Text,
     pub created: Option<Seconds>,
     /// Sorted by key.
@@ -105,6 +108,8 @@ pub struct Node {
     pub conditions: Vec<Condition>,
     pub cordoned: bool,
     pub cordon_reason: Option<Text>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<Box<Hold>>,
     pub kubelet: Text,
     pub allocatable: Resources,
     /// What else it offers, such as `pods` and `rdma/ib`.
@@ -199,9 +204,12 @@ impl Node {
         holds.into_iter().find_map(|(hold, kind)| Some((hold, self.holding(kind)?)))
     }
 
-    /// It takes no new work, by CKS's word or by Slurm's.
+    /// It takes no new work, by CKS's word, by Slurm's, or by a hold.
     pub fn is_out_of_service(&self) -> bool {
-        self.is_unavailable() || state::is_failure(self.state()) || self.slurm_hold().is_some()
+        self.is_unavailable()
+            || state::is_failure(self.state())
+            || self.slurm_hold().is_some()
+            || self.hold.is_some()
     }
 
     pub fn cordon_reasons(&self) -> impl Iterator<Item = &str> + Clone {
@@ -210,6 +218,22 @@ impl Node {
 
     pub fn is_set_aside(&self) -> bool {
         self.label(SET_ASIDE_LABEL).is_some()
+    }
+
+    /// As it would be without its hold.
+    pub fn released(&self) -> Self {
+        let taints = self.taints.iter().filter(|taint| taint.key != HOLD_KEY).cloned().collect();
+        Self { taints, hold: None, ..self.clone() }
+    }
+
+    /// It is held for being suspect, and not for a moment to make room.
+    pub fn is_kept_out(&self) -> bool {
+        self.hold.as_ref().is_some_and(|hold| !hold.makes_room)
+    }
+
+    /// A rollout leaves it alone.
+    pub fn is_passed_over(&self) -> bool {
+        self.is_set_aside() || self.is_kept_out()
     }
 
     pub fn is_preempted(&self) -> bool {

@@ -84,6 +84,12 @@ pub enum Code {
     Pick,
     TwoDrivers,
     NotHeld,
+    Returning,
+    Unevictable,
+    Gang,
+    Restart,
+    Lapse,
+    Freeze,
 
     // What is not known.
     UnknownPods,

@@ -44,6 +44,8 @@ fn managed(scene: &ReviewScene) -> Option<Effect> {
     Some(effect)
 }
 
+const DRIVER: &str = "GPU Driver";
+
 fn new_profile(scene: &ReviewScene, old: &Version, new: &Version) -> Option<Effect> {
     let status = &scene.pool.status;
     let strategy = new.spec.update_strategy.as_str();
@@ -56,6 +58,22 @@ fn new_profile(scene: &ReviewScene, old: &Version, new: &Version) -> Option<Effe
         return None;
     }
 
+    let active = status.active_revision();
+    let mut riders = Vec::from_iter(status.pending.iter().flat_map(|it| it.changes_from(active)));
+    // The driver that was pending gives way to the one that the manifest now names.
+    let dropped =
+        Vec::from_iter(riders.extract_if(.., |it| has_new_driver && it.starts_with(DRIVER)));
+    let runs_it = |wanted: &String| {
+        let version = active.and_then(|active| active.version(DRIVER));
+        version.is_some_and(|version| version.split('.').next() == Some(wanted))
+    };
+    if has_new_driver && !has_new_image && riders.is_empty() && new.spec.driver.iter().any(runs_it)
+    {
+        let effect = Effect::info(Code::Pending, 0)
+            .title("This drops the update that was pending")
+            .detail("The pool's configuration has this driver already, so nothing is staged.");
+        return (!dropped.is_empty()).then(|| effect.evidence(dropped));
+    }
     let nodes = scene.present();
     let reboots = format!(
         "{} a reconfigure reboot, an hour or more each",
@@ -69,12 +87,8 @@ fn new_profile(scene: &ReviewScene, old: &Version, new: &Version) -> Option<Effe
             .title("A new Node configuration is left pending")
             .detail(format!("The strategy is {strategy}. Once you stage it, {reboots}.")),
     };
-    let riders = status
-        .pending
-        .iter()
-        .flat_map(|pending| pending.changes_from(status.active_revision()))
-        .map(|change| format!("This also stages the update that was waiting: {change}"));
-    Some(effect.evidence(riders.collect()))
+    let line = |change: String| format!("This also stages the update that was waiting: {change}");
+    Some(effect.evidence(riders.into_iter().map(line).collect()))
 }
 
 fn metadata_keys<'a>(version: &Version<'a>) -> impl Iterator<Item = &'a String> {

@@ -96,6 +96,11 @@ impl Effect {
         Self { workloads: Some(ids.into_iter().map(String::from).collect()), runs, ..self }
     }
 
+    /// A review that showed other ids than these is no consent to it.
+    pub(crate) fn consented_for(self, ids: Vec<String>) -> Self {
+        Self { workloads: Some(ids), ..self }
+    }
+
     /// Whether one of `others` already says all that this says.
     pub(super) fn is_within(&self, others: &[Self]) -> bool {
         others.iter().any(|other| {

@@ -1,56 +1,57 @@
 //! What a task is told of its clusters in one round.
 
+use super::calendar::Times;
 use crate::{
     cks::REBOOTS_FOR_SUPPORT,
-    model::{Host, Scene},
+    model::{Host, Node, Resources, Scene, Waiting, queues::Quotas},
     time::Seconds,
 };
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
-/// All the Nodes of a task's own cluster.
-pub trait Nodes: Sync {
-    fn named(&self, name: &str) -> Option<&Host>;
-    fn pool_of(&self, name: &str) -> Option<Scene<'_>>;
-    /// How many wait for a reboot, or are in one.
+/// One cluster, as someone sees it.
+pub trait Picture: Sync {
+    fn name(&self) -> &str;
+    fn host(&self, name: &str) -> Option<&Host>;
+    fn hosts(&self) -> Vec<&Host>;
+    fn pools(&self) -> Vec<Scene<'_>>;
+    fn pool_of(&self, node: &str) -> Option<Scene<'_>>;
+    /// How many Nodes wait for a reboot, or are in one.
     fn rebooting(&self) -> usize;
+    fn waiting(&self) -> Vec<Arc<Waiting>>;
+    /// `None` while Kueue is there and cannot be read.
+    fn quotas(&self) -> Option<Quotas>;
 }
 
 /// Only what is live belongs here: a pool or a Node that is missing is taken to be gone.
+/// A cluster is given by its name, and the task's own as `None`.
 pub struct Facts<'a> {
     pub now: Seconds,
+    pub times: &'a Times,
+    pub own: &'a dyn Picture,
+    pub others: Vec<&'a dyn Picture>,
     /// Nodes that other tasks work on.
     pub taken: BTreeSet<String>,
-    nodes: &'a dyn Nodes,
-    /// Each with its cluster, which is `None` for the task's own.
-    scenes: Vec<(Option<&'a str>, Scene<'a>)>,
 }
 
 impl<'a> Facts<'a> {
-    pub fn new(now: Seconds, nodes: &'a dyn Nodes) -> Self {
-        Self { now, nodes, taken: BTreeSet::new(), scenes: Vec::new() }
+    pub(super) fn at(&self, cluster: Option<&str>) -> Option<&'a dyn Picture> {
+        let Some(name) = cluster else { return Some(self.own) };
+        self.others.iter().copied().find(|other| other.name() == name)
     }
 
-    pub fn add_pool(&mut self, cluster: Option<&'a str>, scene: Scene<'a>) {
-        self.scenes.push((cluster, scene));
-    }
-
-    pub(super) fn host(&self, name: &str) -> Option<&'a Host> {
-        self.nodes.named(name)
-    }
-
-    fn scenes_in(&self, cluster: Option<&str>) -> impl Iterator<Item = Scene<'a>> {
-        self.scenes.iter().filter(move |(own, _)| *own == cluster).map(|(_, scene)| *scene)
+    fn pools_in(&self, cluster: Option<&str>) -> impl Iterator<Item = Scene<'a>> + use<'a> {
+        self.at(cluster).into_iter().flat_map(Picture::pools)
     }
 
     /// A pool that is being deleted is as good as gone.
     pub(super) fn pool(&self, cluster: Option<&str>, uid: &str) -> Option<Scene<'a>> {
-        self.scenes_in(cluster).find(|scene| scene.pool.uid == uid && !scene.pool.deleting)
+        self.pools_in(cluster).find(|scene| scene.pool.uid == uid && !scene.pool.deleting)
     }
 
     /// By its key, or by a name that only one pool has.
     pub fn pool_named(&self, cluster: Option<&str>, name: &str) -> Result<Scene<'a>, String> {
         let is_meant = |scene: &Scene| scene.pool.key() == name || scene.pool.name == name;
-        match self.scenes_in(cluster).filter(is_meant).collect::<Vec<_>>()[..] {
+        match self.pools_in(cluster).filter(is_meant).collect::<Vec<_>>()[..] {
             [only] if only.pool.deleting => Err(format!("{name} is being deleted.")),
             [only] => Ok(only),
             [] => Err(format!("There is no pool {name} that you may see.")),
@@ -58,12 +59,16 @@ impl<'a> Facts<'a> {
         }
     }
 
-    pub(super) fn pool_of(&self, node: &str) -> Option<Scene<'a>> {
-        self.nodes.pool_of(node)
+    /// Whether it offers fewer GPUs than it has. One that has yet to report offers none.
+    pub(super) fn lacks_gpus(&self, node: &Node) -> bool {
+        let installed = self.own.pool_of(&node.name).and_then(|scene| scene.gpus_per_node());
+        let installed = installed.unwrap_or(0);
+        let is_silent = installed > 0 && node.allocatable == Resources::default();
+        is_silent || node.missing_gpus(installed) > 0
     }
 
     /// How many more reboots the cluster can take without Support.
     pub(super) fn room_for_reboots(&self) -> usize {
-        (REBOOTS_FOR_SUPPORT - 1).saturating_sub(self.nodes.rebooting())
+        (REBOOTS_FOR_SUPPORT - 1).saturating_sub(self.own.rebooting())
     }
 }

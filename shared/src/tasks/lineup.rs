@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 pub struct Candidate {
     pub name: String,
     pub is_idle: bool,
-    /// It is in service, so a failure after its reboot would say something.
+    /// It is in service with all of its GPUs, so a failure after its reboot would say something.
     pub is_healthy: bool,
     /// The NVL72 rack that would have one more Node out.
     pub rack: Option<String>,
@@ -40,10 +40,11 @@ pub struct Batch {
 
 impl Lineup {
     pub fn of(scene: &Scene) -> Self {
+        let installed = scene.gpus_per_node().unwrap_or(0);
         let candidate = |host: &Host| Candidate {
             name: host.node.name.to_string(),
             is_idle: scene.pods_known && host.is_empty(),
-            is_healthy: !host.node.is_out_of_service(),
+            is_healthy: !host.node.is_out_of_service() && host.node.missing_gpus(installed) == 0,
             rack: host.node.nvlink_domain().filter(|_| !host.node.is_unavailable()).map(Into::into),
         };
         let is_due = |host: &&Host| step(&host.node, &scene.pool.status) == RolloutStage::Outdated;

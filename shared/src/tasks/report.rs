@@ -1,29 +1,21 @@
 //! A task as it is shown.
 
-use super::{
-    Facts, Goal, LogLine, Message, Stage, Task, TaskState, explain::runs_on_two_drivers,
-    member::Member, rolling::Trust, side::Size,
-};
-use crate::{
-    cks::label,
-    model::Host,
-    time::{HOUR, MINUTE, Seconds},
-    withheld::WITHHELD,
-};
-
-/// CoreWeave's figure for a reconfigure reboot, until the task has measured its own.
-const USUAL_RECONFIGURE: Seconds = HOUR;
+use super::{Facts, Goal, LogLine, Message, Stage, Task, TaskState, kinds::Work, member::Member};
+use crate::{model::Host, time::Seconds, withheld::WITHHELD};
 
 #[apply(wire!)]
 pub struct TaskRow {
     pub id: String,
-    /// `drain`, `rollout` or `move`.
+    /// `drain`, `rollout`, `move` or `makeRoom`.
     pub kind: String,
     pub title: String,
     pub state: TaskState,
     /// What it does or waits for, why it is paused, or how it ended.
     pub status: Message,
     pub is_undoing: bool,
+    /// For a rollout: it has been resumed for an older configuration than it was started for.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_rolled_back: bool,
     /// In Nodes.
     pub done: usize,
     pub total: usize,
@@ -42,7 +34,7 @@ pub struct TaskRow {
 pub struct TaskNode {
     pub name: String,
     pub stage: Stage,
-    /// What it runs now. Empty if that is unknown.
+    /// What it runs, or ran when the task ended. Empty if that is unknown.
     pub version: String,
     pub runs: Vec<String>,
     pub why: Option<String>,
@@ -67,9 +59,13 @@ pub struct TaskDetail {
     pub row: TaskRow,
     pub goal: Goal,
     pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_before: Option<Seconds>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub window: Option<String>,
     pub members: Vec<TaskNode>,
     pub sides: Vec<TaskPool>,
-    /// For a rollout: its end, if every Node is idle when its turn comes.
+    /// For a rollout: its end, if every Node is idle when its turn comes. It counts windows and freezes.
     pub earliest_end: Option<Seconds>,
     /// Runs that have Nodes of two drivers now.
     pub on_two_drivers: Vec<String>,
@@ -87,39 +83,25 @@ impl Task {
         for text in sayings.filter_map(|said| said.detail.as_mut()).chain(&mut task.reason) {
             *text = WITHHELD.into();
         }
-        match &mut task.goal {
-            Goal::Drain(_) => {}
-            Goal::Rollout(goal) => goal.cordon_runs.fill(WITHHELD.into()),
-            Goal::Move(goal) => {
-                goal.from.clear();
-                task.sides.truncate(1);
-            }
-        }
+        task.work.withhold();
         task
     }
 
     pub fn row(&self) -> TaskRow {
-        let (done, total) = match (&self.goal, self.sides.first()) {
-            (Goal::Move(_), Some(receiver)) => {
-                let change = |target: i64| target.abs_diff(receiver.start) as usize;
-                (change(receiver.target), change(receiver.goal))
-            }
-            _ => (self.names(|member| member.stage.is_through()).len(), self.members.len()),
-        };
-        let mut pools = self.pools.clone();
-        let donors =
-            self.sides.iter().filter(|it| it.cluster.is_none() && !self.pools.contains(&it.pool));
-        pools.extend(donors.map(|side| side.pool.clone()));
+        let (goal, (done, total)) = (self.goal(), self.work.progress());
+        let own = self.resized_pools().filter(|(cluster, _)| cluster.is_none());
+        let donors = own.map(|(_, key)| key.to_owned()).filter(|key| !self.pools.contains(key));
         TaskRow {
             id: self.id.clone(),
-            kind: self.goal.kind().into(),
-            title: self.goal.title(),
+            kind: goal.kind().into(),
+            title: goal.title(),
             state: self.state,
             status: self.status.clone(),
             is_undoing: self.is_undoing,
+            is_rolled_back: matches!(&self.work, Work::Rollout(it) if it.is_rolled_back),
             done,
             total,
-            pools,
+            pools: self.pools.iter().cloned().chain(donors).collect(),
             nodes: self.nodes(),
             started_by: self.started_by.clone(),
             actor: self.actor.clone(),
@@ -128,66 +110,44 @@ impl Task {
         }
     }
 
-    /// `facts` are as the reader may see them.
+    /// `facts` are as the reader may see them. One that has ended is shown as it was then.
     pub fn detail(&self, facts: &Facts) -> TaskDetail {
-        let member = |member: &Member| {
-            let host = facts.host(&member.name);
-            TaskNode {
-                name: member.name.clone(),
-                stage: member.stage,
-                version: host.map(version_of).unwrap_or_default(),
-                runs: host.map(Host::workloads).unwrap_or_default(),
-                why: member.why.clone(),
-            }
+        let (turn, is_open) = (self.turn(facts), !self.state.has_ended());
+        let member = |member: &Member| TaskNode {
+            name: member.name.clone(),
+            stage: member.stage,
+            version: member.version_in(facts),
+            runs: facts
+                .own
+                .host(&member.name)
+                .filter(|_| is_open)
+                .map(Host::workloads)
+                .unwrap_or_default(),
+            why: member.why.clone(),
         };
-        let sides = self.sides.iter().map(|side| TaskPool {
+        let sides = self.sides().iter().map(|side| TaskPool {
             cluster: side.cluster.clone(),
             pool: side.pool.clone(),
-            start: side.start,
+            start: side.before,
             target: side.target,
             goal: side.goal,
-            present: side.scene(facts).map(|scene| Size::of(&scene).present),
+            present: side.present,
         });
-        let is_open = !self.state.has_ended();
-        let rolled =
-            self.staged.as_ref().and_then(|it| facts.pool(None, &it.uid)).filter(|_| is_open);
+        let rollout = if let Work::Rollout(rollout) = &self.work { Some(rollout) } else { None };
+        let rollout = rollout.filter(|_| is_open);
+        let is_heading_on = self.state.is_going() && !self.is_undoing;
         TaskDetail {
             row: self.row(),
-            goal: self.goal.clone(),
+            goal: self.goal(),
             reason: self.reason.clone(),
-            members: self.members.iter().map(member).collect(),
+            not_before: self.timing.not_before,
+            window: self.timing.window.clone(),
+            members: self.work.parts().crew.iter().flat_map(|it| &it.members).map(member).collect(),
             sides: sides.collect(),
-            earliest_end: self.earliest_end(facts.now),
-            on_two_drivers: rolled.as_ref().map(runs_on_two_drivers).unwrap_or_default(),
-            undo: if is_open { self.undo_in_words(facts) } else { Vec::new() },
+            earliest_end: rollout.filter(|_| is_heading_on).and_then(|it| it.earliest_end(&turn)),
+            on_two_drivers: rollout.map(|it| it.runs_on_two_drivers(facts)).unwrap_or_default(),
+            undo: if is_open { self.work.undo_in_words(&turn) } else { Vec::new() },
             log: self.log.clone(),
         }
     }
-
-    fn earliest_end(&self, now: Seconds) -> Option<Seconds> {
-        let Goal::Rollout(goal) = &self.goal else { return None };
-        let left = self.names(|member| !member.stage.is_through()).len() as i64;
-        if !self.state.is_going() || self.is_undoing || left == 0 {
-            return None;
-        }
-        let measured: Vec<Seconds> = self.members.iter().filter_map(Member::reboot_took).collect();
-        let average = measured.iter().sum::<Seconds>().checked_div(measured.len() as i64);
-        let each = average.unwrap_or(USUAL_RECONFIGURE);
-        let out = self.members.iter().filter(|member| member.stage == Stage::Rebooting);
-        let began = out.map(|member| member.since).min().unwrap_or(now).max(now - each);
-        let (start, left) = match self.trust(goal, now) {
-            Trust::NeedsCanary if left > 1 => (began + each + goal.soak(), left - 1),
-            Trust::SoakingUntil(end) => (end, left),
-            _ => (began, left),
-        };
-        let waves = (left + i64::from(goal.at_once) - 1) / i64::from(goal.at_once);
-        Some((start + waves * each + MINUTE) / MINUTE * MINUTE)
-    }
-}
-
-fn version_of(host: &Host) -> String {
-    let parts = [("Driver", label::DRIVER), ("NCore", label::NCORE)];
-    let part =
-        |(name, key)| Some(format!("{name} {}", host.node.filled_label(key)?.split('-').next()?));
-    Vec::from_iter(parts.into_iter().filter_map(part)).join(" · ")
 }

@@ -1,11 +1,21 @@
 //! A task as it is stored, and what all kinds of task have in common.
 
-use super::{Facts, Goal, Stage, member::Member, message::Message, side::Side};
+use super::{
+    Facts, Goal, Message, Timing,
+    calendar::{Calendar, LONGEST_EXTENSION, Span},
+    goal::name_in,
+    kind::{Parts, Turn},
+    kinds::Work,
+    side::Side,
+    step::listed,
+};
 use crate::{
+    model::Freeze,
     review::{Impact, maintenance::Mandate},
     time::Seconds,
 };
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 const MOST_LOG_LINES: usize = 200;
 
@@ -47,21 +57,20 @@ pub struct LogLine {
     pub said: Message,
 }
 
-/// The configuration that a rollout was reviewed for.
+/// Steps have been failing for a reason that can pass.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Staged {
-    pub pool: String,
-    pub uid: String,
-    pub profile: String,
+pub(super) struct Retry {
+    pub since: Seconds,
+    pub at: Seconds,
+    pub why: String,
 }
 
-/// It is stored as JSON, so a field that changes needs a new version and a migration.
+/// It is stored as JSON, so a field that changes needs a new version and a migration in `stored`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Task {
-    version: u32,
+    pub(super) version: u32,
     pub id: String,
-    pub goal: Goal,
     pub reason: Option<String>,
     pub started_by: String,
     /// Whose permissions it acts with.
@@ -69,110 +78,134 @@ pub struct Task {
     pub started: Seconds,
     pub ended: Option<Seconds>,
     pub state: TaskState,
+    #[serde(default)]
+    pub timing: Timing,
     /// The outline of its latest review.
     pub ceiling: Impact,
     /// Tasks that have ended, whose cordons it may take over.
     pub succeeds: Vec<String>,
     /// The keys of the pools that it is about, without donors.
     pub pools: Vec<String>,
+    /// Tells the database in which a person last set it going from a restored copy.
+    pub home: Option<String>,
     pub(super) status: Message,
-    pub(super) members: Vec<Member>,
-    pub(super) sides: Vec<Side>,
-    pub(super) staged: Option<Staged>,
     pub(super) is_undoing: bool,
-    pub(super) evicted_at: Seconds,
-    /// Why the last eviction left Pods behind.
-    pub(super) held_back: Option<String>,
-    /// In a row.
-    pub(super) failed_evictions: u8,
     pub(super) stale_since: Option<Seconds>,
+    pub(super) retry: Option<Retry>,
     pub(super) log: Vec<LogLine>,
+    pub(super) work: Work,
 }
 
 impl Task {
-    const VERSION: u32 = 1;
+    pub(super) const VERSION: u32 = 2;
 
-    /// The error says why it cannot be done. A move must name its donors.
+    /// The error says why it cannot be done.
     pub fn plan(id: String, goal: Goal, user: &str, facts: &Facts) -> Result<Self, String> {
+        let work = Work::plan(goal, facts)?;
+        let nodes = work.nodes().into_iter();
+        let of_nodes =
+            BTreeSet::from_iter(nodes.filter_map(|it| Some(facts.own.pool_of(&it)?.pool.key())));
         let mut task = Self {
             version: Self::VERSION,
             id,
-            goal: goal.clone(),
             reason: None,
             started_by: user.into(),
             actor: user.into(),
             started: facts.now,
             ended: None,
             state: TaskState::Running,
+            timing: Timing::default(),
             ceiling: Impact::default(),
             succeeds: Vec::new(),
-            pools: Vec::new(),
+            pools: work
+                .goal()
+                .pool()
+                .map_or(of_nodes.into_iter().collect(), |pool| vec![pool.into()]),
+            home: None,
             status: Message::new("Starting."),
-            members: Vec::new(),
-            sides: Vec::new(),
-            staged: None,
             is_undoing: false,
-            evicted_at: 0,
-            held_back: None,
-            failed_evictions: 0,
             stale_since: None,
+            retry: None,
             log: Vec::new(),
+            work,
         };
-        match goal {
-            Goal::Drain(goal) => task.plan_drain(goal, facts)?,
-            Goal::Rollout(goal) => task.plan_rollout(goal, facts)?,
-            Goal::Move(goal) => task.plan_move(goal, facts)?,
-        }
         task.note(Message::new(format!("{user} started it.")), facts.now);
         Ok(task)
     }
 
-    /// `None` for one that a later Pooldeck has stored.
-    pub fn read(json: &str) -> Option<Self> {
-        serde_json::from_str(json).ok().filter(|task: &Self| task.version == Self::VERSION)
+    pub fn goal(&self) -> Goal {
+        self.work.goal()
     }
 
     pub fn mandate(&self) -> Mandate {
         Mandate::new(self.id.clone(), self.succeeds.clone())
     }
 
+    pub(super) fn sides(&self) -> &[Side] {
+        self.work.parts().sides
+    }
+
     /// The clusters of its donors, other than its own.
     pub fn other_clusters(&self) -> Vec<&str> {
-        self.sides.iter().filter_map(|side| side.cluster.as_deref()).collect()
+        self.sides().iter().filter_map(|side| side.cluster.as_deref()).collect()
     }
 
     /// Each pool whose target it sets, as its cluster and its key.
     pub fn resized_pools(&self) -> impl Iterator<Item = (Option<&str>, &str)> {
-        self.sides.iter().map(|side| (side.cluster.as_deref(), side.pool.as_str()))
+        self.sides().iter().map(|side| (side.cluster.as_deref(), side.pool.as_str()))
     }
 
-    /// What no other task may have meanwhile. A rollout takes each Node only when its turn comes.
-    pub fn claims(&self, cluster: &str) -> Vec<String> {
-        let of_side = |side: &Side| {
-            format!("target {} {}", side.uid, side.cluster.as_deref().unwrap_or(cluster))
-        };
-        let mut claims: Vec<String> = self.sides.iter().map(of_side).collect();
-        match &self.staged {
-            Some(staged) => claims.push(format!("rollout {} {cluster}", staged.uid)),
-            None => claims.extend(self.nodes().iter().map(|node| format!("node {node} {cluster}"))),
-        }
-        claims
+    /// What no other task may have meanwhile, by uid, each with its cluster.
+    pub fn claims(&self) -> Vec<(Option<&str>, String)> {
+        let targets =
+            self.sides().iter().map(|it| (it.cluster.as_deref(), format!("target {}", it.uid)));
+        targets.chain(self.work.claims().into_iter().map(|claim| (None, claim))).collect()
     }
 
     /// The Nodes that it works on now.
     pub fn nodes(&self) -> Vec<String> {
-        let is_rollout = self.staged.is_some();
-        self.names(|member| {
-            !is_rollout || member.stage.is_in_hand() || member.stage == Stage::Failed
-        })
+        self.work.nodes()
     }
 
-    pub(super) fn names(&self, wanted: impl Fn(&Member) -> bool) -> Vec<String> {
-        self.members.iter().filter(|member| wanted(member)).map(|it| it.name.clone()).collect()
+    /// Those, and the ones whose turn is to come.
+    pub fn members(&self) -> Vec<String> {
+        self.work.parts().crew.map(|crew| crew.names(|_| true)).unwrap_or_default()
     }
 
-    pub(super) fn at(&self, stage: Stage) -> Vec<String> {
-        self.names(|member| member.stage == stage)
+    pub(super) fn turn<'t, 'a>(&self, facts: &'t Facts<'a>) -> Turn<'t, 'a> {
+        let concerns = |freeze: &Freeze| {
+            let pools =
+                self.pools.iter().map(|key| (None, key.as_str())).chain(self.resized_pools());
+            let named = |(cluster, key): (Option<&str>, &str)| {
+                freeze.covers(cluster.unwrap_or(facts.own.name()), name_in(key))
+            };
+            freeze.pools.is_empty() || pools.into_iter().any(named)
+        };
+        let calendar = Calendar::new(&self.timing, facts.times, concerns);
+        Turn {
+            facts,
+            now: facts.now,
+            mandate: self.mandate(),
+            calendar: if self.is_undoing { calendar.with_only_freezes() } else { calendar },
+            actor: self.actor.clone(),
+            reason: self.reason.clone(),
+            is_undoing: self.is_undoing,
+        }
+    }
+
+    /// For an admin who gives a reason. A freeze that begins later still stops it.
+    pub fn pass_freezes(&mut self, facts: &Facts) {
+        let freezes = self.turn(facts).calendar.freezes.into_iter();
+        self.timing.passes.extend(freezes.filter(|it| it.is_on(facts.now)).map(Span::of));
+    }
+
+    /// When it stops acting for a user whose last request was `seen` then.
+    pub fn access_lapses(&self, seen: Seconds, facts: &Facts) -> Seconds {
+        let access = facts.times.access;
+        let end_of_hold =
+            if let Goal::Drain(goal) = self.goal() { goal.end_of_hold() } else { None };
+        let held = end_of_hold.map_or(0, |end| (end - seen).min(LONGEST_EXTENSION));
+        self.turn(facts).calendar.lapse(seen, access).max(seen + held + access)
     }
 
     pub fn note(&mut self, said: Message, now: Seconds) {
@@ -213,29 +246,55 @@ impl Task {
         }
     }
 
+    /// It stops, and leaves all as it is.
+    pub fn cancel(&mut self, user: &str, now: Seconds) {
+        let mut text = format!("{user} cancelled it.");
+        let Parts { crew, sides } = self.work.parts();
+        let own = sides.iter().filter(|side| side.cluster.is_none()).map(|side| &side.leaving);
+        let held = Vec::from_iter(
+            crew.into_iter().chain(own).flat_map(|it| it.names(|it| it.stage.is_in_hand())),
+        );
+        if !held.is_empty() {
+            let how = if self.goal().holds() { "held" } else { "cordoned or rebooting" };
+            text += &format!(" Left as they were, {how}: {}.", listed(&held));
+        }
+        self.end(TaskState::Cancelled, Message::new(text), now);
+    }
+
     /// Takes the cluster as it now is, for `user` to review again.
     pub fn resume(&mut self, user: &str, facts: &Facts) -> Result<(), String> {
         self.hand_over(user, facts)?;
         if !self.is_undoing {
-            self.revise_rollout(facts)?;
-            self.revise_drain(facts);
+            let turn = self.turn(facts);
+            self.work.revise(&turn)?;
         }
         self.note(Message::new(format!("{user} resumed it.")), facts.now);
         Ok(())
     }
 
-    pub(super) fn hand_over(&mut self, user: &str, facts: &Facts) -> Result<(), String> {
+    /// From now on it works backwards, for `user` to review. An eviction or a reboot stays.
+    pub fn undo(&mut self, user: &str, facts: &Facts) -> Result<(), String> {
+        self.hand_over(user, facts)?;
+        if self.sides().iter().any(Side::is_asked) {
+            return Err("A new target is on its way. Try again when the cluster shows it.".into());
+        }
+        if !std::mem::replace(&mut self.is_undoing, true) {
+            self.work.parts_mut().sides.iter_mut().for_each(Side::reverse);
+        }
+        self.note(Message::new(format!("{user} cancelled it, with an undo.")), facts.now);
+        Ok(())
+    }
+
+    fn hand_over(&mut self, user: &str, facts: &Facts) -> Result<(), String> {
         self.observe(facts);
         if self.state.has_ended() {
             return Err(format!("It has ended. {}", self.status.text));
         }
-        for side in &mut self.sides {
-            if let Some(scene) = side.scene(facts) {
-                side.rebase(&scene, facts.now);
-            }
-        }
+        let parts = self.work.parts_mut();
+        parts.sides.iter_mut().for_each(|side| side.rebase(facts));
+        parts.evictions.into_iter().for_each(|evictions| evictions.left = None);
         self.actor = user.into();
-        self.stale_since = None;
+        (self.stale_since, self.retry) = (None, None);
         self.state = TaskState::Running;
         self.status = Message::new("Going on.");
         Ok(())

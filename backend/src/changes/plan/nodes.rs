@@ -182,14 +182,16 @@ impl Planner<'_> {
         }
         let mut impact = review(&machines);
         if action.reboots() || action == NodeAction::Cordon {
-            let spares = |view: &View, _: &Impact| {
-                let hosts = chosen.iter().filter_map(|name| Some(view.host(name)?.0));
-                Loss::of_nodes(hosts.filter(|host| !host.has_work()))
-            };
-            impact = self.with_starved(impact, spares).await;
+            impact = self.with_starved(impact, |view, _| idle_among(chosen, view)).await;
         }
         Ok(Weighed { impact, harmed_pools })
     }
+}
+
+/// The room that is lost when these Nodes take no more work.
+pub(super) fn idle_among(nodes: &[String], view: &View) -> Loss {
+    let hosts = nodes.iter().filter_map(|name| Some(view.host(name)?.0));
+    Loss::of_nodes(hosts.filter(|host| !host.has_work()))
 }
 
 pub fn refusal_for(actor: &Actor, action: NodeAction, node: &Arc<Node>) -> Option<String> {

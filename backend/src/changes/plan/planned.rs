@@ -14,8 +14,9 @@ use pooldeck_shared::{
     model::Condition,
     review::{
         Impact,
-        maintenance::{Evictee, NodeAction},
+        maintenance::{Evictee, Mark, NodeAction},
     },
+    tasks::Evicted,
 };
 use serde_json::Value;
 
@@ -37,6 +38,7 @@ pub enum PlannedWrite {
     Nodes(NodesPlan),
     Cwic(CwicIntent),
     Evict(EvictionPlan),
+    Mark { mark: Mark, targets: Vec<Target> },
     SetAside { target: Target, aside: bool },
 }
 
@@ -48,7 +50,7 @@ pub enum Review {
     Impact(Impact),
     Nodes(NodeActionAnswer),
     Cwic(CwicAnswer),
-    Eviction { impact: Impact, ready: usize, held_back: Option<String> },
+    Eviction { impact: Impact, ready: Vec<String>, untried: Evicted },
 }
 
 impl Review {
@@ -68,6 +70,21 @@ impl Plan {
         Self { impact, word: name.into(), harmed_pools, obstacle: None, write }
     }
 
+    /// For a change of Nodes. `targets` are its own, as far as they have come.
+    pub fn answer(&self, targets: &[Target]) -> NodeActionAnswer {
+        NodeActionAnswer {
+            nodes: targets.iter().map(Target::result).collect(),
+            impact: self.impact.clone(),
+            confirm_word: self.word.clone(),
+            kubectl: if let PlannedWrite::Nodes(nodes) = &self.write {
+                nodes.kubectl.clone()
+            } else {
+                String::new()
+            },
+            warnings: Vec::new(),
+        }
+    }
+
     pub fn into_review(self) -> Review {
         match self.write {
             PlannedWrite::Create(change) | PlannedWrite::Edit { change, .. } => {
@@ -76,10 +93,12 @@ impl Plan {
             PlannedWrite::Delete { .. } | PlannedWrite::SetAside { .. } => {
                 Review::Impact(self.impact)
             }
-            PlannedWrite::Evict(EvictionPlan { ready, held_back, .. }) => {
-                Review::Eviction { impact: self.impact, ready: ready.len(), held_back }
+            PlannedWrite::Evict(EvictionPlan { ready, untried, .. }) => {
+                let ready = ready.iter().map(|it| it.tenant.pod.describe()).collect();
+                Review::Eviction { impact: self.impact, ready, untried }
             }
-            PlannedWrite::Nodes(ref nodes) => Review::Nodes(nodes.answer(&self, &nodes.targets)),
+            PlannedWrite::Mark { ref targets, .. } => Review::Nodes(self.answer(targets)),
+            PlannedWrite::Nodes(ref nodes) => Review::Nodes(self.answer(&nodes.targets)),
             PlannedWrite::Cwic(cwic) => Review::Cwic(cwic.answer(self.impact, None)),
         }
     }
@@ -133,26 +152,13 @@ pub struct NodesPlan {
     pub(super) lacks_message: bool,
 }
 
-impl NodesPlan {
-    /// `targets` are its own, as far as they have come.
-    pub fn answer(&self, plan: &Plan, targets: &[Target]) -> NodeActionAnswer {
-        NodeActionAnswer {
-            nodes: targets.iter().map(Target::result).collect(),
-            impact: plan.impact.clone(),
-            confirm_word: plan.word.clone(),
-            kubectl: self.kubectl.clone(),
-            warnings: Vec::new(),
-        }
-    }
-}
-
 pub struct EvictionPlan {
     /// The Nodes of the Pods that are ready.
     pub targets: Vec<Target>,
     /// Those that the API server would evict now.
     pub ready: Vec<Evictee>,
-    /// What it says of the first that it would not.
-    pub held_back: Option<String>,
+    /// How things stand before any is evicted.
+    pub untried: Evicted,
 }
 
 impl PlannedWrite {
@@ -177,7 +183,9 @@ impl PlannedWrite {
                 targets: plan.targets.clone(),
             }),
             Self::Cwic(intent) => Intent::Cwic(intent.clone()),
-            Self::Evict(plan) => Intent::Chore { targets: plan.targets.clone() },
+            Self::Evict(EvictionPlan { targets, .. }) | Self::Mark { targets, .. } => {
+                Intent::Chore { targets: targets.clone() }
+            }
             Self::SetAside { target, .. } => Intent::Chore { targets: vec![target.clone()] },
         }
     }
@@ -192,7 +200,7 @@ impl PlannedWrite {
             Self::Evict(plan) => {
                 note.difference = plan.ready.iter().map(|it| it.tenant.pod.describe()).collect();
             }
-            Self::Nodes(_) | Self::Cwic(_) | Self::SetAside { .. } => {}
+            Self::Nodes(_) | Self::Cwic(_) | Self::Mark { .. } | Self::SetAside { .. } => {}
         }
     }
 }

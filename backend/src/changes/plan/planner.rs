@@ -41,7 +41,10 @@ impl Planner<'_> {
                 self.node_action(*action, nodes, message).await
             }
             Operation::Cwic { address, uid, command } => self.cwic(address, uid, command).await,
-            Operation::Evict { nodes } => self.eviction(nodes).await,
+            Operation::Evict { nodes, only, by_hold } => {
+                self.eviction(nodes, only.as_deref(), *by_hold).await
+            }
+            Operation::Mark { mark, nodes } => self.marking(mark, nodes).await,
             Operation::SetAside { node, aside } => self.setting_aside(node, *aside),
         }
     }

@@ -26,6 +26,7 @@ impl Sender<'_, '_> {
         };
         let time_limit = self.engine.settings.cwic_timeout_seconds.try_into().unwrap_or(DAY);
         self.sending.save_progress(self.engine.clock.now() + time_limit.min(DAY)).await;
+        self.guard.check().await?;
         let output = self.engine.cwic.run(call).await;
         self.sending.entry.sent_at = self.engine.clock.now();
         match &output {

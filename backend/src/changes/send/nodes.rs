@@ -1,10 +1,10 @@
 //! Reboots and cordons Nodes, each at the version that was checked.
 
-use super::{Sender, from_policy};
+use super::{Guard, Sender, from_policy};
 use crate::{
     auth::Actor,
     changes::{
-        ChangeError, Outcome, Result,
+        ChangeError, Result,
         entry::{NodeState, Target},
         plan::{NodesPlan, Plan, refusal_for},
         retry::while_raced,
@@ -48,17 +48,17 @@ impl Sender<'_, '_> {
                 self.targets()[*index].state = NodeState::Sent;
             }
             self.sending.save_progress(self.engine.clock.now()).await;
-            let actor = self.actor;
+            let (actor, guard) = (self.actor, self.guard);
             let write = |index: &usize| {
                 let name = &nodes.targets[*index].name;
-                while_raced(move || patch(actor, nodes, name))
+                while_raced(move || patch(actor, guard, nodes, name))
             };
             for (index, result) in batch.iter().zip(join_all(batch.iter().map(write)).await) {
                 warnings.extend(note_result(&mut self.targets()[*index], result));
             }
         }
         let warnings = from_policy(warnings.into_iter().collect());
-        NodeActionAnswer { warnings, ..nodes.answer(plan, self.targets()) }
+        NodeActionAnswer { warnings, ..plan.answer(self.targets()) }
     }
 
     async fn reason_to_stop(
@@ -88,28 +88,23 @@ impl Sender<'_, '_> {
         nodes.action.check_reboots(&Vec::from_iter(&to_come), cluster).err()
     }
 
-    fn targets(&mut self) -> &mut [Target] {
+    pub(super) fn targets(&mut self) -> &mut [Target] {
         self.sending.entry.intent.targets()
     }
 }
 
 /// Gives the policies' warnings.
 fn note_result(target: &mut Target, result: Result<Patched>) -> Vec<String> {
-    let error = match result {
+    match result {
         Ok(patched) => {
-            target.state = NodeState::Done;
-            target.why = patched.unfinished;
-            return patched.warnings;
+            (target.state, target.why) = (NodeState::Done, patched.unfinished);
+            patched.warnings
         }
-        Err(error) => error,
-    };
-    let state = match error.outcome() {
-        Outcome::Unknown => NodeState::Sent,
-        Outcome::Refused => NodeState::Refused,
-        _ => NodeState::Failed,
-    };
-    target.end(state, error);
-    Vec::new()
+        Err(error) => {
+            target.fail(&error);
+            Vec::new()
+        }
+    }
 }
 
 async fn read(actor: &Actor, name: &str) -> Result<(String, Node)> {
@@ -117,11 +112,12 @@ async fn read(actor: &Actor, name: &str) -> Result<(String, Node)> {
     Ok((raw.version().into(), raw.slim()))
 }
 
-async fn patch(actor: &Actor, plan: &NodesPlan, name: &str) -> Result<Patched> {
+async fn patch(actor: &Actor, guard: Guard<'_>, plan: &NodesPlan, name: &str) -> Result<Patched> {
     let (version, node) = read(actor, name).await?;
     if let Some(refusal) = refusal_for(actor, plan.action, &Arc::new(node)) {
         return Err(ChangeError::Refused(refusal));
     }
+    guard.check().await?;
     let mut patch = plan.patch.clone();
     patch["metadata"]["resourceVersion"] = version.into();
     let call = Collection::nodes().strategic_patch_of_status(name, &patch);
@@ -138,13 +134,14 @@ async fn patch(actor: &Actor, plan: &NodesPlan, name: &str) -> Result<Patched> {
         NodeAction::Uncordon => "It is uncordoned for CKS, but may still be unschedulable.",
         _ => "The reboot was cancelled, but its label may be left.",
     };
-    let failure = write_to_node(actor, plan.action, patched).await.err();
+    let failure = write_to_node(actor, guard, plan.action, patched).await.err();
     Ok(Patched { warnings, unfinished: failure.map(|error| format!("{left} {error}")) })
 }
 
 /// What the second write is depends on the Node, and CKS writes to that in between.
 async fn write_to_node(
     actor: &Actor,
+    guard: Guard<'_>,
     action: NodeAction,
     mut latest: (String, Node),
 ) -> Result<()> {
@@ -163,6 +160,7 @@ async fn write_to_node(
             answer => return Ok(answer.map(drop)?),
         }
         latest = read(actor, &node.name).await?;
+        guard.check().await?;
     }
     Err(ChangeError::Refused("The Node changed in between. Look at it again.".into()))
 }

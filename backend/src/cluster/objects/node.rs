@@ -7,7 +7,7 @@ use crate::{
 };
 use pooldeck_shared::{
     cks,
-    model::{Condition, Node, PODS, Taint},
+    model::{Condition, HOLD_KEY, Node, PODS, Taint},
     time::parse_timestamp,
 };
 use serde::Deserialize;
@@ -89,8 +89,12 @@ impl Object for RawNode {
         let others = others.map(|(name, offered)| (intern::text(name), amount(offered) as i64));
         let other_resources =
             others.filter(|(name, offered)| *offered > 0 || *name == PODS).collect();
+        let note = metadata.annotations.get(HOLD_KEY);
+        let note = || note.and_then(|note| serde_json::from_str(note).ok()).unwrap_or_default();
         Node {
             name: intern::text(&metadata.name),
+            uid: metadata.uid.as_str().into(),
+            hold: spec.taints.iter().any(|taint| taint.key == HOLD_KEY).then(note),
             ip: status
                 .addresses
                 .iter()

@@ -94,6 +94,7 @@ impl Direct {
             reason: edit.reason,
             origin: "pooldeck apply".into(),
             key: None,
+            fence: None,
         };
         match self.engine.apply(self.actor.clone(), submission).await.map_err(problem)? {
             Applied::Manifest(written) => {

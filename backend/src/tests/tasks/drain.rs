@@ -5,7 +5,11 @@ use crate::tests::{
     replica::Replica,
     world::{Fault, is_write},
 };
-use pooldeck_shared::{cks, model::TASK_LABEL, review::maintenance::task_of};
+use pooldeck_shared::{
+    cks,
+    model::{Node, TASK_LABEL},
+    review::maintenance::{Cordon, task_of},
+};
 use serde_json::{Value, json};
 
 const BUDGETS: &str = "/apis/policy/v1/namespaces/research/poddisruptionbudgets";
@@ -145,9 +149,10 @@ async fn it_reboots_each_node_when_that_is_empty_and_puts_it_back() {
 
 #[tokio::test]
 async fn a_shrink_says_which_node_cks_really_took() {
-    for (chosen, outcome) in
-        [(0, "No longer in the cluster: p-000"), (1, "CKS picked other idle Nodes")]
-    {
+    for (chosen, outcome) in [
+        (0, "No longer in the cluster: p-000"),
+        (1, "CKS picked other idle Nodes to remove: p-000"),
+    ] {
         let mut site = Site::new(3).await;
         site.run_job(chosen).await;
         let request = drain(&site.nodes[chosen..=chosen], json!({ "then": "shrink" }));
@@ -205,11 +210,12 @@ async fn an_undo_lifts_only_what_the_task_did() {
     let fault =
         json!({ "metadata": { "annotations": { cks::CORDON_REASON: "InfiniBandLinkFault" } } });
     site.cks.world.patch(&format!("{NODES}/p-002"), fault).await;
-    assert_eq!(site.task(&id).await["undo"], json!(["Uncordon p-000, p-002."]));
+    let undo = json!(["Uncordon p-000, p-002.", "Put back the earlier cordon of p-001."]);
+    assert_eq!(site.task(&id).await["undo"], undo);
     site.steer(&id, "cancel", json!({ "undo": true })).await;
     site.act().await;
     assert_eq!(site.cks.cordoned().await, ["p-001", "p-002"]);
-    site.until(&id, "cancelled", "Cordoned before the task, and still so: p-001").await;
+    site.until(&id, "cancelled", "Cordoned, but not by this task: p-001").await;
     assert_eq!(site.cks.pods().await.len(), 3);
 }
 
@@ -234,4 +240,36 @@ async fn what_cannot_be_done_is_refused_with_its_cause() {
     });
     assert!(site.refusal(drain(first, json!({ "evict": true }))).await.contains("no eviction"));
     assert_eq!(site.replica.get("/tasks").await["tasks"], json!([]));
+}
+
+#[tokio::test]
+async fn an_earlier_cordon_is_put_back_after_an_undo_and_after_a_reboot() {
+    for is_undone in [true, false] {
+        let mut site = Site::new(2).await;
+        site.replica.act("cordon", &site.nodes[..1]).await.unwrap();
+        site.cks
+            .world
+            .patch(&format!("{NODES}/p-001"), json!({ "spec": { "unschedulable": true } }))
+            .await;
+        site.run_job(0).await;
+        site.run_job(1).await;
+        let cordons = async |site: &Site| {
+            let of =
+                |node: &Node| (node.cordoned, Cordon::of(node), node.label(TASK_LABEL).is_some());
+            Vec::from_iter(site.cks.nodes().await.iter().map(of))
+        };
+        let before = cordons(&site).await;
+        let id = site.start(drain(&site.nodes, json!({ "then": "reboot" }))).await;
+        site.until(&id, "waiting", "to end").await;
+        assert_ne!(cordons(&site).await, before);
+        if is_undone {
+            site.steer(&id, "cancel", json!({ "undo": true })).await;
+        } else {
+            site.cks.end("train-0").await;
+            site.cks.end("train-1").await;
+        }
+        site.until(&id, if is_undone { "cancelled" } else { "done" }, "").await;
+        site.rounds(2).await;
+        assert_eq!(cordons(&site).await, before);
+    }
 }

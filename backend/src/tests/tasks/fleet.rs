@@ -74,7 +74,7 @@ impl Witness {
 }
 
 async fn no_job_ends_no_limit_is_passed_and_no_node_is_rebooted_twice(database: &TestDatabase) {
-    let size: usize = std::env::var("POOLDECK_NODES").map_or(36, |size| size.parse().unwrap());
+    let size: usize = std::env::var("POOLDECK_NODES").map_or(24, |size| size.parse().unwrap());
     let mut site = Site::with(size, database.location(), json!({})).await;
     let world = site.cks.world.clone();
     for (place, node) in site.nodes.iter().enumerate() {

@@ -1,23 +1,34 @@
 //! Tasks against the simulated controller, one round at a time.
 
+mod canary;
 mod drain;
+mod evicting;
 mod fleet;
 mod guided;
+mod holding;
+mod leaders;
 mod moving;
 mod pausing;
 mod requests;
 mod rollout;
+mod room;
+mod simulation;
+mod timing;
 
 use super::{
     replica::{Answer, Replica},
-    world::{POOLS, World, manifest},
+    world::{POOLS, World, manifest, pod},
 };
 use crate::{
     cluster::objects::{Object, RawNode},
     database::Location,
 };
 use pooldeck_sandbox::controller::Controller;
-use pooldeck_shared::{cks::label, model::Node, time::Seconds};
+use pooldeck_shared::{
+    cks::{self, label},
+    model::{Node, pods_in},
+    time::{MINUTE, Seconds},
+};
 use serde_json::{Value, json};
 
 const NODES: &str = "/api/v1/nodes";
@@ -114,6 +125,54 @@ impl Cks {
         self.world.items(PODS).await.iter().map(name).collect()
     }
 
+    async fn node(&self, name: &str) -> Node {
+        self.nodes().await.into_iter().find(|node| node.name == name).unwrap()
+    }
+
+    async fn offer_gpus(&self, node: &str, gpus: i64) {
+        let status = json!({ "status": { "allocatable": { cks::GPU: gpus.to_string() } } });
+        self.world.patch(&format!("{NODES}/{node}/status"), status).await;
+    }
+
+    /// Binds each Pending Pod of 8 GPUs, in the order of their names, to a Node that is open and empty.
+    async fn schedule(&self) {
+        let (placed, pending): (Vec<Value>, Vec<Value>) = self
+            .world
+            .items(PODS)
+            .await
+            .into_iter()
+            .partition(|pod| pod["spec"]["nodeName"].is_string());
+        let mut open = self.nodes().await;
+        open.retain(|node| {
+            let is_empty = placed.iter().all(|pod| pod["spec"]["nodeName"] != *node.name);
+            is_empty
+                && node.is_ready()
+                && !node.cordoned
+                && node.hold.is_none()
+                && node.allocatable.gpus > 0
+        });
+        for mut pod in pending {
+            let pool = &pod["spec"]["nodeSelector"][label::POOL];
+            let suits = |node: &Node| pool.is_null() || pool.as_str() == node.label(label::POOL);
+            let Some(node) = open.iter().position(suits).map(|place| open.remove(place)) else {
+                continue;
+            };
+            self.end(pod["metadata"]["name"].as_str().unwrap()).await;
+            (pod["spec"]["nodeName"], pod["status"]) =
+                (json!(node.name), json!({ "phase": "Running" }));
+            self.world.start(pod).await;
+        }
+    }
+
+    /// A Job of so many Pending Pods, which need the pool `p`.
+    async fn submit(&self, job: &str, pods: usize) {
+        for place in 0..pods {
+            let mut pod = pod(&format!("{job}-{place}"), None, ["Job", job, job]);
+            pod["spec"]["nodeSelector"] = json!({ label::POOL: "p" });
+            self.world.start(pod).await;
+        }
+    }
+
     async fn end(&self, pod: &str) {
         self.world.delete(format!("{PODS}/{pod}")).await;
     }
@@ -143,8 +202,48 @@ impl Site {
         self.cks.tick().await;
     }
 
-    async fn post(&self, path: &str, body: Value) -> Answer {
+    /// With a new driver staged.
+    async fn staged(size: usize) -> Self {
+        let mut site = Self::new(size).await;
+        site.cks.stage_driver("595").await;
+        site
+    }
+
+    /// Also with the Pods that have no Node.
+    async fn catch_up(&self) {
         self.replica.catch_up(&self.cks.world).await;
+        let pods = self.cks.world.items(PODS).await;
+        let pending = pods.iter().filter(|pod| pod["spec"]["nodeName"].is_null()).count() as i64;
+        let is_current = async || {
+            let view = self.replica.app.clusters[0].view();
+            let waiting =
+                view.waiting.iter().filter(|run| run.has_pods).map(|run| pods_in(&run.groups));
+            view.sources().queues.is_live() && waiting.sum::<i64>() == pending
+        };
+        super::until("the view has what waits", is_current).await;
+    }
+
+    /// Another process takes over, after so long.
+    async fn restart(&mut self, database: Location, settings: Value, absence: Seconds) {
+        let next = Replica::start_with(&self.cks.world, database, settings).await;
+        std::mem::replace(&mut self.replica, next).crash().await;
+        self.cks.world.clock.advance(absence);
+    }
+
+    /// Lets that much time pass, with a leader that looks every few minutes.
+    async fn wait(&mut self, time: Seconds) {
+        let end = self.cks.world.clock.now() + time;
+        while self.cks.world.clock.now() < end {
+            self.cks
+                .world
+                .clock
+                .advance((end - self.cks.world.clock.now() - TICK).clamp(0, 8 * MINUTE));
+            self.rounds(1).await;
+        }
+    }
+
+    async fn post(&self, path: &str, body: Value) -> Answer {
+        self.catch_up().await;
         self.replica.call("POST", path, body).await
     }
 
@@ -177,7 +276,7 @@ impl Site {
 
     /// Pooldeck's turn, without CKS's.
     async fn act(&self) {
-        self.replica.catch_up(&self.cks.world).await;
+        self.catch_up().await;
         self.replica.run_tasks_once().await.unwrap();
     }
 
@@ -212,6 +311,14 @@ fn drain(nodes: &[String], more: Value) -> Value {
 
 fn rollout(more: Value) -> Value {
     with(json!({ "kind": "rollout", "pool": "p", "soakMinutes": 0 }), more)
+}
+
+fn moving(nodes: u32, more: Value) -> Value {
+    with(json!({ "kind": "move", "pool": "p", "nodes": nodes }), more)
+}
+
+fn make_room(job: &str, more: Value) -> Value {
+    with(json!({ "kind": "makeRoom", "run": format!("Job/{job} in research") }), more)
 }
 
 fn with(mut request: Value, more: Value) -> Value {

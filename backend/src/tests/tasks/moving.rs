@@ -1,16 +1,13 @@
 //! Moving capacity.
 
-use super::{Cks, MEMORY, Site, TRAIN, codes, with};
+use super::{Cks, MEMORY, Site, TRAIN, codes, moving};
 use crate::tests::{
     replica::Replica,
-    world::{POOLS, World},
+    world::{Fault, POOLS, World, is_write},
 };
 use pooldeck_shared::time::MINUTE;
 use serde_json::{Value, json};
-
-fn moving(nodes: u32, more: Value) -> Value {
-    with(json!({ "kind": "move", "pool": "p", "nodes": nodes }), more)
-}
+use tokio_util::sync::CancellationToken;
 
 /// `p` has one Node, and `q` five, of which two are busy.
 async fn two_pools(spec: Value) -> Site {
@@ -38,7 +35,7 @@ async fn it_gives_up_only_idle_nodes_beyond_the_spares_and_grows_when_they_have_
     );
     let id = site.start(request).await;
     site.act().await;
-    site.act().await;
+    assert_eq!((targets(&site).await, site.cks.cordoned().await.len()), ([1, 5], 2));
     site.act().await;
     assert_eq!(targets(&site).await, [1, 3], "CKS has removed nothing yet");
     site.until(&id, "waiting", "to fall idle").await;
@@ -96,6 +93,7 @@ async fn no_more_is_given_up_while_cks_does_not_deliver() {
     site.cks.world.patch(&format!("{POOLS}/p"), paused).await;
     let id = site.start(moving(4, json!({}))).await;
     site.until(&id, "waiting", "to deliver").await;
+    assert_eq!(site.task(&id).await["done"], 0);
     site.cks.end("on-q-000").await;
     for _ in 0..15 {
         site.cks.world.clock.advance(4 * MINUTE);
@@ -161,4 +159,54 @@ async fn a_pool_in_git_gets_proposals_and_what_cannot_be_moved_is_refused() {
         proposals.as_array().unwrap().iter().map(|it| json!([it["pool"], it["to"]])).collect();
     assert_eq!(targets, [json!(["q", 3]), json!(["p", 3])]);
     assert!(site.refusal(moving(2, json!({}))).await.contains("through Git"));
+}
+
+#[tokio::test]
+async fn a_pod_that_lands_on_a_prefer_idle_donor_just_before_the_write_ends_no_job() {
+    let mut site = two_pools(json!({ "lifecycle": { "scaleDownStrategy": "PreferIdle" } })).await;
+    let id = site.start(moving(3, json!({}))).await;
+    let (world, release) = (site.cks.world.clone(), CancellationToken::new());
+    world.misbehave_once(0, |it| is_write(it, ""), Fault::HoldRequest(release.clone()));
+    let round = site.replica.run_tasks_once();
+    world.has_caught(1).await;
+    world.pod("late", "q-002", ["Job", "late", "late"]).await;
+    release.cancel();
+    round.await.unwrap();
+    site.until(&id, "waiting", "to fall idle").await;
+    assert_eq!(site.cks.pods().await, ["late", "on-q-000", "on-q-001"]);
+    assert_eq!((targets(&site).await, site.cks.cordoned().await.len()), ([3, 3], 0));
+}
+
+#[tokio::test]
+async fn a_target_that_someone_changes_right_after_the_task_is_not_raised_twice() {
+    let mut site = two_pools(json!({})).await;
+    let id = site.start(moving(2, json!({}))).await;
+    site.until(&id, "running", "Raising").await;
+    site.cks.world.set_target("p", 2).await;
+    site.until(&id, "paused", "Someone else").await;
+    site.steer(&id, "resume", Value::Null).await;
+    site.until(&id, "done", "").await;
+    assert_eq!(targets(&site).await, [2, 3]);
+}
+
+#[tokio::test]
+async fn an_undo_leaves_no_priority_behind_and_ends_only_when_the_nodes_are_back() {
+    let mut site = two_pools(json!({})).await;
+    let id = site.start(moving(4, json!({ "priority": 7 }))).await;
+    site.until(&id, "waiting", "to fall idle").await;
+    site.steer(&id, "cancel", json!({ "undo": true })).await;
+    site.until(&id, "cancelled", "undone").await;
+    let [p, q] = [
+        site.cks.world.get(&format!("{POOLS}/p")).await,
+        site.cks.world.get(&format!("{POOLS}/q")).await,
+    ];
+    assert_eq!(
+        (p["spec"].get("schedulingPriority"), &q["status"]["currentNodes"]),
+        (None, &json!(5))
+    );
+    let sides = site.task(&id).await["sides"].take();
+    assert_eq!([&sides[0]["start"], &sides[1]["start"]], [1, 5]);
+    site.cks.world.set_target("q", 2).await;
+    site.rounds(3).await;
+    assert_eq!(site.task(&id).await["sides"], sides, "it is shown as it ended");
 }

@@ -5,7 +5,7 @@ use crate::tests::{
     database::TestDatabase,
     replica::Replica,
     until,
-    world::{Fault, POOLS, is_write},
+    world::{Fault, POOLS, Seen, is_write},
 };
 use pooldeck_shared::time::{HOUR, MINUTE};
 use serde_json::{Value, json};
@@ -223,4 +223,32 @@ async fn where_it_runs_decides_what_the_review_says() {
     assert_eq!(kept.cks.cordoned().await, [""; 0]);
     kept.act().await;
     assert_eq!(kept.cks.cordoned().await, ["p-000"]);
+}
+
+#[tokio::test]
+async fn one_throttled_request_or_lost_answer_anywhere_costs_no_pause() {
+    for fault in [Fault::Refuse(429, "slow down"), Fault::LoseAnswer] {
+        for nth in 0..8 {
+            let mut site = Site::new(1).await;
+            site.run_job(0).await;
+            let request = json!({ "evict": true, "then": "reboot", "confirm": "p-000" });
+            let id = site.start(drain(&site.nodes, request)).await;
+            let is_wanted =
+                |it: &Seen| it.method() != "GET" && it.uri().path().starts_with("/api/v1/");
+            site.cks.world.misbehave_once(nth, is_wanted, fault.clone());
+            site.until(&id, "done", "Back in service").await;
+            assert!(!site.task(&id).await["log"].to_string().contains("budget"));
+            site.cks.world.has_caught(1).await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn steps_that_go_on_failing_pause_it_after_half_an_hour() {
+    let mut site = Site::new(1).await;
+    site.cks.world.misbehave_on_writes("/nodes/", Fault::Refuse(429, "slow down"));
+    let id = site.start(drain(&site.nodes, json!({}))).await;
+    site.wait(25 * MINUTE).await;
+    assert_ne!(site.task(&id).await["state"], "paused");
+    assert!(site.until(&id, "paused", "have failed for 30m").await.contains("p-000"));
 }

@@ -36,6 +36,7 @@ fn samples(edit: &Value) -> Vec<Sample> {
         ("POST", "/fit", json!({ "instanceType": "gd-8xl40s-i128", "nodes": 1 })),
         ("POST", "/node-actions", json!({ "action": "cordon", "nodes": ["p-001"], "reason": "x" })),
         ("PUT", "/nodes/{name}/aside", json!({ "aside": true })),
+        ("POST", "/nodes/{name}/release", json!({})),
         ("POST", "/tasks", drain),
         ("POST", "/task-plan", moving),
         ("POST", "/tasks/{id}/pause", json!({})),

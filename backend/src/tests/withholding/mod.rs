@@ -192,9 +192,10 @@ impl Site {
                     Vec::from_iter(NODES.iter().flat_map(|it| [drain(it, true), drain(it, false)]));
                 all.push(json!({ "kind": "rollout", "pool": "p" }));
                 all.push(json!({ "kind": "move", "pool": "p", "nodes": 1 }));
+                all.push(json!({ "kind": "makeRoom", "run": "Job/absent in default" }));
                 bodies(all)
             }
-            ("POST", "/tasks/{id}/pause") => queries(&[""]),
+            ("POST", "/tasks/{id}/pause" | "/nodes/{name}/release") => queries(&[""]),
             ("POST", "/tasks/{id}/resume" | "/tasks/{id}/cancel") => {
                 bodies(vec![json!({ "dryRun": true, "undo": true })])
             }
@@ -270,7 +271,8 @@ impl Site {
         let mut streams = BTreeMap::new();
         for topic in topic["schema"]["enum"].as_array().unwrap() {
             let topic = topic.as_str().unwrap();
-            let query = format!("?topic={topic}&pool=p&node=faulty&info=true");
+            let task = self.task.as_str().unwrap();
+            let query = format!("?topic={topic}&pool=p&node=faulty&task={task}&info=true");
             let mut stream = self.replica.stream(&query).await;
             stream.until(|frame| frame["info"].is_object()).await;
             streams.insert(format!("stream {topic}"), stream.text);

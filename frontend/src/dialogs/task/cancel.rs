@@ -1,49 +1,62 @@
 //! Asks whether a cancelled task should take back what it did.
 
 use crate::{
-    components::tasks::steer,
+    components::tasks::{Streamed, steer, streamed},
     dialogs::frame::{Buttons, Framed},
     state::{Ask, Cluster, TaskAsk},
-    ui::Action,
+    ui::{Action, Loading, problem_notice},
 };
 use leptos::prelude::*;
 use pooldeck_shared::tasks::TaskDetail;
-use std::sync::Arc;
 
+/// The task goes on while this is open, so it follows what there is to undo.
 #[component]
-pub fn Cancel(task: Arc<TaskDetail>) -> impl IntoView {
+pub fn Cancel(id: String, title: String) -> impl IntoView {
     let cluster = Cluster::get();
-    let (id, title) = (task.row.id.clone(), task.row.title.clone());
+    let Streamed { latest, problem } = streamed::<TaskDetail>(&[("topic", "task"), ("task", &id)]);
+    let lines = Memo::new(move |_| Some(latest.get()?.undo.clone()));
+    let has_undo = Memo::new(move |_| Some(!lines.read().as_ref()?.is_empty()));
     let undo = TaskAsk::Undo(id.clone(), title.clone());
-    let stop = move |()| {
+    let review_undo = Callback::new(move |()| cluster.review(Ask::Task(undo.clone())));
+    let stop = Callback::new(move |()| {
         cluster.close();
         steer(cluster, &id, "/cancel");
-    };
-    let has_undo = !task.undo.is_empty();
-    let lines = task.undo.iter().map(|line| view! { <li>{line.clone()}</li> }).collect_view();
-    let text = match has_undo {
-        true => {
-            "Cancelling stops the task. Evictions and reboots cannot be undone, but these \
-            steps can:"
-        }
-        false => "Cancelling stops the task. None of its steps can be undone.",
-    };
-    let review_undo = has_undo.then(|| {
-        let run = move |()| cluster.review(Ask::Task(undo.clone()));
-        view! { <Action label="Review the undo" class="primary" run /> }
     });
-    let (label, class) =
-        if has_undo { ("Cancel, and undo nothing", "") } else { ("Cancel the task", "primary") };
-    view! {
-        <Framed title=format!("Cancel: {title}")>
-            <p>{text}</p>
-            <ol class="steps" hidden=!has_undo>
-                {lines}
+    let text = move || {
+        match lines.get() {
+        None => Loading().into_any(),
+        Some(lines) if lines.is_empty() => {
+            view! { <p>"Cancelling stops the task. None of its steps can be undone."</p> }.into_any()
+        }
+        Some(lines) => view! {
+            <p>
+                "Cancelling stops the task. Evictions and reboots cannot be undone, but these steps can:"
+            </p>
+            <ol class="steps">
+                {lines.into_iter().map(|line| view! { <li>{line}</li> }).collect_view()}
             </ol>
-            <Buttons dismiss="Keep it">
-                <Action label class run=stop />
-                {review_undo}
-            </Buttons>
+        }
+        .into_any(),
+    }
+    };
+    let buttons = move || match has_undo.get()? {
+        false => {
+            Some(view! { <Action label="Cancel the task" class="primary" run=stop /> }.into_any())
+        }
+        true => Some(
+            view! {
+                <Action label="Cancel, and undo nothing" run=stop />
+                <Action label="Review the undo" class="primary" run=review_undo />
+            }
+            .into_any(),
+        ),
+    };
+    view! {
+        <Framed title=format!(
+            "Cancel: {title}",
+        )>
+            {move || problem.get().map(|problem| problem_notice(&problem))} {text}
+            <Buttons dismiss="Keep it">{buttons}</Buttons>
         </Framed>
     }
 }

@@ -1,6 +1,6 @@
 //! Asks how many Nodes a pool is to get, and shows who could give them.
 
-use super::{Number, review_button};
+use super::{Number, timing_and_review};
 use crate::{
     api,
     dialogs::frame::Framed,
@@ -86,7 +86,7 @@ fn form(row: &PoolRow, nodes: Option<i64>, donors: Vec<Donor>) -> AnyView {
             "Released Nodes are not held. A higher priority puts this pool ahead of your other \
              pools that wait for the same kind of Node."
         </p>
-        {review_button(goal)}
+        {timing_and_review(goal)}
     }
     .into_any()
 }

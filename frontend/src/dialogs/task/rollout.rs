@@ -1,6 +1,6 @@
 //! Asks how a pool's Nodes are to be updated.
 
-use super::{Number, review_button};
+use super::{Number, timing_and_review};
 use crate::{
     dialogs::frame::Framed,
     ui::{Check, Select},
@@ -76,7 +76,7 @@ pub fn RolloutForm(detail: Arc<PoolDetail>) -> impl IntoView {
             <Select label="Canary" options=canaries value=canary set=move |new| canary.set(new) />
             <div class="numbers">{soak.field()} {at_once.field()} {spares.field()}</div>
             {busy}
-            {review_button(goal)}
+            {timing_and_review(goal)}
         </Framed>
     }
 }

@@ -2,6 +2,7 @@
 
 mod colouring;
 mod columns;
+mod held;
 mod map;
 mod page;
 mod recycling;
@@ -115,6 +116,7 @@ pub fn Nodes(pool: Option<PoolId>) -> impl IntoView {
         }
     };
     view! {
+        <held::HeldNodes nodes />
         <div class="toolbar">
             <Search label="Search Nodes" query=search />
             <Search label="Labels: key=value" query=selector />

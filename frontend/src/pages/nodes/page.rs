@@ -1,7 +1,8 @@
 //! The page of one Node.
 
-use super::{action_buttons, tone};
+use super::{action_buttons, held, tone};
 use crate::{
+    calendar,
     components::{
         Feed, conditions_table, events_table, links, past::recorded_events, source_notice,
         tasks::task_notices, when_known,
@@ -72,6 +73,19 @@ fn body(cluster: Cluster, detail: &NodeDetail, sources: &Sources) -> AnyView {
             </Notice>
         }
     });
+    let hold = node.hold.as_deref().map(|hold| {
+        let until = hold.until.map(|end| format!(" until {}", calendar::date_and_time(end)));
+        let (story, release) = (held::story(hold), held::release_button(cluster, &node.name));
+        view! {
+            <Notice
+                tone=Tone::Warning
+                title=format!("This Node is held{}", until.unwrap_or_default())
+            >
+                <p>{story}</p>
+                {release}
+            </Notice>
+        }
+    });
     let pool = (!row.pool.is_empty()).then(|| {
         let href = cluster.pool_link(&PoolId::new(&row.pool, &row.namespace), "");
         view! { <p>"In the pool " <a href=href>{row.pool.clone()}</a></p> }
@@ -97,6 +111,7 @@ fn body(cluster: Cluster, detail: &NodeDetail, sources: &Sources) -> AnyView {
     let shell = command::shell(["cwic", "node", "shell", &node.name]);
     view! {
         {cordon}
+        {hold}
         <div class="columns">
             <div class="stack">
                 <Section title="Pods">{pods}</Section>

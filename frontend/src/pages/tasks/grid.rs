@@ -23,11 +23,11 @@ fn tone(stage: Stage) -> Tone {
     }
 }
 
-pub fn grid(cluster: Cluster, nodes: Vec<TaskNode>) -> Option<AnyView> {
+pub fn grid(cluster: Cluster, nodes: Vec<TaskNode>, by_hold: bool) -> Option<AnyView> {
     if nodes.is_empty() {
         return None;
     }
-    let by_word = group_by(&nodes, |node| node.stage.word());
+    let by_word = group_by(&nodes, |node| node.stage.word(by_hold));
     let entry = |(word, nodes): (&str, Vec<&TaskNode>)| {
         let (tone, text) = (tone(nodes[0].stage), format!("{word}: {}", nodes.len()));
         view! {
@@ -40,7 +40,8 @@ pub fn grid(cluster: Cluster, nodes: Vec<TaskNode>) -> Option<AnyView> {
     let legend = by_word.into_iter().map(entry).collect_view();
     let cell = |node: &TaskNode| {
         let tone = tone(node.stage);
-        let label = format!("{}: {}", node.name, node.why.as_deref().unwrap_or(node.stage.word()));
+        let label =
+            format!("{}: {}", node.name, node.why.as_deref().unwrap_or(node.stage.word(by_hold)));
         let (class, href) = (format!("cell {}", tone.class()), cluster.node_link(&node.name));
         view! {
             <a class=class href=href title=label.clone() aria-label=label>

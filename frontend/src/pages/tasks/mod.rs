@@ -6,8 +6,7 @@ mod page;
 pub use page::TaskPage;
 
 use crate::{
-    api,
-    components::tasks::task_table,
+    components::tasks::{Streamed, streamed, task_table},
     state::Cluster,
     ui::{Ago, Empty, Loading, PageTitle, problem_notice},
 };
@@ -16,26 +15,23 @@ use pooldeck_shared::{
     api::TaskList,
     tasks::{TaskRow, TaskState},
 };
-use std::time::Duration;
-
-const PACE: Duration = Duration::from_secs(2);
 
 #[component]
 pub fn Tasks() -> impl IntoView {
     let cluster = Cluster::get();
-    let list = api::polled::<TaskList>(PACE, move || cluster.api("/tasks"));
-    let content = move || match list.get() {
-        None => Loading().into_any(),
-        // The stream still has those that were open when the database was last read.
-        Some(Err(problem)) => view! {
+    let Streamed { latest, problem } = streamed::<TaskList>(&[("topic", "tasks")]);
+    let content = move || match (problem.get(), latest.get()) {
+        (None, None) => Loading().into_any(),
+        // The cluster's stream still has those that were open when the database was last read.
+        (Some(problem), _) => view! {
             {problem_notice(&problem)}
             {section(cluster, "Under way", cluster.info.read().tasks.clone())}
         }
         .into_any(),
-        Some(Ok(list)) if list.tasks.is_empty() => nothing_yet(cluster),
-        Some(Ok(list)) => {
+        (None, Some(list)) if list.tasks.is_empty() => nothing_yet(cluster),
+        (None, Some(list)) => {
             let (ended, mut open): (Vec<_>, Vec<_>) =
-                list.tasks.into_iter().partition(|task| task.state.has_ended());
+                list.tasks.iter().cloned().partition(|task| task.state.has_ended());
             open.sort_by_key(|task| task.state != TaskState::Paused);
             view! {
                 {section(cluster, "Under way", open)}

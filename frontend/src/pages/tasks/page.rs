@@ -2,10 +2,10 @@
 
 use super::grid::grid;
 use crate::{
-    api, calendar,
+    calendar,
     components::{
         past::{local_time, pool_link},
-        tasks::{look, message, progress, state_badge, steer},
+        tasks::{Streamed, look, message, progress, state_badge, steer, streamed},
     },
     state::{Ask, Cluster, Modal, TaskAsk},
     ui::{
@@ -19,27 +19,17 @@ use pooldeck_shared::{
     tasks::{Goal, LogLine, Stage, TaskDetail, TaskPool, TaskRow, TaskState},
     time::{MINUTE, span},
 };
-use std::{sync::Arc, time::Duration};
-
-const PACE: Duration = Duration::from_secs(1);
+use std::sync::Arc;
 
 type Task = Memo<Arc<TaskDetail>>;
 
 #[component]
 pub fn TaskPage(id: String) -> impl IntoView {
-    let cluster = Cluster::get();
-    let answer = api::polled::<TaskDetail>(PACE, move || {
-        cluster.writes.track();
-        cluster.task_api(&id, "")
-    });
-    // The last answer stays in sight, under the reason why there is no newer.
-    let latest = Memo::new(move |last: Option<&Option<Arc<TaskDetail>>>| {
-        answer.get().and_then(Result::ok).map(Arc::new).or(last.cloned().flatten())
-    });
+    let Streamed { latest, problem } = streamed::<TaskDetail>(&[("topic", "task"), ("task", &id)]);
     let is_known = Memo::new(move |_| latest.read().is_some());
     let page = move || {
         let Some(first) = is_known.get().then(|| latest.get_untracked()).flatten() else {
-            let loading = move || answer.read().is_none().then(Loading);
+            let loading = move || problem.read().is_none().then(Loading);
             return view! {
                 <PageTitle title="Task" />
                 {loading}
@@ -48,7 +38,6 @@ pub fn TaskPage(id: String) -> impl IntoView {
         };
         untrack(|| body(Memo::new(move |_| latest.get().unwrap_or(first.clone()))))
     };
-    let problem = Memo::new(move |_| answer.get().and_then(Result::err));
     view! {
         {move || problem.get().map(|problem| problem_notice(&problem))}
         {page}
@@ -59,6 +48,7 @@ fn body(task: Task) -> AnyView {
     let cluster = Cluster::get();
     let row = Memo::new(move |_| task.read().row.clone());
     let members = Memo::new(move |_| task.read().members.clone());
+    let by_hold = task.read().goal.holds();
     let status = move || {
         let (said, bar) = (message(&row.read().status), progress(&row.read()));
         let (tone, title) = look(&row.read());
@@ -88,7 +78,7 @@ fn body(task: Task) -> AnyView {
         })
     };
     let nodes = move || {
-        let grid = grid(cluster, members.get())?;
+        let grid = grid(cluster, members.get(), by_hold)?;
         Some(view! { <Section title="Nodes, by version and run">{grid}</Section> })
     };
     let targets = move || {
@@ -110,7 +100,7 @@ fn body(task: Task) -> AnyView {
         <PageTitle title=row
             .get()
             .title>
-            {move || state_badge(&row.read())} <div class="buttons">{controls(task, row)}</div>
+            {move || state_badge(&row.read())} <div class="buttons">{controls(row)}</div>
         </PageTitle>
         <div role="status">{status}</div>
         {two_drivers}
@@ -131,14 +121,15 @@ fn body(task: Task) -> AnyView {
     .into_any()
 }
 
-fn controls(task: Task, row: Memo<TaskRow>) -> AnyView {
+fn controls(row: Memo<TaskRow>) -> AnyView {
     let cluster = Cluster::get();
     let TaskRow { id, title, kind, .. } = row.get();
     let denial = cluster.denial(if kind == "move" { Ability::Edit } else { Ability::TendNodes });
-    let resume = TaskAsk::Resume(id.clone(), title);
+    let (resume, cancel) =
+        (TaskAsk::Resume(id.clone(), title.clone()), Modal::CancelTask(id.clone(), title));
     let pause = Callback::new(move |()| steer(cluster, &id, "/pause"));
     let resume = Callback::new(move |()| cluster.review(Ask::Task(resume.clone())));
-    let cancel = move |()| cluster.show(Modal::CancelTask(task.get()));
+    let cancel = Callback::new(move |()| cluster.show(cancel.clone()));
     view! {
         <Show when=move || row.read().state.is_going()>
             <Action label="Pause" run=pause denial />
@@ -171,12 +162,16 @@ fn about(task: &TaskDetail) -> AnyView {
     ];
     all.extend(row.ended.map(|at| ("Ended", calendar::date_and_time(at))));
     all.extend(task.reason.clone().map(|reason| ("Reason", reason)));
+    all.extend(task.not_before.map(|at| ("Not before", calendar::date_and_time(at))));
+    all.extend(task.window.clone().map(|window| ("Window", window)));
+    let fate = |evict| if evict { "Are evicted" } else { "Are waited for" }.into();
     match &task.goal {
         Goal::Drain(goal) => {
-            all.push((
-                "Its Pods",
-                if goal.evict { "Are evicted" } else { "Are waited for" }.into(),
-            ));
+            all.push(("Its Pods", fate(goal.evict)));
+            all.extend(goal.end_of_hold().map(|at| ("Held until", calendar::date_and_time(at))));
+        }
+        Goal::MakeRoom(goal) => {
+            all.extend([("For", goal.run.clone()), ("Pods in its way", fate(goal.evict))])
         }
         Goal::Rollout(goal) => all.extend([
             ("Canary watched for", span(i64::from(goal.soak_minutes) * MINUTE)),

@@ -20,6 +20,8 @@ use pooldeck_shared::{
     api::PoolRow,
     cks::NODES_PER_RACK,
     editor::change,
+    fit::Reason,
+    model::Ability,
     text::{count, dollars},
     workloads::{
         waiting::{Holder, WaitingRun},
@@ -53,7 +55,7 @@ fn page(name: String) -> AnyView {
         }
         Some(Err(problem)) => problem_notice(&problem),
         Some(Ok(Ways { run, ways })) => {
-            let cards = ways.into_iter().map(|way| card(cluster, way)).collect_view();
+            let cards = ways.into_iter().map(|way| card(cluster, way, &run)).collect_view();
             view! {
                 {explanation(cluster, run)}
                 <Section title="Ways out">
@@ -109,7 +111,7 @@ fn explanation(cluster: Cluster, run: WaitingRun) -> AnyView {
     .into_any()
 }
 
-fn card(cluster: Cluster, way: Way) -> AnyView {
+fn card(cluster: Cluster, way: Way, run: &WaitingRun) -> AnyView {
     let outcome = way.would_help.then(|| {
         let cost = match way.hourly {
             None => "unknown".into(),
@@ -130,7 +132,16 @@ fn card(cluster: Cluster, way: Way) -> AnyView {
         }
     });
     let verdict = (!way.would_help).then(|| view! { <span class="tag">"Would not help"</span> });
-    let button = button(cluster, &way);
+    let can_clear = way.would_help && matches!(run.reason, Reason::Capacity | Reason::Shape);
+    let button = match way.kind {
+        WayKind::Clear if can_clear => {
+            let form = Modal::MakeRoom(run.name.clone());
+            let (run, denial) =
+                (move |()| cluster.show(form.clone()), cluster.denial(Ability::TendNodes));
+            view! { <Action label="Make room" run denial /> }.into_any()
+        }
+        _ => button(cluster, &way),
+    };
     view! {
         <section class="card stack" class:closed=!way.would_help aria-label=way.title.clone()>
             <h3>{way.title.clone()} " " {verdict}</h3>

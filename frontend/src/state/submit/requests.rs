@@ -120,7 +120,10 @@ impl Ask {
             Self::Task(ask) => {
                 let review = ask.review(at).await?;
                 // A move is started with the donors that were shown.
-                let ask = review.goal.clone().map_or(ask.clone(), TaskAsk::Start);
+                let mut ask = ask.clone();
+                if let (TaskAsk::Start(request), Some(goal)) = (&mut ask, &review.goal) {
+                    request.goal = goal.clone();
+                }
                 let impact = review.impact.clone();
                 (PlannedWrite::Task(ask, review.into()), impact)
             }

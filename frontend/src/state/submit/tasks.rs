@@ -11,7 +11,7 @@ use pooldeck_shared::api::{TaskAnswer, TaskDecision, TaskRequest};
 impl TaskAsk {
     pub fn subject(&self) -> String {
         match self {
-            Self::Start(goal) => goal.title(),
+            Self::Start(request) => request.goal.title(),
             Self::Resume(_, title) | Self::Undo(_, title) => title.clone(),
         }
     }
@@ -30,12 +30,9 @@ impl TaskAsk {
         (at.task_api(id, if decision.undo { "/cancel" } else { "/resume" }), decision)
     }
 
-    pub(super) async fn review(&self, at: Addresses) -> Answer<TaskAnswer> {
+    pub async fn review(&self, at: Addresses) -> Answer<TaskAnswer> {
         match self {
-            Self::Start(goal) => {
-                api::send(Method::POST, &at.api("/task-plan"), &TaskRequest::new(goal.clone()))
-                    .await
-            }
+            Self::Start(request) => api::send(Method::POST, &at.api("/task-plan"), request).await,
             Self::Resume(id, _) | Self::Undo(id, _) => {
                 let (path, mut decision) = self.decision(at, id);
                 decision.dry_run = true;
@@ -52,9 +49,9 @@ impl TaskAsk {
     ) -> Answer<TaskAnswer> {
         let Approval { confirm, reviewed, reason } = approval;
         match self {
-            Self::Start(goal) => {
+            Self::Start(request) => {
                 let request =
-                    TaskRequest { confirm, reviewed, reason, ..TaskRequest::new(goal.clone()) };
+                    TaskRequest { confirm, reviewed, reason, ..TaskRequest::clone(request) };
                 api::write(Method::POST, &at.api("/tasks"), key, &request).await
             }
             Self::Resume(id, _) | Self::Undo(id, _) => {

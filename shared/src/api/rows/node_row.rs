@@ -3,7 +3,7 @@
 use crate::{
     cks::{label, state},
     findings::cordon_in_brief,
-    model::{Catalog, GpuUse, Host, Node, Pod, Pool, SlurmHold, Tier, mean_percent, rollout},
+    model::{Catalog, GpuUse, Hold, Host, Node, Pod, Pool, SlurmHold, Tier, mean_percent, rollout},
     record::ledger::Rater,
     text::{group_by, matches_words},
     time::Seconds,
@@ -87,6 +87,8 @@ pub struct NodeRow {
     pub active: Option<bool>,
     /// The reason, which may be empty, if it is cordoned.
     pub cordon: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<Box<Hold>>,
     pub reconfigure: Option<bool>,
     pub version: String,
     pub state: String,
@@ -141,6 +143,7 @@ impl NodeRow {
             ready: node.flag("Ready"),
             active: node.flag("CWActive"),
             cordon: node.cordoned.then(|| node.cordon_reason.as_deref().unwrap_or_default().into()),
+            hold: node.hold.clone(),
             reconfigure: rollout::is_outdated(
                 node,
                 pool.and_then(|pool| pool.status.active_revision()),
@@ -190,9 +193,13 @@ impl NodeRow {
             || self.cordon.as_deref().is_some_and(|codes| is_in(&cordon_in_brief(codes)))
     }
 
-    /// A Node that only Slurm holds back is not cordoned.
+    /// A Node that only Slurm or a hold keeps out is not cordoned.
     pub fn status_word(&self) -> &'static str {
         let is_held_otherwise = self.status == NodeStatus::Cordoned && self.cordon.is_none();
-        if is_held_otherwise { "Unavailable" } else { self.status.word() }
+        match self.hold {
+            Some(_) if is_held_otherwise => "Held",
+            None if is_held_otherwise => "Unavailable",
+            _ => self.status.word(),
+        }
     }
 }

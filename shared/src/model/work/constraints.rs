@@ -1,7 +1,10 @@
 //! What a Pod asks of its place, beside CPUs, memory and GPUs.
 
 use super::requirement::{PodTerm, Terms};
-use crate::{model::node::Taint, text::Text};
+use crate::{
+    model::{hold::HOLD_KEY, node::Taint},
+    text::Text,
+};
 
 #[apply(stored!)]
 #[derive(Default)]
@@ -26,6 +29,18 @@ impl Constraints {
     /// Whether the scheduler lets it past.
     pub fn tolerates(&self, taint: &Taint) -> bool {
         taint.effect == "PreferNoSchedule" || self.toleration_of(taint).is_some()
+    }
+
+    pub fn tolerates_cordon(&self) -> bool {
+        self.tolerates_key("node.kubernetes.io/unschedulable", "")
+    }
+
+    pub fn tolerates_hold(&self) -> bool {
+        self.tolerates_key(HOLD_KEY, "true")
+    }
+
+    fn tolerates_key(&self, key: &str, value: &str) -> bool {
+        self.tolerates(&Taint { key: key.into(), value: value.into(), effect: "NoSchedule".into() })
     }
 
     pub(super) fn toleration_of(&self, taint: &Taint) -> Option<&Toleration> {

@@ -267,6 +267,11 @@ impl Pod {
         }
     }
 
+    /// `NAMESPACE/NAME`.
+    pub fn path(&self) -> String {
+        format!("{}/{}", self.namespace, self.name)
+    }
+
     pub fn describe(&self) -> String {
         let mut text = match (&*self.name, &*self.owner) {
             (HIDDEN, _) => HIDDEN_POD.into(),

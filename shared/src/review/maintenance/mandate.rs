@@ -3,7 +3,7 @@
 //! A reboot clears the cordon, so a request that is sent again cannot reboot a Node twice.
 
 use super::{LONGEST_MESSAGE, NodeAction, action::CORDON, is_ours};
-use crate::model::Node;
+use crate::model::{Node, TASK_LABEL};
 
 /// The task in whose name a change is made.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,8 +15,11 @@ pub struct Mandate {
 
 /// The task whose cordon the Node has, whichever Pooldeck runs it.
 pub fn task_of(node: &Node) -> Option<&str> {
-    let cordon = node.holding(CORDON).filter(|cordon| is_ours(cordon))?;
-    let (id, _) = cordon.reason.strip_prefix("Task ")?.split_once(": ")?;
+    task_in(&node.holding(CORDON).filter(|cordon| is_ours(cordon))?.reason)
+}
+
+pub(super) fn task_in(reason: &str) -> Option<&str> {
+    let (id, _) = reason.strip_prefix("Task ")?.split_once(": ")?;
     let is_id = id.len() == Mandate::ID_LENGTH && id.bytes().all(|each| each.is_ascii_hexdigit());
     is_id.then_some(id)
 }
@@ -35,6 +38,22 @@ impl Mandate {
 
     pub fn holds(&self, node: &Node) -> bool {
         task_of(node) == Some(&self.task)
+    }
+
+    /// The Node has the cordon of a task that this one succeeds.
+    pub fn inherits(&self, node: &Node) -> bool {
+        task_of(node).is_some_and(|task| self.succeeds.iter().any(|it| it == task))
+    }
+
+    /// It has this task's cordon, or the label that is left of one after a reboot.
+    pub fn has_marked(&self, node: &Node) -> bool {
+        let is_own = |task: &str| task == self.task || self.succeeds.iter().any(|it| it == task);
+        self.holds(node)
+            || (node.label(TASK_LABEL).is_some_and(is_own) && node.holding(CORDON).is_none())
+    }
+
+    pub fn has_hold_on(&self, node: &Node) -> bool {
+        node.hold.as_ref().is_some_and(|hold| hold.task == self.task)
     }
 
     /// `shown` is the Node as the task's actor may see it, and all that a refusal may quote.

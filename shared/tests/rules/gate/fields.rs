@@ -48,6 +48,7 @@ fn every_field_that_the_rules_read_is_classified() {
         update_strategy: "spec.nodeConfigurationUpdateStrategy.type",
         prefill_timeout: "spec.prefill.timeout",
         keeps_unhealthy: "spec.lifecycle.disableUnhealthyNodeEviction",
+        priority: "spec.schedulingPriority.value",
     };
     for source in sources {
         assert!(class_of(&Path::parse(source)).is_some(), "{source}");

@@ -111,6 +111,7 @@ const TROUBLES: &[Trouble] = &[
         world.label(node, current, "2800G").label(node, expected, "3200G")
     },
     |world, node| world.pod(node, Pod { terminates_at: Some(NOW - 60), ..job("stuck") }),
+    |world, node| world.node(node, |node| node.hold = Some(Default::default())),
     |world, node| world.holds(node, "SlurmDrain", ""),
     |mut world, node| {
         let mut hung = job("hung");
