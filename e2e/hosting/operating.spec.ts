@@ -24,7 +24,7 @@ test("it fails closed, and names each mistake in the settings at start-up", asyn
       { ...hosted, roles: [{ ...ROLES[0], clusters: ["typo"] }] },
       "names the cluster typo, but there are only: test",
     ],
-    [{ protectedPools: ["prd/train"] }, "a protected pool names the cluster prd"],
+    [{ protectedPools: ["prd/train"] }, "a protected or frozen pool names the cluster prd"],
     [{ readonly: true }, "There is no setting readonly"],
     [{ version: 2 }, "version 2 is not known"],
     [{ instanceTypes: { x: { prize: 1 } } }, "There is no setting instanceTypes.x.prize"],

@@ -1,14 +1,21 @@
 //! What is wrong with Pooldeck's own set-up, for the page and the log.
 
 use super::Engine;
-use crate::{cluster::Cluster, settings::Protected};
+use crate::{cluster::Cluster, settings::NamedPool};
 use pooldeck_shared::api::Notice;
 
 impl Engine {
     pub fn notices(&self, cluster: &Cluster) -> Vec<Notice> {
         let mut notices = Vec::new();
-        for name in self.unknown_protected_names(cluster) {
+        for name in self.unknown_names(cluster, self.settings.protected()) {
             notices.push(Notice::new("A protected pool does not exist", protects_nothing(&name)));
+        }
+        for name in self.unknown_names(cluster, self.settings.frozen(self.clock.now())) {
+            let detail = format!(
+                "A freeze names \"{name}\", but no pool has that name, so that holds nothing. Give \
+                 each pool's whole name in freezes."
+            );
+            notices.push(Notice::new("A frozen pool does not exist", detail));
         }
         notices.extend(self.database.notice());
         notices.extend(self.unreadable_notice(cluster));
@@ -27,7 +34,7 @@ impl Engine {
         cluster: &Cluster,
         reported: &mut Vec<String>,
     ) {
-        let unknown = self.unknown_protected_names(cluster);
+        let unknown = self.unknown_names(cluster, self.settings.protected());
         for name in unknown.iter().filter(|name| !reported.contains(name)) {
             tracing::warn!(cluster = cluster.name(), "{}", protects_nothing(name));
         }
@@ -35,13 +42,17 @@ impl Engine {
     }
 
     /// Names that are meant to hold in this cluster, and that no pool is known to have.
-    fn unknown_protected_names(&self, cluster: &Cluster) -> Vec<String> {
-        let is_unknown = |protected: &Protected| {
-            let mut meant = self.clusters.iter().filter(|each| protected.holds_in(each.name()));
-            meant.all(|each| is_known_to_lack(each, protected.pool))
+    fn unknown_names<'a>(
+        &self,
+        cluster: &Cluster,
+        pools: impl Iterator<Item = NamedPool<'a>>,
+    ) -> Vec<String> {
+        let is_unknown = |named: &NamedPool| {
+            let mut meant = self.clusters.iter().filter(|each| named.holds_in(each.name()));
+            meant.all(|each| is_known_to_lack(each, named.pool))
         };
-        let here = self.settings.protected().filter(|protected| protected.holds_in(cluster.name()));
-        here.filter(is_unknown).map(|protected| protected.pool.into()).collect()
+        let here = pools.filter(|named| named.holds_in(cluster.name()));
+        here.filter(is_unknown).map(|named| named.pool.into()).collect()
     }
 }
 

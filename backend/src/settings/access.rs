@@ -100,10 +100,10 @@ impl Settings {
 
     /// Fails closed: whoever can reach a hosted Pooldeck must be known, and must match a rule.
     pub fn check_access(&self, on_loopback: bool, clusters: &[&str]) -> Result<()> {
-        let mut named = self.protected().filter_map(|protected| protected.cluster);
+        let mut named = self.protected().chain(self.frozen(0)).filter_map(|named| named.cluster);
         if let Some(unknown) = named.find(|name| !clusters.contains(name)) {
             bail!(
-                "a protected pool names the cluster {unknown}, but there are only: {}",
+                "a protected or frozen pool names the cluster {unknown}, but there are only: {}",
                 clusters.join(", ")
             );
         }

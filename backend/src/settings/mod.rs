@@ -17,6 +17,7 @@ use pooldeck_shared::{
     api::links::Link,
     manifest,
     model::{Catalog, Freeze, PriceList, Reservation},
+    time::Seconds,
 };
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -144,13 +145,20 @@ pub struct DatabaseSettings {
     pub url_file: PathBuf,
 }
 
-/// One entry of `protectedPools`: `POOL`, or `CLUSTER/POOL`.
-pub struct Protected<'a> {
+/// One entry of `protectedPools`, or of a freeze's `pools`: `POOL`, or `CLUSTER/POOL`.
+pub struct NamedPool<'a> {
     cluster: Option<&'a str>,
     pub pool: &'a str,
 }
 
-impl Protected<'_> {
+impl<'a> NamedPool<'a> {
+    fn of(entry: &'a str) -> Self {
+        match entry.rsplit_once('/') {
+            Some((cluster, pool)) => Self { cluster: Some(cluster.trim()), pool: pool.trim() },
+            None => Self { cluster: None, pool: entry },
+        }
+    }
+
     pub fn holds_in(&self, cluster: &str) -> bool {
         self.cluster.is_none_or(|named| named == cluster)
     }
@@ -286,12 +294,15 @@ impl Settings {
     }
 
     /// No pool's name has a comma or a space, so a list that was typed as one entry is split.
-    pub fn protected(&self) -> impl Iterator<Item = Protected<'_>> {
+    pub fn protected(&self) -> impl Iterator<Item = NamedPool<'_>> {
         let entries = self.protected_pools.iter().flat_map(|list| list.split(',')).map(str::trim);
-        entries.filter(|entry| !entry.is_empty()).map(|entry| match entry.rsplit_once('/') {
-            Some((cluster, pool)) => Protected { cluster: Some(cluster.trim()), pool: pool.trim() },
-            None => Protected { cluster: None, pool: entry },
-        })
+        entries.filter(|entry| !entry.is_empty()).map(NamedPool::of)
+    }
+
+    /// The pools that are named by the freezes which end after `now`.
+    pub fn frozen(&self, now: Seconds) -> impl Iterator<Item = NamedPool<'_>> {
+        let ahead = self.freezes.iter().filter(move |freeze| now < freeze.to);
+        ahead.flat_map(|freeze| &freeze.pools).map(|entry| NamedPool::of(entry))
     }
 
     pub fn repository_of(&self, cluster: &str) -> Option<&Repository> {

@@ -57,7 +57,9 @@ pub(super) fn check(windows: &[Window], freezes: &[Freeze]) -> Result<()> {
         ensure!(is_new && !window.name.is_empty(), "windows[{index}] needs a name of its own");
         let is_length = window.hours > 0.0 && window.hours <= 168.0;
         ensure!(is_length, "windows[{index}].hours must be above 0, and at most 168");
-        window.crontab().with_context(|| format!("windows[{index}]"))?;
+        let crontab = window.crontab().with_context(|| format!("windows[{index}]"))?;
+        let opens = crontab.find_next(MakeTimestamp::from_second(0)?).is_ok();
+        ensure!(opens, "windows[{index}] never opens. Check the day and the month in its cron");
     }
     for (index, freeze) in freezes.iter().enumerate() {
         ensure!(freeze.from < freeze.to, "freezes[{index}].to must be later than its from");

@@ -23,6 +23,7 @@ pub enum Code {
     SlurmAutoscaling,
     BelowMinimum,
     Replacement,
+    Held,
     Overlap,
     Reserved,
 

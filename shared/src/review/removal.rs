@@ -119,6 +119,7 @@ impl<'a> Removal<'a> {
         }
         effects.extend(substrate(self.scene.machines.iter()));
         effects.extend(self.lost_replacement());
+        effects.extend(self.held_nodes());
         effects
     }
 
@@ -260,6 +261,18 @@ impl<'a> Removal<'a> {
                  Pods keep them active.",
             )
             .naming_pods(&self.tenants(Machine::holders))
+    }
+
+    fn held_nodes(&self) -> Option<Effect> {
+        let held = self.scene.machines.iter().filter(|machine| machine.node.is_kept_out());
+        let held = Vec::from_iter(held.map(|machine| format!("{} is held", machine.node.name)));
+        let effect = Effect::warning(Code::Held, held.len())
+            .title("A held Node can be among those that go")
+            .detail(
+                "It looks idle to CKS. Its hold goes with it, so tell Support first if you \
+                 suspect it of a fault.",
+            );
+        (!held.is_empty()).then(|| effect.evidence(held))
     }
 
     fn lost_replacement(&self) -> Option<Effect> {

@@ -5,7 +5,7 @@ use crate::{
     cks::{label, state},
     model::{Host, Node, Revision, rollout::is_outdated},
     review::maintenance::Cordon,
-    time::{HOUR, MINUTE, Seconds, span},
+    time::{HOUR, MINUTE, Seconds},
 };
 use serde::{Deserialize, Serialize};
 
@@ -97,7 +97,7 @@ fn ailment(node: &Node, lens: Lens, turn: &Turn) -> Option<&'static str> {
     } else if is_outdated(node, lens.revision) == Some(true) {
         Some("without the new configuration")
     } else {
-        turn.facts.lacks_gpus(node).then_some("without all of its GPUs")
+        turn.facts.lacks_gpus(node).then_some("with GPUs missing")
     }
 }
 
@@ -280,8 +280,7 @@ impl Member {
         if is_rollout && self.stage == Stage::Done && self.was_rebooted() {
             let is_excused = !node.has_fault() && (node.is_rebooting() || is_starting(node, turn));
             let ailment = ailment(node, lens, turn).filter(|_| !is_excused)?;
-            let age = span(turn.now - self.since);
-            return Some(format!("failed after its update: {age} later, it is {ailment}."));
+            return Some(format!("failed after its update, and is now {ailment}."));
         }
         let is_watched = self.stage == Stage::Due || self.stage.is_in_hand();
         // A hold works in every state.
@@ -345,7 +344,7 @@ impl Member {
         self.found = None;
         match (lens.by_hold, self.stage) {
             (true, Stage::Out) => (Stage::Done, None),
-            (true, _) => (Stage::Due, Some("was released by someone else.".into())),
+            (true, _) => (Stage::Due, Some("was released outside this task.".into())),
             (false, _) => (Stage::Due, Some("was uncordoned or rebooted by someone else.".into())),
         }
     }

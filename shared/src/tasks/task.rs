@@ -196,7 +196,12 @@ impl Task {
     /// For an admin who gives a reason. A freeze that begins later still stops it.
     pub fn pass_freezes(&mut self, facts: &Facts) {
         let freezes = self.turn(facts).calendar.freezes.into_iter();
-        self.timing.passes.extend(freezes.filter(|it| it.is_on(facts.now)).map(Span::of));
+        let start = facts.now.max(self.timing.not_before.unwrap_or(0));
+        for freeze in freezes.filter(|it| it.is_on(facts.now) && start < it.to) {
+            self.timing.passes.push(Span::of(freeze));
+            let text = format!("{} let it go past a freeze.", self.actor);
+            self.add_to_log(Message::new(text).with(freeze.notice()), facts.now);
+        }
     }
 
     /// When it stops acting for a user whose last request was `seen` then.
@@ -257,6 +262,9 @@ impl Task {
         if !held.is_empty() {
             let how = if self.goal().holds() { "held" } else { "cordoned or rebooting" };
             text += &format!(" Left as they were, {how}: {}.", listed(&held));
+            if self.goal().holds() {
+                text += " They stay held until someone lifts that, under Nodes.";
+            }
         }
         self.end(TaskState::Cancelled, Message::new(text), now);
     }

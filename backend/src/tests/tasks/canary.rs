@@ -11,7 +11,7 @@ async fn a_canary_that_is_ready_without_its_gpus_has_failed() {
     let id = site.start(rollout(json!({}))).await;
     site.until(&id, "running", "rebooting: p-000").await;
     site.cks.offer_gpus("p-000", 0).await;
-    site.until(&id, "paused", "p-000 came back from its reboot without all of its GPUs").await;
+    site.until(&id, "paused", "p-000 came back from its reboot with GPUs missing").await;
     assert_eq!(site.cks.on_driver("595").await, ["p-000"]);
 }
 

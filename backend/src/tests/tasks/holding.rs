@@ -32,6 +32,10 @@ async fn a_hold_outlasts_a_reboot_and_is_unavailable_priced_and_ticketed_until_i
     let ticket = site.replica.get("/nodes/p-000/ticket").await["text"].to_string();
     assert!(ticket.contains("Please replace the Node") && ticket.contains("a bad fan"), "{ticket}");
     assert!(site.refusal(holding(&site.nodes[..1])).await.contains("held already"));
+    let shrink = site.replica.draft("p", json!({ "targetNodes": 1 })).await;
+    assert!(site.post("/pools/p/plan", shrink).await.body.to_string().contains("p-000 is held"));
+    let reboot = site.start(drain(&site.nodes[..1], json!({ "then": "reboot" }))).await;
+    site.until(&reboot, "done", "Still cordoned or held, but not by this task: p-000").await;
     let update = site.start(rollout(json!({}))).await;
     site.until(&update, "done", "Set aside: p-000").await;
 
@@ -56,6 +60,8 @@ async fn a_hold_with_an_end_is_lifted_then_though_its_user_has_been_away() {
 async fn the_cap_holds_in_the_review_and_between_tasks() {
     let mut site = Site::with(3, MEMORY, json!({ "limits": { "heldNodes": 1 } })).await;
     assert!(site.refusal(holding(&site.nodes[..2])).await.contains("limits.heldNodes allows 1"));
+    let late = json!({ "then": "hold", "holdUntil": "2998-01-01T00:00:00Z", "notBefore": "2999-01-01T00:00:00Z" });
+    assert!(site.refusal(drain(&site.nodes[..1], late)).await.contains("before it begins"));
     for place in 0..2 {
         site.start(holding(&site.nodes[place..=place])).await;
     }

@@ -146,7 +146,7 @@ async fn a_pool_in_git_gets_proposals_and_what_cannot_be_moved_is_refused() {
     for (request, cause) in [
         (moving(6, json!({})), "can give 5 Nodes"),
         (moving(2, json!({ "from": [{ "pool": "q", "nodes": 1 }] })), "The donors give 1 Node"),
-        (moving(1, json!({ "from": [{ "pool": "p", "nodes": 1 }] })), "named twice"),
+        (moving(1, json!({ "from": [{ "pool": "p", "nodes": 1 }] })), "is to get them"),
         (moving(1, json!({ "from": [{ "cluster": "x", "pool": "q", "nodes": 1 }] })), "no access"),
     ] {
         let refusal = site.refusal(request).await;

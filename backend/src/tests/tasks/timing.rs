@@ -93,7 +93,8 @@ async fn waiting_extends_its_access_by_at_most_14_days_and_the_review_says_so() 
 async fn a_freeze_refuses_harm_stops_tasks_and_lets_an_admin_past_with_a_reason() {
     let settings = |hour| {
         let [from, to] = [hour + HOUR, hour + 2 * HOUR].map(timestamp);
-        let freeze = json!({ "from": from, "to": to, "reason": "Launch", "pools": ["p", "r"] });
+        let freeze =
+            json!({ "from": from, "to": to, "reason": "Launch", "pools": ["p", "r", "f*"] });
         json!({ "freezes": [freeze], "roles": serde_json::from_str::<Value>(ROLES).unwrap() })
     };
     let (mut site, _) = site_at_half_past(4, settings).await;
@@ -107,7 +108,8 @@ async fn a_freeze_refuses_harm_stops_tasks_and_lets_an_admin_past_with_a_reason(
     site.wait(31 * MINUTE).await;
     site.cks.end("train-0").await;
     site.until(&id, "waiting", "A freeze is on until").await;
-    assert!(site.replica.notices().await.contains("Launch"));
+    let notices = site.replica.notices().await;
+    assert!(notices.contains("Launch") && notices.contains("A frozen pool does not exist"));
 
     let [operator, admin] = [["ada", "ops"], ["on-call", ""]];
     for (user, pool, target, reason, status) in [
@@ -128,8 +130,10 @@ async fn a_freeze_refuses_harm_stops_tasks_and_lets_an_admin_past_with_a_reason(
     };
     assert_eq!(site.replica.call_as(operator, "POST", "/tasks", evicting("now")).await.status, 409);
     assert!(site.refusal(evicting("")).await.contains("needs a reason"));
+    assert!(site.review(evicting("now")).await.to_string().contains("It goes past a freeze"));
     let urgent = site.start(evicting("now")).await;
     site.until(&urgent, "done", "").await;
+    assert!(site.task(&urgent).await.to_string().contains("on-call let it go past a freeze"));
     assert_eq!(site.task(&id).await["state"], "waiting");
     site.wait(HOUR).await;
     site.until(&id, "done", "").await;
@@ -150,6 +154,7 @@ fn a_window_follows_its_time_zone_and_bad_settings_are_refused_by_name() {
     for (text, cause) in [
         (window("0 22 * * 1-5", "Europe/Berlim"), "not a time zone"),
         (window("22 * * 1-5", "UTC"), "five fields"),
+        (window("0 22 31 2 *", "UTC"), "never opens"),
         (window("0 25 * * *", "UTC"), "windows[0]"),
         ("freezes: [{from: 2027-03-01, to: 2027-03-08, reason: x}]".into(), "with its offset"),
         (

@@ -2,6 +2,7 @@
 
 use crate::{
     api, calendar,
+    clock::Clock,
     components::past::node_link,
     state::{Cluster, Live, Modal, PoolId, session},
     ui::{Action, Section, or_unknown, table},
@@ -12,6 +13,7 @@ use pooldeck_shared::{
     api::NodeRow,
     model::{Ability, Hold},
     text::dollars,
+    time::MINUTE,
 };
 use std::sync::Arc;
 
@@ -21,9 +23,7 @@ const TITLES: [&str; 5] = ["Node", "Why", "Until", "#An hour", "Actions"];
 pub fn HeldNodes(nodes: Live<NodeRow>) -> impl IntoView {
     let cluster = Cluster::get();
     let held = Memo::new(move |_| {
-        let is_kept_out =
-            |row: &&Arc<NodeRow>| row.hold.as_ref().is_some_and(|hold| !hold.makes_room);
-        Vec::from_iter(nodes.rows.read().values().filter(is_kept_out).cloned())
+        Vec::from_iter(nodes.rows.read().values().filter(|row| row.hold.is_some()).cloned())
     });
     let cells = move |row: &Arc<NodeRow>| {
         let (hold, name) = (row.hold.as_deref()?, row.name.clone());
@@ -31,14 +31,15 @@ pub fn HeldNodes(nodes: Live<NodeRow>) -> impl IntoView {
         let pool = pools.get(&PoolId::new(&row.pool, &row.namespace).key());
         let hourly = pool.and_then(|row| session().prices.unreserved(&row.pool));
         let ticket = move |()| cluster.show(Modal::NodeTicket(name.clone()));
+        let is_suspect = !hold.makes_room;
         Some(vec![
             (node_link(cluster, &row.name), view! { <small>{row.pool.clone()}</small> }).into_any(),
             story(hold),
-            hold.until.map_or("No end".into(), calendar::date_and_time).into_any(),
+            end_of(hold).into_any(),
             or_unknown(hourly.map(dollars)).into_any(),
             view! {
                 <div class="row">
-                    <Action label="Ask for a replacement" run=ticket />
+                    {is_suspect.then(|| view! { <Action label="Ask for a replacement" run=ticket /> })}
                     {release_button(cluster, &row.name)}
                 </div>
             }
@@ -50,6 +51,18 @@ pub fn HeldNodes(nodes: Live<NodeRow>) -> impl IntoView {
         let list = (!held.is_empty())
             .then(|| table("Held Nodes", &TITLES, held.iter().filter_map(cells)))?;
         Some(view! { <Section title="Held out, and billed">{list}</Section> })
+    }
+}
+
+/// Only its task lifts a hold, and that can have been paused or cancelled.
+fn end_of(hold: &Hold) -> impl IntoView + use<> {
+    let (clock, until) = (Clock::get(), hold.until);
+    move || match until {
+        None => "No end".into(),
+        Some(end) if end + MINUTE < clock.now() => {
+            format!("Overdue since {}: its task has stopped", calendar::date_and_time(end))
+        }
+        Some(end) => calendar::date_and_time(end),
     }
 }
 
