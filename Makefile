@@ -22,10 +22,11 @@ test-long: test-browsers
 	$(ENV) POOLDECK_NODES=400 cargo test --locked tasks::fleet -- --nocapture
 	$(ENV) POOLDECK_TASKS=10000 cargo test --locked tasks::simulation -- --nocapture
 	$(ENV) POOLDECK_FAULTS=600 cargo test --locked record::trace -- --nocapture
-	$(ENV) cargo build --locked
+	$(ENV) cargo build --locked --all-targets
 	$(ENV) POOLDECK_SEQUENCES=100 POOLDECK_TURNS=50 playwright test --config e2e api/applying api/pools
 	$(ENV) POOLDECK_MANIFESTS=4000 playwright test --config e2e api/schema
 	$(ENV) POOLDECK_FLEETS=1000 playwright test --config e2e api/fit
+	$(ENV) POOLDECK_GUARDED=600 playwright test --config e2e api/guard-oracle
 	$(ENV) POOLDECK_KILLS=100 playwright test --config e2e faults/kills.spec.ts
 
 test-browsers: setup-test backend/dist/index.html

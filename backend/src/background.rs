@@ -13,6 +13,7 @@ const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(1);
 pub enum Stage {
     Proposals,
     Tasks,
+    Guarding,
     Measuring,
     Recording,
     /// Of the journal and the database. The last writes still need the lease that it renews.

@@ -16,6 +16,7 @@ mod digest;
 mod forge;
 #[doc(hidden)]
 pub mod fuzz;
+mod guard;
 mod http;
 mod k8s;
 mod memo;

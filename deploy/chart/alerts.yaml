@@ -51,3 +51,24 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A {{ $labels.kind }} in {{ $labels.cluster }} is paused"
+      # Like the loss of a Node, it goes on until someone acknowledges the incident.
+      - alert: HarmfulChange
+        expr: max by (cluster, pool) (pooldeck_harmful_changes) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "A change outside Pooldeck ended work in, or deleted, {{ $labels.pool }} in {{ $labels.cluster }}"
+      - alert: GuardNotAnswering
+        expr: max by (cluster) (pooldeck_guard_answers) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Changes to the pools of {{ $labels.cluster }} pass unreviewed"
+      # Argo CD and Flux tell nobody of a refusal. An hour after the last try, it stops.
+      - alert: ChangeBlocked
+        expr: >-
+          max by (cluster, pool) (pooldeck_blocked_changes) > 0
+          and on (cluster) sum by (cluster) (increase(pooldeck_guard_reviews_total{outcome="refused"}[1h])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A change of {{ $labels.pool }} in {{ $labels.cluster }} waits for an admin's release"

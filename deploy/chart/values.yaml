@@ -36,6 +36,15 @@ database:
 # and one of roles and rbac. The chart fills in the addresses, the namespace and the paths of the secrets.
 settings: {}
 
+# The review as an admission webhook, for changes that do not come through Pooldeck; see docs/guard.md.
+# It only warns, unless settings.guard.mode is protect or enforce.
+guard:
+  enabled: true
+  # A cert-manager issuer for its certificate. Without a name, Pooldeck makes and renews its own.
+  issuer:
+    name: ""
+    kind: Issuer
+
 # A Secret in the release's namespace, mounted at /etc/pooldeck/secrets.
 # oidc reads its keys client-secret and session-key; trustedProxy reads proxy-secret.
 secretName: pooldeck

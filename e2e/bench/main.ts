@@ -4,6 +4,7 @@ import { cpus } from "node:os";
 import { reportChanges } from "./changes";
 import { reportChurn } from "./churn";
 import { clusterOf, LARGE } from "./fleet";
+import { reportGuard } from "./guard";
 import { reportHandling, reportTab } from "./handling";
 import { reportOpening } from "./opening";
 import { reportPlanning } from "./plan";
@@ -22,6 +23,7 @@ const PARTS = {
   starting: reportStarting,
   memory: reportMemory,
   plan: reportPlanning,
+  guard: reportGuard,
   waiting: reportWaiting,
   sqlite: (cluster) => reportRecord(cluster, sqlite),
   postgresql: (cluster) => reportRecord(cluster, postgresql),

@@ -11,8 +11,8 @@ const NODES = 100;
 /** Past the numbers of the fleet's own Nodes. */
 const FIRST = 100_000;
 
-/** Adds a busy pool to the fleet, and plans shrinking it. A plan that misses the work is no answer. */
-async function planOfLargePool(cluster) {
+/** Adds the busy pool `large` to the fleet, and gives a manifest that shrinks it. */
+export async function addLargePool(cluster) {
   const spec = { instanceType: "gd-8xh100ib-i128", lifecycle: { scaleDownStrategy: "PreferIdle" } };
   await cluster.write("POST", POOLS, pool("large", { ...spec, targetNodes: NODES }));
   await cluster.patchPool("large", { status: { currentNodes: NODES } });
@@ -22,7 +22,12 @@ async function planOfLargePool(cluster) {
     await cluster.write("POST", "/api/v1/nodes", member);
     for (let place = 0; place < 10; place++) await cluster.write("POST", PODS, pod(index, place));
   });
-  const shrink = file("large.yaml", pool("large", { ...spec, targetNodes: 10 }));
+  return pool("large", { ...spec, targetNodes: 10 });
+}
+
+/** A plan that misses the work is no answer. */
+async function planOfLargePool(cluster) {
+  const shrink = file("large.yaml", await addLargePool(cluster));
   let sawTheWork = true;
   const plan = async () => {
     const text = await must(program, ["plan", shrink, "--kubeconfig", cluster.admin]);

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { LIMITED_TOKEN, PAUSED, POOLS, pool } from "../support/cluster";
 import { Console } from "../support/console";
 import { expect, test } from "../support/fixtures";
+import { Guard, removeGuard } from "../support/guard";
 import { freePort, root } from "../support/processes";
 import { prometheus } from "../support/prometheus";
 
@@ -56,6 +57,28 @@ test("each sample alert fires for its cause, once for two replicas", async ({ cl
   await fires("PooldeckBlind: No Pooldeck is being scraped");
 });
 
+test("the guard's alerts fire for a blocked change, for its absence, and for what passed then", async ({
+  cluster,
+  own,
+}) => {
+  const [node] = await cluster.filledPool("p", { targetNodes: 1 });
+  await cluster.runPod(node, "job");
+  const metricsListen = `127.0.0.1:${await freePort()}`;
+  await own(Guard.start(cluster, "enforce", { metricsListen }));
+  const { firing } = await own(prometheus([metricsListen], QUICK));
+  const afterDelete = async () => (await cluster.call("DELETE", `${POOLS}/p`)) && firing();
+  await expect
+    .poll(afterDelete)
+    .toEqual(["ChangeBlocked: A change of p in test waits for an admin's release"]);
+  await removeGuard(cluster);
+  await expect
+    .poll(afterDelete, { timeout: 60_000 })
+    .toEqual([
+      "GuardNotAnswering: Changes to the pools of test pass unreviewed",
+      "HarmfulChange: A change outside Pooldeck ended work in, or deleted, p in test",
+    ]);
+});
+
 test("the sample loads as it is, and an alert waits before it fires", async ({ own }) => {
   const { firing, loaded } = await own(prometheus([], SAMPLE));
   const waits = async () =>
@@ -68,6 +91,9 @@ test("the sample loads as it is, and an alert waits before it fires", async ({ o
     ["PooldeckPartlyBlind", 5, "inactive"],
     ["RunLostANode", 0, "inactive"],
     ["TaskPaused", 5, "inactive"],
+    ["HarmfulChange", 0, "inactive"],
+    ["GuardNotAnswering", 5, "inactive"],
+    ["ChangeBlocked", 5, "inactive"],
   ]);
   expect(await firing()).toEqual([]);
 });

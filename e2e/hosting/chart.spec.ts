@@ -185,6 +185,9 @@ ${wait}
 - Open ${HOSTED.publicUrl} once its name points at the Ingress:
     ${kubectl} get ingress pooldeck
 
+- The guard reviews changes from outside Pooldeck, in warn mode.
+  The first lines of docs/guard.md say how to take it away in an emergency.
+
 - For alerts from the Prometheus Operator, set serviceMonitor.enabled and prometheusRule.enabled.
 
 The database is on the volume pooldeck, with a daily backup in its folder backups. docs/chart.md says how to copy
@@ -209,6 +212,9 @@ ${proxy}
 ${wait}
 
 - Open ${HOSTED.publicUrl} once it leads to port 80 of the Service pooldeck.
+
+- The guard reviews changes from outside Pooldeck, in warn mode.
+  The first lines of docs/guard.md say how to take it away in an emergency.
 
 - For alerts from the Prometheus Operator, set serviceMonitor.enabled and prometheusRule.enabled.
 

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { parse, parseAllDocuments } from "yaml";
 import { Console } from "./console";
 import { test as base } from "./fixtures";
+import { removeGuard } from "./guard";
 import { file, folder, must, root, run } from "./processes";
 
 export const CHART = "deploy/chart";
@@ -49,6 +50,7 @@ class Release {
 
   /** A later test's controllers would start its Pods. */
   async stop() {
+    await removeGuard(this.cluster);
     for (const kind of ["deployments", "replicasets"])
       await this.cluster.write("DELETE", `/apis/apps/v1/namespaces/${this.namespace}/${kind}`);
   }
@@ -58,9 +60,15 @@ class Release {
     return ["upgrade", "--install", "pooldeck", chart, ...where, ...flags];
   }
 
+  helm(chart, ...flags) {
+    return must("helm", this.#command(chart, flags));
+  }
+
   /** Installs or upgrades, and checks that the API server would take its Pod. */
   async upgrade(chart, ...flags) {
-    const notes = await must("helm", this.#command(chart, flags));
+    const notes = await this.helm(chart, ...flags);
+    // Nothing answers at the Service's address, and each write would wait for it.
+    await removeGuard(this.cluster);
     const deployment = await this.get("deployments");
     if (!deployment) return { notes };
     await this.admits({ metadata: { name: "tried" }, spec: deployment.spec.template.spec });
@@ -104,7 +112,8 @@ class Release {
    * kubeconfig, a folder is the volume, and nothing listens beyond loopback.
    */
   async start({ settings = {}, ...options } = {}) {
-    const { clusters: _, metricsListen: __, ...own } = settingsOf(await this.get("configmaps"));
+    const own = settingsOf(await this.get("configmaps"));
+    for (const field of ["clusters", "metricsListen", "guard"]) delete own[field];
     const all = { ...own, dataDir: folder(), ...settings };
     return Console.start({ kubeconfig: await this.kubeconfig(), settings: all, ...options });
   }

@@ -22,6 +22,7 @@ pub mod cks;
 pub mod editor;
 pub mod findings;
 pub mod fit;
+pub mod guard;
 pub mod manifest;
 pub mod model;
 pub mod record;

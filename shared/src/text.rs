@@ -128,7 +128,7 @@ pub fn group_by<K: Ord, T>(
 }
 
 /// Each item once, where it first appears. For short lists.
-pub(crate) fn unique<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+pub fn unique<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut kept = Vec::new();
     for item in items {
         if !kept.contains(&item) {

@@ -8,6 +8,7 @@ mod local;
 pub mod oidc;
 mod proxy;
 pub mod refusals;
+mod requester;
 mod reviews;
 mod rights;
 mod rules;
@@ -16,7 +17,8 @@ mod sessions;
 
 pub use actor::{Access, Actor};
 pub use error::{AuthError, Result};
-pub use identity::{Credentials, Identity};
+pub use identity::{Credentials, Identity, same_secret};
+pub use requester::Requester;
 pub use seal::random_token;
 
 use crate::{clock::Clock, cluster::Cluster, settings::Settings, site::Site};

@@ -100,7 +100,7 @@ impl Note {
         note
     }
 
-    pub(super) fn describe_manifests(&mut self, before: &Value, after: &Value) {
+    pub fn describe_manifests(&mut self, before: &Value, after: &Value) {
         let metadata = if before.is_null() { &after["metadata"] } else { &before["metadata"] };
         self.object = self.object.take().or(metadata["name"].as_str().map(String::from));
         self.namespace = metadata["namespace"].as_str().map(String::from);

@@ -98,6 +98,17 @@ impl Journal {
         tries
     }
 
+    /// Whether an entry that is still open passes the test. This process's need no database.
+    pub async fn has_open(&self, cluster: &str, test: impl Fn(&Entry) -> bool) -> bool {
+        let is_own = |at_hand: &AtHand| {
+            at_hand.stage == Stage::Sending && at_hand.cluster == cluster && test(&at_hand.entry)
+        };
+        if self.at_hand.lock().values().any(is_own) {
+            return true;
+        }
+        parse(self.database.open_entries(cluster).await.unwrap_or_default()).iter().any(test)
+    }
+
     /// The writes to pools since then, in every cluster.
     pub async fn pool_entries_since(&self, time: Seconds) -> Result<Vec<Entry>, DatabaseError> {
         let mut entries = BTreeMap::new();

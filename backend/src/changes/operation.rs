@@ -101,6 +101,8 @@ pub enum Action {
     Propose,
     /// Starting or steering one. Its steps are operations, and have their own lines.
     Task,
+    /// An admin's release of a change that the guard has blocked.
+    Unblock,
 }
 
 impl Operation {
@@ -169,6 +171,7 @@ impl Action {
             Self::PutBack => "Put back the cordon",
             Self::Propose => "Propose",
             Self::Task => "Task",
+            Self::Unblock => "Release a blocked change",
         }
     }
 
@@ -176,7 +179,7 @@ impl Action {
         match self {
             Self::Create => Ability::Create,
             Self::Edit | Self::Cwic | Self::Propose => Ability::Edit,
-            Self::Delete => Ability::Delete,
+            Self::Delete | Self::Unblock => Ability::Delete,
             Self::Nodes(action) => action.ability(),
             Self::Evict
             | Self::SetAside

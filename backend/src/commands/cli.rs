@@ -29,6 +29,10 @@ pub enum Command {
     /// The report names nothing of yours, so it can be shared. Exits with 1 if an assumption is
     /// contradicted, and with 2 if it could not run.
     Doctor(Doctor),
+    /// Print the objects that put the guard into a cluster, for `kubectl apply -f -`.
+    ///
+    /// The webhook's address holds a secret, so keep the output out of Git.
+    Guard(Guard),
     /// Print shell completions.
     Completions { shell: clap_complete::Shell },
 }
@@ -194,12 +198,22 @@ pub struct Doctor {
     pub context: Option<String>,
     #[arg(long, default_value = "text")]
     pub format: Format,
-    /// A settings file, for the instance types that it adds.
+    /// A settings file, for the instance types that it adds, and to check its guard.
     #[arg(long, env = "POOLDECK_SETTINGS", value_name = "FILE")]
     pub settings: Option<PathBuf>,
     /// The cwic program [default: cwic on PATH].
     #[arg(long, env = "POOLDECK_CWIC", value_name = "FILE")]
     pub cwic: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Guard {
+    /// The settings file of the Pooldeck that serves the guard.
+    #[arg(long, env = "POOLDECK_SETTINGS", value_name = "FILE")]
+    pub settings: PathBuf,
+    /// The cluster, as that Pooldeck names it. It is needed if that has several.
+    #[arg(long, value_name = "NAME")]
+    pub cluster: Option<String>,
 }
 
 impl Listening {

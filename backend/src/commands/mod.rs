@@ -7,6 +7,7 @@ pub(crate) mod demo;
 mod desk;
 mod doctor;
 mod files;
+mod guard;
 mod logging;
 mod plan;
 mod serve;
@@ -26,6 +27,7 @@ pub fn run() -> ExitCode {
         Command::Plan(flags) => plan::run(&flags),
         Command::Apply(flags) => apply::run(&flags),
         Command::Doctor(flags) => doctor::run(flags),
+        Command::Guard(flags) => guard::run(&flags),
         Command::Completions { shell } => {
             let output = &mut std::io::stdout();
             clap_complete::generate(shell, &mut Command::command(), "pooldeck", output);

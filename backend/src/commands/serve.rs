@@ -78,6 +78,9 @@ async fn serve(app: Arc<App>, listener: TcpListener) -> Result<()> {
         let metrics = axum::serve(bind(address).await?, http::metrics_router(app.clone()));
         tokio::spawn(metrics.into_future());
     }
+    if let Some(guard) = &app.guard {
+        guard.listen().await?;
+    }
     let signals = Signals::listen()?;
     #[cfg(all(unix, debug_assertions))]
     app.clock.skip_on_signal()?;

@@ -5,7 +5,7 @@ use crate::cluster::Cluster;
 use sqlx::AssertSqlSafe;
 
 /// `leaders` is last, since it tells whether a cluster has a record.
-const TABLES_OF_THE_RECORD: [&str; 10] = [
+const TABLES_OF_THE_RECORD: [&str; 13] = [
     "watched",
     "rates",
     "sheets",
@@ -15,6 +15,9 @@ const TABLES_OF_THE_RECORD: [&str; 10] = [
     "outage_runs",
     "runs",
     "outside_changes",
+    "harms",
+    "admissions",
+    "blocked",
     "leaders",
 ];
 

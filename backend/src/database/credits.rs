@@ -1,6 +1,6 @@
 //! Changes that others made, as far as merged proposals are credited in them.
 
-use super::{Database, HistoryRow, error::Result, marks, stored::Stored};
+use super::{Database, HistoryRow, error::Result, outside};
 use pooldeck_shared::time::Seconds;
 
 impl Database {
@@ -16,12 +16,8 @@ impl Database {
 
     pub async fn amend_outside_change(&self, cluster: &str, row: &HistoryRow) -> Result<()> {
         self.write(async |pool| {
-            let amend = "UPDATE outside_changes SET change = $3 WHERE cluster = $1 AND id = $2";
-            let change = serde_json::json!(Stored(&row.change)).to_string();
-            let amend = sqlx::query(amend).bind(cluster).bind(&row.id).bind(change);
             let mut transaction = pool.begin().await?;
-            amend.execute(&mut *transaction).await?;
-            marks::renew(&mut transaction, cluster, marks::OUTSIDE_CHANGES).await?;
+            outside::amend(&mut transaction, cluster, row).await?;
             Ok(transaction.commit().await?)
         })
         .await

@@ -23,7 +23,7 @@ const OUTAGE_RUNS: Table = Table { name: "outage_runs", keys: &["run", "outage"]
 const RUNS: Table = Table { name: "runs", keys: &["name"], values: &["ended", "run"] };
 
 /// Later than any id, which starts with a time.
-const AFTER_ALL: &str = "9999999999";
+pub(super) const AFTER_ALL: &str = "9999999999";
 
 pub(super) async fn store(
     connection: &mut AnyConnection,
@@ -54,7 +54,10 @@ pub(super) async fn store(
     if !batch.changes.is_empty() {
         marks::renew(connection, cluster, marks::OUTSIDE_CHANGES).await?;
     }
-    if batch.outages.values().any(|outage| outage.incident.is_some()) {
+    for harm in batch.harms.values() {
+        super::harms::store(connection, cluster, harm).await?;
+    }
+    if !batch.harms.is_empty() || batch.outages.values().any(|outage| outage.incident.is_some()) {
         marks::renew(connection, cluster, marks::INCIDENTS).await?;
     }
     Ok(())

@@ -16,9 +16,10 @@ pub async fn renew(connection: &mut AnyConnection, cluster: &str, name: &str) ->
 }
 
 impl Database {
-    /// It differs whenever `Outages::Unacknowledged` may. Acknowledging only lowers the count.
+    /// It differs whenever the unacknowledged outages or harms may. Acknowledging only lowers the count.
     pub async fn mark_of_open_incidents(&self, cluster: &str) -> Result<(i64, String)> {
-        let open = "SELECT COUNT(*), \
+        let open = "SELECT COUNT(*) + (SELECT COUNT(*) FROM harms \
+                    WHERE cluster = $1 AND acknowledged_extent < extent), \
                 COALESCE((SELECT track FROM tracks WHERE cluster = $1 AND name = $2), '') \
             FROM outages WHERE cluster = $1 AND incident <> '' AND acknowledged_at = 0";
         let open = sqlx::query_as(open).bind(cluster).bind(INCIDENTS);

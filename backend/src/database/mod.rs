@@ -3,7 +3,9 @@
 //! It is opened when first needed and again after trouble, and every use has a time limit, so
 //! nothing above has to wait for it to be well.
 
+mod admissions;
 mod backup;
+mod blocked;
 mod closing;
 mod clusters;
 mod credits;
@@ -11,6 +13,7 @@ mod driver;
 mod error;
 mod flight;
 mod folder;
+mod harms;
 mod history;
 mod holders;
 mod journal;
@@ -30,10 +33,13 @@ mod tasks;
 mod upkeep;
 mod volume;
 
+pub use admissions::Admission;
+pub use blocked::{Blocked, Refusal};
 #[cfg(test)]
 pub use driver::install_drivers;
 pub use error::DatabaseError;
 pub use flight::Outages;
+pub use harms::Harms;
 pub use history::{CHANGES_KEPT, HistoryRow};
 pub use journal::{JournalRow, Save, Saved, Unlogged};
 pub use leaders::{Duty, Leadership, SILENCE};

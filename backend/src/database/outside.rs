@@ -1,18 +1,24 @@
 //! The changes that others made: what the watch saw, less what the journal explains.
 
 use super::{
+    HistoryRow, admissions,
     error::Result,
+    marks,
     rows::{Table, json},
     storable,
     stored::Stored,
 };
+use crate::digest::digest;
 use pooldeck_shared::record::{OwnWrite, SpecChange};
 use serde::Deserialize;
 use serde_json::Value;
 use sqlx::AnyConnection;
 
-const OUTSIDE_CHANGES: Table =
-    Table { name: "outside_changes", keys: &["id"], values: &["pool", "at", "change"] };
+const OUTSIDE_CHANGES: Table = Table {
+    name: "outside_changes",
+    keys: &["id"],
+    values: &["pool", "at", "fingerprint", "change"],
+};
 /// A change can hold many writes only if nobody was recording, as when `apply` ran alone.
 const WRITES_COMPARED: i64 = 50;
 
@@ -35,10 +41,32 @@ pub(super) async fn store(
         let replaced = sqlx::query(replaced).bind(cluster).bind(storable(&pool));
         replaced.bind(format!("%{}", seen.id())).execute(&mut *connection).await?;
     }
-    let rows = rows.into_iter().map(|(id, change)| {
-        vec![id.as_str().into(), pool.as_str().into(), change.at.into(), json(&Stored(&change))]
-    });
-    OUTSIDE_CHANGES.put(connection, cluster, rows.collect()).await
+    // A step in which Pooldeck had a part is more than one write.
+    let is_whole = matches!(&rows[..], [(id, _)] if id.ends_with(seen.id()));
+    let fingerprint = if is_whole { digest(&seen.fingerprint()) } else { String::new() };
+    let mut cells = Vec::new();
+    for (id, change) in rows {
+        let mut row = HistoryRow { id, change };
+        admissions::name_user(connection, cluster, &fingerprint, seen.is_unseen(), &mut row)
+            .await?;
+        let HistoryRow { id, change } = row;
+        let [id, pool, fingerprint] = [&id, &pool, &fingerprint].map(|text| text.as_str().into());
+        cells.push(vec![id, pool, change.at.into(), fingerprint, json(&Stored(&change))]);
+    }
+    OUTSIDE_CHANGES.put(connection, cluster, cells).await
+}
+
+/// An incident may show it too.
+pub(super) async fn amend(
+    connection: &mut AnyConnection,
+    cluster: &str,
+    row: &HistoryRow,
+) -> Result<()> {
+    let amend = "UPDATE outside_changes SET change = $3 WHERE cluster = $1 AND id = $2";
+    let change = serde_json::json!(Stored(&row.change)).to_string();
+    sqlx::query(amend).bind(cluster).bind(&row.id).bind(change).execute(&mut *connection).await?;
+    marks::renew(connection, cluster, marks::OUTSIDE_CHANGES).await?;
+    marks::renew(connection, cluster, marks::INCIDENTS).await
 }
 
 /// As much of the engine's stored entry as tells what a write did to a pool.

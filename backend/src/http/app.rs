@@ -9,6 +9,7 @@ use crate::{
     cluster::Cluster,
     cwic::Runner,
     database::{Database, Location},
+    guard::Guard,
     k8s::Connection,
     prometheus::Prometheus,
     proposals::Proposals,
@@ -43,6 +44,7 @@ pub struct App {
     pub record: Arc<Record>,
     pub proposals: Arc<Proposals>,
     pub tasks: Arc<Tasks>,
+    pub guard: Option<Arc<Guard>>,
     pub access: Arc<Access>,
     pub sign_in: SignIn,
     pub site: Site,
@@ -98,11 +100,14 @@ impl App {
         let tasks = Arc::new(Tasks::new(&settings, &database, &clock, &engine, &access, &clusters));
         let proposals =
             Arc::new(Proposals::new(&settings, &clusters, &engine, &access, &database, &clock)?);
+        let guard = Guard::new(&settings, &clusters, &database, &engine, &access, site.url(""));
+        let guard = guard.map(Arc::new);
         let mut background = Driver::default();
         engine.add_loops(&mut background);
         record.add_loops(&mut background);
         tasks.add_loops(&mut background);
         proposals.add_loops(&mut background);
+        guard.iter().for_each(|guard| guard.add_loops(&mut background));
         Ok(Self {
             assets: Assets::new(settings.frontend_dir.clone()),
             writes: RateLimit::new(settings.writes_per_minute),
@@ -121,6 +126,7 @@ impl App {
             record,
             proposals,
             tasks,
+            guard,
             access,
             sign_in,
             background,

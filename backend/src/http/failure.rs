@@ -4,6 +4,7 @@ use crate::{
     auth::AuthError,
     changes::{Action, ChangeError},
     forge::ForgeError,
+    guard::GuardError,
     k8s::CallError,
     proposals::ProposalError,
     record::RecordError,
@@ -43,6 +44,8 @@ pub enum Failure {
     Record(#[from] RecordError),
     #[error(transparent)]
     Task(#[from] TaskError),
+    #[error(transparent)]
+    Guard(#[from] GuardError),
 }
 
 impl From<CallError> for Failure {
@@ -98,7 +101,12 @@ impl Failure {
             Self::Task(TaskError::Database { .. }) => {
                 Kind(503, "database", "The tasks cannot be read or stored")
             }
+            Self::Guard(GuardError::NotFound) => NOT_FOUND,
+            Self::Guard(GuardError::Database { .. }) => {
+                Kind(503, "database", "The blocked changes cannot be read or stored")
+            }
             Self::Change(error)
+            | Self::Guard(GuardError::Change(error))
             | Self::Proposal(ProposalError::Change(error))
             | Self::Task(TaskError::Change(error)) => return of_change(error),
             Self::Proposal(ProposalError::NoRepository | ProposalError::Absent { .. }) => {

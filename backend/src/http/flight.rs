@@ -39,7 +39,9 @@ pub(super) fn page_size(limit: Option<usize>) -> Result<usize> {
     }
 }
 
-/// Nodes that failed or vanished under a run. One rack's failure is one incident.
+/// Nodes that failed or vanished under a run, and changes from outside Pooldeck that ended one.
+///
+/// One rack's failure is one incident. So is any delete of a protected pool.
 #[utoipa::path(
     get,
     path = "/api/v1/clusters/{cluster}/incidents",

@@ -5,8 +5,11 @@ use super::{
     extract::{InCluster, Namespaced, Params, loaded},
     failure::Result,
 };
-use crate::auth::Actor;
-use crate::cluster::PoolView;
+use crate::{
+    auth::Actor,
+    cluster::{PoolView, Scope},
+    guard::examine,
+};
 use axum::{Json, extract::State};
 use pooldeck_shared::{
     api::ClusterInfo,
@@ -42,6 +45,11 @@ pub async fn info(app: &App, actor: &Actor, namespace: Option<String>) -> Cluste
     info.notices = app.engine.notices(&actor.cluster);
     info.notices.extend(app.record.notices(&actor.cluster));
     info.notices.extend(app.tasks.notices(&actor.cluster));
+    if let Some(guard) = &app.guard {
+        info.notices.extend(guard.notices(&actor.cluster));
+        info.guard = guard.status(&actor.cluster, &actor.visibility);
+        info.blocked = guard.listed(&actor.cluster, &actor.visibility);
+    }
     let concerns = |freeze: &&Freeze| {
         let covers = |pool: &Arc<PoolView>| freeze.covers(actor.cluster.name(), &pool.pool().name);
         freeze.is_on(app.clock.now())
@@ -75,5 +83,13 @@ pub async fn doctor(State(app): State<Arc<App>>, actor: Actor) -> Result<Json<Re
     let mut permissions = PERMISSIONS.to_vec();
     permissions.retain(|each| actor.as_user.is_none() || each.need == Need::Watching);
     let cwic = app.engine.examine_cwic(&actor).await;
-    Ok(Json(actor.cluster.examine(&actor.visibility, &permissions, cwic).await?))
+    let mut report = actor.cluster.examine(&actor.visibility, &permissions, cwic).await?;
+    if let Some(guard) = &app.guard {
+        let (status, _) = examine(&actor.cluster, &app.settings, &guard.own, false).await;
+        report.checks.extend(status.checks());
+        if actor.visibility.pools == Scope::Everywhere {
+            report.writers = guard.writers(&actor.cluster).await;
+        }
+    }
+    Ok(Json(report))
 }

@@ -3,15 +3,16 @@
 mod app;
 mod assets;
 mod audit;
+mod blocked;
 mod changes;
 mod contract;
+mod entrance;
 mod extract;
 mod failure;
 mod fleet;
 mod fleet_stream;
 mod flight;
 mod follower;
-mod guard;
 mod history;
 mod info;
 mod metrics;
@@ -100,6 +101,9 @@ fn api() -> (Router<Arc<App>>, utoipa::openapi::OpenApi) {
         .routes(routes!(tasks::resume))
         .routes(routes!(tasks::cancel))
         .routes(routes!(tasks::donors))
+        .routes(routes!(blocked::list))
+        .routes(routes!(blocked::review))
+        .routes(routes!(blocked::release))
         .routes(routes!(workloads::choices, workloads::place))
         .routes(routes!(workloads::components))
         .routes(routes!(workloads::queues))
@@ -149,7 +153,7 @@ pub fn router(app: Arc<App>) -> Router {
             }),
         )
         .method_not_allowed_fallback(async || Failure::WrongMethod)
-        .layer(from_fn_with_state(app.clone(), guard::authenticate))
+        .layer(from_fn_with_state(app.clone(), entrance::authenticate))
         .layer(DefaultBodyLimit::max(MAX_BODY))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest));
     let site = api
@@ -157,7 +161,7 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/auth/callback", get(sign_in::callback))
         .route("/auth/logout", post(sign_in::logout))
         .fallback(get(page::serve))
-        .layer(from_fn_with_state(app.clone(), guard::same_site))
+        .layer(from_fn_with_state(app.clone(), entrance::same_site))
         .layer(from_fn_with_state(app.clone(), audit::log_refusals))
         // Probes come with the Pod's address as their Host.
         .route("/healthz", get("ok\n"))
@@ -165,6 +169,6 @@ pub fn router(app: Arc<App>) -> Router {
         .with_state(app.clone());
     Router::new()
         .fallback_service(site)
-        .layer(from_fn_with_state(app.clone(), guard::enter))
+        .layer(from_fn_with_state(app.clone(), entrance::enter))
         .layer(from_fn_with_state(app, probes::close_while_draining))
 }

@@ -1,10 +1,14 @@
 //! Prometheus metrics. They name pools and need no sign-in, so they have a listener of their own.
 
 use super::App;
-use crate::cluster::{Cluster, PoolView, Visibility};
+use crate::{
+    cluster::{Cluster, PoolView, Visibility},
+    guard::Guard,
+};
 use axum::{Router, extract::State, http::header::CONTENT_TYPE, routing::get};
 use pooldeck_shared::{
-    model::{Gate, Reporting},
+    guard::BlockedState,
+    model::{Gate, Reporting, pool_key},
     record::ledger::{Kind, Line, WHOLE},
 };
 use prometheus_client::{
@@ -34,7 +38,12 @@ struct Gauges {
     nodes: Family<Labels, Gauge>,
     findings: Family<Labels, Gauge>,
     incidents: Family<Labels, Gauge>,
+    harmful_changes: Family<Labels, Gauge>,
     tasks: Family<Labels, Gauge>,
+    guard_answers: Family<Labels, Gauge>,
+    guard_policy: Family<Labels, Gauge>,
+    guard_reviews: Family<Labels, Counter>,
+    blocked: Family<Labels, Gauge>,
     gpus: Family<Labels, Fraction>,
     cost: Family<Labels, Fraction>,
     unpriced: Family<Labels, Fraction>,
@@ -95,12 +104,37 @@ impl Gauges {
         }
     }
 
+    /// What is unknown is left out.
+    fn read_guard(&self, guard: &Guard, cluster: &Cluster) {
+        let here = ("cluster", cluster.name());
+        if let Some(status) = guard.status(cluster, &Visibility::FULL) {
+            let known = [
+                (&self.guard_answers, status.answers),
+                (&self.guard_policy, status.is_policy_current),
+            ];
+            for (family, holds) in known {
+                holds.map(|holds| family.get_or_create(&labels(&[here])).set(holds.into()));
+            }
+        }
+        for (outcome, count) in guard.counts(cluster) {
+            self.guard_reviews.get_or_create(&labels(&[here, ("outcome", outcome)])).inc_by(count);
+        }
+        for change in guard.listed(cluster, &Visibility::FULL) {
+            if change.state == BlockedState::Blocked {
+                let pool = pool_key(change.namespace.as_deref(), &change.pool);
+                self.blocked.get_or_create(&labels(&[here, ("pool", &pool)])).inc();
+            }
+        }
+    }
+
     /// Only the leader has rates, so sums over replicas are right.
     fn read_past(&self, app: &App, cluster: &Cluster) {
         let name = cluster.name();
         for incident in &app.record.open_incidents(cluster, &Visibility::FULL).all {
             let labels = labels(&[("cluster", name), ("pool", &incident.pool)]);
-            self.incidents.get_or_create(&labels).inc();
+            let family =
+                if incident.change.is_some() { &self.harmful_changes } else { &self.incidents };
+            family.get_or_create(&labels).inc();
         }
         let add = |family: &Family<Labels, Fraction>, labels: &Labels, thousandths: i64| {
             family.get_or_create(labels).inc_by(thousandths as f64 / WHOLE as f64);
@@ -164,6 +198,7 @@ fn render(app: &App) -> String {
         gauges.read(cluster);
         gauges.read_past(app, cluster);
         gauges.read_tasks(app, cluster);
+        app.guard.iter().for_each(|guard| gauges.read_guard(guard, cluster));
     }
     let writes = Family::<Labels, Counter>::default();
     for (outcome, count) in app.engine.counts() {
@@ -178,6 +213,25 @@ fn render(app: &App) -> String {
     registry.register("pool_nodes", "A pool's Nodes by state", gauges.nodes);
     registry.register("findings", "Open findings", gauges.findings);
     registry.register("open_incidents", "Incidents that nobody has acknowledged", gauges.incidents);
+    let harmful = "Unacknowledged changes from outside that ended work or deleted a protected pool";
+    registry.register("harmful_changes", harmful, gauges.harmful_changes);
+    registry.register(
+        "guard_answers",
+        "Whether the guard answers the API server",
+        gauges.guard_answers,
+    );
+    let policy = "Whether the admission policy has the settings' lists";
+    registry.register("guard_policy_current", policy, gauges.guard_policy);
+    registry.register(
+        "guard_reviews",
+        "Writes that the guard was asked about",
+        gauges.guard_reviews,
+    );
+    registry.register(
+        "blocked_changes",
+        "Changes that wait for an admin's release",
+        gauges.blocked,
+    );
     registry.register("tasks", "Tasks that have not ended", gauges.tasks);
     registry.register("gpus", "GPUs by where they go", gauges.gpus);
     registry.register("hourly_cost_dollars", "What they are estimated to cost", gauges.cost);

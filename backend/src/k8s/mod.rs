@@ -15,7 +15,7 @@ mod proxy;
 mod tls;
 mod transport;
 
-pub use call::{ANY_VERSION, Call, Collection, Mode, path_segment};
+pub use call::{ANY_VERSION, Call, Collection, Mode, REVIEW_GRACE, REVIEW_MANAGER, path_segment};
 pub use connection::{Answer, Connection};
 pub use error::CallError;
 pub use impersonation::Impersonation;

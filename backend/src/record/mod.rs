@@ -20,7 +20,7 @@ use crate::{
     background::{Driver, Loop, Stage},
     clock::Clock,
     cluster::{Cluster, Visibility},
-    database::{Database, DatabaseError, Outages},
+    database::{Database, DatabaseError, Harms, Outages},
     memo::Memo,
     settings::Settings,
 };
@@ -164,8 +164,10 @@ impl Record {
         if post.open.lock().mark == mark {
             return;
         }
-        if let Ok(outages) = self.database.outages(&cluster_id, Outages::Unacknowledged).await {
-            *post.open.lock() = OpenIncidents::new(mark, outages).into();
+        if let Ok(outages) = self.database.outages(&cluster_id, Outages::Unacknowledged).await
+            && let Ok(changes) = self.database.harms(&cluster_id, Harms::Unacknowledged).await
+        {
+            *post.open.lock() = OpenIncidents::new(mark, outages, changes).into();
         }
     }
 

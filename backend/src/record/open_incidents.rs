@@ -1,7 +1,7 @@
 //! The incidents that nobody has acknowledged, as last read.
 
 use crate::cluster::{Restricted, Visibility};
-use pooldeck_shared::record::{Incident, Outage};
+use pooldeck_shared::record::{HarmfulChange, Incident, Outage};
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -9,6 +9,7 @@ pub struct OpenIncidents {
     /// The record's, when the outages were read.
     pub mark: (i64, String),
     outages: Vec<Outage>,
+    changes: Vec<HarmfulChange>,
     by_visibility: Restricted<SeenIncidents>,
 }
 
@@ -20,13 +21,13 @@ pub struct SeenIncidents {
 }
 
 impl OpenIncidents {
-    pub fn new(mark: (i64, String), outages: Vec<Outage>) -> Self {
-        Self { mark, outages, by_visibility: Restricted::default() }
+    pub fn new(mark: (i64, String), outages: Vec<Outage>, changes: Vec<HarmfulChange>) -> Self {
+        Self { mark, outages, changes, by_visibility: Restricted::default() }
     }
 
     pub fn seen_by(&self, visibility: &Visibility) -> Arc<SeenIncidents> {
         self.by_visibility.get(visibility, || {
-            let all = Incident::all(self.outages.clone(), visibility);
+            let all = Incident::all(self.outages.clone(), self.changes.clone(), visibility);
             SeenIncidents { listed: Incident::listed(&all).into(), all }
         })
     }

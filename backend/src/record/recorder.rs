@@ -269,6 +269,11 @@ impl Recorder {
     async fn store(&mut self) -> Result<()> {
         let now = self.time.now();
         let Some(recording) = &mut self.recording else { return Ok(()) };
+        let is_protected = |key: &str| {
+            self.settings.protects(self.cluster.name(), key.split('/').next().unwrap_or(key))
+        };
+        let harms = &mut recording.tracker.batch.harms;
+        harms.retain(|_, harm| !harm.ended.is_empty() || is_protected(&harm.pool));
         let stored = recording.store(&self.database, &self.time).await;
         let goes_on = match stored {
             Ok(still_leads) => still_leads && recording.openings == self.database.openings(),

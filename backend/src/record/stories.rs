@@ -1,12 +1,15 @@
 //! Reads the flight recorder, for one reader: incidents, events, a run's story, and reliability.
 
 use super::{Record, RecordError, Result};
-use crate::{auth::Actor, database::Outages};
+use crate::{
+    auth::Actor,
+    database::{Harms, Outages},
+};
 use pooldeck_shared::{
     api::ticket::ticket_for_run,
     record::{
-        Acknowledged, Acknowledgement, Event, Events, Fleet, Found, FoundNode, Incident, Incidents,
-        Outage, Reader, Reliability, RunRecord, RunStory,
+        Acknowledged, Acknowledgement, Event, Events, Fleet, Found, FoundNode, HarmfulChange,
+        Incident, Incidents, Outage, Reader, Reliability, RunRecord, RunStory,
         ledger::{By, Period},
     },
     time::DAY,
@@ -21,6 +24,10 @@ impl Record {
         self.database.outages(&cluster, wanted).await.map_err(self.failure())
     }
 
+    async fn harms(&self, actor: &Actor, wanted: Harms<'_>) -> Result<Vec<HarmfulChange>> {
+        self.database.harms(&self.cluster_id(actor).await, wanted).await.map_err(self.failure())
+    }
+
     async fn shown_outages(&self, actor: &Actor, wanted: Outages<'_>) -> Result<Vec<Outage>> {
         let outages = self.outages(actor, wanted).await?;
         Ok(outages.into_iter().map(|outage| outage.seen_by(&actor.visibility)).collect())
@@ -32,13 +39,16 @@ impl Record {
         before: Option<&str>,
         most: usize,
     ) -> Result<Incidents> {
-        let outages = self.outages(actor, Outages::OfIncidents { before, most }).await?;
-        let ids: BTreeSet<String> = outages.iter().flat_map(|each| each.incident.clone()).collect();
-        let next = ids.first().filter(|_| ids.len() == most).cloned();
-        Ok(Incidents { incidents: Incident::all(outages, &actor.visibility), next })
+        let mut outages = self.outages(actor, Outages::OfIncidents { before, most }).await?;
+        let mut changes = self.harms(actor, Harms::Latest { before, most }).await?;
+        let ids = outages.iter().flat_map(|each| each.incident.clone());
+        let ids = BTreeSet::from_iter(ids.chain(changes.iter().map(|each| each.harm.id.clone())));
+        let next = ids.into_iter().nth_back(most - 1);
+        outages.retain(|outage| outage.incident >= next);
+        changes.retain(|change| Some(&change.harm.id) >= next.as_ref());
+        Ok(Incidents { incidents: Incident::all(outages, changes, &actor.visibility), next })
     }
 
-    /// `latest` is the last of its outages that the user was shown.
     pub async fn acknowledge(
         &self,
         actor: &Actor,
@@ -47,7 +57,8 @@ impl Record {
     ) -> Result<Incident> {
         let shown = async || {
             let outages = self.outages(actor, Outages::OfIncident(id)).await?;
-            let incident = Incident::all(outages, &actor.visibility).pop();
+            let changes = self.harms(actor, Harms::One(id)).await?;
+            let incident = Incident::all(outages, changes, &actor.visibility).pop();
             let missing = || RecordError::NotFound("There is no such incident.".into());
             incident.filter(|incident| !incident.is_hidden()).ok_or_else(missing)
         };
@@ -59,7 +70,13 @@ impl Record {
         let latest = request.latest.as_deref();
         let cluster = self.cluster_id(actor).await;
         let by = Acknowledged { at: self.clock.now(), user: actor.identity.user.clone() };
-        self.database.acknowledge(&cluster, id, latest, &by).await.map_err(self.failure())?;
+        let stored = if incident.change.is_some() {
+            let extent = latest.unwrap_or(&incident.latest).parse().unwrap_or(0);
+            self.database.acknowledge_harm(&cluster, id, extent, &by).await
+        } else {
+            self.database.acknowledge(&cluster, id, latest, &by).await
+        };
+        stored.map_err(self.failure())?;
         if let Some(post) = self.post_of(&actor.cluster) {
             self.refresh_incidents(post).await;
         }

@@ -2,12 +2,14 @@
 
 mod access;
 mod changes;
+mod guard;
 mod record;
 mod slips;
 mod windows;
 
 pub use access::{Oidc, Rbac, RoleRule, TrustedProxy};
 pub use changes::{ForgeKind, Limits, Repository};
+pub use guard::GuardSettings;
 pub use record::{Prometheus, Recording, Reserved, Simulation};
 pub use slips::has_point_for_thousands;
 
@@ -52,6 +54,7 @@ pub struct Settings {
     pub database_url: Option<String>,
     pub read_only: bool,
     pub protected_pools: Vec<String>,
+    pub guard: Option<GuardSettings>,
     pub cwic: Option<PathBuf>,
     pub cwic_timeout_seconds: u64,
     pub watch_seconds: u64,
@@ -102,6 +105,7 @@ impl Default for Settings {
             database_url: None,
             read_only: false,
             protected_pools: Vec::new(),
+            guard: None,
             cwic: None,
             cwic_timeout_seconds: 60,
             watch_seconds: 20,
@@ -215,6 +219,7 @@ impl Settings {
         }
         settings.record.check()?;
         settings.limits.check()?;
+        settings.guard.iter().try_for_each(|guard| guard.check(settings.namespace.is_some()))?;
         windows::check(&settings.windows, &settings.freezes)?;
         ensure!(settings.task_access_hours > 0, "taskAccessHours must be 1 or more");
         for (index, link) in settings.links.iter().enumerate() {
@@ -305,8 +310,26 @@ impl Settings {
         ahead.flat_map(|freeze| &freeze.pools).map(|entry| NamedPool::of(entry))
     }
 
+    /// The name that these settings give the cluster of a context. Its protected pools go by that.
+    pub fn name_of_context<'a>(&'a self, context: &'a str) -> &'a str {
+        let is_its_entry = |each: &&ClusterEntry| match &each.context {
+            Some(own) => own == context,
+            None => self.clusters.len() == 1,
+        };
+        self.clusters
+            .iter()
+            .find(is_its_entry)
+            .and_then(|own| own.name.as_deref())
+            .unwrap_or(context)
+    }
+
     pub fn repository_of(&self, cluster: &str) -> Option<&Repository> {
         self.repositories.iter().find(|repository| repository.is_for(cluster))
+    }
+
+    /// One that is on, and covers the pool.
+    pub fn freeze_on(&self, cluster: &str, pool: &str, now: Seconds) -> Option<&Freeze> {
+        self.freezes.iter().find(|freeze| freeze.is_on(now) && freeze.covers(cluster, pool))
     }
 
     pub fn protects(&self, cluster: &str, pool: &str) -> bool {

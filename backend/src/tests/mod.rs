@@ -35,6 +35,7 @@ mod doctor;
 mod files;
 mod fleet;
 mod gate;
+mod guard;
 mod history;
 mod import;
 mod journal;

@@ -92,7 +92,16 @@ It takes a list of the value's name and the value.
 {{- /* No other Pod can take the requests, so waiting for that would only lengthen the gap. */}}
 {{- $_ := set $defaults "drainSeconds" 0 }}
 {{- end }}
+{{- with include "pooldeck.guard" . }}
+{{- $_ := set $fixed "guard" (dict "listen" "0.0.0.0:8443" "name" . "service" $.Release.Name) }}
+{{- end }}
+{{- if include "pooldeck.issuer" . }}
+{{- $tls := "/etc/pooldeck/guard" }}
+{{- $_ := merge $fixed.guard (dict "certFile" (print $tls "/tls.crt") "keyFile" (print $tls "/tls.key")) }}
+{{- end }}
 {{- $settings := mergeOverwrite $defaults (deepCopy $given) $fixed }}
+{{- /* Turning it off must always work, whatever else the values say. */}}
+{{- if not $fixed.guard }}{{ $_ := unset $settings "guard" }}{{ end }}
 {{- with $settings.rbac }}{{ $_ := set . "users" (include "pooldeck.listedUsers" $ | fromJsonArray) }}{{ end }}
 {{- toYaml $settings }}
 {{- end }}

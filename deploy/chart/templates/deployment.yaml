@@ -70,6 +70,9 @@ spec:
           ports:
             - {name: http, containerPort: 7665}
             - {name: metrics, containerPort: 7666}
+            {{- if include "pooldeck.guard" . }}
+            - {name: guard, containerPort: 8443}
+            {{- end }}
           livenessProbe:
             httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
           readinessProbe:
@@ -84,6 +87,9 @@ spec:
             - {name: config, mountPath: /etc/pooldeck/config, readOnly: true}
             - {name: secrets, mountPath: /etc/pooldeck/secrets, readOnly: true}
             - {name: scratch, mountPath: /tmp}
+            {{- if include "pooldeck.issuer" . }}
+            - {name: guard, mountPath: /etc/pooldeck/guard, readOnly: true}
+            {{- end }}
             {{- if $claim }}
             - {name: data, mountPath: /var/lib/pooldeck}
             {{- else if $postgres.secretName }}
@@ -95,6 +101,9 @@ spec:
           secret: {secretName: {{ include "pooldeck.text" .Values.secretName | quote }}, defaultMode: 0440}
         # cwic's temporary kubeconfig never reaches a disk.
         - {name: scratch, emptyDir: {medium: Memory, sizeLimit: 16Mi}}
+        {{- if include "pooldeck.issuer" . }}
+        - {name: guard, secret: {secretName: {{ print .Release.Name "-guard-tls" | quote }}, defaultMode: 0440}}
+        {{- end }}
         {{- if $claim }}
         - {name: data, persistentVolumeClaim: {claimName: {{ $claim | quote }}}}
         {{- else if $postgres.secretName }}

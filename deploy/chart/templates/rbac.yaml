@@ -18,12 +18,34 @@ rules:
     resources: [workloads, localqueues, clusterqueues, resourceflavors]
     verbs: [list, watch]
   - {apiGroups: [sunk.coreweave.com], resources: [sunkclusters], verbs: [list]}
+  {{- $isGuarded := ne (toString (.Values.guard).enabled) "false" }}
+  {{- if or $settings.rbac $isGuarded }}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+  {{- end }}
+  {{- if $isGuarded }}
+  - {apiGroups: [compute.coreweave.com], resources: [nodepools], verbs: [get]}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [get]
+  {{- if not $settings.readOnly }}
+  # For the dry run that shows whether the guard answers.
+  - apiGroups: [compute.coreweave.com]
+    resources: [nodepools]
+    resourceNames: [pooldeck-guard-probe]
+    verbs: [create, patch]
+  {{- end }}
+  {{- end }}
+  {{- with include "pooldeck.guard" . }}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [{{ . | quote }}]
+    verbs: [get, patch]
+  {{- end }}
   {{- if $settings.rbac }}
   {{- $prefix := $settings.rbac.prefix | default "" }}
   {{- if or (hasPrefix "system:" $prefix) (hasPrefix $prefix "system:") }}
   {{- fail "settings.rbac.prefix must not be empty or lead to a system: name. Use \"pooldeck:\"." }}
   {{- end }}
-  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
   - apiGroups: [""]
     resources: [users]
     verbs: [impersonate]
@@ -72,6 +94,9 @@ metadata: {{- include "pooldeck.metadata" . | nindent 2 }}
 rules:
   # To import the history that an earlier release kept there.
   - {apiGroups: [""], resources: [configmaps], verbs: [list]}
+  {{- if include "pooldeck.guard" . }}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [{{ print .Release.Name "-guard" | quote }}], verbs: [get, patch]}
+  {{- end }}
   {{- if $settings.oidc }}
   - {apiGroups: [""], resources: [secrets], verbs: [get, list, create, patch, delete]}
   {{- end }}

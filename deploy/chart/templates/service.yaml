@@ -7,4 +7,7 @@ spec:
   ports:
     - {name: http, port: 80, targetPort: http}
     - {name: metrics, port: 7666, targetPort: metrics}
+    {{- if include "pooldeck.guard" . }}
+    - {name: guard, port: 8443, targetPort: guard}
+    {{- end }}
 {{- end }}

@@ -1,7 +1,10 @@
 //! A pool's status and marks.
 
 use super::level_tone;
-use crate::ui::{Ago, Badge, Hint, Tone, table};
+use crate::{
+    state::Cluster,
+    ui::{Ago, Badge, Hint, Tone, table},
+};
 use leptos::prelude::*;
 use pooldeck_shared::{
     api::{Health, PoolRow},
@@ -81,7 +84,17 @@ pub fn conditions_table(conditions: &[Condition]) -> AnyView {
     )
 }
 
-pub fn marks(row: &PoolRow) -> AnyView {
+/// Says whether it binds kubectl too.
+fn protection(cluster: Cluster, pool: &str) -> String {
+    match cluster.info.read().guard.as_ref().map_or(Some(false), |guard| guard.binds(pool)) {
+        Some(true) => "Protected, also from kubectl",
+        Some(false) => "Protected in Pooldeck only",
+        None => "Protected, perhaps not from kubectl",
+    }
+    .into()
+}
+
+pub fn marks(cluster: Cluster, row: &PoolRow) -> AnyView {
     let pool = &row.pool;
     let status = &pool.status;
     let outdated = row.usage.outdated_nodes.filter(|nodes| *nodes > 0);
@@ -99,7 +112,7 @@ pub fn marks(row: &PoolRow) -> AnyView {
         outdated.map(|nodes| format!("{nodes} to reconfigure")),
         pool.manager.clone(),
         row.substrate.then(|| "Fuzzball".into()),
-        row.protected.then(|| "Protected".into()),
+        row.protected.then(|| protection(cluster, &pool.name)),
     ];
     all.into_iter()
         .flatten()

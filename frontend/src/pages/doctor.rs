@@ -3,7 +3,7 @@
 use crate::{
     api,
     state::Cluster,
-    ui::{Action, Badge, CodeBlock, Notice, PageTitle, Section, Tone, loaded, table},
+    ui::{Action, Badge, CodeBlock, Notice, PageTitle, Section, Tone, evidence, loaded, table},
 };
 use leptos::prelude::*;
 use pooldeck_shared::findings::doctor::{Check, Report, Verdict};
@@ -43,14 +43,24 @@ fn body(report: Report) -> AnyView {
     let role = |label: &'static str, role: Option<String>| {
         role.map(|text| view! { <CodeBlock label text file="role.yaml" /> })
     };
-    let mut checks = report.checks;
-    checks.sort_by_key(|check| check.verdict);
+    let writers = Some(report.writers).filter(|writers| !writers.is_empty()).map(|writers| {
+        view! {
+            <Section title="Writers that the guard has seen">
+                <p class="note">
+                    "If one of CoreWeave's controllers is not exempt, add it to guard.exempt. These \
+                     names are not in the report below."
+                </p>
+                {evidence(writers)}
+            </Section>
+        }
+    });
     view! {
         <div class="stack">
             <Notice tone title>
                 <p>{scope}</p>
             </Notice>
-            {table("Assumptions", &["Result", "Assumption", "Seen"], checks.into_iter().map(row))}
+            {checks_table(report.checks)}
+            {writers}
             {role("Pooldeck's credentials lack this role", report.missing_role)}
             <Section title="Share it">
                 <p class="note">
@@ -64,6 +74,11 @@ fn body(report: Report) -> AnyView {
         </div>
     }
     .into_any()
+}
+
+pub(super) fn checks_table(mut checks: Vec<Check>) -> AnyView {
+    checks.sort_by_key(|check| check.verdict);
+    table("Assumptions", &["Result", "Assumption", "Seen"], checks.into_iter().map(row))
 }
 
 fn row(check: Check) -> Vec<AnyView> {

@@ -148,15 +148,19 @@ fn cells(cluster: Cluster, change: Change, undone_by: Option<&str>) -> Vec<AnyVi
             {origin(&change)}
         }
         .into_any(),
-        pool_link(cluster, pool.clone(), change.clone()),
+        pool_link(cluster, pool, change.clone()),
         description(&change, undone_by),
-        way_back(cluster, pool, change),
+        way_back(cluster, change),
     ]
 }
 
 fn origin(change: &Change) -> AnyView {
     if change.proposals.is_empty() {
-        return change.outside.then(|| view! { <small>"Outside Pooldeck"</small> }).into_any();
+        let tool = change.known_tool().map(|tool| format!(", with {tool}"));
+        return change
+            .outside
+            .then(|| view! { <small>"Outside Pooldeck" {tool}</small> })
+            .into_any();
     }
     let link = |proposal: &ProposalLink| {
         view! {
@@ -221,7 +225,8 @@ fn description(change: &Change, undone_by: Option<&str>) -> AnyView {
     .into_any()
 }
 
-fn way_back(cluster: Cluster, pool: PoolId, change: Change) -> AnyView {
+pub(super) fn way_back(cluster: Cluster, change: Change) -> AnyView {
+    let pool = PoolId::new(&change.pool, &change.namespace);
     let row = cluster.pools.row(pool.key());
     let live = Memo::new(move |_| row.read().as_ref().map(|row| row.pool.clone()));
     let ways = Memo::new({

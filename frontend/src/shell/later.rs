@@ -38,6 +38,8 @@ pub enum Screen {
     Fuzzball,
     Owners,
     Doctor,
+    Guard,
+    Blocked(String),
     History,
     Dialog(Modal),
     Report(Submission, Part),
@@ -68,6 +70,8 @@ fn render(screen: Screen) -> AnyView {
         Screen::Fuzzball => Fuzzball().into_any(),
         Screen::Owners => Owners().into_any(),
         Screen::Doctor => Doctor().into_any(),
+        Screen::Guard => Guard().into_any(),
+        Screen::Blocked(id) => view! { <BlockedPage id /> }.into_any(),
         Screen::History => view! {
             <PageTitle title="History" />
             <History pool=None />

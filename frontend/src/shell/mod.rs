@@ -114,6 +114,11 @@ fn Pages() -> impl IntoView {
                     <Route path=path!("fuzzball") view=|| later(Screen::Fuzzball) />
                     <Route path=path!("owners") view=|| later(Screen::Owners) />
                     <Route path=path!("doctor") view=|| later(Screen::Doctor) />
+                    <Route path=path!("guard") view=|| later(Screen::Guard) />
+                    <Route
+                        path=path!("blocked/:id")
+                        view=|| per_param("id", |id| later(Screen::Blocked(id)))
+                    />
                     <Route path=path!("history") view=|| later(Screen::History) />
                 </ParentRoute>
             </Routes>

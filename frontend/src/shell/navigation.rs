@@ -25,7 +25,8 @@ pub const MAIN_PAGES: [Page; 9] = [
     ("History", "/history"),
     FUZZBALL,
 ];
-pub const SIDE_PAGES: [Page; 4] = [
+pub const SIDE_PAGES: [Page; 5] = [
+    ("Guard", "/guard"),
     ("Capacity", "/capacity"),
     ("Pod spec", "/run"),
     ("Troubleshoot", "/owners"),
@@ -71,6 +72,7 @@ fn section(path: &str) -> &str {
     let within_app = path.strip_prefix(&glue::base()).unwrap_or_default();
     match within_app.split('/').nth(3) {
         None | Some("pools" | "new") => "",
+        Some("blocked") => "guard",
         Some(section) => section,
     }
 }

@@ -50,6 +50,10 @@ impl Addresses {
         self.link(&format!("/tasks/{}", encode(id)))
     }
 
+    pub fn blocked_link(self, id: &str) -> String {
+        self.link(&format!("/blocked/{}", encode(id)))
+    }
+
     pub fn task_api(self, id: &str, rest: &str) -> String {
         self.api(&format!("/tasks/{}{rest}", encode(id)))
     }

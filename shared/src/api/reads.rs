@@ -49,6 +49,12 @@ pub struct ClusterInfo {
     /// Those that have not ended, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tasks: Vec<TaskRow>,
+    /// Absent if the settings have no guard, and until the first look at it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub guard: Option<crate::guard::GuardStatus>,
+    /// As `/blocked` lists them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blocked: Vec<crate::guard::BlockedChange>,
     /// Its Availability Zone, if the API server's host name has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub zone: Option<String>,

@@ -1,6 +1,9 @@
 //! One change in the history.
 
-use super::{Reader, writer::is_known_writer};
+use super::{
+    Reader,
+    writer::{AUTOSCALER, SOMEONE, is_known_writer},
+};
 use crate::{
     manifest,
     manifest::withheld::{changed_fields_hidden, changes_hidden_value, hide},
@@ -36,9 +39,12 @@ pub struct Change {
     /// A value that it changed is hidden from the reader, who therefore cannot undo it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub hides_values: bool,
-    /// It was not made through this Pooldeck. `user` is the tool, or the field manager.
+    /// It was not made through this Pooldeck. Without `tool`, `user` is the tool or the field manager.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub outside: bool,
+    /// The tool or the field manager, where the guard has named the `user`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
     /// It put back what the change before it had changed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub undoes: bool,
@@ -94,7 +100,22 @@ impl Change {
     pub fn undone_by<'a>(&self, later: &'a [Self]) -> Option<&'a str> {
         let is_of_its_spec = |other: &&Self| other.uid == self.uid && other.after.is_some();
         let next = later.iter().rfind(is_of_its_spec).filter(|_| self.after.is_some())?;
-        next.undoes.then_some(&next.user)
+        next.undoes.then_some(next.tool.as_ref().unwrap_or(&next.user))
+    }
+
+    /// Gives a change of someone else's the user that the API server has named. The autoscaler's
+    /// are known by what they do, and one row can stand for many.
+    pub fn name_user(&mut self, user: String, is_exempt: bool) {
+        let is_autoscalers = self.user == AUTOSCALER && (is_exempt || self.folded.is_some());
+        if self.tool.is_none() && self.proposals.is_empty() && !is_autoscalers {
+            let tool = std::mem::replace(&mut self.user, user);
+            self.tool = Some(if tool == AUTOSCALER { SOMEONE.into() } else { tool });
+        }
+    }
+
+    /// The tool, if that is known and `user` is something else.
+    pub fn known_tool(&self) -> Option<&str> {
+        self.tool.as_deref().filter(|tool| ![SOMEONE, WITHHELD].contains(tool))
     }
 
     pub fn has_manifest(&self) -> bool {
@@ -117,8 +138,9 @@ impl Change {
     }
 
     fn without_free_text(mut self) -> Self {
-        if self.outside && !is_known_writer(&self.user) {
-            self.user = WITHHELD.into();
+        let writer = self.tool.as_mut().unwrap_or(&mut self.user);
+        if self.outside && !is_known_writer(writer) {
+            *writer = WITHHELD.into();
         }
         self.reason = self.reason.map(|reason| withheld::text(&reason).into());
         if !self.has_manifest() {

@@ -3,6 +3,8 @@
 
 mod change;
 mod event;
+mod harm;
+mod incident;
 pub mod ledger;
 mod outage;
 mod own_write;
@@ -18,13 +20,15 @@ mod writer;
 
 pub use change::{Change, ProposalLink, SummaryKind};
 pub use event::{Event, EventKind, Events};
-pub use outage::{Acknowledged, Acknowledgement, Ending, Incident, Incidents, Outage};
+pub use harm::{Exposure, Harm, HarmfulChange};
+pub use incident::{Acknowledgement, Incident, Incidents};
+pub use outage::{Acknowledged, Ending, Outage};
 pub use own_write::OwnWrite;
 pub use pool_state::PoolState;
 pub use reason::Blame;
 pub use reliability::{FailureRate, Fleet, Reliability, RepeatFailure};
 pub use run::{Found, FoundNode, Risk, RunRecord, RunStory};
-pub use spec_change::SpecChange;
+pub use spec_change::{SpecChange, fingerprint};
 pub use standing::Standing;
 pub use timeline::{Timeline, TimelineEntry, Timelines};
 pub use tracker::{Batch, Diff, Memory, NodeDiff, PoolDiff, Snapshot, Tracker};

@@ -42,6 +42,24 @@ impl PoolState {
         if self.is_deleting { 0 } else { Spec::of(&self.manifest).target() }
     }
 
+    /// If the step to `after` can remove Nodes: whether it takes busy ones too.
+    pub(super) fn removal_by(&self, after: Option<&Self>) -> Option<bool> {
+        if self.is_deleting {
+            return None;
+        }
+        let Some(after) = after.filter(|it| it.uid == self.uid && !it.is_deleting) else {
+            return Some(true);
+        };
+        let [old, new] = [self, after].map(|state| Spec::of(&state.manifest));
+        let most = |spec: &Spec| match spec.autoscaling {
+            true => spec.target().min(spec.max_nodes),
+            false => spec.target(),
+        };
+        let takes_busy = |spec: &Spec| spec.prefer_idle || spec.autoscaling;
+        let removes = most(&new) < most(&old) || (takes_busy(&new) && !takes_busy(&old));
+        removes.then(|| takes_busy(&new))
+    }
+
     /// The generation shows a spec that has been changed and put back.
     pub fn differs_from(&self, other: &Self) -> bool {
         (&self.uid, self.is_deleting, self.generation, &self.manifest)

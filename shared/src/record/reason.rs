@@ -15,6 +15,8 @@ pub enum Blame {
     Spot,
     Coreweave,
     Unknown,
+    /// Someone changed or deleted the pool.
+    Change,
 }
 
 impl Blame {
@@ -34,6 +36,7 @@ impl Blame {
             Self::Spot => "Nobody's fault: spot",
             Self::Coreweave => "CoreWeave's",
             Self::Unknown => "Cause unknown",
+            Self::Change => "Changed outside Pooldeck",
         }
     }
 }

@@ -33,6 +33,22 @@ impl SpecChange {
         Pool::of(&self.step.pool().manifest).key()
     }
 
+    /// As the guard has it for the write that made this step, if that was a single one.
+    pub fn fingerprint(&self) -> String {
+        let generation = self.step.before.as_ref().map_or(0, |before| before.generation);
+        fingerprint(&self.step.pool().uid, generation, manifest_of(&self.step.after))
+    }
+
+    /// It has a row, and is not the autoscaler's.
+    pub(super) fn is_someones(&self) -> bool {
+        self.row.as_ref().is_some_and(|(_, change)| change.user != AUTOSCALER)
+    }
+
+    /// It was made at some time before it was noticed.
+    pub fn is_unseen(&self) -> bool {
+        self.step.unseen
+    }
+
     /// The rows, each with its id, for what Pooldeck's own writes to the pool do not explain.
     pub fn by_others(&self, own: &[OwnWrite]) -> Vec<(String, Change)> {
         let Some(rest) = left_to_others(&self.step, own) else {
@@ -53,6 +69,14 @@ impl SpecChange {
         };
         rest.enumerate().map(row).collect()
     }
+}
+
+/// The same text for a write as admission sees it and as the watch does. `generation` is the pool's
+/// before it, and `after` is `Null` for a delete.
+pub fn fingerprint(uid: &str, generation: i64, after: &Value) -> String {
+    let mut all = serde_json::json!([uid, generation, after["spec"], after["metadata"]["labels"]]);
+    all.sort_all_objects();
+    all.to_string()
 }
 
 /// What the next change is compared with. It is a part of a track, and so a stored format.

@@ -139,7 +139,7 @@ impl Timelines {
     pub fn see(&mut self, diff: &Diff) {
         let is_new_cordon = match &diff.subject {
             Subject::Node(seen, _) => seen.is_new_cordon(),
-            Subject::Pool(seen) => {
+            Subject::Pool(seen, _) => {
                 self.see_pool(diff.at, seen);
                 false
             }

@@ -23,14 +23,14 @@ impl<'a> AtStake<'a> {
     }
 
     /// "Can end JobSet/atlas in ml". `name` sets off each text that comes from the cluster.
-    pub fn headline(&self, name: fn(&str) -> String) -> String {
+    pub fn headline(&self, name: impl Fn(&str) -> String) -> String {
         let mut words = self.in_words(name);
         words[..1].make_ascii_uppercase();
         words
     }
 
     /// The headline, for the middle of a sentence.
-    pub fn in_words(&self, name: fn(&str) -> String) -> String {
+    pub fn in_words(&self, name: impl Fn(&str) -> String) -> String {
         let named: Vec<String> =
             self.runs.iter().take(RUNS_IN_A_VERDICT).map(|run| name(run)).collect();
         match self.runs.len() {

@@ -96,6 +96,7 @@ pub enum Code {
     UnknownPods,
     UnknownField,
     Unchecked,
+    Unjudged,
     /// A name from another version of Pooldeck.
     #[strum(default)]
     Other(String),

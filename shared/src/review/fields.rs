@@ -68,6 +68,17 @@ pub fn could_end_work(before: &Value, after: &Value) -> bool {
     changes(before, after).iter().any(|(_, class)| *class != Harmless)
 }
 
+/// Whether all that differs is harmless, or a size that goes up.
+pub fn only_grows(before: &Value, after: &Value) -> bool {
+    let sizes = ["targetNodes", "targetRacks", "minNodes", "maxNodes"];
+    let goes_up = |field: &Path| {
+        let sides = [before, after].map(|side| field.get(side).and_then(Value::as_i64));
+        sizes.iter().any(|size| *field == Path::parse("spec").key(size))
+            && matches!(sides, [Some(old), Some(new)] if old < new)
+    };
+    changes(before, after).iter().all(|(field, class)| *class == Harmless || goes_up(field))
+}
+
 /// A warning about the changed fields whose effect is not known.
 pub(super) fn unknown_effect(before: &Value, after: &Value) -> Option<Effect> {
     let unknown: Vec<String> = changes(before, after)

@@ -115,6 +115,14 @@ impl Impact {
         self.with(Some(effect))
     }
 
+    /// In place of a review that could not be made.
+    pub fn unjudged() -> Self {
+        let effect = Effect::critical(Code::Unjudged, 1)
+            .title("Pooldeck could not judge it in time")
+            .detail("What it would end is unknown.");
+        Self::of_effects(vec![effect])
+    }
+
     /// For a change that was planned without the right to a dry run.
     pub fn unchecked(self) -> Self {
         let effect = Effect::info(Code::Unchecked, 1)

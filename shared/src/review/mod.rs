@@ -33,7 +33,7 @@ pub use at_stake::AtStake;
 pub use code::Code;
 pub use cost::{Cost, signed_dollars};
 pub use effect::{Effect, SUBSTRATE_WARNING};
-pub use fields::{FieldClass, class_of, could_end_work};
+pub use fields::{FieldClass, class_of, could_end_work, only_grows};
 pub use gate::{Consent, Verdict, gate};
 pub use impact::{Fate, Impact};
 pub use needs::Needs;

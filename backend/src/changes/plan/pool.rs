@@ -171,12 +171,7 @@ impl Planner<'_> {
         Ok(Plan::for_pool(&pool.name, impact, PlannedWrite::Edit { live, change }))
     }
 
-    pub(super) async fn impact_of_edit(
-        &self,
-        pool: &Pool,
-        before: &Value,
-        after: &Value,
-    ) -> Impact {
+    pub async fn impact_of_edit(&self, pool: &Pool, before: &Value, after: &Value) -> Impact {
         // Any edit may mend a rejected pool, and so let through all that its spec asks for.
         if could_end_work(before, after) || pool.is_rejected() || !self.actor.cluster.is_watched() {
             let scene = self.fresh_scene(pool).await;
@@ -196,6 +191,15 @@ impl Planner<'_> {
         Impact::of_edit(&scene, Some(before), after)
     }
 
+    pub async fn impact_of_delete(&self, pool: &Pool) -> Impact {
+        let scene = self.fresh_scene(pool).await;
+        let impact = Impact::of_delete(&scene);
+        if scene.machines.is_empty() {
+            return impact;
+        }
+        self.with_starved(impact, |view, _| Loss::of_nodes(self.hosts_of(pool, view))).await
+    }
+
     pub(super) async fn delete(&self, address: &Address, uid: Option<&str>) -> Result<Plan> {
         let live = address.read(self.actor).await?;
         let pool = Pool::of(&live);
@@ -205,13 +209,7 @@ impl Planner<'_> {
             // The delete itself will say what else is wrong.
             dry_run => dry_run.ok(),
         };
-        let scene = self.fresh_scene(&pool).await;
-        let mut impact = Impact::of_delete(&scene);
-        if !scene.machines.is_empty() {
-            impact = self
-                .with_starved(impact, |view, _| Loss::of_nodes(self.hosts_of(&pool, view)))
-                .await;
-        }
+        let mut impact = self.impact_of_delete(&pool).await;
         if let Some(dry_run) = dry_run {
             impact = dry_run.noted_in(impact);
         }

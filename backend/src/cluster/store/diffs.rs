@@ -5,9 +5,10 @@ use super::{Feed, Store, pool_of};
 use crate::{clock::MICROS_PER_SECOND, cluster::objects::StoredPool};
 use pooldeck_shared::{
     api::Source,
-    model::{Node, Pod},
+    model::{Host, Node, Pod},
     record::{
-        Diff, Event, NodeDiff, PoolDiff, PoolState, Snapshot, Standing, Timeline, TimelineEntry,
+        Diff, Event, Exposure, NodeDiff, PoolDiff, PoolState, Snapshot, Standing, Timeline,
+        TimelineEntry,
     },
     text::{Text, group_by},
     time::{MINUTE, Seconds},
@@ -74,12 +75,23 @@ impl Store {
             _ => true,
         };
         if has_changed && self.source(Feed::Pools).has_data() {
+            let exposure = before.as_ref().filter(|_| !self.diffs.is_listing);
+            let exposure =
+                exposure.map(|it| Exposure::of(it, after.as_ref(), || self.hosts_in(key)));
             let seen = PoolDiff { name: key.into(), before, after };
             let now = self.clock.now_in_micros();
-            let mut diff = Diff::of_pool(now / MICROS_PER_SECOND, seen);
+            let mut diff =
+                Diff::of_pool(now / MICROS_PER_SECOND, seen, exposure.unwrap_or_default());
             diff.micros = now % MICROS_PER_SECOND;
             self.queue(diff);
         }
+    }
+
+    fn hosts_in(&self, key: &str) -> Vec<Host> {
+        let members = self.pools.get(key).and_then(|stored| self.members.get(&stored.pool.name));
+        let nodes = members.into_iter().flatten().filter_map(|name| self.nodes.get(name));
+        let is_its = |node: &&Arc<Node>| self.owner_of(node).is_some_and(|it| it.pool.key() == key);
+        nodes.filter(is_its).map(|node| self.host(node)).collect()
     }
 
     pub(super) fn note_departure(&mut self, node: &Text, pod: &Pod) {

@@ -130,15 +130,8 @@ fn connect(target: &Target, settings: &Settings) -> Result<Connection> {
     entry.kubeconfig = target.kubeconfig.clone().or(entry.kubeconfig);
     entry.context = target.context.clone().or(entry.context);
     let mut connection = Connection::configured(&entry)?;
-    let is_its_entry = |each: &&ClusterEntry| match &each.context {
-        Some(context) => *context == connection.name,
-        None => settings.clusters.len() == 1,
-    };
-    if entry.name.is_none()
-        && let Some(name) =
-            settings.clusters.iter().find(is_its_entry).and_then(|own| own.name.clone())
-    {
-        connection.name = name;
+    if entry.name.is_none() {
+        connection.name = settings.name_of_context(&connection.name).into();
     }
     Ok(connection)
 }

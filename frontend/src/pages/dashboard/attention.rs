@@ -1,4 +1,4 @@
-//! What needs attention: incidents, then paused tasks, then findings, worst first.
+//! What needs attention: incidents, then blocked changes, then paused tasks, then findings, worst first.
 
 use crate::{
     components::level_tone,
@@ -6,7 +6,9 @@ use crate::{
     ui::{Ago, Tone},
 };
 use leptos::prelude::*;
-use pooldeck_shared::{findings::Level, tasks::TaskState, text::count, time::Seconds};
+use pooldeck_shared::{
+    findings::Level, guard::BlockedState, tasks::TaskState, text::count, time::Seconds,
+};
 use std::cmp::Reverse;
 
 const LISTED: usize = 30;
@@ -18,6 +20,7 @@ const IN_SIGHT: usize = 5;
 enum Kind {
     Incident(Reverse<Seconds>),
     MoreIncidents,
+    Blocked(Reverse<Seconds>),
     PausedTask,
     Finding(Level),
 }
@@ -46,6 +49,10 @@ fn items_of(cluster: Cluster, names_cluster: bool) -> Vec<Item> {
         let text = count(more, "more open incident");
         add(Kind::MoreIncidents, cluster.link("/reliability"), "…", text, "");
     }
+    for change in info.blocked.iter().filter(|change| change.state == BlockedState::Blocked) {
+        let (kind, href) = (Kind::Blocked(Reverse(change.at)), cluster.blocked_link(&change.id));
+        add(kind, href, &change.pool, change.title(), "Blocked, ");
+    }
     for task in info.tasks.iter().filter(|task| task.state == TaskState::Paused) {
         let pool = task.pools.first().map_or("", String::as_str);
         let text = format!("{}: {}", task.title, task.status.text);
@@ -65,6 +72,7 @@ fn line(Item { kind, href, pool, text, remark }: Item) -> AnyView {
     let (tone, at) = match kind {
         Kind::Incident(Reverse(at)) => (Tone::Danger, Some(at)),
         Kind::MoreIncidents => (Tone::Danger, None),
+        Kind::Blocked(Reverse(at)) => (Tone::Warning, Some(at)),
         Kind::PausedTask => (Tone::Warning, None),
         Kind::Finding(level) => (level_tone(level), None),
     };

@@ -29,10 +29,15 @@ pub fn Dashboard() -> impl IntoView {
     });
     let create = move |()| go.run(cluster.link("/new"));
     let none = move || {
-        empty_state(
-            "No Node Pools yet",
-            "A Node Pool is a set of Nodes of one instance type, kept at a target size.",
-        )
+        // Deleting the last pool must not make the page look calm.
+        let has_incidents = move || !cluster.info.read().incidents.is_empty();
+        let meaning = "A Node Pool is a set of Nodes of one instance type, kept at a target size.";
+        view! {
+            <Show when=has_incidents>
+                <Attention fleet />
+            </Show>
+            {empty_state("No Node Pools yet", meaning)}
+        }
     };
     let content = move || {
         view! {

@@ -50,7 +50,7 @@ pub fn Row(key: String, names_cluster: bool) -> impl IntoView {
                 <div class="tags">
                     {names_cluster
                         .then(|| view! { <span class="tag place">{cluster.name()}</span> })}
-                    {move || marks(&row.read())}
+                    {move || marks(cluster, &row.read())}
                 </div>
             </td>
             <td data-column="status">

@@ -151,7 +151,7 @@ fn Existing(detail: Detail, git: GitStatus) -> impl IntoView {
             {move || drift.get().map(|tone| view! { <Badge tone text="Differs from Git" /> })}
             <Show when=shows_health>
                 <StatusCard row />
-            </Show> <div class="tags">{move || marks(&row.read())}</div>
+            </Show> <div class="tags">{move || marks(cluster, &row.read())}</div>
             <div class="buttons">
                 {PoolAction::Scale.button(row, None)} {PoolAction::Edit.button(row, None)}
                 <PoolMenu row />

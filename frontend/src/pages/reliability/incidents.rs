@@ -4,8 +4,9 @@ use crate::{
     api,
     components::past::{local_time, node_link, pool_link, run_link},
     glue::encode,
+    pages::history::way_back,
     state::Cluster,
-    ui::{Action, Ago, Notice, Section, Tone, link, loaded, problem_notice, table},
+    ui::{Action, Ago, Notice, Section, Tone, evidence, link, loaded, problem_notice, table},
     url::{Query, with_query},
 };
 use gloo_net::http::Method;
@@ -56,6 +57,9 @@ fn card(incident: Incident) -> AnyView {
     let (title, detail, blame) = (incident.title(), incident.detail(), incident.blame.word());
     let (at, pool, codes) =
         (incident.at, pool_link(cluster, &incident.pool), incident.reasons.join(", "));
+    let edit = incident.change.as_ref().filter(|change| change.after.is_some());
+    let fields = edit.map(|change| evidence(change.summary.clone()));
+    let undo = incident.change.map(|change| way_back(cluster, *change));
     view! {
         <Notice tone=Tone::Danger title>
             <span class="tag">{blame}</span>
@@ -63,7 +67,8 @@ fn card(incident: Incident) -> AnyView {
                 {local_time(at)} " (" <Ago at=Some(at) /> "), in " {pool} ". " {detail} " "
                 <small>{codes}</small>
             </p>
-            <div class="row incident">{runs} {button}</div>
+            {fields}
+            <div class="row incident">{undo} {runs} {button}</div>
             {outcome}
         </Notice>
     }
@@ -81,7 +86,7 @@ pub fn All() -> impl IntoView {
     });
     let list = move |Incidents { incidents, next, .. }| {
         if incidents.is_empty() && before.given().is_none() {
-            let text = "No Node has failed under a run while Pooldeck watched.";
+            let text = "While Pooldeck watched, no Node has failed under a run, and no change from outside has ended one.";
             return view! { <p class="note">{text}</p> }.into_any();
         }
         let turn = move |label: &'static str, page: String| {
@@ -105,9 +110,13 @@ fn cells(cluster: Cluster, incident: Incident) -> Vec<AnyView> {
     let runs = incident.workloads.iter().map(|run| view! { <div>{run_link(cluster, run)}</div> });
     let nodes = match &incident.nodes[..] {
         [only] => node_link(cluster, only),
+        _ if incident.change.is_some() => ().into_any(),
         _ => incident.nodes_in_words().into_any(),
     };
-    let codes = incident.reasons.join(", ");
+    let codes = match &incident.change {
+        Some(change) => format!("{}, by {}", change.action, change.user),
+        None => incident.reasons.join(", "),
+    };
     vec![
         local_time(incident.at),
         runs.collect_view().into_any(),

@@ -9,13 +9,14 @@ mod fleets;
 mod money;
 mod observer;
 
-use crate::cluster::{Cluster, PODS, POOL, name};
+use crate::cluster::{Cluster, DAEMON_SETS, NODES, PODS, POOL, name};
 use fastrand::Rng;
 use fleets::Fleet;
 use http::Method;
 use observer::Sight;
 use pooldeck_shared::{
     findings::Level,
+    guard::{Case, GuardMode},
     manifest::{changed_fields, clean},
     model::{Catalog, Pool},
     review::{Consent, Impact, Verdict, could_end_work, gate},
@@ -65,6 +66,32 @@ async fn no_edit_ends_work_that_its_review_did_not_announce() {
     assert!(tally.harmless * 100 >= tally.cases * 30, "too few edits are harmless: {tally:?}");
 }
 
+/// For `e2e/api/guard-oracle.spec.ts`, which sends each edit to a real API server.
+#[tokio::test]
+#[ignore = "it prints cases, and checks nothing"]
+async fn print_cases() {
+    for seed in 0..setting("POOLDECK_CASES").unwrap_or(DEFAULT_CASES) {
+        let mut random = Rng::with_seed(seed);
+        let fleet = Fleet::made_up(&mut random);
+        let cluster = start(&fleet).await;
+        let pool = cluster.get(POOL).await;
+        let mut case = json!({
+            "seed": seed,
+            "now": cluster.now,
+            "pool": pool,
+            "nodes": cluster.list(NODES).await,
+            "pods": cluster.list(PODS).await,
+            "daemonSets": cluster.list(DAEMON_SETS).await,
+        });
+        let work = work_in(&cluster).await;
+        case["edited"] =
+            cluster.edit(&edits::made_up(&mut random, &pool["spec"])).await["spec"].take();
+        case["work"] = work.iter().map(name).collect();
+        case["ended"] = ended_by_edit(&fleet, &work, cluster).await.into_iter().map(name).collect();
+        println!("\n{case}");
+    }
+}
+
 async fn check(seed: u64, tally: &mut Tally) -> Result<(), String> {
     let mut random = Rng::with_seed(seed);
     let fleet = Fleet::made_up(&mut random);
@@ -112,6 +139,12 @@ fn fault(
     if !could_end_work(before, after) && before["spec"]["gpu"]["version"] != fleets::NO_SUCH_DRIVER
     {
         return Some("work ended in a valid pool, and the changed fields are classed as harmless");
+    }
+    if (Case { mode: GuardMode::Enforce, impact, is_protected: false, freeze: None })
+        .objection()
+        .is_none()
+    {
+        return Some("work ended, and the guard would have let it");
     }
     // A new label on Pods that nobody can see is held for people, and not for scripts.
     if !sight.sees_all_pods() && impact.caution && edits::adds_a_label(before, after) {

@@ -29,6 +29,10 @@ pub struct Report {
     pub missing_role: Option<String>,
     /// Grants the writing that is not allowed now. Without it Pooldeck can only look.
     pub missing_write_role: Option<String>,
+    /// The controllers and ServiceAccounts whose writes the guard has seen lately, each with
+    /// whether it is exempt. Unlike the rest, these can be names of yours.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub writers: Vec<String>,
 }
 
 impl Report {
@@ -48,6 +52,7 @@ impl Report {
             checks,
             missing_role: permissions::missing_role(&survey.permissions, false),
             missing_write_role: permissions::missing_role(&survey.permissions, true),
+            writers: Vec::new(),
         }
     }
 
@@ -85,6 +90,18 @@ impl Report {
         let [pools, nodes, pods] =
             [read(self.pools, "pool"), read(self.nodes, "Node"), read(self.pods, "Pod")];
         format!("Pooldeck {} read {pools}, {nodes} and {pods}.", self.version)
+    }
+
+    /// To follow the text, and not to be shared with it.
+    pub fn writers_as_text(&self) -> String {
+        let lead =
+            "\nThe guard has seen these writers. Leave them out if you share the report:\n\n";
+        let lines = self.writers.iter().map(|writer| format!("  {writer}\n"));
+        if self.writers.is_empty() {
+            String::new()
+        } else {
+            lead.to_owned() + &String::from_iter(lines)
+        }
     }
 
     /// For a terminal, or for pasting into an issue.

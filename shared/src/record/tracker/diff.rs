@@ -1,7 +1,7 @@
 //! What the watches give the tracker.
 
 use crate::{
-    record::{PoolState, Standing, reason},
+    record::{Exposure, PoolState, Standing, reason},
     time::Seconds,
 };
 use std::collections::BTreeMap;
@@ -39,7 +39,7 @@ pub struct Diff {
 #[derive(Clone, Debug)]
 pub enum Subject {
     Node(NodeDiff, Work),
-    Pool(PoolDiff),
+    Pool(PoolDiff, Exposure),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -60,8 +60,8 @@ impl Diff {
         }
     }
 
-    pub fn of_pool(at: Seconds, seen: PoolDiff) -> Self {
-        Self { at, micros: 0, unseen: false, subject: Subject::Pool(seen) }
+    pub fn of_pool(at: Seconds, seen: PoolDiff, exposure: Exposure) -> Self {
+        Self { at, micros: 0, unseen: false, subject: Subject::Pool(seen, exposure) }
     }
 
     /// It is of a Node or a pool that was not there before.
@@ -72,7 +72,7 @@ impl Diff {
                 (Some(before), Some(after)) => before.created != after.created,
                 (before, _) => before.is_none(),
             },
-            Subject::Pool(seen) => seen.before.is_none(),
+            Subject::Pool(seen, _) => seen.before.is_none(),
         }
     }
 }
@@ -108,7 +108,7 @@ impl Snapshot {
             self.at = diff.at;
             match &diff.subject {
                 Subject::Node(seen, _) => undo(&mut self.nodes, seen),
-                Subject::Pool(seen) => undo(&mut self.pools, seen),
+                Subject::Pool(seen, _) => undo(&mut self.pools, seen),
             }
         }
         self

@@ -3,6 +3,7 @@
 //! It compares each diff with its own track of the Node or the pool. The tracks are stored with
 //! the events, so the next leader goes on from where this one stopped.
 
+mod causes;
 mod diff;
 mod node_tracks;
 mod nodes;
@@ -14,7 +15,7 @@ mod tracks;
 pub(super) use diff::Subject;
 pub use diff::{Diff, NodeDiff, PoolDiff, Snapshot};
 
-use super::{Event, EventKind, Outage, PoolState, RunRecord, SpecChange, Standing};
+use super::{Event, EventKind, Exposure, Harm, Outage, PoolState, RunRecord, SpecChange, Standing};
 use crate::time::{HOUR, Seconds};
 use diff::{Seen, Work};
 use node_tracks::NodeTracks;
@@ -24,6 +25,7 @@ use tracks::{NodeTrack, PoolTrack};
 /// After a longer gap, what ran on a Node before it says nothing of what ran when it failed.
 const TENANTS_TRUSTED_FOR: Seconds = HOUR;
 const NODE_TRACK: &str = "node/";
+const CAUSE_TRACK: &str = "cause/";
 const POOL_TRACK: &str = "pool/";
 
 /// What the last leader left.
@@ -48,6 +50,7 @@ pub struct Batch {
     pub events: Vec<Event>,
     pub outages: BTreeMap<String, Outage>,
     pub changes: BTreeMap<String, SpecChange>,
+    pub harms: BTreeMap<String, Harm>,
     pub runs: BTreeMap<String, RunRecord>,
     /// As JSON, or `None` for one that is to be forgotten.
     pub tracks: BTreeMap<String, Option<String>>,
@@ -56,7 +59,8 @@ pub struct Batch {
 impl Batch {
     /// Whether someone may be waiting to see it.
     pub fn is_urgent(&self) -> bool {
-        !(self.events.is_empty() && self.outages.is_empty() && self.changes.is_empty())
+        let has_changes = !(self.changes.is_empty() && self.harms.is_empty());
+        has_changes || !(self.events.is_empty() && self.outages.is_empty())
     }
 }
 
@@ -67,6 +71,7 @@ pub struct Tracker {
     serial: u64,
     nodes: NodeTracks,
     pools: BTreeMap<String, PoolTrack>,
+    causes: BTreeMap<String, causes::Cause>,
     outages: BTreeMap<String, Outage>,
     runs: BTreeMap<String, RunRecord>,
     members: runs::Members,
@@ -82,6 +87,7 @@ impl Tracker {
             term,
             nodes: NodeTracks::new(tracks_of(&memory.tracks, NODE_TRACK)),
             pools: tracks_of(&memory.tracks, POOL_TRACK),
+            causes: tracks_of(&memory.tracks, CAUSE_TRACK),
             outages: memory.outages.into_iter().map(|each| (each.id.clone(), each)).collect(),
             members: runs::Members::after(&memory.runs),
             runs: memory.runs.into_iter().map(|run| (run.name.clone(), run)).collect(),
@@ -103,7 +109,8 @@ impl Tracker {
             nodes.into_iter().for_each(|(name, now)| tracker.keep_node(name, NodeTrack::new(now)));
         } else {
             tracker.see_off_replaced_pools(at, &pools, &nodes);
-            let of_pools = compared(&tracker.pools, pools).map(|seen| Diff::of_pool(at, seen));
+            let of_pools = compared(&tracker.pools, pools)
+                .map(|seen| Diff::of_pool(at, seen, Exposure::default()));
             let of_node = |seen| Diff::of_node(at, seen, Vec::new(), false);
             for diff in of_pools.chain(compared(tracker.nodes.all(), nodes).map(of_node)) {
                 tracker.see(Diff { unseen: true, ..diff }, |_| None);
@@ -132,7 +139,7 @@ impl Tracker {
             };
             let of_node =
                 |(name, _): (&String, _)| Diff::of_node(at, gone(name), Vec::new(), false);
-            let mut diffs = vec![Diff::of_pool(at, gone(key))];
+            let mut diffs = vec![Diff::of_pool(at, gone(key), Exposure::default())];
             diffs.extend(self.nodes.all().iter().filter(has_left).map(of_node));
             diffs.into_iter().for_each(|diff| self.see(Diff { unseen: true, ..diff }, |_| None));
         }
@@ -147,7 +154,7 @@ impl Tracker {
                 self.has_node_as(name, now.nodes.get(name))
                     && !self.has_node_as(name, then.nodes.get(name))
             }
-            Subject::Pool(Seen { name, .. }) => {
+            Subject::Pool(Seen { name, .. }, _) => {
                 self.has_pool_as(name, now.pools.get(name))
                     && !self.has_pool_as(name, then.pools.get(name))
             }
@@ -162,7 +169,7 @@ impl Tracker {
         let Diff { at, micros, unseen, subject } = diff;
         let when = When { at, micros, unseen };
         match subject {
-            Subject::Pool(seen) => self.see_pool(when, seen.name, seen.after),
+            Subject::Pool(seen, exposure) => self.see_pool(when, seen.name, seen.after, exposure),
             Subject::Node(seen, mut work) => {
                 work.runs.extend(self.tenants_of(&seen.name));
                 work.runs = Vec::from_iter(BTreeSet::from_iter(work.runs));

@@ -161,6 +161,9 @@ impl Tracker {
                 (last.reasons, workloads) = (outage.reasons, outage.workloads);
             }
         }
+        if kind == EventKind::ScaledDown {
+            self.blame_removal(&last.pool, &workloads);
+        }
         let event = self.event(when, kind, &last.pool, name);
         self.batch.events.push(Event { reasons: last.reasons, workloads, ..event });
         self.nodes.remove(name);

@@ -4,7 +4,9 @@ use super::{POOL_TRACK, Tracker, When, tracks::PoolTrack};
 use crate::{
     findings::{Finding, Level},
     model::Spec,
-    record::{Event, EventKind, PoolState, pool_state::Transition, spec_change::LastChange},
+    record::{
+        Event, EventKind, Exposure, PoolState, pool_state::Transition, spec_change::LastChange,
+    },
     time::{MINUTE, Seconds},
 };
 use std::collections::BTreeMap;
@@ -47,7 +49,13 @@ impl Tracker {
         !key.is_empty() && self.target_of(key).is_none()
     }
 
-    pub(super) fn see_pool(&mut self, when: When, key: String, after: Option<PoolState>) {
+    pub(super) fn see_pool(
+        &mut self,
+        when: When,
+        key: String,
+        after: Option<PoolState>,
+        exposure: Exposure,
+    ) {
         let mut track = self.pools.get(&key).cloned();
         if let Some(old) = &mut track {
             let same = after.as_ref().filter(|after| after.uid == old.state.uid);
@@ -66,7 +74,8 @@ impl Tracker {
                     );
                 }
                 let before = middle.as_ref().unwrap_or(&old.state);
-                self.note_transition(when, Some(before), staying, &mut old.last_change);
+                let id = self.note_transition(when, Some(before), staying, &mut old.last_change);
+                self.follow_change(when, &key, id.as_deref(), (before, staying), exposure);
             }
             if same.is_none() {
                 self.see_findings(when.at, &key, &[]);
@@ -85,18 +94,21 @@ impl Tracker {
         self.keep_pool(key, PoolTrack { state, ..track });
     }
 
+    /// Gives the id of its row, unless it has none or is the autoscaler's.
     fn note_transition(
         &mut self,
         when: When,
         before: Option<&PoolState>,
         after: Option<&PoolState>,
         last: &mut Option<LastChange>,
-    ) {
+    ) -> Option<String> {
         let id = self.next_id_within(when.at, when.micros);
         let (before, after) = (before.cloned(), after.cloned());
         let change =
             Transition { id, at: when.at, unseen: when.unseen, before, after }.into_change(last);
+        let id = change.is_someones().then(|| change.id().to_owned());
         self.batch.changes.insert(change.id().into(), change);
+        id
     }
 
     /// All that the pool has now. Those that need no attention are not recorded.

@@ -31,6 +31,10 @@ impl Members {
         Self { changed: runs.iter().map(|run| run.name.clone()).collect(), ..Self::default() }
     }
 
+    pub fn has(&self, run: &str, node: &str) -> bool {
+        self.pods.get(run).is_some_and(|nodes| nodes.contains_key(node))
+    }
+
     pub fn remove(&mut self, run: &str, node: &str) {
         let Some(nodes) = self.pods.get_mut(run) else { return };
         self.changed.extend(nodes.remove(node).map(|_| run.into()));
@@ -74,6 +78,7 @@ impl Tracker {
 
     /// Only once the tenants of every Node have been seen.
     pub fn count_runs(&mut self, now: Seconds) {
+        self.blame_evictions(now);
         let mut due = std::mem::take(&mut self.members.changed);
         let settled = self.runs.values().filter(|run| run.ended.is_none() && has_settled(run, now));
         due.extend(settled.map(|run| run.name.clone()));
