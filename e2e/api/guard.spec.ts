@@ -59,8 +59,8 @@ test("warn mode prints the verdict, and what was ended all the same is an incide
   await expect
     .poll(() => deck.audit())
     .toMatchObject([
-      { user: "admin", action: "edit", outcome: "done" },
-      { user: "limited", action: "delete", outcome: "done", object: "p" },
+      { user: "admin", action: "Edit", outcome: "done" },
+      { user: "limited", action: "Delete", outcome: "done", object: "p" },
     ]);
   await button(card, "Bring back").click();
   await button(dialog(page), /^Submit/).click();

@@ -1,11 +1,12 @@
 // Every route, with every role and with none. A route that is not listed here fails the test.
 import Ajv from "ajv/dist/2020.js";
 import { stringify } from "yaml";
-import { pool } from "../support/cluster";
+import { POOLS, pool } from "../support/cluster";
 import { expect, standInCwic, test } from "../support/fixtures";
 import { standIn } from "../support/forge-stand-ins";
-import { folder, until } from "../support/processes";
-import { as, behindProxy } from "../support/team";
+import { Guard } from "../support/guard";
+import { folder, freePort, until } from "../support/processes";
+import { as, behindProxy, ROLES, TRUSTED_PROXY } from "../support/team";
 
 const USERS = ["nobody", "stranger", "viewer", "operator", "admin"];
 const C = "/api/v1/clusters/{cluster}";
@@ -35,6 +36,8 @@ function requests({ node, spare, drained, uid, edit, user }) {
     "/usage/chart",
     "/usage/billed",
     "/incidents",
+    "/blocked",
+    "/blocked/{id}",
     "/events",
     "/search",
     "/reliability",
@@ -61,6 +64,7 @@ function requests({ node, spare, drained, uid, edit, user }) {
     ["GET", `${C}/waiting/ways`, "viewer", "?name=Job/queued in default"],
     ["POST", `${C}/fit`, "viewer", { instanceType: pool("p").spec.instanceType, nodes: 1 }],
     ["POST", `${C}/incidents/{id}/acknowledgement`, "operator", {}],
+    ["POST", `${C}/blocked/{id}/release`, "admin", { confirm: "drained" }],
     ["POST", `${C}/placement`, "viewer", wish],
     ["POST", `${C}/plans`, "viewer", { yaml: stringify(pool("planned")) }],
     ["POST", `${C}/pools`, "operator", { yaml: stringify(pool(user, { targetNodes: 0 })) }],
@@ -124,9 +128,27 @@ async function aRunThatWaits(cluster, deck) {
   await until("a run that waits", first);
 }
 
+/** Gives its route. */
+async function aBlockedChange(cluster) {
+  const { body } = await cluster.call("DELETE", `${POOLS}/drained`);
+  return body.message.match(/\/blocked\/\w+/)[0];
+}
+
+/** With a guard that enforces. */
+async function guarded(cluster, settings, args) {
+  const port = await freePort();
+  const hosted = {
+    publicUrl: `http://127.0.0.1:${port}`,
+    trustedProxy: TRUSTED_PROXY,
+    roles: ROLES,
+  };
+  return Guard.start(cluster, "enforce", { ...hosted, ...settings }, { port, args });
+}
+
 /** `starter` shares its database with `deck`, and may write. */
 async function walk(cluster, deck, users, check, starter = deck) {
   const { task, idle } = await aTask(cluster, deck, starter);
+  const blocked = await aBlockedChange(cluster);
   const incident = await anIncident(cluster, deck);
   await aRunThatWaits(cluster, deck);
   const [node, spare] = await cluster.filledPool("p", {
@@ -148,6 +170,7 @@ async function walk(cluster, deck, users, check, starter = deck) {
     for (const [method, route, least, given] of all) {
       const path = route
         .replace("{cluster}", "test")
+        .replace("/blocked/{id}", blocked)
         .replace("{id}", route.includes("/tasks/") ? task : incident)
         .replace("{name}", route.includes("/nodes/") ? node : "p");
       const [query, body] = typeof given === "string" ? [given, undefined] : ["", given];
@@ -204,7 +227,7 @@ test("each route takes the role that it should, and answers as the OpenAPI docum
   const spec = { nodeConfigurationUpdateStrategy: { type: "RolloutOnCommand" } };
   await forge.checkout.push({ "p.yaml": pool("p", spec) });
   const settings = { repositories: [forge.settings] };
-  const deck = await own(behindProxy(cluster, { settings, args: ["--cwic", standInCwic()] }));
+  const { deck } = await own(guarded(cluster, settings, ["--cwic", standInCwic()]));
   let validate = null;
   await walk(
     cluster,
@@ -232,7 +255,7 @@ test("each route takes the role that it should, and answers as the OpenAPI docum
   );
   const writers = deck
     .audit()
-    .filter(({ outcome }) => outcome === "done")
+    .filter(({ outcome, request }) => outcome === "done" && !request.startsWith("admission"))
     .map(({ user }) => user);
   expect(new Set(writers)).toEqual(new Set(["operator", "admin"]));
   expect([await cluster.pool("viewer"), (await cluster.pool("operator")).kind]).toEqual([
@@ -243,10 +266,10 @@ test("each route takes the role that it should, and answers as the OpenAPI docum
 
 test("--read-only refuses every write, an admin's too", async ({ cluster, own }) => {
   const args = ["--data-dir", folder()];
-  const deck = await own(behindProxy(cluster, { args: [...args, "--read-only"] }));
+  const { deck } = await own(guarded(cluster, {}, [...args, "--read-only"]));
   const check = ({ least, route, answer, label }) => {
-    // An acknowledgement reaches no cluster.
-    const isWrite = ["operator", "admin"].includes(least) && !route.includes("/incidents/");
+    // An acknowledgement and a release reach no cluster.
+    const isWrite = ["operator", "admin"].includes(least) && !/\/(incidents|blocked)\//.test(route);
     expect
       .soft(answer.status === 403 && answer.body.detail, label)
       .toBe(isWrite && "This Pooldeck is read-only.");

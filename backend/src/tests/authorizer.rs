@@ -61,8 +61,7 @@ impl Authorizer {
     pub async fn host(&self, world: &World) -> Replica {
         let authorizer = self.clone();
         world.misbehave(move |request| authorizer.answer(request));
-        let settings =
-            json!({ "rbac": { "prefix": "pd:", "groups": [] }, "namespace": "pooldeck" });
+        let settings = json!({ "rbac": { "prefix": "pd:", "groups": [] }, "namespace": "pooldeck", "guard": { "mode": "enforce" } });
         Replica::start_with(world, Location::Memory { for_want_of_folder: None }, settings).await
     }
 }
@@ -75,7 +74,8 @@ fn allows(rule: &Value, asked: &Value) -> bool {
     let has = |list: &str, wanted: &Value| {
         rule[list].as_array().unwrap().iter().any(|each| each == wanted || each == "*")
     };
-    let resource = format!("{}/{}", asked["resource"], asked["subresource"]).replace('"', "");
+    let resource =
+        ["resource", "subresource"].map(|part| asked[part].as_str().unwrap_or_default()).join("/");
     holds_in(rule, asked)
         && has("verbs", &asked["verb"])
         && has("resources", &resource.trim_end_matches('/').into())

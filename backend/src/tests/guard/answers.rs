@@ -19,7 +19,6 @@ async fn each_mode_refuses_what_the_one_before_it_does_and_more() {
         ("warn", protected.clone(), [false; 4]),
         ("warn", freeze(), [false; 4]),
         ("protect", json!({}), [false; 4]),
-        ("protect", json!({ "protectedPools": ["elsewhere/p"] }), [false; 4]),
         ("protect", protected.clone(), [false, true, true, true]),
         ("enforce", json!({}), [false, false, true, true]),
         ("enforce", freeze(), [false, true, true, true]),

@@ -56,7 +56,7 @@ async fn history_and_the_audit_log_name_the_user_once_the_write_is_made(database
     assert_eq!(leader.outcomes(2).await, ["done", "done"]);
     let lines = leader.output.lines();
     let said = Vec::from_iter(lines.iter().map(|line| json!([line["user"], line["action"]])));
-    assert_eq!(said, [json!(["ada", "edit"]), json!(["bob", "delete"])]);
+    assert_eq!(said, [json!(["ada", "Edit"]), json!(["bob", "Delete"])]);
 }
 
 async fn a_change_that_ended_a_run_is_an_incident_until_it_is_acknowledged(

@@ -106,7 +106,8 @@ async fn a_release_needs_an_admin_the_name_and_in_a_freeze_a_reason() {
     let answer = replica.call("POST", &route, json!({ "confirm": "p", "reason": "why" })).await;
     assert_eq!(answer.status, 200);
     shrink.send(&world, &replica).await;
-    let is_its_line = |line: &Value| line["action"] == "unblock" && line["outcome"] == "done";
+    let is_its_line =
+        |line: &Value| line["action"] == "Release a blocked change" && line["outcome"] == "done";
     crate::tests::until("it is logged", async || replica.output.lines().iter().any(is_its_line))
         .await;
     assert_eq!(replica.call("GET", "/blocked/none", Value::Null).await.status, 404);

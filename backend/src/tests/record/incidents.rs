@@ -364,7 +364,8 @@ async fn a_pool_that_was_made_again_during_a_stop_has_not_lost_the_old_ones_node
     let second = Replica::start(&world, database.location()).await;
     second.record(&world).await;
     assert_eq!(second.events_of(&nodes[0]).await, ["scaledDown"]);
-    assert_eq!(second.incidents().await, json!([]));
+    // The one incident is the delete, which has no Nodes.
+    assert_eq!(second.incidents().await, json!([[[], [RUN]]]));
 }
 
 #[tokio::test]

@@ -43,6 +43,7 @@ fn samples(edit: &Value) -> Vec<Sample> {
         ("POST", "/tasks/{id}/resume", json!({})),
         ("POST", "/tasks/{id}/cancel", json!({})),
         ("POST", "/incidents/{id}/acknowledgement", json!({})),
+        ("POST", "/blocked/{id}/release", json!({})),
         (
             "POST",
             "/placement",
@@ -101,9 +102,13 @@ async fn every_write_honours_dry_run() {
         refused.extend((answer.status != 200).then_some(route));
         assert!(answer.body["edit"]["dryRun"].is_null(), "a plan's edit carries it out");
     }
-    // Nothing is staged or lost here, and there is no repository.
-    let pointless =
-        ["/pools/{name}/cwic", "/pools/{name}/proposals", "/incidents/{id}/acknowledgement"];
+    // Nothing is staged, lost or blocked here, and there is no repository.
+    let pointless = [
+        "/pools/{name}/cwic",
+        "/pools/{name}/proposals",
+        "/incidents/{id}/acknowledgement",
+        "/blocked/{id}/release",
+    ];
     assert_eq!(refused, pointless);
     let in_query = site.replica.call("DELETE", "/pools/p?confirm=p&dryRun=true", Value::Null).await;
     assert_eq!((in_query.status, &in_query.body["needsConfirm"]), (200, &json!(true)));

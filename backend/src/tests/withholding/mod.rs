@@ -6,6 +6,7 @@ mod stored;
 
 use super::{
     authorizer::{Authorizer, is_review},
+    guard::{Write, route_in},
     replica::Replica,
     until,
     world::{Fault, POOLS, World, is_write, manifest},
@@ -35,6 +36,8 @@ struct Site {
     replica: Replica,
     /// The id of a drain that waits for a hidden run.
     task: Value,
+    /// The route of a change that the guard has refused.
+    blocked: String,
 }
 
 impl Site {
@@ -50,7 +53,9 @@ impl Site {
         planter.lose_a_node(&world).await;
         let has_gone = async || replica.get("/pools/p").await.to_string().contains("lost left");
         until("the Node has gone", has_gone).await;
-        let mut site = Self { world, authorizer, replica, task: Value::Null };
+        let evicting = json!({ "nodeTaints": [{ "key": "out", "effect": "NoExecute" }], "nodeAnnotations": { "note": format!("{HIDDEN}-job-0") } });
+        let blocked = route_in(&Write::of(evicting).refusal(&world, &replica).await);
+        let mut site = Self { world, authorizer, replica, task: Value::Null, blocked };
         site.make_history().await;
         site.start_a_task().await;
         site.world.clock.advance(60);
@@ -195,7 +200,9 @@ impl Site {
                 all.push(json!({ "kind": "makeRoom", "run": "Job/absent in default" }));
                 bodies(all)
             }
-            ("POST", "/tasks/{id}/pause" | "/nodes/{name}/release") => queries(&[""]),
+            ("POST", "/tasks/{id}/pause" | "/nodes/{name}/release" | "/blocked/{id}/release") => {
+                queries(&[""])
+            }
             ("POST", "/tasks/{id}/resume" | "/tasks/{id}/cancel") => {
                 bodies(vec![json!({ "dryRun": true, "undo": true })])
             }
@@ -254,7 +261,8 @@ impl Site {
             true => self.task.clone(),
             false => self.replica.get("/incidents").await["incidents"][0]["id"].take(),
         };
-        let route_with_id = route.replace("{id}", id.as_str().unwrap());
+        let route_with_id =
+            route.replace("/blocked/{id}", &self.blocked).replace("{id}", id.as_str().unwrap());
         let mut text = String::new();
         for name in names {
             let path = route_with_id.replace("{cluster}", "test").replace("{name}", name);
@@ -320,6 +328,7 @@ async fn whoever_may_list_pods_finds_it_and_the_others_are_told_that_it_is_hidde
     site.become_one_who_may(&ALL_BUT_PODS);
     let withheld = having(WITHHELD).await;
     let with_free_text = [
+        "GET /blocked/{id}",
         "GET /components",
         "GET /history",
         "GET /nodes",
