@@ -101,6 +101,7 @@ async function fill(cluster, { pool, nodes, pods, daemonSets }) {
     })),
   });
   for (const { metadata, spec, status } of nodes) {
+    metadata.labels["compute.coreweave.com/node-pool"] = "p";
     metadata.labels["compute.coreweave.com/node-pool-uid"] = uid;
     await cluster.write("POST", "/api/v1/nodes", { metadata: bare(metadata), spec, status });
   }
@@ -157,9 +158,14 @@ test("in enforce mode none of the oracle's edits ends work, and none that is har
     expect(await make(cluster, each.pool.spec), story).toMatchObject({ passed: true });
     await fill(cluster, each);
     const before = await cluster.write("GET", `${POOLS}/p`);
-    await deck.sees("p", ({ row }) => row.pool.uid === before.metadata.uid);
+    await deck.sees("p", ({ row }) => row.uid === before.metadata.uid);
     const draft = await deck.draft("p", (_, pool) => Object.assign(pool, { spec: each.edited }));
     const { impact } = (await deck.api("POST", "/pools/p/plan", draft)).body;
+
+    const deletion = await cluster.call("DELETE", `${POOLS}/p?dryRun=All`);
+    expect(deletion.status, `${story}: ${deletion.body.message}`).toBe(
+      each.work.length > 0 ? 403 : 200,
+    );
 
     const { passed, said } = await edit(cluster, each.edited);
     const { spec } = await cluster.write("GET", `${POOLS}/p`);
@@ -169,7 +175,7 @@ test("in enforce mode none of the oracle's edits ends work, and none that is har
     if (each.work.length === 0) expect(passed, `${story}: ${said}`).toBe(true);
     // The page's review is silent about an edit that it finds invalid.
     if (impact)
-      expect(passed, `${story}: ${said}`).toBe(
+      expect(passed, `${story}: ${JSON.stringify(impact)}`).toBe(
         impact.effects.every(({ level }) => level !== "critical"),
       );
 

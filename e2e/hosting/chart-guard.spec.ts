@@ -99,7 +99,9 @@ test("on the chart's permissions Pooldeck makes its own keys, which outlast an u
   };
   const start = async () => {
     const { guard } = settingsOf(await release.get("configmaps"));
-    return own(release.start({ settings: { guard: { ...guard, listen: `127.0.0.1:${port}` } } }));
+    return own(
+      release.start({ settings: { ...HOSTED, guard: { ...guard, listen: `127.0.0.1:${port}` } } }),
+    );
   };
   const status = async (deck) => (await deck.api("GET", "", undefined, as("viewer"))).body.guard;
 

@@ -74,7 +74,7 @@ function requests({ node, spare, drained, uid, edit, user }) {
     ["PUT", `${C}/pools/{name}/manifest`, "operator", edit],
     ["POST", `${C}/pools/{name}/cwic`, "operator", { operation: "stopRollout", uid }],
     ["PUT", `${C}/nodes/{name}/aside`, "operator", { aside: false }],
-    ["POST", `${C}/nodes/{name}/release`, "operator"],
+    ["POST", `${C}/nodes/{name}/release`, "operator", { dryRun: true }],
     ["POST", `${C}/task-plan`, "operator", drain],
     ["POST", `${C}/tasks`, "operator", drain],
     ["POST", `${C}/tasks/{id}/pause`, "operator"],

@@ -197,7 +197,7 @@ fn tolerations(random: &mut Rng) -> Value {
         json!({ "operator": "Exists", "effect": "NoSchedule" }),
         json!({ "key": "gpu", "operator": "Exists" }),
         json!({ "key": "gpu", "value": "a", "effect": "NoExecute" }),
-        json!({ "key": "gpu", "operator": "Exists", "tolerationSeconds": 300 }),
+        json!({ "key": "gpu", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300 }),
     ];
     (0..random.usize(0..=2)).map(|_| pick(random, options.clone())).collect()
 }
