@@ -105,7 +105,10 @@ test("PostgreSQL of 2284f2b stays as it was", async ({ releaseIn }) => {
   for (const flags of [["--reuse-values"], [...example, ...values]]) {
     const after = await release.upgrade(CHART, ...flags);
     expectPostgres(after, 3);
-    expect([after.settings, after.claim]).toEqual([before.settings, undefined]);
+    expect([after.settings, after.claim]).toEqual([
+      { ...before.settings, guard: expect.any(Object) },
+      undefined,
+    ]);
   }
 });
 

@@ -71,8 +71,10 @@ test("metrics carry the findings that the sample alerts ask for, and the log is 
   );
   expect(metrics).toContain('pooldeck_writes_total{outcome="refused"} 1');
   const { rules } = parse(readFileSync(join(root, "deploy/alerts.yaml"), "utf8")).groups[0];
-  // An incident or a task has a series only while it exists. Their own tests read those.
-  for (const { expr } of rules.filter(({ expr }) => !/_open_incidents|_tasks/.test(expr))) {
+  // An incident, a task or the guard has a series only while it exists. Their own tests read those.
+  for (const { expr } of rules.filter(
+    ({ expr }) => !/_open_incidents|_changes|_tasks|_guard/.test(expr),
+  )) {
     const [, name, label] = expr.match(/(pooldeck_\w+)\{(\w+)/);
     expect(metrics).toMatch(new RegExp(`^${name}\\{.*${label}=`, "m"));
   }

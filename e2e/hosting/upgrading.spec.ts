@@ -185,7 +185,7 @@ async function upgrade(cluster, own, more = {}) {
     ...more,
   };
   const chart = await render(stringify({ settings: given }), "--namespace", "pooldeck");
-  const { metricsListen: _, ...settings } = settingsOf(chart.ConfigMap);
+  const { metricsListen: _, guard: __, ...settings } = settingsOf(chart.ConfigMap);
   const isReady = async (deck) =>
     (await fetch(deck.url + podOf(chart).containers[0].readinessProbe.httpGet.path)).ok;
   const replica = async () => {

@@ -26,7 +26,7 @@ export const TOUR = [
   [
     "status",
     "",
-    "Target 8",
+    "Target 12 · queued",
     then((page) => page.getByRole("button", { name: "Attention" }).first().focus()),
   ],
   ["menu", "", "Download YAML", menu("b200-eval")],

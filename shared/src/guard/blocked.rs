@@ -1,6 +1,6 @@
 //! A write that the guard has refused, and an admin's release of it.
 
-use super::Objection;
+use super::{Objection, exemptions::SERVICE_ACCOUNT};
 use crate::{
     review::Impact,
     time::{HOUR, Seconds},
@@ -43,7 +43,8 @@ pub struct Released {
 impl BlockedChange {
     pub fn title(&self) -> String {
         let verb = if self.is_delete { "delete" } else { "change" };
-        format!("{} tried to {verb} {}", self.user, self.pool)
+        let user = self.user.strip_prefix(SERVICE_ACCOUNT).unwrap_or(&self.user);
+        format!("{user} tried to {verb} {}", self.pool)
     }
 }
 

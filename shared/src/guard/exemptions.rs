@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-const SERVICE_ACCOUNT: &str = "system:serviceaccount:";
+pub(super) const SERVICE_ACCOUNT: &str = "system:serviceaccount:";
 
 /// Each is a user's name, or the start of one and a `*`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
