@@ -18,6 +18,8 @@ concurrency:
 
 env:
   POOLS: clusters/prod
+  # If POOLS is a Terraform root module: terraform or tofu. Install it first, and give it its credentials.
+  TERRAFORM: ""
 
 jobs:
   plan:
@@ -56,7 +58,7 @@ jobs:
           unpack "$start" start
           unpack HEAD branch
           # Forks and Dependabot get no secret, and need none for this.
-          if [ "$(pool_files start)" = "$(pool_files branch)" ]; then
+          if [ -z "$TERRAFORM" ] && [ "$(pool_files start)" = "$(pool_files branch)" ]; then
             echo 'untouched=true' >>"$GITHUB_OUTPUT"
             echo '### ✅ This request touches no pool' | tee "$RUNNER_TEMP/plan.md"
             exit 0
@@ -75,7 +77,15 @@ jobs:
           curl --fail --silent --show-error --location "$POOLDECK_DOWNLOAD" | tar -xz --strip-components=1 -C "$work"
           printf '%s' "$READ_ONLY_KUBECONFIG" >"$work/kubeconfig"
           cd "$work/merged"
-          ../pooldeck plan "$POOLS" --base "../base/$POOLS" --kubeconfig ../kubeconfig \
+          if [ -n "$TERRAFORM" ]; then
+            "$TERRAFORM" -chdir="$POOLS" init -input=false
+            "$TERRAFORM" -chdir="$POOLS" plan -input=false -lock=false -out="$work/tfplan"
+            "$TERRAFORM" -chdir="$POOLS" show -json "$work/tfplan" >"$work/tfplan.json"
+            set -- ../tfplan.json
+          else
+            set -- "$POOLS" --base "../base/$POOLS"
+          fi
+          ../pooldeck plan "$@" --kubeconfig ../kubeconfig \
             --format markdown --fail-on ends-work --max-monthly-increase 250000 | tee "$RUNNER_TEMP/plan.md"
 
       - name: Post the comment, or update it

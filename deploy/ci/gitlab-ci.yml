@@ -8,6 +8,8 @@ pooldeck-plan:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   variables:
     POOLS: clusters/prod
+    # If POOLS is a Terraform root module: terraform or tofu. Install it first, and give it its credentials.
+    TERRAFORM: ""
     GIT_DEPTH: "0"
   before_script:
     - apt-get update -qq && apt-get install -y -qq jq
@@ -37,7 +39,7 @@ pooldeck-plan:
       unpack "$CI_MERGE_REQUEST_DIFF_BASE_SHA" start
       unpack "$branch" branch
       # A fork has none of the variables, and needs none for this.
-      if [ "$(pool_files start)" = "$(pool_files branch)" ]; then
+      if [ -z "$TERRAFORM" ] && [ "$(pool_files start)" = "$(pool_files branch)" ]; then
         echo '### ✅ This request touches no pool' | tee "$plan"
         exit 0
       fi
@@ -56,7 +58,15 @@ pooldeck-plan:
       unpack "$merged" merged
       curl --fail --silent --show-error --location "$POOLDECK_DOWNLOAD" | tar -xz --strip-components=1 -C "$work"
       cd "$work/merged"
-      ../pooldeck plan "$POOLS" --base "../base/$POOLS" --kubeconfig "$READ_ONLY_KUBECONFIG" \
+      if [ -n "$TERRAFORM" ]; then
+        "$TERRAFORM" -chdir="$POOLS" init -input=false
+        "$TERRAFORM" -chdir="$POOLS" plan -input=false -lock=false -out="$work/tfplan"
+        "$TERRAFORM" -chdir="$POOLS" show -json "$work/tfplan" >"$work/tfplan.json"
+        set -- ../tfplan.json
+      else
+        set -- "$POOLS" --base "../base/$POOLS"
+      fi
+      ../pooldeck plan "$@" --kubeconfig "$READ_ONLY_KUBECONFIG" \
         --format markdown --fail-on ends-work --max-monthly-increase 250000 | tee "$plan"
   after_script:
     - |

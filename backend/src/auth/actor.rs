@@ -54,7 +54,7 @@ impl Access {
     pub fn own_actor(&self, cluster: &Arc<Cluster>) -> Actor {
         Actor {
             cluster: cluster.clone(),
-            identity: Identity { user: "pooldeck".into(), groups: Vec::new() },
+            identity: Identity::new("pooldeck", Vec::new()),
             visibility: Visibility::FULL,
             as_user: None,
             mandate: None,

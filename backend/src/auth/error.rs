@@ -22,6 +22,10 @@ pub enum AuthError {
     Forbidden(String),
     #[error("Pooldeck was not started with a context named {0}.")]
     NoSuchCluster(String),
+    #[error(
+        "Pooldeck's database does not answer, so no token can be checked, made or revoked. Try again shortly."
+    )]
+    NoDatabase,
     /// It has no source, because the provider's errors can quote tokens.
     #[error("{0}")]
     Provider(String),

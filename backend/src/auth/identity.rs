@@ -1,6 +1,7 @@
 //! Who someone is, and what they bring to prove it.
 
 use axum::http::{HeaderMap, header};
+use pooldeck_shared::{api::TokenScope, time::Seconds};
 use std::net::IpAddr;
 use subtle::ConstantTimeEq;
 
@@ -8,12 +9,36 @@ use subtle::ConstantTimeEq;
 pub struct Identity {
     pub user: String,
     pub groups: Vec<String>,
+    /// One of Pooldeck's own, if the request came with that.
+    #[serde(skip)]
+    pub token: Option<TokenUse>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TokenUse {
+    pub name: String,
+    pub scope: TokenScope,
+    /// When its owner had these groups.
+    pub owner_seen: Seconds,
 }
 
 impl Identity {
+    pub fn new(user: impl Into<String>, groups: Vec<String>) -> Self {
+        Self { user: user.into(), groups, token: None }
+    }
+
+    /// When they were last known to have their groups.
+    pub fn seen(&self, now: Seconds) -> Seconds {
+        self.token.as_ref().map_or(now, |token| token.owner_seen)
+    }
+
+    pub fn token_name(&self) -> Option<String> {
+        self.token.as_ref().map(|token| token.name.clone())
+    }
+
     /// Whoever runs Pooldeck for themselves.
     pub fn local() -> Self {
-        Self { user: "local".into(), groups: Vec::new() }
+        Self::new("local", Vec::new())
     }
 }
 

@@ -18,11 +18,15 @@ impl Local {
             fixed.as_deref() != Some(""),
             "POOLDECK_TOKEN is empty. Give it a value, or unset it for a random one"
         );
-        Ok(Self {
+        Ok(Self::with_token(fixed, site))
+    }
+
+    pub(super) fn with_token(fixed: Option<String>, site: &Site) -> Self {
+        Self {
             is_fixed: fixed.is_some(),
             token: fixed.unwrap_or_else(random_token),
             cookie_name: format!("pooldeck_{}", site.port),
-        })
+        }
     }
 
     pub fn link(&self, site: &Site) -> String {

@@ -14,12 +14,14 @@ mod rights;
 mod rules;
 mod seal;
 mod sessions;
+mod tokens;
 
 pub use actor::{Access, Actor};
 pub use error::{AuthError, Result};
 pub use identity::{Credentials, Identity, same_secret};
 pub use requester::Requester;
 pub use seal::random_token;
+pub use tokens::Tokens;
 
 use crate::{clock::Clock, cluster::Cluster, settings::Settings, site::Site};
 use std::sync::Arc;
@@ -45,6 +47,11 @@ impl SignIn {
             (_, Some(proxy)) => Self::Proxy(proxy::Proxy::new(proxy)?),
             _ => Self::Local(local::Local::new(site)?),
         })
+    }
+
+    /// Its token is told to nobody.
+    pub fn closed(site: &Site) -> Self {
+        Self::Local(local::Local::with_token(None, site))
     }
 
     pub async fn identify(&self, credentials: &Credentials) -> Result<Identity> {

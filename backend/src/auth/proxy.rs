@@ -47,7 +47,7 @@ impl Proxy {
         };
         // Two user headers mean that the proxy passed on one of the client's.
         let user = match values(&self.user).collect::<Vec<_>>()[..] {
-            [user] if trusted && !user.is_empty() => user.into(),
+            [user] if trusted && !user.is_empty() => user,
             _ => {
                 return Err(AuthError::Unauthenticated(
                     "Reach Pooldeck through your team's sign-in proxy.".into(),
@@ -60,7 +60,7 @@ impl Proxy {
             .flat_map(values)
             .flat_map(|list| list.split(','))
             .map(|group| group.trim().into());
-        Ok(Identity { user, groups: groups.collect() })
+        Ok(Identity::new(user, groups.collect()))
     }
 }
 

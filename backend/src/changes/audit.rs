@@ -34,6 +34,9 @@ const STUCK: Duration = Duration::from_secs(1);
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Note {
     pub user: Option<String>,
+    /// The name of the user's token, if they used one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
     /// By name.
     pub cluster: Option<String>,
     pub request: String,
@@ -61,6 +64,7 @@ impl Note {
     pub fn of(actor: &Actor, submission: &Submission) -> Self {
         let mut note = Self {
             user: Some(actor.identity.user.clone()),
+            token: actor.identity.token_name(),
             cluster: Some(actor.cluster.name().into()),
             request: clip(&submission.origin),
             action: Some(submission.operation.action()),
@@ -109,7 +113,7 @@ impl Note {
 
     pub(super) fn line(&self, now: Seconds, ending: &Ending) -> String {
         let difference = self.difference.iter().map(|line| clip(line));
-        let line = json!({
+        let mut line = json!({
             "audit": FORMAT,
             "time": timestamp(now),
             "user": self.user,
@@ -124,6 +128,9 @@ impl Note {
             "status": ending.status,
             "detail": ending.detail.as_deref().map(clip),
         });
+        if let Some(token) = &self.token {
+            line["token"] = token.as_str().into();
+        }
         line.to_string()
     }
 }

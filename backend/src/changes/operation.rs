@@ -103,6 +103,8 @@ pub enum Action {
     Task,
     /// An admin's release of a change that the guard has blocked.
     Unblock,
+    MakeToken,
+    RevokeToken,
 }
 
 impl Operation {
@@ -171,6 +173,8 @@ impl Action {
             Self::PutBack => "Put back the cordon",
             Self::Propose => "Propose",
             Self::Task => "Task",
+            Self::MakeToken => "Make a token",
+            Self::RevokeToken => "Revoke a token",
             Self::Unblock => "Release a blocked change",
         }
     }
@@ -179,7 +183,7 @@ impl Action {
         match self {
             Self::Create => Ability::Create,
             Self::Edit | Self::Cwic | Self::Propose => Ability::Edit,
-            Self::Delete | Self::Unblock => Ability::Delete,
+            Self::Delete | Self::Unblock | Self::MakeToken | Self::RevokeToken => Ability::Delete,
             Self::Nodes(action) => action.ability(),
             Self::Evict
             | Self::SetAside

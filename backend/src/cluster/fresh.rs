@@ -22,9 +22,9 @@ use std::{
 };
 
 /// For more Nodes than this, one list of all Pods is cheaper than a list for each Node.
-const MOST_LISTS_OF_PODS: usize = 256;
+pub(super) const MOST_LISTS_OF_PODS: usize = 256;
 const MOST_LISTS_OF_NODES: usize = 16;
-const LISTS_AT_ONCE: usize = 16;
+pub(super) const LISTS_AT_ONCE: usize = 16;
 
 /// How current the Pods must be.
 #[derive(Clone, Copy, PartialEq)]

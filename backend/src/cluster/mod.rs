@@ -10,6 +10,7 @@ mod item;
 mod kueue;
 mod next_view;
 pub mod objects;
+mod once;
 mod pool_view;
 mod recording;
 mod scope;
@@ -26,6 +27,7 @@ mod whole;
 pub use context::Generation;
 pub use fresh::{Currency, FreshNode, Occupancy};
 pub use item::{Item, Items, differences};
+pub use once::Extent;
 pub use pool_view::PoolView;
 pub use scope::{Places, Scope};
 #[cfg(test)]
@@ -138,11 +140,7 @@ impl Cluster {
     }
 
     fn start_watches(self: &Arc<Self>) {
-        let events = |kind| {
-            let all = Collection::new("v1", "events", None);
-            all.with_fields(&format!("involvedObject.kind={kind}"))
-        };
-        let substrate = Collection::daemon_sets().with_labels(&format!("app={}", fuzzball::APP));
+        let (events, substrate) = (Collection::events_of, substrate());
         Watch::<Value>::start(self, Feed::Pools, Collection::pools(None), Store::pools);
         Watch::<RawNode>::start(self, Feed::Nodes, Collection::nodes(), Store::nodes);
         Watch::<RawPod>::start(self, Feed::Pods, Collection::pods(), Store::pods);
@@ -279,6 +277,10 @@ impl Cluster {
         let pools = resources.find(|resource| resource["name"] == "nodepools");
         Ok(pools.ok_or(CallError::NoCrd)?["namespaced"] == true)
     }
+}
+
+fn substrate() -> Collection {
+    Collection::daemon_sets().with_labels(&format!("app={}", fuzzball::APP))
 }
 
 fn own_bug() -> Trouble {

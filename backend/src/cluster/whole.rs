@@ -45,18 +45,20 @@ impl Cluster {
         Ok(view)
     }
 
-    async fn read_all<T: Object>(&self, all: Collection) -> Result<Vec<T::Slim>, CallError> {
+    pub(super) async fn read_all<T: Object>(
+        &self,
+        all: Collection,
+    ) -> Result<Vec<T::Slim>, CallError> {
+        let slim = |object: T| object.slim_with_team(&self.team_label);
         let listed = match T::PROTOBUF {
-            Some(transcode) => {
-                self.connection.list_in_protobuf(&all, transcode, true, T::slim).await
-            }
-            None => self.connection.list(&all, None, T::slim).await,
+            Some(transcode) => self.connection.list_in_protobuf(&all, transcode, true, slim).await,
+            None => self.connection.list(&all, None, slim).await,
         };
         Ok(listed?.items)
     }
 
     /// Without the queues and flavors, a Workload is only taken to suit more Nodes.
-    async fn read_kueue(&self, store: &mut Store) -> Result<(), CallError> {
+    pub(super) async fn read_kueue(&self, store: &mut Store) -> Result<(), CallError> {
         let Some(version) = self.kueue_version().await? else { return Ok(()) };
         let all = |plural| Collection::new(&version, plural, None);
         store.workloads(Change::All(self.read_all::<RawWorkload>(all("workloads")).await?));

@@ -13,7 +13,7 @@ use std::{io::Write, process::ExitCode};
 pub fn run(flags: &Check) -> Result<ExitCode> {
     let catalog = Settings::load(flags.settings.as_deref())?.catalog()?;
     let rules = Rules { schema: Schema::documented(), catalog: &catalog };
-    let checked = check(&gather(&flags.paths)?, rules);
+    let checked = check(&gather(&flags.paths)?.files, rules);
     let mut out = std::io::stdout().lock();
     if flags.format == Format::Json {
         writeln!(out, "{}", serde_json::to_string_pretty(&checked)?)?;

@@ -1,6 +1,7 @@
 //! Commands and flags. Each flag overrides its environment variable, which overrides the settings
 //! file.
 
+use super::answers::Kind;
 use crate::settings::{ClusterEntry, Format, Settings, Simulation};
 use clap::{Args, Parser, ValueEnum, builder::BoolishValueParser};
 use std::path::{Path, PathBuf};
@@ -13,6 +14,12 @@ pub enum Command {
     Serve(Box<Serve>),
     /// Serve the console for a simulated cluster.
     Demo(Listening),
+    /// List pools, Nodes, runs, waiting work, incidents or tasks. It only reads.
+    Get(Box<Get>),
+    /// Say why a pool, a Node or a run is in trouble, whose problem that is, and what to do next.
+    Why(Box<Why>),
+    /// Serve tools for a coding agent, by MCP on standard input and output. None writes to a cluster.
+    Mcp(Box<Target>),
     /// Check Node Pool manifests and Fuzzball files, offline.
     Check(Check),
     /// Show what applying these files would cost and end. It only reads.
@@ -106,8 +113,43 @@ pub struct Check {
     pub settings: Option<PathBuf>,
 }
 
-/// The cluster to plan against.
 #[derive(Args)]
+pub struct Get {
+    pub kind: Kind,
+    /// Only the rows that have each of these.
+    #[arg(value_name = "WORD")]
+    pub words: Vec<String>,
+    /// Only the Nodes or the runs of this pool.
+    #[arg(long, value_name = "NAME")]
+    pub pool: Option<String>,
+    /// The namespace of the pools, where they have one.
+    #[arg(short, long, value_name = "NAME")]
+    pub namespace: Option<String>,
+    #[arg(short = 'o', long, default_value = "text")]
+    pub format: Format,
+    #[command(flatten)]
+    pub target: Target,
+}
+
+#[derive(Args)]
+pub struct Why {
+    /// A pool, a Node or a run. If several share it: pool/NAME, node/NAME, or Job/NAME in NAMESPACE.
+    #[arg(required = true, value_name = "NAME")]
+    pub name: Vec<String>,
+    /// The namespace of the pool or the run.
+    #[arg(short, long, value_name = "NAME")]
+    pub namespace: Option<String>,
+    /// Print a ticket for CoreWeave Support instead.
+    #[arg(long)]
+    pub ticket: bool,
+    #[arg(short = 'o', long, default_value = "text")]
+    pub format: Format,
+    #[command(flatten)]
+    pub target: Target,
+}
+
+/// The way to the cluster.
+#[derive(Args, Default)]
 pub struct Target {
     /// The kubeconfig to use, instead of KUBECONFIG or ~/.kube/config.
     #[arg(long, env = "POOLDECK_KUBECONFIG", value_name = "FILE")]
@@ -131,7 +173,7 @@ pub struct Target {
 
 #[derive(Args)]
 pub struct Planning {
-    /// Files or folders; - is standard input.
+    /// Files or folders; - is standard input. `plan` also takes a Terraform or Pulumi plan in JSON.
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// The manifests before the change; may repeat. A pool or field that only they have is removed.

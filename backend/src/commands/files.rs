@@ -1,9 +1,9 @@
 //! Reads the files and folders that a command was given.
 
 use anyhow::{Context, Result, anyhow};
-use pooldeck_shared::{
-    manifest::MAX_BYTES,
-    repository::{MOST_BYTES_TO_SIFT, Origin, SourceFile, has_manifest_name},
+use pooldeck_shared::repository::{
+    MOST_BYTES_TO_SIFT, Origin, PULUMI_PROJECTS, Program, SourceFile, Tool, ToolPlan,
+    has_manifest_name,
 };
 use std::{
     collections::HashSet,
@@ -16,10 +16,15 @@ use walkdir::{DirEntry, WalkDir};
 /// What tells whether a file beside or below it is a patch or a template.
 const TELLING_FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Chart.yaml"];
 const FOLDERS_ABOVE: usize = 3;
+/// A Pulumi project keeps its libraries in these.
+const LIBRARIES: [&str; 3] = ["node_modules", "site-packages", "vendor"];
 
 #[derive(Default)]
-struct Gathered {
-    files: Vec<SourceFile>,
+pub struct Gathered {
+    pub files: Vec<SourceFile>,
+    /// Only those that were named or piped. One that lies in a folder may be old.
+    pub plans: Vec<ToolPlan>,
+    pub programs: Vec<Program>,
     /// Links can lead to one file twice.
     real_paths: HashSet<PathBuf>,
 }
@@ -29,11 +34,11 @@ pub fn is_piped(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-pub fn gather(paths: &[PathBuf]) -> Result<Vec<SourceFile>> {
+pub fn gather(paths: &[PathBuf]) -> Result<Gathered> {
     let mut gathered = Gathered::default();
     for path in paths {
         if is_piped(path) {
-            gathered.files.push(read("<stdin>", std::io::stdin(), Origin::Piped)?);
+            gathered.read("<stdin>", std::io::stdin(), Origin::Piped)?;
         } else {
             gathered.walk(path)?;
         }
@@ -46,7 +51,7 @@ pub fn gather(paths: &[PathBuf]) -> Result<Vec<SourceFile>> {
             }
         }
     }
-    Ok(gathered.files)
+    Ok(gathered)
 }
 
 impl Gathered {
@@ -67,7 +72,14 @@ impl Gathered {
                 }
                 Ok(entry) => entry,
             };
-            let is_manifest = has_manifest_name(&entry.file_name().to_string_lossy());
+            let name = entry.file_name().to_string_lossy();
+            let is_manifest = has_manifest_name(&name);
+            let tool = Tool::of_file(&name, || is_in_pulumi(&entry));
+            if let Some(tool) = tool.filter(|_| entry.file_type().is_file()) {
+                let path = entry.path().display().to_string();
+                let text = String::from_utf8_lossy(&bytes_of(&path, open(entry.path())?)?).into();
+                self.programs.push(Program { tool, path, text });
+            }
             if entry.depth() == 0 && !entry.file_type().is_dir() {
                 self.add(entry.path(), Origin::Named)?;
             } else if is_manifest && entry.file_type().is_file() {
@@ -79,13 +91,30 @@ impl Gathered {
 
     fn add(&mut self, path: &Path, origin: Origin) -> Result<()> {
         let name = path.display().to_string();
-        let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
+        let file = open(path)?;
         // A pipe has no real path.
         if path.canonicalize().map_or(true, |real| self.real_paths.insert(real)) {
-            self.files.push(read(&name, file, origin)?);
+            self.read(&name, file, origin)?;
         }
         Ok(())
     }
+
+    fn read(&mut self, name: &str, source: impl Read, origin: Origin) -> Result<()> {
+        let bytes = bytes_of(name, source)?;
+        let was_asked_for = matches!(origin, Origin::Named | Origin::Piped);
+        match was_asked_for.then(|| ToolPlan::read(&bytes)).flatten() {
+            Some(plan) => self.plans.push(plan.map_err(|why| anyhow!("cannot use {name}: {why}"))?),
+            None => self.files.push(SourceFile::new(name, &bytes, origin)),
+        }
+        Ok(())
+    }
+}
+
+fn is_in_pulumi(entry: &DirEntry) -> bool {
+    let mut folders = entry.path().ancestors().skip(1);
+    let is_library = |folder: &Path| LIBRARIES.iter().any(|name| folder.ends_with(name));
+    !folders.clone().take(entry.depth()).any(is_library)
+        && folders.any(|folder| PULUMI_PROJECTS.iter().any(|name| folder.join(name).exists()))
 }
 
 /// A dead link, or one that goes round in a circle, inside a folder.
@@ -97,10 +126,14 @@ fn leads_nowhere(error: &walkdir::Error) -> bool {
     error.depth() > 0 && (is_dead || error.loop_ancestor().is_some() || (is_link && !is_denied))
 }
 
-fn read(name: &str, source: impl Read, origin: Origin) -> Result<SourceFile> {
-    let most = if origin == Origin::Named { MAX_BYTES } else { MOST_BYTES_TO_SIFT };
+fn open(path: &Path) -> Result<File> {
+    File::open(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// One byte past the limit shows that there is more.
+fn bytes_of(name: &str, source: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let read = source.take(most as u64 + 1).read_to_end(&mut bytes);
+    let read = source.take(MOST_BYTES_TO_SIFT as u64 + 1).read_to_end(&mut bytes);
     read.with_context(|| format!("cannot read {name}"))?;
-    Ok(SourceFile::new(name, &bytes, origin))
+    Ok(bytes)
 }

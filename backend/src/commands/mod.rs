@@ -1,14 +1,17 @@
 //! The commands. They read flags and wire the other layers together.
 
+pub(crate) mod answers;
 mod apply;
+mod asking;
 mod check;
-mod cli;
+pub(crate) mod cli;
 pub(crate) mod demo;
-mod desk;
+pub(crate) mod desk;
 mod doctor;
 mod files;
 mod guard;
 mod logging;
+mod mcp;
 mod plan;
 mod serve;
 mod stopping;
@@ -26,6 +29,9 @@ pub fn run() -> ExitCode {
         Command::Check(flags) => check::run(&flags),
         Command::Plan(flags) => plan::run(&flags),
         Command::Apply(flags) => apply::run(&flags),
+        Command::Get(flags) => asking::get(&flags),
+        Command::Why(flags) => asking::why(&flags),
+        Command::Mcp(target) => mcp::run(&target),
         Command::Doctor(flags) => doctor::run(flags),
         Command::Guard(flags) => guard::run(&flags),
         Command::Completions { shell } => {

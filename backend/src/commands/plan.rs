@@ -3,7 +3,7 @@
 use super::{
     cli::{PlanFormat, Planning},
     desk::{Answer, Desk, Purpose},
-    files::{gather, is_piped},
+    files::{Gathered, gather, is_piped},
 };
 use crate::clock::Clock;
 use anyhow::{Result, anyhow, bail, ensure};
@@ -11,11 +11,14 @@ use futures::StreamExt;
 use indicatif::{ProgressBar, ProgressStyle};
 use pooldeck_shared::{
     api::{Plan, PlanAction, PoolSync, Problem},
-    manifest::Severity,
+    manifest::{Remark, Severity},
     repository::{
-        Definition, Located, Pair, SourceFile, Unplannable, definitions, pair_up,
+        Definition, Located, Pair, SourceFile, ToolPlan, ToolStep, Unplannable, definitions,
+        pair_up,
         report::{Entry, Report},
+        unplanned_program,
     },
+    text::printable,
 };
 use std::{io::Write, process::ExitCode, time::Duration};
 
@@ -24,7 +27,7 @@ const POOLS_AT_ONCE: usize = 4;
 pub fn run(flags: &Planning) -> Result<ExitCode> {
     super::block_on(async {
         let files = Files::read(flags)?;
-        let desk = Desk::open(&flags.target, Purpose::Planning).await?;
+        let desk = Desk::open(&flags.target, Purpose::Reading).await?;
         let report = plan(&desk, &files, flags).await?;
         print_report(&report, flags.format)?;
         Ok(ExitCode::from(u8::from(!passes(&report))))
@@ -50,6 +53,7 @@ pub fn print(text: &str) -> Result<()> {
 pub struct Files {
     now: Vec<SourceFile>,
     base: Vec<SourceFile>,
+    pub plans: Vec<ToolPlan>,
 }
 
 impl Files {
@@ -58,7 +62,16 @@ impl Files {
             flags.paths.iter().chain(&flags.base).filter(|path| is_piped(path)).count() <= 1,
             "standard input can be read only once. Put the other manifests in a file"
         );
-        Ok(Self { now: gather(&flags.paths)?, base: gather(&flags.base)? })
+        let (Gathered { files: now, plans, programs, .. }, base) =
+            (gather(&flags.paths)?, gather(&flags.base)?);
+        ensure!(base.plans.is_empty(), "a tool's plan has its own past. Give it without --base");
+        let planned = Vec::from_iter(plans.iter().map(|plan| plan.tool));
+        let unplanned = unplanned_program(&programs, &now, &planned)
+            .or_else(|| unplanned_program(&base.programs, &base.files, &planned));
+        match unplanned {
+            Some(advice) => bail!(advice),
+            None => Ok(Self { now, base: base.files, plans }),
+        }
     }
 }
 
@@ -76,7 +89,10 @@ pub async fn plan(desk: &Desk, files: &Files, flags: &Planning) -> Result<Report
     };
     let base = definitions(&files.base).map_err(|why| in_words(why).context("in --base"))?;
     // As when the command before a pipe has failed.
-    ensure!(!now.is_empty() || !base.is_empty(), "there is no Node Pool in these files");
+    ensure!(
+        !now.is_empty() || !base.is_empty() || !files.plans.is_empty(),
+        "there is no Node Pool in these files"
+    );
 
     let pairs = pair_up(now, base);
     let progress = progress_bar(pairs.len());
@@ -90,12 +106,43 @@ pub async fn plan(desk: &Desk, files: &Files, flags: &Planning) -> Result<Report
     for (pair, answer) in answers {
         add(&mut report, pair, answer)?;
     }
+    for plan in &files.plans {
+        add_tools_plan(&mut report, desk, plan).await?;
+    }
     Ok(report)
+}
+
+async fn add_tools_plan(report: &mut Report, desk: &Desk, plan: &ToolPlan) -> Result<()> {
+    report.unknown.extend(plan.unknown.clone());
+    report.unchecked.extend(plan.unchecked.clone());
+    let plans =
+        futures::stream::iter(&plan.steps).map(async |step| (step, desk.plan(&step.sync).await));
+    for (step, answer) in plans.buffered(POOLS_AT_ONCE).collect::<Vec<_>>().await {
+        let ToolStep { address, pool, replaces, has_gaps, .. } = step;
+        match answer {
+            Ok(mut plan) => {
+                if *has_gaps {
+                    plan.diff.clear();
+                }
+                report
+                    .pools
+                    .push(Entry { replaces: *replaces, ..Entry::new(plan, address, Vec::new()) });
+            }
+            Err(problem) => {
+                let errors = errors_in(pool, &problem)?.map(|remark| remark.message.as_str());
+                let errors = errors.chain(problem.findings.is_empty().then_some(&*problem.detail));
+                report
+                    .errors
+                    .extend(errors.map(|why| printable(&format!("{address}: error: {why}"))));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn sync_of(pair: &Pair) -> PoolSync {
     let text = |side: &Option<Definition>| side.as_ref().map(|each| each.manifest.to_string());
-    PoolSync { yaml: text(&pair.now), base: text(&pair.base) }
+    PoolSync { yaml: text(&pair.now), base: text(&pair.base), step: None }
 }
 
 fn add(report: &mut Report, pair: &Pair, answer: Answer<Plan>) -> Result<()> {
@@ -123,20 +170,23 @@ fn add(report: &mut Report, pair: &Pair, answer: Answer<Plan>) -> Result<()> {
 }
 
 fn errors_of(definition: &Definition, problem: &Problem) -> Result<Vec<String>> {
+    let (name, file) = (definition.name(), &definition.file.path);
+    let errors = errors_in(name, problem)?;
+    if problem.findings.is_empty() {
+        return Ok(vec![format!("{file}: error: {name}: {}", problem.detail)]);
+    }
+    Ok(errors.map(|remark| definition.locate(remark).line()).collect())
+}
+
+/// It fails if the problem is not about the pool.
+fn errors_in<'a>(
+    pool: &str,
+    problem: &'a Problem,
+) -> Result<impl Iterator<Item = &'a Remark> + use<'a>> {
     let Problem { title, detail, status, kind, findings, .. } = problem;
     let is_about_the_pool = [400, 409, 413, 422].contains(status) || kind == "urn:pooldeck:policy";
-    if !is_about_the_pool {
-        bail!("cannot plan {}: {title}. {detail}", definition.name());
-    }
-    if findings.is_empty() {
-        return Ok(vec![format!(
-            "{}: error: {}: {detail}",
-            definition.file.path,
-            definition.name()
-        )]);
-    }
-    let errors = findings.iter().filter(|remark| remark.severity == Severity::Error);
-    Ok(errors.map(|remark| definition.locate(remark).line()).collect())
+    ensure!(is_about_the_pool, "cannot plan {pool}: {title}. {detail}");
+    Ok(findings.iter().filter(|remark| remark.severity == Severity::Error))
 }
 
 fn in_words(why: Unplannable) -> anyhow::Error {

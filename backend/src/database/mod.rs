@@ -30,6 +30,7 @@ mod retention;
 mod rows;
 pub mod stored;
 mod tasks;
+mod tokens;
 mod upkeep;
 mod volume;
 
@@ -46,6 +47,7 @@ pub use leaders::{Duty, Leadership, SILENCE};
 pub use ledger::{Books, Part, Postings};
 pub use location::Location;
 pub use tasks::{Fence, StoredTask, Writer};
+pub use tokens::StoredToken;
 
 use crate::clock::Clock;
 use error::Result;

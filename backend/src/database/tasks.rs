@@ -28,8 +28,8 @@ pub enum Writer<'a> {
     /// The save fails once the term is over.
     Leader(&'a Leadership),
     Anyone,
-    /// Whoever has just reviewed it, with their groups.
-    NewActor(&'a [String]),
+    /// Whoever has just reviewed it, with their groups and when they had those.
+    NewActor(&'a [String], Seconds),
 }
 
 /// What has to hold when a task's step is sent.
@@ -146,17 +146,18 @@ impl Database {
         &self,
         cluster: &str,
         task: &Task,
-        groups: &[String],
+        (groups, seen): (&[String], Seconds),
         claims: &[String],
     ) -> Result<bool> {
         self.write(async |pool| {
             let mut transaction = pool.begin().await?;
             let add = "INSERT INTO tasks (id, cluster, started, is_open, revision, tended, actor, \
                     actor_seen, actor_groups, task) \
-                VALUES ($1, $2, $3, 1, 0, $3, $4, $3, $5, $6) ON CONFLICT (id) DO NOTHING";
+                VALUES ($1, $2, $3, 1, 0, $3, $4, $7, $5, $6) ON CONFLICT (id) DO NOTHING";
             let add = sqlx::query(add).bind(&task.id).bind(cluster).bind(task.started);
             let add = add.bind(storable(&task.actor)).bind(json!(groups).to_string());
-            let added = add.bind(json!(task).to_string()).execute(&mut *transaction).await?;
+            let added =
+                add.bind(json!(task).to_string()).bind(seen).execute(&mut *transaction).await?;
             if added.rows_affected() == 0 {
                 return Ok(true);
             }
@@ -179,7 +180,7 @@ impl Database {
         match writer {
             // Whatever else a full disk stops, a person can pause or cancel.
             Writer::Anyone => self.even_if_full(|| self.write_task(stored, writer)).await,
-            Writer::Leader(_) | Writer::NewActor(_) => self.write_task(stored, writer).await,
+            Writer::Leader(_) | Writer::NewActor(..) => self.write_task(stored, writer).await,
         }
     }
 
@@ -188,7 +189,7 @@ impl Database {
         self.write(async |pool| {
             let transaction = match writer {
                 Writer::Leader(leadership) => self.begin_in(&pool, leadership).await?,
-                Writer::Anyone | Writer::NewActor(_) => Some(pool.begin().await?),
+                Writer::Anyone | Writer::NewActor(..) => Some(pool.begin().await?),
             };
             let Some(mut transaction) = transaction else { return Ok(false) };
             let save = "UPDATE tasks SET revision = revision + 1, is_open = $3, task = $4 \
@@ -198,12 +199,12 @@ impl Database {
             if save.execute(&mut *transaction).await?.rows_affected() == 0 {
                 return Ok(false);
             }
-            if let Writer::NewActor(groups) = writer {
+            if let Writer::NewActor(groups, seen) = writer {
                 let hand_over = "UPDATE tasks \
-                    SET actor = $2, actor_groups = $3, actor_seen = $4, tended = $4 WHERE id = $1";
+                    SET actor = $2, actor_groups = $3, actor_seen = $5, tended = $4 WHERE id = $1";
                 let hand_over = sqlx::query(hand_over).bind(&task.id).bind(storable(&task.actor));
                 let hand_over = hand_over.bind(json!(groups).to_string()).bind(self.clock.now());
-                hand_over.execute(&mut *transaction).await?;
+                hand_over.bind(seen).execute(&mut *transaction).await?;
             }
             if task.state.has_ended() {
                 let release = sqlx::query("DELETE FROM task_claims WHERE task = $1");

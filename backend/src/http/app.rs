@@ -2,7 +2,7 @@
 
 use super::{assets::Assets, failure, metrics::Metrics, rate::RateLimit};
 use crate::{
-    auth::{Access, SignIn},
+    auth::{self, Access, Credentials, Identity, SignIn, Tokens},
     background::{Driver, Stage},
     changes::{self, AuditLog, Engine},
     clock::Clock,
@@ -47,6 +47,7 @@ pub struct App {
     pub guard: Option<Arc<Guard>>,
     pub access: Arc<Access>,
     pub sign_in: SignIn,
+    pub tokens: Arc<Tokens>,
     pub site: Site,
     pub background: Driver,
     /// Told to stop, and still serving until balancers have noticed.
@@ -62,7 +63,7 @@ pub struct App {
 impl App {
     /// Starts watching the clusters. The other loops wait for `background` to be started.
     pub fn start(settings: Settings, surroundings: Surroundings) -> Result<Self> {
-        let Surroundings { address, connections, database, audit, cwic, clock } = surroundings;
+        let Surroundings { address, connections, .. } = &surroundings;
         let names: Vec<&str> = connections.iter().map(|each| each.name.as_str()).collect();
         for (index, name) in names.iter().enumerate() {
             let is_first = !names[..index].contains(name);
@@ -70,9 +71,22 @@ impl App {
         }
         settings.check_access(address.ip().is_loopback(), &names)?;
         settings.check_reservations(&names)?;
+        Self::new(settings, surroundings, true)
+    }
+
+    /// For a command, which watches nothing and lets nobody in.
+    pub fn for_command(settings: Settings, surroundings: Surroundings) -> Result<Self> {
+        Self::new(settings, surroundings, false)
+    }
+
+    fn new(settings: Settings, surroundings: Surroundings, serves: bool) -> Result<Self> {
+        let Surroundings { address, connections, database, audit, cwic, clock } = surroundings;
         let catalog = Arc::new(settings.catalog()?);
         let settings = Arc::new(settings);
-        let start = |connection| Cluster::start(connection, &settings, &catalog, &clock);
+        let start = |connection| match serves {
+            true => Cluster::start(connection, &settings, &catalog, &clock),
+            false => Cluster::unwatched(connection, &settings, &catalog, &clock).into(),
+        };
         let clusters: Vec<_> = connections.into_iter().map(start).collect();
         let home = clusters.first().context("no cluster is configured")?;
         let site = Site::new(&settings, address)?;
@@ -96,7 +110,12 @@ impl App {
             cwic,
         }));
         let access = Arc::new(Access::new(&settings, &clusters));
-        let sign_in = SignIn::new(&settings, &site, home, &clock)?;
+        let sign_in = if serves {
+            SignIn::new(&settings, &site, home, &clock)?
+        } else {
+            SignIn::closed(&site)
+        };
+        let tokens = Arc::new(Tokens::new(&settings, &database, &clock));
         let tasks = Arc::new(Tasks::new(&settings, &database, &clock, &engine, &access, &clusters));
         let proposals =
             Arc::new(Proposals::new(&settings, &clusters, &engine, &access, &database, &clock)?);
@@ -105,6 +124,7 @@ impl App {
         let mut background = Driver::default();
         engine.add_loops(&mut background);
         record.add_loops(&mut background);
+        tokens.add_loops(&mut background);
         tasks.add_loops(&mut background);
         proposals.add_loops(&mut background);
         guard.iter().for_each(|guard| guard.add_loops(&mut background));
@@ -129,8 +149,17 @@ impl App {
             guard,
             access,
             sign_in,
+            tokens,
             background,
         })
+    }
+
+    /// One of Pooldeck's own tokens counts before whatever else a request has.
+    pub async fn identify(&self, credentials: &Credentials) -> auth::Result<Identity> {
+        match self.tokens.identify(credentials).await {
+            Some(identity) => identity,
+            None => self.sign_in.identify(credentials).await,
+        }
     }
 
     /// Ends in good order. `requests` ends when the last has been answered.

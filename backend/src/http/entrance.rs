@@ -87,15 +87,22 @@ pub async fn authenticate(
     mut request: Request,
     next: Next,
 ) -> Result<Response> {
-    let identity = app.sign_in.identify(&credentials).await.map_err(|error| match error {
+    let identity = app.identify(&credentials).await.map_err(|error| match error {
         AuthError::Cluster(cause) => Failure::without_sessions(app.clusters[0].name(), &cause),
         error => error.into(),
     })?;
-    attempt.note(|note| note.user = Some(identity.user.clone()));
+    attempt.note(|note| {
+        (note.user, note.token) = (Some(identity.user.clone()), identity.token_name())
+    });
     if page_user(&request).is_some_and(|shown| shown != identity.user) {
         return Err(AuthError::OtherUser(identity.user).into());
     }
-    app.tasks.note_request(&identity);
+    if identity.token.is_some() {
+        super::tokens::check_scope(&identity, &request)?;
+    } else {
+        app.tasks.note_request(&identity);
+        app.tokens.note_request(&identity);
+    }
     request.extensions_mut().insert(identity);
     Ok(next.run(request).await)
 }

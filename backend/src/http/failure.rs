@@ -148,6 +148,7 @@ fn of_auth(error: &AuthError) -> Problem {
         AuthError::OtherUser(_) => Kind(401, "other-user", "Another account is signed in"),
         AuthError::Forbidden(_) => FORBIDDEN,
         AuthError::NoSuchCluster(_) => NOT_FOUND,
+        AuthError::NoDatabase => Kind(503, "database", "The tokens cannot be read or stored"),
         AuthError::Provider(_) => UPSTREAM,
         AuthError::Cluster(error) => return of_trouble(&error.trouble()),
     };

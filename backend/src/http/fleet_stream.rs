@@ -135,7 +135,7 @@ impl Part {
         if let Some(due) = self.next_try {
             sleep_until(due).await;
         }
-        self.app.sign_in.identify(&self.credentials).await.ok()
+        self.app.identify(&self.credentials).await.ok()
     }
 
     async fn open(&mut self, identity: Identity) -> Result<Reader> {

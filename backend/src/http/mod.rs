@@ -28,17 +28,19 @@ mod session;
 mod sign_in;
 mod stream;
 mod tasks;
+mod tokens;
 mod topics;
 mod usage;
 mod waiting;
 mod workloads;
 
 pub use app::{App, Surroundings};
-pub use failure::{of_change as problem_of, status_of};
+pub use failure::of_change as problem_of;
 pub use scrape::metrics_router;
 
+use crate::auth::Identity;
 use axum::{
-    Json, Router,
+    Extension, Json, Router,
     extract::DefaultBodyLimit,
     middleware::from_fn_with_state,
     routing::{any, get, post},
@@ -70,6 +72,8 @@ struct Description;
 fn api() -> (Router<Arc<App>>, utoipa::openapi::OpenApi) {
     let (router, mut document) = OpenApiRouter::with_openapi(Description::openapi())
         .routes(routes!(session::session))
+        .routes(routes!(tokens::list, tokens::make))
+        .routes(routes!(tokens::revoke))
         .routes(routes!(fleet::fleet))
         .routes(routes!(fleet::search))
         .routes(routes!(fleet_stream::stream))
@@ -89,6 +93,7 @@ fn api() -> (Router<Arc<App>>, utoipa::openapi::OpenApi) {
         .routes(routes!(pools::schema))
         .routes(routes!(history::history))
         .routes(routes!(nodes::list))
+        .routes(routes!(nodes::runs))
         .routes(routes!(nodes::detail))
         .routes(routes!(nodes::ticket))
         .routes(routes!(changes::act))
@@ -139,6 +144,12 @@ fn api() -> (Router<Arc<App>>, utoipa::openapi::OpenApi) {
         }
     }
     (router, document)
+}
+
+/// The API for a command in this process, whose user is whoever holds the kubeconfig.
+pub fn command_router(app: Arc<App>) -> Router {
+    let (identity, attempt) = (Extension(Identity::local()), Extension(audit::Attempt::default()));
+    api().0.layer(identity).layer(attempt).with_state(app)
 }
 
 pub fn router(app: Arc<App>) -> Router {

@@ -4,10 +4,14 @@ use super::{
     extract::{InCluster, Named, Params, loaded},
     failure::{Failure, Result},
     topics::{NodeFilter, list_response, node_detail},
+    usage::OfPool,
 };
 use crate::auth::Actor;
 use axum::{Json, extract::Path, response::Response};
-use pooldeck_shared::api::{Document, NodeDetail, NodeList, ticket::Ticket};
+use pooldeck_shared::{
+    api::{Document, Footprint, NodeDetail, NodeList, RunList, ticket::Ticket},
+    model::Pool,
+};
 
 /// Every Node.
 #[utoipa::path(
@@ -20,6 +24,23 @@ use pooldeck_shared::api::{Document, NodeDetail, NodeList, ticket::Ticket};
 pub async fn list(actor: Actor, Params(filter): Params<NodeFilter>) -> Result<Response> {
     let view = loaded(&actor, |sources| sources.nodes.clone()).await?;
     Ok(list_response("nodes", filter.items(&view, None)?.values(), view.sources()))
+}
+
+/// Each run that is on a Node, with the most GPUs first.
+#[utoipa::path(
+    get,
+    path = "/api/v1/clusters/{cluster}/runs",
+    operation_id = "list_runs",
+    params(InCluster, OfPool),
+    responses((status = 200, body = RunList)),
+)]
+pub async fn runs(actor: Actor, Params(of_pool): Params<OfPool>) -> Result<Json<RunList>> {
+    loaded(&actor, |sources| sources.nodes.clone()).await?;
+    let view = loaded(&actor, |sources| sources.pods.clone()).await?;
+    let key = of_pool.address(&actor).await?.map(|address| address.key());
+    let hosts = view.hosts().filter(|(_, pool)| key.is_none() || pool.map(Pool::key) == key);
+    let rows = Vec::from_iter(hosts.map(|(host, pool)| view.context.node_row(host, pool)));
+    Ok(Json(RunList { runs: Footprint::all(rows.iter()), sources: view.sources().clone() }))
 }
 
 /// All that the Node's page shows.

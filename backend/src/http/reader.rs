@@ -103,7 +103,7 @@ impl Reader {
     }
 
     async fn admit_again(&self) -> Option<()> {
-        let identity = self.app.sign_in.identify(&self.credentials).await.ok()?;
+        let identity = self.app.identify(&self.credentials).await.ok()?;
         let cluster = self.actor.borrow().cluster.clone();
         let actor = self.app.access.admit(identity, cluster.name()).await.ok()?;
         self.actor.send_replace(actor);

@@ -112,7 +112,7 @@ pub async fn no_access(
 }
 
 /// It names the user's own groups, and none that a rule has.
-fn why_shut_out(app: &App, Identity { user, groups }: &Identity) -> SignInFailure {
+fn why_shut_out(app: &App, Identity { user, groups, .. }: &Identity) -> SignInFailure {
     let settings = &app.settings;
     let named = groups.iter().filter(|group| !group.is_empty());
     let named = at_most(12, named.map(|group| format!("`{}`", group.escape_debug())));

@@ -76,6 +76,10 @@ impl Collection {
         Self::pods().with_fields("status.phase!=Succeeded,status.phase!=Failed")
     }
 
+    pub fn events_of(kind: &str) -> Self {
+        Self::new("v1", "events", None).with_fields(&format!("involvedObject.kind={kind}"))
+    }
+
     pub fn namespaces() -> Self {
         Self::new("v1", "namespaces", None)
     }

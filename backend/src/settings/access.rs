@@ -1,6 +1,6 @@
 //! Who signs in, and how, and the rules that say what each user may do.
 
-use super::Settings;
+use super::{ClusterEntry, Settings};
 use anyhow::{Result, bail, ensure};
 use pooldeck_shared::{model::Role, time::Seconds};
 use serde::Deserialize;
@@ -89,7 +89,12 @@ impl Rbac {
 impl Settings {
     /// For a command, which is no replica, and whose user is whoever holds the kubeconfig.
     pub fn for_one_user(self) -> Self {
-        let alone = Self { replicas: 1, exclusive_data_dir: false, ..self };
+        let clusters =
+            self.clusters.into_iter().map(|entry| ClusterEntry { prometheus: None, ..entry });
+        let clusters = clusters.collect();
+        let unserved =
+            Self { public_url: None, tls: None, guard: None, prometheus: None, clusters, ..self };
+        let alone = Self { replicas: 1, exclusive_data_dir: false, ..unserved };
         Self { oidc: None, trusted_proxy: None, roles: Vec::new(), rbac: None, ..alone }
     }
 

@@ -65,7 +65,8 @@ impl Tasks {
         let (task, answer) = self.draft(actor, request, id).await?;
         check_consent(&answer, request.consent())?;
         let claims = self.claims_of(&task, &actor.cluster).await;
-        let adding = self.database.add_task(&cluster_id, &task, &actor.identity.groups, &claims);
+        let groups = (&actor.identity.groups[..], actor.identity.seen(task.started));
+        let adding = self.database.add_task(&cluster_id, &task, groups, &claims);
         if !adding.await.map_err(self.failure())? {
             return Err(refused("Another task has just been started on the same Nodes or pool."));
         }
@@ -243,7 +244,8 @@ impl Tasks {
                 return Ok(answer);
             }
             check_consent(&answer, decision.consent())?;
-            let writer = Writer::NewActor(&actor.identity.groups);
+            let writer =
+                Writer::NewActor(&actor.identity.groups, actor.identity.seen(self.clock.now()));
             if self.database.save_task(&stored, writer).await.map_err(self.failure())? {
                 self.refresh(actor.cluster.name()).await;
                 return Ok(standing(&stored.task, answer));

@@ -60,7 +60,7 @@ impl Tasks {
         fence: &Fence,
     ) -> Result<Sent> {
         let StoredTask { mut task, actor_groups: groups, .. } = stored;
-        let identity = Identity { user: task.actor.clone(), groups };
+        let identity = Identity::new(&task.actor, groups);
         let mut actor = self.access.admit(identity, step.cluster().unwrap_or(own.name())).await?;
         actor.mandate = Some(task.mandate());
         let operation = operation_for(&actor, &task, step)?;

@@ -1,4 +1,4 @@
-//! Who is signed in, and signing out.
+//! Who is signed in, the way to their tokens, and signing out.
 
 use crate::{
     api::sign_in::{self, SignOutFailure},
@@ -12,18 +12,12 @@ use leptos::{prelude::*, task::spawn_local};
 pub fn Account() -> impl IntoView {
     let session = session();
     let user = session.user.clone();
-    if session.can_sign_out {
-        return view! { <AccountMenu user /> }.into_any();
-    }
-    if user == "local" {
-        return ().into_any();
-    }
-    view! { <span class="tag">{icon(icons::LuUser)} <span class="user">{user}</span></span> }
-        .into_any()
+    let can_sign_out = session.can_sign_out;
+    (can_sign_out || user != "local").then(|| view! { <AccountMenu user can_sign_out /> })
 }
 
 #[component]
-fn AccountMenu(user: String) -> impl IntoView {
+fn AccountMenu(user: String, can_sign_out: bool) -> impl IntoView {
     let is_sending = RwSignal::new(false);
     let failure = RwSignal::new(None::<SignOutFailure>);
     let is_asking = RwSignal::new(false);
@@ -56,7 +50,11 @@ fn AccountMenu(user: String) -> impl IntoView {
     });
     view! {
         <Menu label face>
-            <Action role="menuitem" label="Sign out" run=ask_first />
+            <a role="menuitem" href=glue::base() + "/tokens">
+                "Tokens"
+            </a>
+            {can_sign_out
+                .then(|| view! { <Action role="menuitem" label="Sign out" run=ask_first /> })}
         </Menu>
         {move || match &*failure.read() {
             Some(failure) => Some(failed(failure, sign_out, close)),

@@ -39,6 +39,8 @@ pub enum Screen {
     Owners,
     Doctor,
     Guard,
+    Tokens,
+    LinkedChange,
     Blocked(String),
     History,
     Dialog(Modal),
@@ -70,6 +72,8 @@ fn render(screen: Screen) -> AnyView {
         Screen::Fuzzball => Fuzzball().into_any(),
         Screen::Owners => Owners().into_any(),
         Screen::Doctor => Doctor().into_any(),
+        Screen::Tokens => Tokens().into_any(),
+        Screen::LinkedChange => LinkedChange().into_any(),
         Screen::Guard => Guard().into_any(),
         Screen::Blocked(id) => view! { <BlockedPage id /> }.into_any(),
         Screen::History => view! {

@@ -79,6 +79,10 @@ fn Pages() -> impl IntoView {
         <Router base=glue::base()>
             <Routes fallback=missing>
                 <Route path=path!("") view=start::Start />
+                <Route
+                    path=path!("tokens")
+                    view=|| start::outside_clusters(later(Screen::Tokens))
+                />
                 <ParentRoute
                     path=path!("c/:cluster")
                     view=|| per_param("cluster", |name| view! { <InCluster name /> })
@@ -114,6 +118,7 @@ fn Pages() -> impl IntoView {
                     <Route path=path!("fuzzball") view=|| later(Screen::Fuzzball) />
                     <Route path=path!("owners") view=|| later(Screen::Owners) />
                     <Route path=path!("doctor") view=|| later(Screen::Doctor) />
+                    <Route path=path!("review") view=|| later(Screen::LinkedChange) />
                     <Route path=path!("guard") view=|| later(Screen::Guard) />
                     <Route
                         path=path!("blocked/:id")

@@ -17,11 +17,15 @@ use leptos_router::{NavigateOptions, hooks::use_navigate};
 
 #[component]
 pub fn Start() -> impl IntoView {
-    let content = match &session().clusters[..] {
+    outside_clusters(match &session().clusters[..] {
         [] => NoAccess().into_any(),
         [only] => go_to(cluster_link(only, "")),
         all => fleet_page(Fleet::open(all)),
-    };
+    })
+}
+
+/// The frame of a page that is about no single cluster.
+pub fn outside_clusters(content: AnyView) -> AnyView {
     view! {
         <Header cluster=None />
         <main id="content" tabindex="-1">
@@ -33,6 +37,7 @@ pub fn Start() -> impl IntoView {
             </div>
         </Dock>
     }
+    .into_any()
 }
 
 fn go_to(path: String) -> AnyView {

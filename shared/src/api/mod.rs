@@ -15,6 +15,7 @@ mod sources;
 mod splices;
 mod tasks;
 pub mod ticket;
+mod tokens;
 
 pub use fleet::{FleetFrame, FleetMatch, FleetMatches, FleetPool, FleetPools};
 pub use frame::{Frame, HEARTBEAT};
@@ -31,9 +32,12 @@ pub use proposals::{
     Drift, DriftedField, NextSync, ProposalRequest, Proposed, PullRequest, PullRequests,
     RequestState,
 };
-pub use reads::{ClusterInfo, Diagnosis, Document, Manifest, NodeList, Notice, PoolList, Session};
+pub use reads::{
+    ClusterInfo, Diagnosis, Document, Manifest, NodeList, Notice, PoolList, RunList, Session,
+};
 pub use rows::*;
 pub use sign_in::{PAGE_USER_HEADER, PAGE_USER_PARAMETER, SIGN_IN_FAILURE_META, SignInFailure};
 pub use sources::{Source, Sources, Trouble, TroubleKind};
 pub use splices::{Splice, splices};
 pub use tasks::{Donors, Followed, TaskAnswer, TaskDecision, TaskList, TaskPause, TaskRequest};
+pub use tokens::{MadeToken, Revocation, Token, TokenList, TokenRequest, TokenScope};

@@ -64,6 +64,16 @@ pub struct PoolSync {
     pub yaml: Option<String>,
     /// Its manifest in the repository before the change.
     pub base: Option<String>,
+    /// What Terraform's or Pulumi's own plan does, which is then taken for certain. `create` is
+    /// for a pool that the same plan deletes first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<PlanAction>,
+}
+
+impl PoolSync {
+    pub fn planned(step: PlanAction, yaml: Option<String>, base: Option<String>) -> Self {
+        Self { yaml, base, step: Some(step) }
+    }
 }
 
 #[apply(wire!)]

@@ -125,6 +125,12 @@ pub struct NodeList {
 }
 
 #[apply(wire!)]
+pub struct RunList {
+    pub runs: Vec<super::Footprint>,
+    pub sources: Sources,
+}
+
+#[apply(wire!)]
 pub struct Diagnosis {
     pub findings: Vec<Finding>,
     pub sources: Sources,

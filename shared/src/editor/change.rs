@@ -4,6 +4,7 @@
 
 use crate::{
     api::{Change, Edit, Manifest, Plan, PoolFile, PoolRow},
+    cks,
     cks::NODES_PER_RACK,
     manifest::{
         self, Path, Remark, has_errors,
@@ -15,7 +16,7 @@ use crate::{
     review::Code,
     tasks::Resize,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 const MANUAL: &str = "Manual";
 
@@ -61,6 +62,28 @@ pub fn scale(spec: &Spec, target: u32) -> Setting {
     } else {
         Setting::TargetNodes(target)
     }
+}
+
+/// So many Nodes more. `None` where the autoscaler sets the target.
+pub fn grow(spec: &Spec, nodes: i64) -> Option<Setting> {
+    let in_racks = spec.target_racks.map(|racks| racks + nodes / cks::NODES_PER_RACK);
+    let target = u32::try_from(in_racks.unwrap_or(spec.target() + nodes)).ok()?;
+    (!spec.autoscaling).then(|| scale(spec, target))
+}
+
+/// The edit that merges `patch` into the spec, as `kubectl patch` does.
+pub fn patch_spec(live_yaml: &str, uid: &str, patch: &Value) -> Result<Edit, Box<Remark>> {
+    let wanted = manifest::merge::patched(
+        &manifest::read_one(live_yaml)?.value(),
+        &json!({ "spec": patch }),
+    );
+    Ok(Edit::new(live_yaml, manifest::write(&wanted), uid))
+}
+
+pub fn new_pool(name: &str, namespace: Option<&str>, spec: &Value) -> String {
+    let metadata = json!({ "name": name, "namespace": namespace });
+    let pool = json!({ "apiVersion": cks::API_VERSION, "kind": cks::KIND, "metadata": metadata, "spec": spec });
+    manifest::write(&manifest::without_nulls(&pool))
 }
 
 impl Resize {

@@ -6,6 +6,10 @@ pub fn decode(bytes: &[u8]) -> Result<String, Box<Remark>> {
     if bytes.len() > MAX_BYTES {
         return Err(too_large());
     }
+    decode_any_size(bytes)
+}
+
+pub(crate) fn decode_any_size(bytes: &[u8]) -> Result<String, Box<Remark>> {
     match bytes {
         [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),

@@ -29,6 +29,7 @@ pub use apply::{Synced, note_applied, synced};
 pub use clean::{clean, duplicate, pools_in, starter, without_nulls};
 pub(crate) use comments::comments;
 pub use decode::decode;
+pub(crate) use decode::decode_any_size;
 pub(crate) use diff::{change_in_words, differences, patch_of_file};
 pub use diff::{changed_fields, unified_diff};
 pub use edit::reshape;

@@ -13,6 +13,7 @@ pub mod proposal;
 mod removal;
 mod rendering;
 pub mod report;
+mod tool_plan;
 
 pub use check::{Checked, Located, check};
 pub use definition::Definition;
@@ -21,3 +22,4 @@ pub use edit::{FileChange, PoolChange, edit_file};
 pub use file::{MOST_BYTES_TO_SIFT, Origin, SourceFile, has_manifest_name};
 pub use in_git::{InGit, pool_in_git};
 pub use locate::{NotProposable, edit_repository};
+pub use tool_plan::{PULUMI_PROJECTS, Program, Tool, ToolPlan, ToolStep, unplanned_program};

@@ -21,7 +21,7 @@ pub fn identity(claims: &Value, settings: &settings::Oidc) -> Result<Identity, F
         }
     }
     let groups = one_or_many(claim(claims, &settings.groups_claim));
-    Ok(Identity { user: user.into(), groups: groups.map(String::from).collect() })
+    Ok(Identity::new(user, groups.map(String::from).collect()))
 }
 
 /// Whether there is no need to ask UserInfo.

@@ -47,6 +47,8 @@ struct Known<'a> {
     namespace: Option<&'a str>,
     /// A pool that is as its file says gets an empty review.
     skips_unchanged: bool,
+    /// The file is sure to be written, so even an autoscaled pool gets its target.
+    is_certain: bool,
 }
 
 impl Planner<'_> {
@@ -56,16 +58,27 @@ impl Planner<'_> {
         match (&sync.yaml, &base) {
             (Some(text), _) => {
                 let source = Source { text, tree: &manifest::read_one(text)? };
-                let known =
-                    Known { base: base.as_ref(), skips_unchanged: true, ..Known::default() };
+                if sync.step == Some(PlanAction::Create) {
+                    // A dry run would only say that the name is taken.
+                    let viewer = self.actor.as_viewer();
+                    let planner = Planner { actor: &viewer, ..*self };
+                    return self.review_of_manifest(planner.create_from(source, None).await?).await;
+                }
+                let is_certain = sync.step.is_some();
+                let known = Known {
+                    base: base.as_ref(),
+                    skips_unchanged: true,
+                    is_certain,
+                    ..Known::default()
+                };
                 while_raced(|| self.pool_of_file(source, known)).await
             }
-            (None, Some(base)) => self.removal(base).await,
+            (None, Some(base)) => self.removal(base, sync.step.is_some()).await,
             (None, None) => Err(ChangeError::BadInput("Send yaml, base or both.".into())),
         }
     }
 
-    async fn removal(&self, base: &Value) -> Result<api::Plan> {
+    async fn removal(&self, base: &Value, is_certain: bool) -> Result<api::Plan> {
         let address = Address::for_manifest(self.actor, base, None).await?;
         let plan = match self.delete(&address, None).await {
             Err(ChangeError::NotFound(_)) => return Ok(unchanged(&address, Edit::default())),
@@ -79,7 +92,7 @@ impl Planner<'_> {
         if pool.deleting {
             return Ok(review);
         }
-        if let Some(mark) = mark_that_keeps(&live["metadata"]) {
+        if let Some(mark) = mark_that_keeps(&live["metadata"]).filter(|_| !is_certain) {
             review.impact = Impact::of_kept_pool(&plan.impact, &mark);
         } else {
             let shown = manifest::write(&self.actor.visibility.manifest(&clean(live), base));
@@ -165,7 +178,12 @@ impl Planner<'_> {
             None => {
                 let mut synced = manifest::synced(&written, known.base, &live);
                 address.set_namespace_of(&mut synced.manifest);
-                stale_target = synced.stale_target;
+                match synced.stale_target {
+                    Some(target) if known.is_certain => {
+                        synced.manifest["spec"]["targetNodes"] = target.into()
+                    }
+                    target => stale_target = target,
+                }
                 applied = Some(clean(&written).to_string());
                 (clean(&live), synced.manifest)
             }

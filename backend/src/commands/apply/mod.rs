@@ -9,7 +9,7 @@ use super::{
     desk::{Desk, Purpose},
     plan::{self, Files},
 };
-use anyhow::Result;
+use anyhow::{Result, bail};
 use pooldeck_shared::{
     api::{Edit, Plan, PlanAction},
     repository::report::Report,
@@ -40,6 +40,13 @@ impl Ending {
 pub fn run(flags: &Applying) -> Result<ExitCode> {
     super::block_on(async {
         let files = Files::read(&flags.planning)?;
+        if let Some(plan) = files.plans.first() {
+            bail!(
+                "only its own tool can apply this plan, or that tool's state would be wrong. Review it \
+                 with pooldeck plan, and then run: {}",
+                plan.tool.applying()
+            );
+        }
         let purpose = Purpose::Writing { data_dir: flags.data_dir.clone() };
         let desk = Desk::open(&flags.planning.target, purpose).await?;
         let exit_code = apply(&desk, &files, flags).await;

@@ -1,6 +1,6 @@
 //! A hosted Pooldeck, through its API.
 
-use super::{Answer, Done, LivePool};
+use super::{Answer, Call, Done, LivePool, read_answer};
 use crate::{k8s::path_segment, web};
 use anyhow::{Context, Result, anyhow, bail};
 use pooldeck_shared::{
@@ -19,7 +19,7 @@ pub struct Hosted {
     pub cluster: String,
     http: Client,
     /// Without a slash at its end.
-    url: String,
+    pub url: String,
     token: String,
 }
 
@@ -35,7 +35,7 @@ impl Hosted {
             token: token.context("--server needs a bearer token in POOLDECK_TOKEN")?.trim().into(),
         };
         let session = hosted.http.get(format!("{}/api/v1/session", hosted.url));
-        let session: Answer<Session> = hosted.call(session).await;
+        let session: Answer<Session> = hosted.send(session).await;
         let Session { clusters, .. } =
             session.map_err(|problem| anyhow!("{}. {}", problem.title, problem.detail))?;
         hosted.cluster = match (cluster, &clusters[..]) {
@@ -47,8 +47,12 @@ impl Hosted {
         Ok(hosted)
     }
 
+    pub async fn call<T: DeserializeOwned>(&self, Call { method, route, body }: Call) -> Answer<T> {
+        self.send(self.request(method, &route).body(body.unwrap_or_default())).await
+    }
+
     pub async fn plan(&self, sync: &PoolSync) -> Answer<Plan> {
-        self.call(self.request(Method::POST, "/sync-plan").json(sync)).await
+        self.send(self.request(Method::POST, "/sync-plan").json(sync)).await
     }
 
     pub async fn write(&self, plan: &Plan, edit: Edit) -> Answer<Done> {
@@ -57,7 +61,7 @@ impl Hosted {
             let deletion =
                 Deletion { uid: Some(uid), confirm, reviewed, reason, ..Deletion::default() };
             let request = self.pool_request(Method::DELETE, plan, "").json(&deletion);
-            let Deleted { warnings, .. } = self.call(request).await?;
+            let Deleted { warnings, .. } = self.send(request).await?;
             return Ok(Done { receipt: None, warnings });
         }
         let request = if plan.action == PlanAction::Create {
@@ -65,12 +69,12 @@ impl Hosted {
         } else {
             self.pool_request(Method::PUT, plan, "/manifest")
         };
-        let Written { receipt, warnings, .. } = self.call(request.json(&edit)).await?;
+        let Written { receipt, warnings, .. } = self.send(request.json(&edit)).await?;
         Ok(Done { receipt: Some(receipt), warnings })
     }
 
     pub async fn look(&self, plan: &Plan) -> Answer<LivePool> {
-        let detail: PoolDetail = self.call(self.pool_request(Method::GET, plan, "")).await?;
+        let detail: PoolDetail = self.send(self.pool_request(Method::GET, plan, "")).await?;
         let manifest = manifest::read_one(&detail.manifest).map(|tree| tree.value());
         Ok(LivePool { pool: detail.row.pool, manifest: manifest.unwrap_or_default() })
     }
@@ -86,7 +90,7 @@ impl Hosted {
     }
 
     /// A problem with the status 0 has not come from Pooldeck.
-    async fn call<T: DeserializeOwned>(&self, request: RequestBuilder) -> Answer<T> {
+    async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Answer<T> {
         let unanswered =
             |why: String| Box::new(Problem::new("", "Pooldeck did not answer", 0, why));
         let lost = |error| unanswered(format!("{}. Check --server.", web::cause(&error)));
@@ -94,10 +98,6 @@ impl Hosted {
         let status = response.status();
         let body = response.bytes().await.map_err(lost)?;
         let strange = || unanswered(format!("Something else answered {status}. Check --server."));
-        if status.is_success() {
-            return serde_json::from_slice(&body).map_err(|_| strange());
-        }
-        let problem: Option<Box<Problem>> = serde_json::from_slice(&body).ok();
-        Err(problem.filter(|own| own.kind.starts_with("urn:pooldeck:")).unwrap_or_else(strange))
+        read_answer(status, &body).unwrap_or_else(|| Err(strange()))
     }
 }

@@ -1,18 +1,21 @@
-//! Where `plan` and `apply` take their requests: to an engine of their own, or to a hosted
-//! Pooldeck's. Both give the same answers.
+//! Where the commands take their requests: to a Pooldeck in their own process, or to a hosted
+//! one. Both give the same answers.
 
 mod direct;
 mod hosted;
 
 use super::cli::Target;
-use direct::Direct;
+use crate::{cluster::Extent, k8s::path_segment};
+use axum::http::{Method, StatusCode};
+pub use direct::Direct;
 use hosted::Hosted;
 use pooldeck_shared::{
     api::{Edit, Plan, PoolSync, Problem},
     model::Pool,
     review::outcome::Receipt,
 };
-use serde_json::Value;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
 use std::path::PathBuf;
 
 pub type Answer<T> = Result<T, Box<Problem>>;
@@ -23,8 +26,36 @@ pub enum Desk {
 }
 
 pub enum Purpose {
-    Planning,
+    Reading,
+    Proposing,
     Writing { data_dir: Option<PathBuf> },
+}
+
+/// `route` is within the cluster, and has its query.
+pub struct Call {
+    method: Method,
+    route: String,
+    body: Option<String>,
+}
+
+/// `None` for what is not an answer of Pooldeck's.
+fn read_answer<T: DeserializeOwned>(status: StatusCode, body: &[u8]) -> Option<Answer<T>> {
+    if status.is_success() {
+        return serde_json::from_slice(body).ok().map(Ok);
+    }
+    let problem: Box<Problem> = serde_json::from_slice(body).ok()?;
+    problem.kind.starts_with("urn:pooldeck:").then_some(Err(problem))
+}
+
+/// `path?name=value&…`, without the values that are absent.
+pub fn with_query(path: &str, pairs: &[(&str, Option<&str>)]) -> String {
+    let given = pairs
+        .iter()
+        .filter_map(|(name, value)| Some(format!("{name}={}", path_segment((*value)?))));
+    match Vec::from_iter(given).join("&") {
+        query if query.is_empty() => path.into(),
+        query => format!("{path}?{query}"),
+    }
 }
 
 pub struct Done {
@@ -50,6 +81,54 @@ impl Desk {
         match self {
             Self::Direct(direct) => direct.cluster(),
             Self::Hosted(hosted) => &hosted.cluster,
+        }
+    }
+
+    /// The address of one of this cluster's pages.
+    pub fn link(&self, page: &str) -> String {
+        let site = match self {
+            Self::Direct(direct) => &direct.site,
+            Self::Hosted(hosted) => &hosted.url,
+        };
+        format!("{site}/c/{}{page}", path_segment(self.cluster()))
+    }
+
+    /// For a kubectl command. Through a server it is a guess, as in the page.
+    pub fn context(&self) -> &str {
+        match self {
+            Self::Direct(direct) => &direct.context,
+            Self::Hosted(hosted) => &hosted.cluster,
+        }
+    }
+
+    pub fn has_record(&self) -> bool {
+        matches!(self, Self::Hosted(_))
+    }
+
+    /// Comes before the calls that need it. A server has all of it already.
+    pub async fn read(&self, extent: Extent<'_>) {
+        if let Self::Direct(direct) = self {
+            direct.read(extent).await;
+        }
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, route: &str) -> Answer<T> {
+        self.call(Call { method: Method::GET, route: route.into(), body: None }).await
+    }
+
+    pub async fn post<T: DeserializeOwned>(&self, route: &str, body: &impl Serialize) -> Answer<T> {
+        self.call(Call {
+            method: Method::POST,
+            route: route.into(),
+            body: Some(json!(body).to_string()),
+        })
+        .await
+    }
+
+    async fn call<T: DeserializeOwned>(&self, call: Call) -> Answer<T> {
+        match self {
+            Self::Direct(direct) => direct.call(call).await,
+            Self::Hosted(hosted) => hosted.call(call).await,
         }
     }
 

@@ -18,7 +18,6 @@ use crate::{
 use leptos::prelude::*;
 use pooldeck_shared::{
     api::PoolRow,
-    cks::NODES_PER_RACK,
     editor::change,
     fit::Reason,
     model::Ability,
@@ -194,14 +193,9 @@ fn button(cluster: Cluster, way: &Way) -> AnyView {
 }
 
 fn growth(row: Arc<PoolRow>, nodes: i64) -> Modal {
-    let spec = &row.pool.spec;
-    let target =
-        spec.target_racks.map_or(spec.target() + nodes, |racks| racks + nodes / NODES_PER_RACK);
-    match u32::try_from(target) {
-        Ok(target) if !spec.autoscaling => {
-            Proposal::set(&row.pool, change::scale(spec, target)).into()
-        }
+    match change::grow(&row.pool.spec, nodes) {
+        Some(setting) => Proposal::set(&row.pool, setting).into(),
         // That dialog explains the autoscaler's part.
-        _ => Modal::Scale(row),
+        None => Modal::Scale(row),
     }
 }

@@ -4,7 +4,7 @@ use super::{NodeRow, RunOnNode};
 use crate::{model::mean_percent, text::group_by, time::Seconds};
 use std::cmp::Reverse;
 
-#[derive(Clone, Debug, PartialEq)]
+#[apply(wire!)]
 pub struct Footprint {
     pub workload: String,
     pub pools: Vec<String>,

@@ -6,7 +6,7 @@ use crate::{
     manifest::withheld::WITHHELD,
     model::{HIDDEN_POD, HIDDEN_WORKLOAD, Level},
     review::Code,
-    text::count,
+    text::{at_most, count},
 };
 
 /// GitHub takes 65,536 characters, and the others more. The rest is for what a job adds.
@@ -44,7 +44,9 @@ impl Report {
 
     fn head(&self, entries: &[&Entry]) -> String {
         let tripped = self.tripped_limits();
-        let is_safe = self.impacts().all(|impact| impact.spares_all_work())
+        let is_safe = self.unchecked.is_empty()
+            && !self.changes().any(|entry| entry.replaces)
+            && self.impacts().all(|impact| impact.spares_all_work())
             && !self
                 .pools
                 .iter()
@@ -55,8 +57,11 @@ impl Report {
             (true, true) => "✅",
         };
         let mut text = format!("### {sign} {}\n\n", self.verdict(code));
-        for limit in tripped {
+        for limit in at_most(MOST_ERRORS, tripped) {
             text += &format!("**Stopped:** {}\n\n", prose(&limit));
+        }
+        for what in at_most(MOST_ERRORS, self.unchecked.iter().cloned()) {
+            text += &format!("**Unchecked:** {}\n\n", prose(&what));
         }
         for error in self.errors.iter().take(MOST_ERRORS) {
             text += &format!("- {}\n", code(error));

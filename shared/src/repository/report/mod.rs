@@ -10,7 +10,7 @@ use crate::{
     model::Level,
     repository::Located,
     review::{AtStake, Code, Cost, Effect, Impact},
-    text::{at_most, count, dollars, thousands},
+    text::{at_most, count, count_verb, dollars, thousands},
     time::{Seconds, timestamp},
 };
 use serde_json::{Value, json};
@@ -22,6 +22,10 @@ pub struct Report {
     pub pools: Vec<Entry>,
     /// Pools and files that have no plan.
     pub errors: Vec<String>,
+    /// Changes that may be a pool's, and that a tool's plan does not show. Each trips a limit.
+    pub unknown: Vec<String>,
+    /// What else in a tool's plan has no review.
+    pub unchecked: Vec<String>,
     pub limits: Limits,
     /// Pooldeck will write it to the cluster, and not a GitOps tool.
     pub is_direct: bool,
@@ -34,6 +38,8 @@ pub struct Entry {
     pub plan: Plan,
     pub file: String,
     pub warnings: Vec<Located>,
+    /// It is the delete of a pool that is then made again.
+    pub replaces: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,7 +51,7 @@ pub struct Limits {
 
 impl Entry {
     pub fn new(plan: Plan, file: impl Into<String>, warnings: Vec<Located>) -> Self {
-        Self { plan, file: file.into(), warnings }
+        Self { plan, file: file.into(), warnings, replaces: false }
     }
 
     pub fn changes(&self) -> bool {
@@ -71,6 +77,7 @@ impl Entry {
         match self.plan.action {
             PlanAction::Create => "create",
             PlanAction::Update => "update",
+            PlanAction::Delete if self.replaces => "delete, to replace it",
             PlanAction::Delete => "delete",
             PlanAction::None if self.is_kept() => "kept",
             PlanAction::None if self.is_adopted() => "in Git only",
@@ -118,7 +125,9 @@ impl Report {
                 || entry.is_adopted()
         };
         let mut entries: Vec<&Entry> = self.pools.iter().filter(has_news).collect();
-        entries.sort_by_key(|entry| (entry.plan.impact.spares_all_work(), !entry.changes()));
+        entries.sort_by_key(|entry| {
+            (!entry.replaces, entry.plan.impact.spares_all_work(), !entry.changes())
+        });
         entries
     }
 
@@ -139,7 +148,7 @@ impl Report {
             let entries = self.changes().filter(|entry| wanted(&entry.plan.impact));
             at_most(10, entries.map(Entry::title)).join(", ")
         };
-        let mut tripped = Vec::new();
+        let mut tripped = self.unknown.clone();
         let harmed = names(|impact| !impact.spares_all_work());
         if self.limits.fails_on_ended_work && !harmed.is_empty() {
             tripped.push(format!("Work can end in {harmed}, and --fail-on ends-work is set."));
@@ -179,8 +188,29 @@ impl Report {
     /// "Can end JobSet/atlas in ml, stalls 6 above target, +$575k a month". `name` sets off each
     /// text that comes from the cluster.
     pub fn verdict(&self, name: fn(&str) -> String) -> String {
+        let unchecked = (!self.unchecked.is_empty()).then(|| {
+            format!("{} unchecked", count_verb(self.unchecked.len(), "resource", "is", "are"))
+        });
+        let sentences = [self.replaced(name), Some(self.verdict_of_pools(name)), unchecked];
+        Vec::from_iter(sentences.into_iter().flatten()).join(". ")
+    }
+
+    /// A tool shows a replace as a small change, so this is said before all else.
+    fn replaced(&self, name: fn(&str) -> String) -> Option<String> {
+        let replaced = self.changes().filter(|entry| entry.replaces);
+        let names = at_most(10, replaced.map(|entry| name(&entry.title()))).join(", ");
+        (!names.is_empty()).then(|| format!("Replaces {names}, which deletes every Node first"))
+    }
+
+    fn verdict_of_pools(&self, name: fn(&str) -> String) -> String {
         if !self.errors.is_empty() {
             return format!("Not planned in full: {}", count(self.errors.len(), "error"));
+        }
+        if !self.unknown.is_empty() {
+            let work = AtStake::of(self.impacts());
+            let known = if work.is_safe { String::new() } else { work.headline(name) + ". " };
+            let unknown = count_verb(self.unknown.len(), "change", "is", "are");
+            return format!("{known}Not planned in full: {unknown} unknown");
         }
         let kept = self.pools.iter().filter(|entry| entry.is_kept()).count();
         let kept =
@@ -189,14 +219,18 @@ impl Report {
             if self.pools.iter().any(Entry::is_adopted) {
                 return self.verdict_of_adoption(name);
             }
+            if !self.unchecked.is_empty() {
+                return "No change of a pool is in sight".into();
+            }
             return kept
                 .map_or("No pool changes".into(), |kept| format!("Deletes nothing, {kept}"));
         }
         let effects = Vec::from_iter(self.impacts().flat_map(|impact| &impact.effects)).into_iter();
         let work = AtStake::of(self.impacts());
         let mut parts = vec![work.headline(name)];
-        let deleted =
-            self.changes().filter(|entry| entry.plan.action == PlanAction::Delete).count();
+        let is_deleted =
+            |entry: &&Entry| entry.plan.action == PlanAction::Delete && !entry.replaces;
+        let deleted = self.changes().filter(is_deleted).count();
         if deleted > 0 {
             parts.push(format!("deletes {}", count(deleted, "pool")));
         }
@@ -229,7 +263,14 @@ impl Report {
     /// What holds for the whole plan.
     fn footnotes(&self, name: fn(&str) -> String) -> Vec<String> {
         let mut notes = Vec::new();
-        if self.impacts().any(|impact| impact.has(Code::Unchecked)) {
+        // A pool that is made again cannot be tried while the old one is there.
+        let is_made_again = |entry: &Entry| {
+            self.pools.iter().any(|old| old.replaces && old.title() == entry.title())
+        };
+        if self
+            .changes()
+            .any(|entry| entry.plan.impact.has(Code::Unchecked) && !is_made_again(entry))
+        {
             let note = "The API server has not checked this change: it does that only for someone who is \
                  allowed to make it.";
             notes.push(note.into());
@@ -249,12 +290,13 @@ impl Report {
     }
 
     pub fn json(&self) -> Value {
-        let pool = |Entry { plan, file, warnings }: &Entry| {
+        let pool = |Entry { plan, file, warnings, replaces }: &Entry| {
             json!({
                 "name": plan.name,
                 "namespace": plan.namespace,
                 "file": file,
                 "action": plan.action,
+                "replaces": replaces,
                 "impact": plan.impact,
                 "diff": plan.diff,
                 "findings": warnings,
@@ -266,6 +308,7 @@ impl Report {
             "verdict": self.verdict(str::to_owned),
             "pools": self.pools.iter().map(pool).collect::<Vec<_>>(),
             "errors": self.errors,
+            "unchecked": self.unchecked,
             "trippedLimits": self.tripped_limits(),
         })
     }

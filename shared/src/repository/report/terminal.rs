@@ -7,12 +7,14 @@ const WIDTH: usize = 100;
 
 impl Report {
     pub fn text(&self) -> String {
-        let mut lines = Vec::new();
+        let mut lines = Vec::from_iter(self.replaced(str::to_owned).map(|said| said + "."));
+        lines.extend(lines.first().map(|_| String::new()));
         for entry in self.noteworthy().into_iter().rev() {
             lines.extend(self.section_for_terminal(entry));
             lines.push(String::new());
         }
         lines.extend(self.errors.iter().cloned());
+        lines.extend(self.unchecked.iter().flat_map(|what| wrapped("Unchecked: ", what)));
         lines.extend(self.footnotes(str::to_owned).iter().flat_map(|note| wrapped("", note)));
         lines.push(String::new());
         lines.push(format!("{}.", self.verdict(str::to_owned)));
