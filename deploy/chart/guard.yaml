@@ -41,6 +41,8 @@ policy:
         expression: >-
           variables.exempt.exists(pattern, pattern.endsWith('*')
           ? request.userInfo.username.startsWith(pattern.replace('*', ''))
+          && !(request.userInfo.username in ['system:serviceaccount:kube-system:namespace-controller',
+          'system:serviceaccount:kube-system:generic-garbage-collector'])
           && request.userInfo.username.startsWith('system:serviceaccount:')
           == pattern.startsWith('system:serviceaccount:')
           : request.userInfo.username == pattern)

@@ -25,7 +25,7 @@ async function archive() {
 
 /** Each takes the runner's checkout, and gives the exit code, the log and the comment. */
 const JOBS = {
-  async GitHub({ path, secrets }) {
+  async GitHub({ path, secrets, TERRAFORM = "" }) {
     const workflow = job("github-actions.yml");
     const [fetching, planning, commenting] = workflow.jobs.plan.steps;
     expect(fetching.with["fetch-depth"], "all branches, as they are now").toBe(0);
@@ -36,6 +36,7 @@ const JOBS = {
     chmodSync(join(temp, "gh"), 0o755);
     const env = {
       ...workflow.env,
+      TERRAFORM,
       PATH: `${temp}:${process.env.PATH}`,
       RUNNER_TEMP: temp,
       GITHUB_OUTPUT: join(temp, "output"),
@@ -54,10 +55,11 @@ const JOBS = {
     };
   },
 
-  async GitLab({ path, remote, start, secrets }) {
+  async GitLab({ path, remote, start, secrets, TERRAFORM = "" }) {
     const { script, variables } = job("gitlab-ci.yml")["pooldeck-plan"];
     const { code, stdout, stderr } = await bash(script.join("\n"), path, {
       ...variables,
+      TERRAFORM,
       CI_PROJECT_DIR: path,
       CI_REPOSITORY_URL: remote,
       CI_MERGE_REQUEST_DIFF_BASE_SHA: start,
@@ -112,6 +114,17 @@ for (const [forge, runJob] of Object.entries(JOBS)) {
       code: 0,
       log: expect.stringContaining("touches no pool"),
     });
+    const change = { actions: ["delete"], before: { manifest: pool("c") } };
+    const plan = {
+      terraform_version: "1",
+      resource_changes: [{ address: "c", type: "kubernetes_manifest", change }],
+    };
+    const tools = writeFiles({
+      tofu: `#!/bin/sh\nif [ "$2" = show ]; then echo '${JSON.stringify(plan)}'; fi\n`,
+    });
+    chmodSync(join(tools, "tofu"), 0o755);
+    const { comment } = await runJob({ ...bumpsImage, secrets, TERRAFORM: join(tools, "tofu") });
+    expect(comment).toContain("| `c` | delete");
     expect(await runJob(growsB)).toMatchObject({
       code: 1,
       log: expect.stringContaining("has no READ_ONLY_KUBECONFIG"),

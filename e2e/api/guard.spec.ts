@@ -110,6 +110,11 @@ test("protect mode holds without Pooldeck, says when it lags behind the settings
   for (const harm of [
     DELETE,
     [...asArgo, ...DELETE],
+    [
+      "--as=system:serviceaccount:kube-system:generic-garbage-collector",
+      "--as-group=system:masters",
+      ...DELETE,
+    ],
     SCALE_TO_0,
     patching({ targetNodes: 0 }),
     patching({ targetRacks: 1 }, "racks"),
@@ -151,7 +156,7 @@ test("enforce mode blocks a change until an admin releases it in the page, which
 
   await guard.deck.open(page);
   await expect(page.getByRole("region", { name: "Needs attention" })).toContainText(
-    "admin tried to change p",
+    "2 changes wait for a release",
   );
   await page.goto(said.match(/http\S+/)[0]);
   await expect(page.getByRole("main")).toContainText(/Can end Job\/train.*Tries so far2/s);
@@ -185,7 +190,9 @@ test("enforce mode blocks a change until an admin releases it in the page, which
   await other.stop();
   await expect(page.getByRole("main")).toContainText("There is nothing left to release");
   await page.getByRole("link", { name: "See its history" }).click();
-  await expect(page.getByRole("row", { name: /2 → 0/ })).toContainText("adminOutside Pooldeck");
+  await expect(page.getByRole("row", { name: /2 → 0/ })).toContainText(
+    /adminOutside Pooldeck.*Released by local/,
+  );
 
   expect(await answers(cluster)).toBe(false);
   expect(await admin(DELETE)).toEqual(QUIET);

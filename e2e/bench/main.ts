@@ -1,6 +1,7 @@
 // Prints the figures of docs/performance.md, for the parts that are named or else for all. It needs
 // Linux and about 8 GB of memory.
 import { cpus } from "node:os";
+import { reportAsking } from "./asking";
 import { reportChanges } from "./changes";
 import { reportChurn } from "./churn";
 import { clusterOf, LARGE } from "./fleet";
@@ -24,6 +25,7 @@ const PARTS = {
   memory: reportMemory,
   plan: reportPlanning,
   guard: reportGuard,
+  why: reportAsking,
   waiting: reportWaiting,
   sqlite: (cluster) => reportRecord(cluster, sqlite),
   postgresql: (cluster) => reportRecord(cluster, postgresql),

@@ -25,6 +25,7 @@ function requests({ node, spare, drained, uid, edit, user }) {
     "/schema",
     "/history",
     "/nodes",
+    "/runs",
     "/nodes/{name}",
     "/placement",
     "/components",
@@ -56,6 +57,9 @@ function requests({ node, spare, drained, uid, edit, user }) {
   ].map((rest) => `/pools/{name}${rest}`);
   return [
     ["GET", "/api/v1/session", "stranger"],
+    ["GET", "/api/v1/tokens", "stranger"],
+    ["POST", "/api/v1/tokens", "viewer", { name: "second", scope: "read", days: 1 }],
+    ["DELETE", "/api/v1/tokens/{id}", "viewer"],
     ["GET", "/api/v1/fleet", "stranger"],
     ["GET", "/api/v1/fleet/search", "stranger"],
     ["GET", "/api/v1/fleet/stream", "stranger", "?cluster=test"],
@@ -65,6 +69,7 @@ function requests({ node, spare, drained, uid, edit, user }) {
     ["POST", `${C}/fit`, "viewer", { instanceType: pool("p").spec.instanceType, nodes: 1 }],
     ["POST", `${C}/incidents/{id}/acknowledgement`, "operator", {}],
     ["POST", `${C}/blocked/{id}/release`, "admin", { confirm: "drained" }],
+    ["DELETE", `${C}/blocked/{id}`, "admin", { dryRun: true }],
     ["POST", `${C}/placement`, "viewer", wish],
     ["POST", `${C}/plans`, "viewer", { yaml: stringify(pool("planned")) }],
     ["POST", `${C}/pools`, "operator", { yaml: stringify(pool(user, { targetNodes: 0 })) }],
@@ -162,6 +167,10 @@ async function walk(cluster, deck, users, check, starter = deck) {
       (spec) => Object.assign(spec, { nodeLabels: { by: user } }),
       as("admin"),
     );
+    const first = { name: "first", scope: "read", days: 1 };
+    const { token } = (
+      await deck.api("POST", "/api/v1/tokens", first, as(user === "nobody" ? "stranger" : user))
+    ).body;
     const all = requests({ node, spare, drained: idle.pop(), uid: edit.uid, edit, user });
     const described = Object.entries(document.paths).flatMap(([route, item]) =>
       Object.keys(item).map((method) => `${method.toUpperCase()} ${route}`),
@@ -171,6 +180,7 @@ async function walk(cluster, deck, users, check, starter = deck) {
       const path = route
         .replace("{cluster}", "test")
         .replace("/blocked/{id}", blocked)
+        .replace("/tokens/{id}", `/tokens/${token?.id}`)
         .replace("{id}", route.includes("/tasks/") ? task : incident)
         .replace("{name}", route.includes("/nodes/") ? node : "p");
       const [query, body] = typeof given === "string" ? [given, undefined] : ["", given];
@@ -237,6 +247,9 @@ test("each route takes the role that it should, and answers as the OpenAPI docum
       validate ??= validator(document);
       const { responses, requestBody } = document.paths[route][method.toLowerCase()];
       const allowed = USERS.indexOf(user) >= USERS.indexOf(least);
+      // A stranger can have no token, so there is none to revoke.
+      if (user === "stranger" && route.endsWith("/tokens/{id}"))
+        return expect(answer.status).toBe(404);
       // Where there are two, 200 is for a dry run.
       const success = Number(Object.keys(responses).findLast((status) => status !== "default"));
       expect
@@ -255,7 +268,7 @@ test("each route takes the role that it should, and answers as the OpenAPI docum
   );
   const writers = deck
     .audit()
-    .filter(({ outcome, request }) => outcome === "done" && !request.startsWith("admission"))
+    .filter(({ outcome, request }) => outcome === "done" && !/^admission|\/tokens/.test(request))
     .map(({ user }) => user);
   expect(new Set(writers)).toEqual(new Set(["operator", "admin"]));
   expect([await cluster.pool("viewer"), (await cluster.pool("operator")).kind]).toEqual([

@@ -23,7 +23,7 @@ mod unsettled;
 mod upkeep;
 
 pub use address::Address;
-pub use audit::{AuditLog, Ending, Note};
+pub use audit::{AuditLog, Ending, Note, clip};
 pub use error::{ChangeError, Outcome, Result};
 pub use operation::{Action, Operation, Submission};
 pub use plan::Review;

@@ -103,6 +103,7 @@ pub enum Action {
     Task,
     /// An admin's release of a change that the guard has blocked.
     Unblock,
+    Dismiss,
     MakeToken,
     RevokeToken,
 }
@@ -175,6 +176,7 @@ impl Action {
             Self::Task => "Task",
             Self::MakeToken => "Make a token",
             Self::RevokeToken => "Revoke a token",
+            Self::Dismiss => "Dismiss a blocked change",
             Self::Unblock => "Release a blocked change",
         }
     }
@@ -183,7 +185,9 @@ impl Action {
         match self {
             Self::Create => Ability::Create,
             Self::Edit | Self::Cwic | Self::Propose => Ability::Edit,
-            Self::Delete | Self::Unblock | Self::MakeToken | Self::RevokeToken => Ability::Delete,
+            Self::Delete | Self::Unblock | Self::Dismiss | Self::MakeToken | Self::RevokeToken => {
+                Ability::Delete
+            }
             Self::Nodes(action) => action.ability(),
             Self::Evict
             | Self::SetAside

@@ -23,6 +23,11 @@ pub fn run(flags: &Guard) -> Result<ExitCode> {
         Keys::load(own, home.as_ref().zip(settings.namespace.as_deref()), Clock::default().now())
             .await
     })?;
+    if keys.authority.is_none() {
+        eprintln!(
+            "The settings have no guard.caFile, so the API server must already trust the guard's certificate."
+        );
+    }
     let objects = guard::objects(&settings, own, cluster, &keys)?;
     std::io::stdout()
         .write_all(objects.each_ref().map(manifest::write).join("---\n").as_bytes())?;

@@ -36,13 +36,14 @@ pub(super) async fn name_user(
     row: &mut HistoryRow,
 ) -> Result<()> {
     let earliest = row.change.at - if is_unseen { DAY } else { SHOWS_WITHIN };
-    let admitted = "SELECT id, writer, is_exempt, change FROM admissions \
+    let admitted = "SELECT id, writer, is_exempt, note, change FROM admissions \
         WHERE cluster = $1 AND fingerprint = $2 AND change IN ('', $3) AND at BETWEEN $4 AND $5 \
         ORDER BY id";
     let admitted = sqlx::query_as(admitted).bind(cluster).bind(fingerprint).bind(&row.id);
     let admitted = admitted.bind(earliest).bind(row.change.at + SHOWS_WITHIN);
-    let admitted: Vec<(String, String, i64, String)> = admitted.fetch_all(&mut *connection).await?;
-    let Some((last, ..)) = admitted.last() else { return Ok(()) };
+    let admitted: Vec<(String, String, i64, String, String)> =
+        admitted.fetch_all(&mut *connection).await?;
+    let Some((last, _, _, note, _)) = admitted.last() else { return Ok(()) };
     // Which of them got it through cannot be told.
     let users = unique(admitted.iter().map(|(_, user, ..)| user.as_str())).join(" or ");
     let is_new = admitted.iter().all(|(.., change)| change.is_empty());
@@ -52,7 +53,10 @@ pub(super) async fn name_user(
         let made = sqlx::query(made).bind(cluster).bind(id).bind(&row.id).bind(&users);
         made.bind(i64::from(is_new && id == last)).execute(&mut *connection).await?;
     }
-    row.change.name_user(users, admitted.iter().all(|(_, _, is_exempt, _)| *is_exempt == 1));
+    // Only a release gives one.
+    let reason = parsed::<serde_json::Value>(note)?["reason"].as_str().map(String::from);
+    row.change.reason = row.change.reason.take().or(reason);
+    row.change.name_user(users, admitted.iter().all(|(_, _, is_exempt, ..)| *is_exempt == 1));
     Ok(())
 }
 

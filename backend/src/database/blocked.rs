@@ -21,6 +21,7 @@ pub struct Refusal {
     pub generation: i64,
     /// `Null` for a delete.
     pub spec: Value,
+    pub fields: Vec<String>,
     pub objection: Objection,
     pub is_dry_run: bool,
 }
@@ -93,6 +94,12 @@ impl Database {
         let set = "UPDATE blocked SET released = $3 WHERE cluster = $1 AND id = $2 AND is_open = 1";
         let set = sqlx::query(set).bind(cluster).bind(id).bind(json!(release).to_string());
         Ok(self.execute(set).await? == 1)
+    }
+
+    /// Its release goes with it.
+    pub async fn dismiss_blocked(&self, cluster: &str, id: &str) -> Result<()> {
+        let close = sqlx::query("UPDATE blocked SET is_open = 0 WHERE cluster = $1 AND id = $2");
+        self.execute(close.bind(cluster).bind(id)).await.map(drop)
     }
 
     /// Unless it has been tried again since it was read.

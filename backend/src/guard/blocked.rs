@@ -3,7 +3,7 @@
 use super::{Guard, GuardError, Post};
 use crate::{
     auth::{Actor, AuthError},
-    changes::ChangeError,
+    changes::{ChangeError, clip},
     cluster::{Cluster, View, Visibility},
     database::{Blocked, DatabaseError},
 };
@@ -26,8 +26,8 @@ const LISTED_FOR: Seconds = 7 * DAY;
 /// A pool that the view lacks this long after a try is gone, and not just new.
 const WATCH_LAG: Seconds = 3;
 
-const NOT_AN_ADMIN: &str = "Only an admin can release a blocked change.";
-const IS_OVER: &str = "The pool has that spec by now, or is gone, so there is nothing to release.";
+const NOT_AN_ADMIN: &str = "Only an admin can release or dismiss a blocked change.";
+const IS_OVER: &str = "The pool has that spec by now, or is gone, or the change was dismissed. So there is nothing to release.";
 
 fn is_over_in(view: &View, blocked: &Blocked, now: Seconds) -> bool {
     let refusal = &blocked.refusal;
@@ -54,6 +54,7 @@ fn shown(blocked: &Blocked, now: Seconds) -> BlockedChange {
         namespace: refusal.namespace,
         user: refusal.user,
         is_delete: refusal.spec.is_null(),
+        fields: refusal.fields,
         state,
         tries,
         at,
@@ -94,13 +95,29 @@ impl Guard {
         Ok(self.listed(&actor.cluster, &actor.visibility))
     }
 
+    async fn find(&self, actor: &Actor, id: &str) -> Result<Blocked> {
+        let cluster_id = self.database.cluster_id(&actor.cluster).await;
+        let blocked = self.database.blocked(&cluster_id, id).await.map_err(self.failure())?;
+        blocked.filter(|blocked| is_visible(blocked, &actor.visibility)).ok_or(GuardError::NotFound)
+    }
+
+    /// Takes it off the list, and withdraws its release. Another try opens it again.
+    pub async fn dismiss(&self, actor: &Actor, id: &str, dry_run: bool) -> Result<BlockedChange> {
+        let blocked = self.find(actor, id).await?;
+        if !actor.is_admin() {
+            return Err(ChangeError::from(AuthError::Forbidden(NOT_AN_ADMIN.into())).into());
+        }
+        if !dry_run {
+            let cluster_id = self.database.cluster_id(&actor.cluster).await;
+            self.database.dismiss_blocked(&cluster_id, id).await.map_err(self.failure())?;
+        }
+        Ok(shown(&Blocked { is_open: blocked.is_open && dry_run, ..blocked }, actor.cluster.now()))
+    }
+
     /// What it would do now, with what stands between this user and its release.
     pub async fn review(&self, actor: &Actor, id: &str) -> Result<BlockedReview> {
         let (cluster, now) = (&actor.cluster, actor.cluster.now());
-        let cluster_id = self.database.cluster_id(cluster).await;
-        let blocked = self.database.blocked(&cluster_id, id).await.map_err(self.failure())?;
-        let blocked = blocked.filter(|blocked| is_visible(blocked, &actor.visibility));
-        let blocked = blocked.ok_or(GuardError::NotFound)?;
+        let blocked = self.find(actor, id).await?;
         let (mut change, refusal) = (shown(&blocked, now), &blocked.refusal);
         let live = cluster.fresh_pool(refusal.namespace.as_deref(), &refusal.pool).await;
         let is_ahead = |live: &Value| {
@@ -151,6 +168,7 @@ impl Guard {
             until: actor.cluster.now() + Release::LASTS,
             ceiling,
             passes_freeze: impact.needs_reason.is_some(),
+            reason: request.reason.as_deref().map(str::trim).filter(|it| !it.is_empty()).map(clip),
             tries: change.tries,
         };
         let cluster_id = self.database.cluster_id(&actor.cluster).await;

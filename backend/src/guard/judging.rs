@@ -8,13 +8,14 @@ use super::{
     request::{Answer, Request, Write, result_of},
 };
 use crate::{
+    changes::Note,
     database::{Admission, Refusal},
     digest::digest,
     k8s::path_segment,
 };
 use futures::FutureExt;
 use pooldeck_shared::{
-    guard::{Case, Objection, verdict, warnings},
+    guard::{BlockedChange, Case, Objection, cause, verdict, warnings},
     manifest::clean,
     model::Host,
     record::fingerprint,
@@ -52,13 +53,13 @@ impl Guard {
         };
         *post.counts.lock().entry(answer.outcome()).or_default() += 1;
         if let Some(write) = write.filter(|write| !request.dry_run && !write.pool.deleting) {
+            let mut note = request.note(&post.cluster, &write);
+            if let Answer::Released(_, release) = &answer {
+                note.reason = Some(release.clone());
+            }
             match &answer {
-                Answer::Refused(why) => {
-                    self.engine
-                        .log_outside_refusal(&request.note(&post.cluster, &write), why)
-                        .await;
-                }
-                _ => self.note_admission(place, request, &write, is_exempt).await,
+                Answer::Refused(why) => self.engine.log_outside_refusal(&note, why).await,
+                _ => self.note_admission(place, request, &write, &note).await,
             }
         }
         answer
@@ -133,9 +134,10 @@ impl Guard {
         let Some(objection) = case.objection() else {
             return Answer::Passed(warnings(&case, &pool.name, &verdict));
         };
+        let cause = cause(impact).map(|cause| cause + " ").unwrap_or_default();
         let refuse = |more: &str, link| {
             let why = case.refusal(&pool.name, link).unwrap_or_default();
-            Answer::Refused(format!("{}: {} {more}{why}", pool.name, verdict.join(" ")))
+            Answer::Refused(format!("{}: {} {cause}{more}{why}", pool.name, verdict.join(" ")))
         };
         if objection == Objection::Protected {
             return refuse("", None);
@@ -147,17 +149,20 @@ impl Guard {
         let earlier =
             async { self.database.blocked(&self.database.cluster_id(cluster).await, id).await };
         let earlier = timeout(TIME_FOR_DATABASE, earlier).await.ok().and_then(Result::ok).flatten();
-        let release = earlier.filter(|blocked| blocked.is_open).and_then(|blocked| blocked.release);
+        let earlier = earlier.filter(|blocked| blocked.is_open);
+        let tries = earlier.as_ref().map_or(0, |blocked| blocked.tries);
+        let was_real = earlier.as_ref().is_some_and(|blocked| !blocked.refusal.is_dry_run);
+        let release = earlier.and_then(|blocked| blocked.release);
         let more = match release {
-            Some(release) if case.is_released_by(&release, now) => {
+            Some(release) if case.is_released_by(&release, tries, now) => {
                 let mut verdict = verdict.clone();
                 verdict.push(printable(&format!("{} has released it.", release.by)));
-                return Answer::Released(warnings(&case, &pool.name, &verdict));
+                return Answer::Released(warnings(&case, &pool.name, &verdict), release.in_words());
             }
             Some(release) if release.until <= now => {
                 format!("Its release ran out on {}. ", in_words(release.until))
             }
-            Some(_) => "Its release does not cover what it would do now. ".into(),
+            Some(_) => "It has outgrown its release. ".into(),
             None => String::new(),
         };
         let refusal = Refusal {
@@ -168,7 +173,8 @@ impl Guard {
             generation: pool.generation,
             spec: spec.clone(),
             objection,
-            is_dry_run: request.dry_run,
+            fields: BlockedChange::fields_between(&clean(&write.live)["spec"], spec),
+            is_dry_run: request.dry_run && !was_real,
         };
         let block = async {
             self.database
@@ -197,7 +203,7 @@ impl Guard {
         place: usize,
         request: &Request,
         write: &Write,
-        is_exempt: bool,
+        note: &Note,
     ) {
         let (cluster, Write { pool, live, after }) = (&self.posts[place].cluster, write);
         let generation = if live.is_null() { 0 } else { pool.generation };
@@ -209,8 +215,8 @@ impl Guard {
             fingerprint: digest(&fingerprint(&pool.uid, generation, after)),
             starts_from: result_of(&pool.uid, &clean(live)["spec"]),
             user: request.user_info.username.clone(),
-            is_exempt,
-            note: json!(request.note(cluster, write)).to_string(),
+            is_exempt: self.own.exempt.cover(&request.user_info.username),
+            note: json!(note).to_string(),
         };
         let guard = self.clone();
         let saving = tokio::spawn(async move {

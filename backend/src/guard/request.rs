@@ -106,7 +106,8 @@ pub fn result_of(uid: &str, spec: &Value) -> String {
 pub enum Answer {
     /// With its warnings.
     Passed(Vec<String>),
-    Released(Vec<String>),
+    /// With its warnings, and who released it and why.
+    Released(Vec<String>, String),
     Refused(String),
 }
 
@@ -120,7 +121,7 @@ impl Answer {
         match self {
             Self::Passed(warnings) if warnings.is_empty() => "passed",
             Self::Passed(_) => "warned",
-            Self::Released(_) => "released",
+            Self::Released(..) => "released",
             Self::Refused(_) => "refused",
         }
     }
@@ -128,7 +129,7 @@ impl Answer {
     /// Kubernetes' `AdmissionReview`.
     pub fn into_review(self, uid: &str) -> Value {
         let response = match self {
-            Self::Passed(warnings) | Self::Released(warnings) => {
+            Self::Passed(warnings) | Self::Released(warnings, _) => {
                 json!({ "uid": uid, "allowed": true, "warnings": warnings })
             }
             Self::Refused(message) => {

@@ -3,7 +3,7 @@
 use super::{
     App,
     changes::Desk,
-    extract::{Body, Identified, InCluster},
+    extract::{Body, Identified, InCluster, OptionalBody},
     failure::Result,
 };
 use crate::{auth::Actor, changes::Action, guard::GuardError};
@@ -11,7 +11,9 @@ use axum::{
     Json,
     extract::{Path, State},
 };
-use pooldeck_shared::guard::{BlockedChanges, BlockedReview, ReleaseRequest};
+use pooldeck_shared::guard::{
+    BlockedChange, BlockedChanges, BlockedReview, Dismissal, ReleaseRequest,
+};
 use std::sync::Arc;
 
 /// The writes from outside Pooldeck that the guard has refused. Without a guard there are none.
@@ -74,4 +76,29 @@ pub async fn release(
     let review = guard.release(&actor, &id, &request).await?;
     desk.attempt.note(|note| note.difference = vec![review.change.title()]);
     Ok(Json(review))
+}
+
+/// Takes it off the list, and withdraws its release. It needs an admin.
+#[utoipa::path(
+    delete,
+    path = "/api/v1/clusters/{cluster}/blocked/{id}",
+    operation_id = "dismiss_blocked",
+    params(InCluster, Identified),
+    request_body = Dismissal,
+    responses((status = 200, body = BlockedChange)),
+)]
+pub async fn dismiss(
+    Desk { app, attempt, .. }: Desk,
+    actor: Actor,
+    Path(Identified { id }): Path<Identified>,
+    OptionalBody(Dismissal { dry_run }): OptionalBody<Dismissal>,
+) -> Result<Json<BlockedChange>> {
+    attempt.note(|note| (note.action, note.object) = (Some(Action::Dismiss), Some(id.clone())));
+    if dry_run {
+        attempt.needs_no_line();
+    }
+    let change =
+        app.guard.as_ref().ok_or(GuardError::NotFound)?.dismiss(&actor, &id, dry_run).await?;
+    attempt.note(|note| note.difference = vec![change.title()]);
+    Ok(Json(change))
 }

@@ -107,7 +107,7 @@ fn api() -> (Router<Arc<App>>, utoipa::openapi::OpenApi) {
         .routes(routes!(tasks::cancel))
         .routes(routes!(tasks::donors))
         .routes(routes!(blocked::list))
-        .routes(routes!(blocked::review))
+        .routes(routes!(blocked::review, blocked::dismiss))
         .routes(routes!(blocked::release))
         .routes(routes!(workloads::choices, workloads::place))
         .routes(routes!(workloads::components))

@@ -38,6 +38,8 @@ fn without_a_value(keys: &[&str]) -> Option<&'static str> {
         ["limits", "monthlyIncrease", ..] => "set no cap",
         ["limits", "requireReason" | "emergencyOnly"] => "ask for no reason",
         ["readOnly"] => "allow writes",
+        ["guard"] => "leave the guard out",
+        ["guard", "mode"] => "refuse nothing",
         ["roles", "clusters"] => "give the role in every cluster",
         ["rbac", "users"] => "let everyone act under their own name",
         ["instanceTypes", _, "price" | "spotPrice"] => "keep the public price",

@@ -27,6 +27,7 @@ mod replica;
 mod streams;
 mod world;
 
+mod answers;
 mod audit;
 mod caps;
 mod crashes;
@@ -55,6 +56,7 @@ mod settings;
 mod sign_in;
 mod tasks;
 mod throttling;
+mod tokens;
 mod troubles;
 mod unreadable;
 mod visibilities;

@@ -170,7 +170,7 @@ impl Replica {
         self.respond_to(Request::builder().method(method).uri(path), body)
     }
 
-    fn respond_to(&self, request: Builder, body: Value) -> JoinHandle<Response<Body>> {
+    pub fn respond_to(&self, request: Builder, body: Value) -> JoinHandle<Response<Body>> {
         let has_user = request.headers_ref().unwrap().contains_key("x-user");
         let request = if has_user { request } else { request.header("x-user", "on-call") };
         let request = request

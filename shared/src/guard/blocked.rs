@@ -2,10 +2,13 @@
 
 use super::{Objection, exemptions::SERVICE_ACCOUNT};
 use crate::{
+    manifest::merge::keys,
     review::Impact,
+    text::at_most,
     time::{HOUR, Seconds},
 };
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// One user's tries to give one pool one spec, or to delete it.
 #[apply(wire!)]
@@ -16,11 +19,14 @@ pub struct BlockedChange {
     /// As the API server names them.
     pub user: String,
     pub is_delete: bool,
+    /// The fields of the spec that it changed at its last try. Only numbers have their values.
+    pub fields: Vec<String>,
     pub state: BlockedState,
-    /// How often it was refused. The next three fields are about the last time.
+    /// How often it was refused. The next two fields are about the last time.
     pub tries: i64,
     pub at: Seconds,
     pub objection: Objection,
+    /// No try was a real write.
     pub is_dry_run: bool,
     pub released: Option<Released>,
 }
@@ -30,7 +36,7 @@ pub struct BlockedChange {
 pub enum BlockedState {
     Blocked,
     Released,
-    /// The pool has that spec by now, or is gone.
+    /// The pool has that spec by now, or is gone, or an admin has dismissed the change.
     Over,
 }
 
@@ -44,7 +50,25 @@ impl BlockedChange {
     pub fn title(&self) -> String {
         let verb = if self.is_delete { "delete" } else { "change" };
         let user = self.user.strip_prefix(SERVICE_ACCOUNT).unwrap_or(&self.user);
-        format!("{user} tried to {verb} {}", self.pool)
+        let place = self.namespace.as_ref().map(|it| format!(" in {it}")).unwrap_or_default();
+        let fields = if self.fields.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", self.fields.join(", "))
+        };
+        format!("{user} tried to {verb} {}{place}{fields}", self.pool)
+    }
+
+    /// A text could be one that is hidden from the reader.
+    pub fn fields_between(before: &Value, after: &Value) -> Vec<String> {
+        let changed = keys([after, before])
+            .into_iter()
+            .filter(|key| !after.is_null() && before[key] != after[key]);
+        let line = |key: &str| match (before[key].as_i64(), after[key].as_i64()) {
+            (Some(old), Some(new)) => format!("{key}: {old} → {new}"),
+            _ => key.into(),
+        };
+        at_most(4, changed.map(line))
     }
 }
 
@@ -77,6 +101,14 @@ pub struct ReleaseRequest {
     pub dry_run: bool,
 }
 
+#[apply(wire!)]
+#[derive(Default)]
+#[serde(default)]
+pub struct Dismissal {
+    /// Only check.
+    pub dry_run: bool,
+}
+
 /// It is stored as JSON: a field keeps its name, and a new one needs a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -86,12 +118,22 @@ pub struct Release {
     /// The outline of the review that the admin agreed to.
     pub ceiling: Impact,
     pub passes_freeze: bool,
+    pub reason: Option<String>,
     /// How often the change had been refused by then.
     pub tries: i64,
 }
 
 impl Release {
     pub const LASTS: Seconds = HOUR;
+
+    /// For the history and the audit line of the write.
+    pub fn in_words(&self) -> String {
+        format!(
+            "Released by {}{}",
+            self.by,
+            self.reason.as_ref().map(|it| format!(": {it}")).unwrap_or_default()
+        )
+    }
 
     /// A refusal since then means that the change has outgrown it.
     pub fn stands(&self, tries: i64, now: Seconds) -> bool {

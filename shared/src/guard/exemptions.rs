@@ -4,6 +4,12 @@ use serde::{Deserialize, Serialize};
 
 pub(super) const SERVICE_ACCOUNT: &str = "system:serviceaccount:";
 
+/// These delete on behalf of whoever has deleted a pool's namespace, or its owner.
+const CASCADING: [&str; 2] = [
+    "system:serviceaccount:kube-system:namespace-controller",
+    "system:serviceaccount:kube-system:generic-garbage-collector",
+];
+
 /// Each is a user's name, or the start of one and a `*`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -19,11 +25,13 @@ impl Default for Exemptions {
 }
 
 impl Exemptions {
-    /// `system:*` does not take in ServiceAccounts, since Argo CD is one.
+    /// `system:*` does not take in ServiceAccounts, since Argo CD is one. No `*` takes in those that
+    /// cascade.
     pub fn cover(&self, user: &str) -> bool {
         self.0.iter().any(|pattern| match pattern.strip_suffix('*') {
             Some(start) => {
                 user.starts_with(start)
+                    && !CASCADING.contains(&user)
                     && user.starts_with(SERVICE_ACCOUNT) == start.starts_with(SERVICE_ACCOUNT)
             }
             None => user == pattern,

@@ -77,14 +77,14 @@ impl Case<'_> {
         }
     }
 
-    /// Only the settings can unprotect a pool.
-    pub fn is_released_by(&self, release: &Release, now: Seconds) -> bool {
+    /// Only the settings can unprotect a pool. The change has been refused `tries` times.
+    pub fn is_released_by(&self, release: &Release, tries: i64, now: Seconds) -> bool {
         let opens = match self.objection() {
             Some(Objection::Protected) => false,
             Some(Objection::Frozen) => release.passes_freeze,
             Some(Objection::Unjudged | Objection::EndsWork) | None => true,
         };
-        opens && now < release.until && !self.impact.exceeds(&release.ceiling)
+        opens && release.stands(tries, now) && !self.impact.exceeds(&release.ceiling)
     }
 
     /// Why it is refused, and the way out. `link` leads to the blocked change, if that was stored.
@@ -98,13 +98,13 @@ impl Case<'_> {
             }
             Objection::Frozen => self.freeze?.notice(),
             Objection::Unjudged => "What cannot be judged is refused, so try again.".into(),
-            Objection::EndsWork => "A change that can end work needs an admin's consent.".into(),
+            Objection::EndsWork => "So it is blocked.".into(),
         };
         Some(match link {
             Some(link) => format!("{why} An admin can release it at {link}"),
             None => format!(
-                "{why} It could not be stored for an admin to release. Try again, or make the \
-                 change in Pooldeck."
+                "{why} No release could be read or stored, as when Pooldeck's database is down. Try \
+                 again later. In an emergency, take the guard away, as its manual says."
             ),
         })
     }

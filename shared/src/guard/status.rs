@@ -35,7 +35,7 @@ impl Policy {
     }
 }
 
-const PUT_RIGHT: &str = "Upgrade the chart, or apply the output of `pooldeck guard` again.";
+const PUT_RIGHT: &str = "Upgrade the chart, or apply what \"pooldeck guard\" prints again.";
 
 impl GuardStatus {
     /// Whether a protected pool is protected from kubectl too. `None` if that is unknown.
@@ -57,8 +57,14 @@ impl GuardStatus {
             None => format!("No dry run could be sent. {}", self.doubt.as_deref().unwrap_or("")),
         };
         let policy = match self.is_policy_current {
+            Some(true) if self.mode == GuardMode::Warn => {
+                "In warn mode it is to cover none.".into()
+            }
             Some(true) => format!("It covers {}.", count(self.in_policy.len(), "pool")),
-            Some(false) => "Its pools or its exemptions are not those of the settings.".into(),
+            Some(false) => format!(
+                "It covers {}, and the settings have other pools or other exemptions.",
+                count(self.in_policy.len(), "pool")
+            ),
             None => "Pooldeck cannot read the admission policy and its binding.".into(),
         };
         let check = |id: &str, holds, assumption: &str, detail, consequence: String| Check {
@@ -80,7 +86,8 @@ impl GuardStatus {
                 answers,
                 String::from(
                     "Changes from outside Pooldeck pass unreviewed. Check that the webhook is \
-                     installed, and that the API server can reach the guard's port.",
+                     installed, that the API server can reach the guard's port, and that it trusts \
+                     the guard's certificate.",
                 ),
             ),
             check(
@@ -88,7 +95,9 @@ impl GuardStatus {
                 self.is_policy_current,
                 "The admission policy covers the pools that the settings protect",
                 policy,
-                format!("While Pooldeck is down, the policy's own list decides. {PUT_RIGHT}"),
+                format!(
+                    "While Pooldeck is down, only the pools that the policy covers are safe. {PUT_RIGHT}"
+                ),
             ),
         ]
     }

@@ -3,7 +3,7 @@
 use super::Case;
 use crate::{
     model::{Host, Level, Pod, namespace_of, without_kind},
-    review::{AtStake, Code, Cost, Impact},
+    review::{AtStake, Code, Cost, Effect, Impact},
     text::{count, printable},
     time::{DAY, HOUR, MINUTE, Seconds},
 };
@@ -19,6 +19,16 @@ pub fn verdict(impact: &Impact, hosts: &[Host], now: Seconds) -> Vec<String> {
     let unjudged = impact.effects.iter().find(|effect| effect.code == Code::Unjudged);
     let sentences = [Some(work), unjudged.map(|it| it.title.clone()), cost.map(|it| it.headline())];
     sentences.into_iter().flatten().map(|sentence| printable(&sentence) + ".").collect()
+}
+
+/// How it can end work, or why that is unknown.
+pub fn cause(impact: &Impact) -> Option<String> {
+    let tells = |effect: &&Effect| match effect.code {
+        Code::Unjudged => false,
+        Code::UnknownPods | Code::UnknownField => true,
+        _ => effect.level == Level::Critical,
+    };
+    Some(printable(&impact.effects.iter().find(tells)?.title) + ".")
 }
 
 /// For a write that passes. A harmless one gets none.

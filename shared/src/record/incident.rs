@@ -173,7 +173,12 @@ fn maker_of(change: &Change) -> String {
     let user = &change.user;
     if change.tool.is_some() || !change.proposals.is_empty() {
         let tool = change.known_tool().map(|tool| format!(", with {tool}")).unwrap_or_default();
-        return format!("{user} did it outside Pooldeck{tool}.");
+        let reason = change
+            .reason
+            .as_ref()
+            .map(|it| format!(" {}.", it.trim_end_matches('.')))
+            .unwrap_or_default();
+        return format!("{user} did it outside Pooldeck{tool}.{reason}");
     }
     let is_told = ![SOMEONE, WITHHELD].contains(&user.as_str());
     let tool = if is_told { format!(", with {user}") } else { String::new() };

@@ -168,7 +168,7 @@ impl Asker {
                 self.kubectl(&here(&["edit", cks::RESOURCE], &pool.name))
             }
             (Some(Remedy::Duplicate), _) => {
-                self.kubectl(&here(&["get", "--output=yaml", cks::RESOURCE], &pool.name))
+                self.kubectl(&here(&["get", "-o", "yaml", cks::RESOURCE], &pool.name))
             }
             (Some(Remedy::Ticket), _) => self.pooldeck(&here(&["why", "--ticket"], &pool.name)),
             (Some(Remedy::Workloads), _) => {
@@ -196,24 +196,9 @@ impl Asker {
         reply.field("State", format!("{}, Ready: {}", row.state, or_unknown(row.ready)));
         reply.fields("Runs", row.workloads.clone().unwrap_or(vec!["<unknown>".into()]));
         reply.fields("Slurm", row.slurm.clone());
-        if let Some(cordon) = cordon {
-            reply.heading("This Node is cordoned");
-            reply.field("Whose", cordon.owner.word_at(Level::Info));
-            reply.fields("Evidence", Some(cordon.reason).filter(|reason| !reason.is_empty()));
-            reply.field("Next", cordon.next);
-            match cordon.owner {
-                Owner::Coreweave => {
-                    reply.field("Command", self.pooldeck(&["why", "--ticket", name]))
-                }
-                _ => reply.field("Page", self.desk.link(&route)),
-            }
-        }
-        if let Some(hold) = &row.hold {
-            reply.heading(format!("This Node is held by {}: {}", hold.by, hold.why));
-            reply.field("Page", self.desk.link(&route));
-        }
         // A pool that is hidden or gone has no findings.
         let pool = self.desk.get(&pool_route(&row.pool, row.namespace.as_deref(), "")).await;
+        let said = reply.lines.len();
         if let Ok(PoolDetail { row: of_pool, findings, .. }) = pool {
             for finding in
                 findings.into_iter().filter(|it| it.nodes.iter().any(|node| node == name))
@@ -221,6 +206,19 @@ impl Asker {
                 self.finding(&mut reply, &Finding { nodes: Vec::new(), ..finding }, &of_pool.pool);
             }
         }
+        // A finding says the same, and knows more.
+        if let Some(cordon) = cordon.filter(|_| reply.lines.len() == said) {
+            reply.heading("This Node is cordoned");
+            reply.field("Whose", cordon.owner.word_at(Level::Info));
+            reply.fields("Evidence", Some(cordon.reason).filter(|reason| !reason.is_empty()));
+            reply.field("Next", cordon.next);
+            let ticket = || self.pooldeck(&["why", "--ticket", name]);
+            reply.fields("Command", (cordon.owner == Owner::Coreweave).then(ticket));
+        }
+        if let Some(hold) = &row.hold {
+            reply.heading(format!("This Node is held by {}: {}", hold.by, hold.why));
+        }
+        reply.heading(format!("To act on it: {}", self.desk.link(&route)));
         Ok(Some(reply))
     }
 
@@ -305,7 +303,7 @@ impl Asker {
             Some(restart) => {
                 reply.heading(restart.title());
                 reply.say(format!("  {} {}", restart.figures(), restart.why));
-                reply.fields("Blocked", restart.blockers.clone());
+                reply.fields("Blockers", restart.blockers.clone());
             }
             None => reply.heading("Whether it can restart is not known"),
         }
@@ -345,7 +343,7 @@ impl Asker {
         reply.say(format!("  {}", run.why));
         reply.field("Team", run.team);
         reply.fields("Made of", run.groups);
-        reply.fields("Blocked", run.blockers);
+        reply.fields("Blockers", run.blockers);
         reply.fields("Evidence", run.message);
         let PoolList { pools, .. } = self.desk.get("/pools").await.map_err(in_words)?;
         for way in ways {
@@ -368,7 +366,13 @@ impl Asker {
         }
         reply.field(
             "Adds",
-            or_unknown(way.hourly.map(|hourly| format!("up to {} an hour", dollars(hourly)))),
+            or_unknown(way.hourly.map(|hourly| {
+                if hourly == 0.0 {
+                    "nothing to the bill".into()
+                } else {
+                    format!("up to {} an hour", dollars(hourly))
+                }
+            })),
         );
         reply.fields(
             "Ends",
@@ -389,7 +393,8 @@ impl Asker {
             }
         };
         let patch = serde_json::json!({ "spec": { field: target } }).to_string();
-        let mut words = vec!["patch", cks::RESOURCE, &pool.name, "--type=merge", "--patch", &patch];
+        let mut words =
+            vec!["patch", cks::RESOURCE, &pool.name, "--type", "merge", "--patch", &patch];
         words.extend(pool.namespace.iter().flat_map(|namespace| ["--namespace", namespace]));
         reply.field("Command", self.kubectl(&words));
     }

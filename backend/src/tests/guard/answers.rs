@@ -62,6 +62,8 @@ async fn only_the_clusters_own_controllers_are_exempt() {
         ("system:serviceaccount:cw-nodepools:controller", true),
         ("system:serviceaccount:argocd:argocd-application-controller", false),
         ("system:serviceaccount:kube-system-2:default", false),
+        ("system:serviceaccount:kube-system:namespace-controller", false),
+        ("system:serviceaccount:kube-system:generic-garbage-collector", false),
         ("system", false),
     ] {
         let response = Write::delete().by(user).ask(&world, &replica).await;
@@ -120,7 +122,7 @@ async fn a_dead_database_stops_no_harmless_write_and_loses_no_user() {
     let replica = guarded(&world, database.location(), "enforce", json!({})).await;
     database.kill();
     let refusal = Write::target(0).refusal(&world, &replica).await;
-    assert!(refusal.contains("train") && refusal.contains("could not be stored"), "{refusal}");
+    assert!(refusal.contains("train") && refusal.contains("No release could be read"), "{refusal}");
     Write::target(3).send(&world, &replica).await;
     database.start();
     crate::tests::until("the history has the user", async || {

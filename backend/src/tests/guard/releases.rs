@@ -3,7 +3,7 @@
 use super::{Response, Write, busy_world, freeze, guarded, route_in};
 use crate::tests::{
     database::TestDatabase,
-    record::memory,
+    record::{PODS, memory},
     replica::Replica,
     world::{POOLS, World},
 };
@@ -29,7 +29,7 @@ async fn a_release_covers_one_user_and_one_spec_and_is_spent_by_the_write(databa
     assert_eq!(release(&shrink, &world, &one).await, route);
     let listed = other.get("/blocked").await["changes"].take();
     assert_eq!((&listed[0]["tries"], &listed[0]["state"]), (&json!(2), &json!("released")));
-    assert_eq!(listed[1], Value::Null);
+    assert_eq!((&listed[0]["fields"], &listed[1]), (&json!(["targetNodes: 4 → 1"]), &Value::Null));
 
     shrink.clone().by("bob").refusal(&world, &other).await;
     Write::target(2).refusal(&world, &other).await;
@@ -61,7 +61,7 @@ async fn a_release_covers_one_user_and_one_spec_and_is_spent_by_the_write(databa
 }
 
 #[tokio::test]
-async fn a_release_ends_with_its_hour_with_a_new_run_and_with_its_pool() {
+async fn a_release_ends_with_its_hour_a_new_run_a_dismissal_and_its_pool() {
     let (world, _) = busy_world().await;
     let replica = guarded(&world, memory(), "enforce", json!({})).await;
     let delete = Write::delete();
@@ -72,11 +72,19 @@ async fn a_release_ends_with_its_hour_with_a_new_run_and_with_its_pool() {
     release(&delete, &world, &replica).await;
     let reviewed = replica.get(&route).await["impact"].take();
     world.pod("late", "p-003", ["Job", "late", "late-uid"]).await;
-    assert!(delete.refusal(&world, &replica).await.contains("does not cover"));
+    assert!(delete.refusal(&world, &replica).await.contains("outgrown its release"));
     assert_eq!(replica.get(&route).await["change"]["state"], "blocked");
     let stale = json!({ "confirm": "p", "reviewed": reviewed });
     assert_eq!(replica.call("POST", &format!("{route}/release"), stale).await.status, 428);
 
+    // What the page calls blocked stays so, though the new run has gone.
+    world.delete(format!("{PODS}/late")).await;
+    delete.refusal(&world, &replica).await;
+
+    release(&delete, &world, &replica).await;
+    assert_eq!(replica.call_as(["olga", ""], "DELETE", &route, Value::Null).await.status, 403);
+    assert_eq!(replica.call("DELETE", &route, Value::Null).await.body["state"], "over");
+    assert_eq!(replica.get("/blocked").await["changes"], json!([]));
     release(&delete, &world, &replica).await;
     let mut namesake = pooldeck_shared::manifest::clean(&world.get(&format!("{POOLS}/p")).await);
     delete.make(&world).await;
@@ -110,5 +118,10 @@ async fn a_release_needs_an_admin_the_name_and_in_a_freeze_a_reason() {
         |line: &Value| line["action"] == "Release a blocked change" && line["outcome"] == "done";
     crate::tests::until("it is logged", async || replica.output.lines().iter().any(is_its_line))
         .await;
+    replica.record(&world).await;
+    assert_eq!(
+        replica.get("/history?outside=true").await["changes"][0]["reason"],
+        "Released by on-call: why"
+    );
     assert_eq!(replica.call("GET", "/blocked/none", Value::Null).await.status, 404);
 }

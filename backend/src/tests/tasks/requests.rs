@@ -44,6 +44,7 @@ fn samples(edit: &Value) -> Vec<Sample> {
         ("POST", "/tasks/{id}/cancel", json!({})),
         ("POST", "/incidents/{id}/acknowledgement", json!({})),
         ("POST", "/blocked/{id}/release", json!({})),
+        ("DELETE", "/blocked/{id}", json!({})),
         (
             "POST",
             "/placement",
@@ -64,7 +65,10 @@ async fn site() -> (Site, String, Vec<Sample>) {
     let document: Value =
         serde_json::from_slice(&to_bytes(response.into_body(), usize::MAX).await.unwrap()).unwrap();
     let mut described = BTreeSet::new();
-    for (path, methods) in document["paths"].as_object().unwrap() {
+    // `tokens.rs` has the writes that are about no cluster.
+    for (path, methods) in
+        document["paths"].as_object().unwrap().iter().filter(|(path, _)| !path.contains("/tokens"))
+    {
         let methods = methods.as_object().unwrap().keys().filter(|method| *method != "get");
         let route = path.trim_start_matches("/api/v1/clusters/{cluster}");
         described.extend(methods.map(|method| format!("{} {route}", method.to_uppercase())));
@@ -108,6 +112,7 @@ async fn every_write_honours_dry_run() {
         "/pools/{name}/proposals",
         "/incidents/{id}/acknowledgement",
         "/blocked/{id}/release",
+        "/blocked/{id}",
     ];
     assert_eq!(refused, pointless);
     let in_query = site.replica.call("DELETE", "/pools/p?confirm=p&dryRun=true", Value::Null).await;

@@ -207,6 +207,8 @@ impl Site {
                 bodies(vec![json!({ "dryRun": true, "undo": true })])
             }
             ("PUT", "/nodes/{name}/aside") => bodies(vec![json!({ "aside": false })]),
+            ("DELETE", "/blocked/{id}") => bodies(vec![json!({ "dryRun": true })]),
+            ("POST", "/api/v1/tokens") | ("DELETE", "/api/v1/tokens/{id}") => queries(&[""]),
             ("DELETE", "/pools/{name}") => bodies(vec![json!({ "uid": uid })]),
             _ => panic!("say here what to send to {method} {route}"),
         }
@@ -347,7 +349,8 @@ async fn whoever_may_list_pods_finds_it_and_the_others_are_told_that_it_is_hidde
         "stream pool",
         "stream pools",
     ];
-    for route in ["/usage", "/incidents", "/events", "/search", "/run", "/waiting", "/waiting/ways"]
+    for route in
+        ["/runs", "/usage", "/incidents", "/events", "/search", "/run", "/waiting", "/waiting/ways"]
     {
         assert!(open.contains(&format!("GET {route}")), "{route} is not among {open:?}");
     }

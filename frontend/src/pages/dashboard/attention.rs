@@ -7,7 +7,11 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    findings::Level, guard::BlockedState, tasks::TaskState, text::count, time::Seconds,
+    findings::Level,
+    guard::BlockedState,
+    tasks::TaskState,
+    text::{count, group_by},
+    time::Seconds,
 };
 use std::cmp::Reverse;
 
@@ -49,9 +53,14 @@ fn items_of(cluster: Cluster, names_cluster: bool) -> Vec<Item> {
         let text = count(more, "more open incident");
         add(Kind::MoreIncidents, cluster.link("/reliability"), "…", text, "");
     }
-    for change in info.blocked.iter().filter(|change| change.state == BlockedState::Blocked) {
-        let (kind, href) = (Kind::Blocked(Reverse(change.at)), cluster.blocked_link(&change.id));
-        add(kind, href, &change.pool, change.title(), "Blocked, ");
+    // One `kubectl diff` can open many, so a pool gets one line.
+    let blocked = info.blocked.iter().filter(|change| change.state == BlockedState::Blocked);
+    for (pool, changes) in group_by(blocked, |change| &change.pool) {
+        let (href, text) = match changes[..] {
+            [only] => (cluster.blocked_link(&only.id), only.title()),
+            _ => (cluster.link("/guard"), format!("{} changes wait for a release", changes.len())),
+        };
+        add(Kind::Blocked(Reverse(changes[0].at)), href, pool, text, "Blocked, ");
     }
     for task in info.tasks.iter().filter(|task| task.state == TaskState::Paused) {
         let pool = task.pools.first().map_or("", String::as_str);

@@ -54,9 +54,14 @@ fn card(cluster: Cluster) -> AnyView {
             <p class="note">{size} {unread} {unpriced}</p>
         }
     };
+    let unguarded = move || {
+        let is_silent = cluster.info.read().guard.as_ref()?.answers == Some(false);
+        is_silent.then(|| view! { <Notice tone=Tone::Warning title="The guard does not answer" /> })
+    };
     let content = move || {
         view! {
             {stale}
+            {unguarded}
             {figures}
         }
     };

@@ -15,7 +15,7 @@ use gloo_net::http::Method;
 use leptos::{prelude::*, task::spawn_local};
 use pooldeck_shared::{
     api::Problem,
-    guard::{BlockedChange, BlockedReview, BlockedState, ReleaseRequest},
+    guard::{BlockedChange, BlockedReview, BlockedState, Dismissal, ReleaseRequest},
     review::Impact,
 };
 
@@ -54,6 +54,21 @@ pub fn BlockedPage(id: String) -> impl IntoView {
     });
     let answer = Memo::new(move |_| answer.get());
     let badge = move || Some(state_badge(answer.get()?.ok()?.change.state));
+    let dismiss = move |()| {
+        let path = form.path.get_value();
+        spawn_local(async move {
+            let answer =
+                api::send::<BlockedChange>(Method::DELETE, &path, &Dismissal::default()).await;
+            form.problem.try_set(answer.err());
+            form.again.notify();
+        });
+    };
+    let dismissal = move || {
+        let review = answer.get()?.ok()?;
+        let is_released = review.change.state == BlockedState::Released;
+        let label = if is_released { "Withdraw the release" } else { "Dismiss" };
+        Some(view! { <Action label run=dismiss denial=review.impact?.denial /> })
+    };
     let content = move || match answer.get() {
         None => Loading().into_any(),
         Some(Err(problem)) => problem_notice(&problem),
@@ -61,10 +76,12 @@ pub fn BlockedPage(id: String) -> impl IntoView {
     };
     view! {
         <PageTitle title="Blocked change">
-            {badge} <div class="buttons">
-                <Action label="Review again" run=move |()| form.again.notify() />
+            {badge}
+            <div class="buttons">
+                {dismissal} <Action label="Review again" run=move |()| form.again.notify() />
             </div>
         </PageTitle>
+        {move || form.problem.get().map(|problem| problem_notice(&problem))}
         {content}
     }
 }
@@ -77,7 +94,7 @@ fn body(cluster: Cluster, review: BlockedReview, form: Form) -> AnyView {
         None => view! {
             <Notice tone=Tone::Info title="There is nothing left to release">
                 <p>
-                    "The pool has been given that spec, or is gone. "
+                    "The pool has been given that spec, or is gone, or an admin has dismissed the change. "
                     {link("", history, "See its history")} "."
                 </p>
             </Notice>
@@ -114,7 +131,7 @@ fn about(change: &BlockedChange) -> AnyView {
     facts(vec![
         ("By", change.user.clone()),
         ("When", calendar::date_and_time(change.at)),
-        ("Sent as", if change.is_dry_run { "A dry run" } else { "A write" }.into()),
+        ("Sent as", if change.is_dry_run { "Dry runs only" } else { "A write" }.into()),
         ("Refused because", change.objection.in_words().into()),
         ("Tries so far", change.tries.to_string()),
     ])
@@ -178,7 +195,6 @@ fn release(change: &BlockedChange, impact: Impact, form: Form) -> AnyView {
             />
             {need.map(|why| view! { <p class="note">{why}</p> })}
             <TextField label=name_label value=form.name />
-            {move || form.problem.get().map(|problem| problem_notice(&problem))}
             <div class="buttons">
                 <Action label="Release" class="danger" run denial />
             </div>

@@ -5,6 +5,7 @@ mod drifting;
 mod editing;
 mod removing;
 mod syncing;
+mod tool_plans;
 
 use pooldeck_shared::repository::{Origin, SourceFile};
 
