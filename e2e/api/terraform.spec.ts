@@ -59,7 +59,7 @@ test("a plan of OpenTofu's is reviewed as its apply then turns out", async ({ cl
   await tofu("apply", "-auto-approve");
   for (const name of ["auto", "left"]) await cluster.patchPool(name, { spec: { targetNodes: 2 } });
   for (const name of ["shrunk", "gone", "replaced", "auto", "left"]) {
-    await expect.poll(async () => (await pools())[name].status.currentNodes).toBe(2);
+    await expect.poll(async () => (await pools())[name].status?.currentNodes).toBe(2);
     for (const node of await cluster.nodes(name))
       await cluster.runPod(node, `on-${node}`, { owner: `in-${name}` });
   }

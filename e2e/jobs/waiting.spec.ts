@@ -39,10 +39,13 @@ test("Capacity answers for a shape and for a pasted Job, and names bad input", a
   page,
 }) => {
   expectedErrors.push(/status of 400.*\/fit/);
-  const [busy] = await cluster.filledPool("p", { targetNodes: 3 });
+  const [busy] = await cluster.filledPool("p", {
+    instanceType: "gd-8xh100ib-i128",
+    targetNodes: 3,
+  });
   await cluster.runPod(busy, "train-0", { owner: "train" });
   await deck.open(page, "/capacity");
-  await expect(row(page, "L40S")).toContainText("2 of 3");
+  await expect(row(page, "H100")).toContainText("2 of 3");
   const answer = page.getByRole("main").getByRole("status").last();
   await page.getByLabel("Nodes", { exact: true }).fill("2");
   await page.getByLabel("Where").selectOption("fabric");

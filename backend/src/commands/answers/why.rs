@@ -27,6 +27,8 @@ const LINES_OF_EVIDENCE: usize = 10;
 #[derive(Clone, Copy)]
 enum Subject<'a> {
     Pool(&'a str, Option<&'a str>),
+    /// As the table has it. Where pools have no namespaces, that is a run's kind and name.
+    PoolIn(&'a str, &'a str),
     Node(&'a str),
     Run,
 }
@@ -73,12 +75,12 @@ impl Asker {
             Some(("pool" | "nodepool", pool)) => vec![Subject::Pool(pool, namespace)],
             Some(("node", node)) => vec![Subject::Node(node)],
             Some((place, pool)) if !place.contains(char::is_uppercase) => {
-                vec![Subject::Pool(pool, Some(place)), Subject::Run]
+                vec![Subject::PoolIn(pool, place), Subject::Run]
             }
             Some(_) => vec![Subject::Run],
             None => vec![Subject::Pool(name, namespace), Subject::Node(name), Subject::Run],
         };
-        if let Subject::Pool(own, _) | Subject::Node(own) = subjects[0] {
+        if let Subject::Pool(own, _) | Subject::PoolIn(own, _) | Subject::Node(own) = subjects[0] {
             self.desk.read(Extent::Around(own)).await;
         }
         // Whoever may not list Nodes can still ask about a run.
@@ -86,6 +88,13 @@ impl Asker {
         for subject in subjects {
             let reply = match subject {
                 Subject::Pool(pool, namespace) => self.why_pool(pool, namespace, as_ticket).await,
+                Subject::PoolIn(pool, place) => {
+                    let own = self.desk.get(&pool_route(pool, Some(place), "")).await;
+                    match own {
+                        Ok(PoolDetail { row, .. }) if row.pool.namespace.is_none() => Ok(None),
+                        _ => self.why_pool(pool, Some(place), as_ticket).await,
+                    }
+                }
                 Subject::Node(node) => self.why_node(node, as_ticket).await,
                 Subject::Run => self.why_run(name, namespace, as_ticket).await,
             };
