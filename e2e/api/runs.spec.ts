@@ -75,7 +75,8 @@ test("64 Pending Pods beside 10 idle Nodes are a run, with its need and who hold
   await kubernetes.patch("Job", "brief", { suspend: true });
 
   const why =
-    "It needs 64 Nodes and 10 are free. Even without other work, only 15 of its Pods would have room. 1 Node is out of service.";
+    "It needs 64 Nodes and 10 are free. " +
+    "Even without other work, only 15 of its Pods would have room. 1 Node is out of service.";
   const run = {
     name: "Job/large in default",
     heldBy: "scheduler",

@@ -2,7 +2,7 @@
 
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { POOLS } from "../support/cluster";
+import { POOLS, pool } from "../support/cluster";
 import { program } from "../support/console";
 import { expect, test } from "../support/fixtures";
 import { file, must, root, run } from "../support/processes";
@@ -125,7 +125,8 @@ test("a plan of OpenTofu's is reviewed as its apply then turns out", async ({ cl
   };
   await expect.poll(lostAPod).toEqual([...new Set(named)].sort());
 
-  const hidden = `variable "team" {\n default = "hush"\n sensitive = true\n}\nresource "terraform_data" "size" { input = 1 }\n`;
+  const hidden = `variable "team" {\n default = "hush"\n sensitive = true\n}
+    resource "terraform_data" "size" { input = 1 }\n`;
   const unknown = module
     .replace('"1"', "terraform_data.size.output")
     .replace("targetNodes = 3", "targetNodes = 3, nodeLabels = { team = var.team }");
@@ -143,7 +144,7 @@ test("a plan of OpenTofu's is reviewed as its apply then turns out", async ({ cl
 
 test("a Pulumi project needs its preview, and its libraries do not", async ({ cluster }) => {
   await cluster.filledPool("p");
-  const source = `new k8s.apiextensions.CustomResource("p", { apiVersion: "compute.coreweave.com/v1alpha1", kind: "NodePool" })`;
+  const source = `new k8s.apiextensions.CustomResource("p", ${JSON.stringify(pool("p"))})`;
   const plan = (files) => run(program, ["plan", writeFiles(files), "--kubeconfig", cluster.admin]);
   const project = {
     "Pulumi.yaml": "{name: fleet, runtime: nodejs}",

@@ -61,7 +61,7 @@ test("the chart renders the same each time, and the same rules as `pooldeck guar
   expect(mountedAt(managed.Deployment, folder).secret.secretName).toBe(spec.secretName);
 });
 
-test("on the chart's permissions Pooldeck makes its own keys, which outlast an upgrade, and uninstalling ends it", async ({
+test("Pooldeck makes its own keys, which outlast an upgrade, and uninstalling ends the guard", async ({
   cluster,
   own,
   releaseIn,

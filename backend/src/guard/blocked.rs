@@ -27,7 +27,8 @@ const LISTED_FOR: Seconds = 7 * DAY;
 const WATCH_LAG: Seconds = 3;
 
 const NOT_AN_ADMIN: &str = "Only an admin can release or dismiss a blocked change.";
-const IS_OVER: &str = "The pool has that spec by now, or is gone, or the change was dismissed. So there is nothing to release.";
+const IS_OVER: &str = "There is nothing to release: the pool has that spec by now, or is gone, or \
+    the change was dismissed.";
 
 fn is_over_in(view: &View, blocked: &Blocked, now: Seconds) -> bool {
     let refusal = &blocked.refusal;

@@ -61,7 +61,9 @@ impl Authorizer {
     pub async fn host(&self, world: &World) -> Replica {
         let authorizer = self.clone();
         world.misbehave(move |request| authorizer.answer(request));
-        let settings = json!({ "rbac": { "prefix": "pd:", "groups": [] }, "namespace": "pooldeck", "guard": { "mode": "enforce" } });
+        let (rbac, guard) =
+            (json!({ "prefix": "pd:", "groups": [] }), json!({ "mode": "enforce" }));
+        let settings = json!({ "rbac": rbac, "namespace": "pooldeck", "guard": guard });
         Replica::start_with(world, Location::Memory { for_want_of_folder: None }, settings).await
     }
 }

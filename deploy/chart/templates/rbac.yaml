@@ -95,7 +95,10 @@ rules:
   # To import the history that an earlier release kept there.
   - {apiGroups: [""], resources: [configmaps], verbs: [list]}
   {{- if include "pooldeck.guard" . }}
-  - {apiGroups: [""], resources: [secrets], resourceNames: [{{ print .Release.Name "-guard" | quote }}], verbs: [get, patch]}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ print .Release.Name "-guard" | quote }}]
+    verbs: [get, patch]
   {{- end }}
   {{- if $settings.oidc }}
   - {apiGroups: [""], resources: [secrets], verbs: [get, list, create, patch, delete]}

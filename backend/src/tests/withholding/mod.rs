@@ -53,7 +53,10 @@ impl Site {
         planter.lose_a_node(&world).await;
         let has_gone = async || replica.get("/pools/p").await.to_string().contains("lost left");
         until("the Node has gone", has_gone).await;
-        let evicting = json!({ "nodeTaints": [{ "key": "out", "effect": "NoExecute" }], "nodeAnnotations": { "note": format!("{HIDDEN}-job-0") } });
+        let evicting = json!({
+            "nodeTaints": [{ "key": "out", "effect": "NoExecute" }],
+            "nodeAnnotations": { "note": format!("{HIDDEN}-job-0") },
+        });
         let blocked = route_in(&Write::of(evicting).refusal(&world, &replica).await);
         let mut site = Self { world, authorizer, replica, task: Value::Null, blocked };
         site.make_history().await;

@@ -86,7 +86,8 @@ pub fn All() -> impl IntoView {
     });
     let list = move |Incidents { incidents, next, .. }| {
         if incidents.is_empty() && before.given().is_none() {
-            let text = "While Pooldeck watched, no Node has failed under a run, and no change from outside has ended one.";
+            let text = "While Pooldeck watched, no Node has failed under a run, and no \
+                        change from outside has ended one.";
             return view! { <p class="note">{text}</p> }.into_any();
         }
         let turn = move |label: &'static str, page: String| {

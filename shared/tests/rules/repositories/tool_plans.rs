@@ -1,7 +1,11 @@
 //! The plans of Terraform and Pulumi. `e2e/api/terraform.spec.ts` has OpenTofu's own. Those of
 //! Pulumi and of `kubectl_manifest` are built from their source code.
 
-use pooldeck_shared::repository::{Origin, Program, SourceFile, Tool, ToolPlan, unplanned_program};
+use pooldeck_shared::{
+    cks::API_VERSION,
+    manifest::write,
+    repository::{Origin, Program, SourceFile, Tool, ToolPlan, unplanned_program},
+};
 use serde_json::{Value, json};
 
 const PULUMIS_UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
@@ -9,12 +13,13 @@ const POOL_TYPE: &str = "kubernetes:compute.coreweave.com/v1alpha1:NodePool";
 
 fn pool(name: &str, target: impl Into<Value>) -> Value {
     let spec = json!({ "instanceType": "b200-8x", "targetNodes": target.into(), "nodeLabels": { "a": "hush" } });
-    json!({ "apiVersion": "compute.coreweave.com/v1alpha1", "kind": "NodePool", "metadata": { "name": name }, "spec": spec })
+    json!({ "apiVersion": API_VERSION, "kind": "NodePool", "metadata": { "name": name }, "spec": spec })
 }
 
 fn terraform(changes: &[(&str, Value)]) -> Value {
-    let change = |(place, (kind, change)): (usize, &(&str, Value))| json!({ "address": format!("module.m.{kind}.r{place}"), "type": kind, "change": change });
-    json!({ "terraform_version": "1.11.5", "resource_changes": Value::from_iter(changes.iter().enumerate().map(change)) })
+    let changes =
+        changes.iter().map(|(kind, it)| json!({ "address": "a", "type": kind, "change": it }));
+    json!({ "terraform_version": "1.11.5", "resource_changes": Value::from_iter(changes) })
 }
 
 fn manifest(
@@ -124,7 +129,8 @@ fn a_masked_or_unknown_value_is_in_no_step_and_no_sentence() {
 
 #[test]
 fn kubectl_manifest_is_read_from_its_parsed_body() {
-    let state = |manifest: Value| json!({ "yaml_body": "secret", "yaml_body_parsed": pooldeck_shared::manifest::write(&manifest) });
+    let state =
+        |manifest: Value| json!({ "yaml_body": "secret", "yaml_body_parsed": write(&manifest) });
     let mut kept = state(pool("p", 2));
     kept["apply_only"] = true.into();
     let secret = state(json!({ "apiVersion": "v1", "kind": "Secret" }));
@@ -138,7 +144,10 @@ fn kubectl_manifest_is_read_from_its_parsed_body() {
         (&["delete"], kept, Value::Null, "~"),
     ] {
         let masks = json!({ "yaml_body": true });
-        let change = json!({ "actions": actions, "before": before, "after": after, "before_sensitive": masks, "after_sensitive": masks });
+        let change = json!({
+            "actions": actions, "before": before, "after": after,
+            "before_sensitive": masks, "after_sensitive": masks,
+        });
         assert_eq!(
             summary(&terraform(&[("kubectl_manifest", change.clone())])),
             expected,
@@ -191,7 +200,8 @@ fn what_is_no_whole_plan_is_refused_and_one_reads_however_it_was_saved() {
     for end in 0..text.trim_end().len() {
         assert!(ToolPlan::read(&text.as_bytes()[..end]).is_none_or(|read| read.is_err()), "{end}");
     }
-    let failed = json!({ "steps": [{ "op": "same", "urn": "urn:pulumi:a" }], "diagnostics": [{ "severity": "error" }] });
+    let failed =
+        json!({ "steps": [], "diagnostics": [{ "urn": "urn:pulumi:a", "severity": "error" }] });
     for (file, cause) in [
         (r#"{"terraform_version": "1", "values": {}}"#, "a state"),
         (r#"{"terraform_version": "1", "planned_values": {}, "errored": true}"#, "failed"),
