@@ -177,6 +177,7 @@ test("an agent finds why a pool is stuck and a run waits, and a person submits i
     ["p", 2],
     ["q", 1],
   ]);
+  expect(deck.audit().map(({ reason }) => reason)).toEqual(cures.map(() => "a & <b>"));
   await page.goto(links[2]);
   await expect(page.getByRole("alert").first()).toContainText("out of date");
 });
@@ -200,7 +201,9 @@ test("through a server a proposal is a pull request, if the token may open one",
     return (await own(agent(["--server", deck.url], { POOLDECK_TOKEN: body.secret }))).call;
   };
   const [reader, proposer] = [await agentThatMay("read"), await agentThatMay("propose")];
-  expect(await reader("propose_change", cure)).toMatch(/may only read.*\/review\?pool=p/s);
+  expect(await reader("propose_change", cure)).toMatch(
+    /\/review\?pool=p.*may only read.*Verdict: /s,
+  );
   const first = await proposer("propose_change", cure);
   expect(first).toContain("A pull request is open");
   expect(await proposer("propose_change", cure)).toContain(

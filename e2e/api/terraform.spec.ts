@@ -73,6 +73,7 @@ test("a plan of OpenTofu's is reviewed as its apply then turns out", async ({ cl
     resource("replaced", "targetNodes = 2") +
     resource("new", "targetNodes = 3");
   writeFiles({ "pools/main.tf": module }, cwd);
+  writeFiles({ "pools/new.yaml": pool("new", { targetNodes: 3 }) }, cwd);
   expect(await pooldeck(["plan", cwd])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("terraform show -json tfplan | pooldeck plan -"),

@@ -41,7 +41,8 @@ impl Address {
             [only] => at(only.namespace.clone()),
             [] => at(Some(actor.cluster.connection.namespace()?)),
             _ => Err(ChangeError::BadInput(format!(
-                "Several namespaces have a pool {name}. Add ?namespace=."
+                "Several namespaces have a pool {name}. Give one as its namespace: {}.",
+                Vec::from_iter(namesakes.iter().flat_map(|it| it.namespace.as_deref())).join(", ")
             ))),
         }
     }

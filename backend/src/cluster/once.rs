@@ -18,8 +18,8 @@ type Listed<T> = Result<Vec<T>, CallError>;
 
 #[derive(Clone, Copy)]
 pub enum Extent<'a> {
-    /// For a review, which reads for itself, and must not take a part of the cluster for the whole.
-    Nothing,
+    /// For a review, which reads the rest for itself, and must not take some Nodes for all.
+    Pools,
     /// The pool or the Node of this name, with all that its pool is judged by. What the view says
     /// of any other pool is wrong.
     Around(&'a str),
@@ -31,7 +31,11 @@ impl Cluster {
     pub async fn read_once(&self, extent: Extent<'_>) {
         let mut store = Store::new(&self.clock);
         match extent {
-            Extent::Nothing => {}
+            Extent::Pools => {
+                let pools;
+                (store.home, pools) = self.read_pools().await;
+                take(&mut store, Feed::Pools, pools, Store::pools);
+            }
             Extent::Around(name) => self.fill(&mut store, Some(name)).await,
             Extent::Everything => self.fill(&mut store, None).await,
         }

@@ -40,7 +40,7 @@ fn ask(
     format: Format,
     question: impl AsyncFnOnce(&Asker) -> Result<Reply>,
 ) -> Result<ExitCode> {
-    let Reply { lines, json, caveats } = super::block_on(async {
+    let Reply { lines, json, caveats, .. } = super::block_on(async {
         question(&Asker::new(Desk::open(target, Purpose::Reading).await?, target)).await
     })?;
     let text = match format {
@@ -50,7 +50,8 @@ fn ask(
     if text.is_empty() {
         eprintln!("None found.");
     }
-    let printed = std::io::stdout().write_all(text.as_bytes());
+    let mut columns = tabwriter::TabWriter::new(std::io::stdout()).padding(3);
+    let printed = columns.write_all(text.as_bytes()).and_then(|()| columns.flush());
     caveats.iter().for_each(|caveat| eprintln!("Warning: {}", printable(caveat)));
     match printed {
         // As after `| head`.

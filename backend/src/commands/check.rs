@@ -13,7 +13,13 @@ use std::{io::Write, process::ExitCode};
 pub fn run(flags: &Check) -> Result<ExitCode> {
     let catalog = Settings::load(flags.settings.as_deref())?.catalog()?;
     let rules = Rules { schema: Schema::documented(), catalog: &catalog };
-    let checked = check(&gather(&flags.paths)?.files, rules);
+    let found = gather(&flags.paths)?;
+    let checked = check(&found.files, rules);
+    if checked.pools == 0
+        && (!found.plans.is_empty() || found.programs.iter().any(|it| !it.is_above))
+    {
+        eprintln!("check reads no Terraform or Pulumi. Give that tool's plan to pooldeck plan.");
+    }
     let mut out = std::io::stdout().lock();
     if flags.format == Format::Json {
         writeln!(out, "{}", serde_json::to_string_pretty(&checked)?)?;

@@ -122,7 +122,7 @@ pub struct Get {
     /// Only the Nodes or the runs of this pool.
     #[arg(long, value_name = "NAME")]
     pub pool: Option<String>,
-    /// The namespace of the pools, where they have one.
+    /// That of the runs, or of the pools where those have one.
     #[arg(short, long, value_name = "NAME")]
     pub namespace: Option<String>,
     #[arg(short = 'o', long, default_value = "text")]

@@ -49,6 +49,13 @@ pub fn gather(paths: &[PathBuf]) -> Result<Gathered> {
                 // Nobody asked for these, so one that cannot be read is no error.
                 let _ = gathered.add(&telling, Origin::Context);
             }
+            for entry in
+                std::fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten()
+            {
+                if let Some(tool) = Tool::of_file(&entry.file_name().to_string_lossy(), || false) {
+                    let _ = gathered.add_program(tool, &folder.join(entry.file_name()), true);
+                }
+            }
         }
     }
     Ok(gathered)
@@ -76,9 +83,7 @@ impl Gathered {
             let is_manifest = has_manifest_name(&name);
             let tool = Tool::of_file(&name, || is_in_pulumi(&entry));
             if let Some(tool) = tool.filter(|_| entry.file_type().is_file()) {
-                let path = entry.path().display().to_string();
-                let text = String::from_utf8_lossy(&bytes_of(&path, open(entry.path())?)?).into();
-                self.programs.push(Program { tool, path, text });
+                self.add_program(tool, entry.path(), false)?;
             }
             if entry.depth() == 0 && !entry.file_type().is_dir() {
                 self.add(entry.path(), Origin::Named)?;
@@ -96,6 +101,13 @@ impl Gathered {
         if path.canonicalize().map_or(true, |real| self.real_paths.insert(real)) {
             self.read(&name, file, origin)?;
         }
+        Ok(())
+    }
+
+    fn add_program(&mut self, tool: Tool, file: &Path, is_above: bool) -> Result<()> {
+        let path = file.display().to_string();
+        let text = String::from_utf8_lossy(&bytes_of(&path, open(file)?)?).into();
+        self.programs.push(Program { tool, path, text, is_above });
         Ok(())
     }
 

@@ -94,7 +94,13 @@ pub async fn plan(desk: &Desk, files: &Files, flags: &Planning) -> Result<Report
         "there is no Node Pool in these files"
     );
 
-    let pairs = pair_up(now, base);
+    let mut pairs = pair_up(now, base);
+    // A tool's plan knows better than the file that the tool reads.
+    let steps = Vec::from_iter(files.plans.iter().flat_map(|plan| &plan.steps));
+    pairs.retain(|pair| {
+        let mut sides = pair.now.iter().chain(&pair.base);
+        !sides.any(|side| steps.iter().any(|step| step.pool == side.name()))
+    });
     let progress = progress_bar(pairs.len());
     let plans = futures::stream::iter(&pairs).map(async |pair| {
         let answer = desk.plan(&sync_of(pair)).await;

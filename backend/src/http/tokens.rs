@@ -13,7 +13,10 @@ use axum::{
     extract::{MatchedPath, Path, Request, State},
     http::StatusCode,
 };
-use pooldeck_shared::api::{MadeToken, Revocation, Token, TokenList, TokenRequest, TokenScope};
+use pooldeck_shared::{
+    api::{MadeToken, Revocation, Token, TokenList, TokenRequest, TokenScope},
+    text::count,
+};
 use std::sync::Arc;
 
 /// These take a body, and write nothing.
@@ -73,7 +76,8 @@ pub async fn make(
 ) -> Result<(StatusCode, Json<MadeToken>)> {
     attempt.note(|note| {
         (note.action, note.object) = (Some(Action::MakeToken), Some(request.name.clone()));
-        note.difference = vec![format!("It may {}, for {} days", request.scope, request.days)];
+        note.difference =
+            vec![format!("It may {}, for {}", request.scope, count(request.days, "day"))];
     });
     if request.dry_run {
         attempt.needs_no_line();

@@ -88,6 +88,10 @@ async fn why_reads_no_other_pools_nodes_and_says_what_it_cannot_see() {
 
     assert!(why("train").await.contains("Job/train in research; JobSet/train in research"));
     assert!(why("jobset/train").await.starts_with("Run JobSet/train in research: on 1 Node"));
+    assert!(why("node p-001").await.starts_with("Node p-001"));
+    let elsewhere = Filter { namespace: Some("other"), ..Filter::default() };
+    let none = asker.list(Kind::Runs, &elsewhere).await.unwrap();
+    assert_eq!((none.lines.len(), &none.json["runs"]), (0, &json!([])));
     for name in ["q", "a,b=c", "pool/p-001", "node/p", "-", "../p"] {
         assert!(why(name).await.starts_with("no pool, Node or run"), "{name}: {}", why(name).await);
     }

@@ -106,7 +106,7 @@ fn secret(MadeToken { token, secret }: MadeToken) -> AnyView {
         <div role="status">
             <Notice
                 tone=Tone::Good
-                title=format!("Copy the token {} now. It is not shown again.", token.name)
+                title=format!("Copy the token “{}” now. It is not shown again.", token.name)
             >
                 <CodeBlock label="Token" text=secret.unwrap_or_default() />
                 <p>
@@ -128,7 +128,7 @@ fn listed(TokenList { tokens, access_hours }: TokenList, page: Page) -> AnyView 
         true => view! { <p>"You have none."</p> }.into_any(),
         false => table(
             "Tokens",
-            &["Name", "May", "Expires", "Last used", "#Revoke"],
+            &["Name", "May", "Lasts", "Use", "Action"],
             tokens.into_iter().map(|token| cells(token, page)),
         ),
     };

@@ -1,13 +1,13 @@
 //! Tables of what there is now.
 
-use super::{Asker, Reply, age, in_words, or_unknown, word};
-use crate::{cluster::Extent, commands::desk::with_query, k8s::path_segment};
+use super::{Asker, Reply, age, in_words, or_unknown, pool_name, pool_route, split, word};
+use crate::{cluster::Extent, commands::desk::with_query};
 use anyhow::{Result, ensure};
 use pooldeck_shared::{
     api::{ClusterInfo, Diagnosis, NodeList, NodeRow, PoolList, PoolRow, RunList, TaskList},
     findings::Level,
     guard::BlockedState,
-    model::Reporting,
+    model::{Reporting, namespace_of},
     record::Incidents,
     tasks::TaskState,
     text::{at_most, count, dollars, matches_words},
@@ -16,6 +16,7 @@ use pooldeck_shared::{
         waiting::WaitingRuns,
     },
 };
+use serde_json::Value;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Kind {
@@ -46,20 +47,23 @@ type Table = (&'static [&'static str], Vec<Vec<String>>);
 impl Asker {
     pub async fn list(&self, kind: Kind, filter: &Filter<'_>) -> Result<Reply> {
         let by_pool = [Kind::Nodes, Kind::Runs].contains(&kind);
-        ensure!(
-            by_pool || filter.pool.is_none(),
-            "--pool is for nodes and runs. Give the name as a word"
-        );
-        let query = [("pool", filter.pool), ("namespace", filter.namespace)];
+        ensure!(by_pool || filter.pool.is_none(), "only nodes and runs can be listed by pool");
+        let is_of_record = [Kind::Incidents, Kind::Tasks].contains(&kind);
+        ensure!(!is_of_record || filter.namespace.is_none(), "these have no namespace");
+        let (pool, namespace) = match filter.pool.map(|pool| split(pool, filter.namespace)) {
+            Some((pool, namespace)) => (Some(pool), namespace),
+            None => (None, filter.namespace),
+        };
+        let query = [("pool", pool), ("namespace", namespace)];
         match kind {
             Kind::Incidents => self.need_record("Incidents")?,
             Kind::Tasks => self.need_record("Tasks")?,
-            _ => self.desk.read(filter.pool.map_or(Extent::Everything, Extent::Around)).await,
+            _ => self.desk.read(pool.map_or(Extent::Everything, Extent::Around)).await,
         }
-        if let Some(pool) = filter.pool {
+        if let Some(pool) = pool {
             // A misspelt name must not look like an empty pool.
-            let route = format!("/pools/{}/diagnosis", path_segment(pool));
-            self.fetch::<Diagnosis>(&with_query(&route, &query[1..])).await.map_err(in_words)?;
+            let route = pool_route(pool, namespace, "/diagnosis");
+            self.fetch::<Diagnosis>(&route).await.map_err(in_words)?;
         }
         let (mut reply, (titles, mut rows)) = match kind {
             Kind::Pools => self.pools(&with_query("/pools", &query)).await,
@@ -69,6 +73,16 @@ impl Asker {
             Kind::Incidents => self.incidents().await,
             Kind::Tasks => self.tasks().await,
         }?;
+        // Without a pool it is the runs' own, as kubectl would take it.
+        if let (Some(namespace), None, Some(runs)) =
+            (namespace, pool, reply.json.get_mut("runs").and_then(Value::as_array_mut))
+        {
+            let is_there = |name: &str| namespace_of(name) == Some(namespace);
+            runs.retain(|run| {
+                run["workload"].as_str().or(run["name"].as_str()).is_some_and(is_there)
+            });
+            rows.retain(|row| is_there(&row[0]));
+        }
         rows.retain(|row| {
             matches_words(filter.words, &Vec::from_iter(row.iter().map(String::as_str)))
         });
@@ -217,7 +231,7 @@ impl Asker {
                 for finding in findings.iter().filter(|finding| finding.level == level) {
                     add(
                         &word(&level),
-                        &pool.name,
+                        &pool_name(&pool.name, &pool.namespace),
                         format!("{} ({})", finding.title, finding.owner.word_at(level)),
                     );
                 }
@@ -247,10 +261,9 @@ impl Asker {
 
 fn pool_cells(row: &PoolRow) -> Vec<String> {
     let PoolRow { pool, usage, .. } = row;
-    let name = pool.namespace.iter().map(|namespace| format!("{namespace}/"));
     let current = (pool.status.reporting == Reporting::Reported).then_some(pool.status.current);
     vec![
-        String::from_iter(name) + &pool.name,
+        pool_name(&pool.name, &pool.namespace),
         row.health.word().into(),
         pool.spec.instance_type.clone(),
         pool.spec.target().to_string(),
@@ -268,7 +281,7 @@ fn node_cells(row: &NodeRow) -> Vec<String> {
     vec![
         row.name.clone(),
         row.status_word().into(),
-        row.pool.clone(),
+        pool_name(&row.pool, &row.namespace),
         row.instance_type.clone(),
         or_unknown(row.gpus_in_use.map(|used| format!("{used}/{}", row.gpus))),
         row.state.clone(),

@@ -1,6 +1,6 @@
 //! Tables of what the record has.
 
-use super::{Asker, Reply, age, in_words};
+use super::{Asker, Reply, age, in_words, pool_name, split};
 use crate::commands::desk::with_query;
 use anyhow::Result;
 use pooldeck_shared::{
@@ -58,6 +58,9 @@ impl Asker {
 
     pub async fn history(&self, [pool, namespace, before]: [Option<&str>; 3]) -> Result<Reply> {
         self.need_record("Past changes")?;
+        let (pool, namespace) = pool
+            .map(|pool| split(pool, namespace))
+            .map_or((None, None), |(pool, it)| (Some(pool), it));
         let query = [
             ("pool", pool),
             ("namespace", namespace),
@@ -79,7 +82,7 @@ impl Asker {
             let reason = change.reason.unwrap_or_default();
             vec![
                 age(Some(change.at)),
-                change.pool,
+                pool_name(&change.pool, &change.namespace),
                 change.user,
                 road.into(),
                 change.action + doubt,

@@ -1,6 +1,6 @@
 //! What the page of a pool, a Node or a run leads with.
 
-use super::{Asker, Reply, age, in_words, or_unknown, word};
+use super::{Asker, Reply, age, in_words, or_unknown, pool_name, pool_route, word};
 use crate::{
     cluster::Extent,
     commands::desk::{Answer, with_query},
@@ -12,6 +12,7 @@ use pooldeck_shared::{
     cks,
     editor::change::{Setting, grow},
     findings::{Finding, Level, Owner, Remedy},
+    fit::Verdict,
     model::{Pool, Reporting, without_kind},
     record::{Found, RunStory},
     text::{at_most, count, dollars, unique},
@@ -40,10 +41,6 @@ fn unless_absent<T>(answer: Answer<T>) -> Result<Option<T>> {
     }
 }
 
-fn pool_route(name: &str, namespace: Option<&str>, rest: &str) -> String {
-    with_query(&format!("/pools/{}{rest}", path_segment(name)), &[("namespace", namespace)])
-}
-
 impl Reply {
     fn field(&mut self, label: &str, text: impl AsRef<str>) {
         self.say(format!("  {:<10}{}", format!("{label}:"), text.as_ref()));
@@ -68,7 +65,13 @@ impl Asker {
     /// A bare name is a pool's before it is a Node's, and a Node's before it is a run's. With
     /// `as_ticket` the reply is a ticket for CoreWeave Support.
     pub async fn why(&self, name: &str, namespace: Option<&str>, as_ticket: bool) -> Result<Reply> {
-        let name = name.trim();
+        // As kubectl has it: `pool NAME`.
+        let name = match name.trim().split_once(' ') {
+            Some((kind @ ("pool" | "nodepool" | "node"), own)) if !own.contains(' ') => {
+                &format!("{kind}/{own}")
+            }
+            _ => name.trim(),
+        };
         let subjects = match name.split_once('/') {
             _ if name.is_empty() => bail!("give the name of a pool, a Node or a run"),
             _ if name.contains(' ') => vec![Subject::Run],
@@ -78,7 +81,15 @@ impl Asker {
                 vec![Subject::PoolIn(pool, place), Subject::Run]
             }
             Some(_) => vec![Subject::Run],
-            None => vec![Subject::Pool(name, namespace), Subject::Node(name), Subject::Run],
+            None => match namespace {
+                Some(place) => vec![
+                    Subject::PoolIn(name, place),
+                    Subject::Run,
+                    Subject::Pool(name, None),
+                    Subject::Node(name),
+                ],
+                None => vec![Subject::Pool(name, None), Subject::Node(name), Subject::Run],
+            },
         };
         if let Subject::Pool(own, _) | Subject::PoolIn(own, _) | Subject::Node(own) = subjects[0] {
             self.desk.read(Extent::Around(own)).await;
@@ -99,7 +110,10 @@ impl Asker {
                 Subject::Run => self.why_run(name, namespace, as_ticket).await,
             };
             match reply {
-                Ok(Some(reply)) => return Ok(reply),
+                Ok(Some(mut reply)) => {
+                    self.note_links(&mut reply);
+                    return Ok(reply);
+                }
                 Ok(None) => {}
                 Err(error) => failure = failure.or(Some(error)),
             }
@@ -130,8 +144,11 @@ impl Asker {
         reply.note_sources(&sources);
         let current = (pool.status.reporting == Reporting::Reported).then_some(pool.status.current);
         let (health, kind) = (row.health.word(), &pool.spec.instance_type);
-        let size = format!("{} of {}", or_unknown(current), count(pool.spec.target(), "Node"));
-        reply.say(format!("Pool {name}: {health}, with {size} of {kind}."));
+        let (nodes, target) = (or_unknown(current.map(|it| count(it, "Node"))), pool.spec.target());
+        let name = pool_name(name, &pool.namespace);
+        reply.say(format!(
+            "Pool {name}: {health}, with {nodes} of {kind}, and a target of {target}."
+        ));
         if findings.is_empty() {
             reply.say(if reply.caveats.is_empty() {
                 "Nothing is wrong with it."
@@ -265,7 +282,12 @@ impl Asker {
                 .map_err(in_words)?;
         let is_meant = |run: &String| {
             let (own, place) = run.rsplit_once(" in ").unwrap_or((run, ""));
-            let forms = [without_kind(run), own, without_kind(own)];
+            let forms = [
+                without_kind(run),
+                own,
+                without_kind(own),
+                &format!("{place}/{}", without_kind(own)),
+            ];
             forms.iter().any(|form| form.eq_ignore_ascii_case(name))
                 && namespace.is_none_or(|it| it == place)
         };
@@ -311,7 +333,8 @@ impl Asker {
         match &story.restart {
             Some(restart) => {
                 reply.heading(restart.title());
-                reply.say(format!("  {} {}", restart.figures(), restart.why));
+                let why = if restart.verdict == Verdict::Yes { "" } else { &restart.why };
+                reply.say(format!("  {} {why}", restart.figures()).trim_end());
                 reply.fields("Blockers", restart.blockers.clone());
             }
             None => reply.heading("Whether it can restart is not known"),

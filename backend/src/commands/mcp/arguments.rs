@@ -49,7 +49,8 @@ impl InPool {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Named {
-    /// A pool, a Node, or a run, such as "Job/train in research" or just "train".
+    /// A pool, a Node, or a run, such as "Job/train in research". A name alone is taken for a
+    /// pool's first.
     pub name: String,
     /// That of the pool or the run, if several have the name.
     pub namespace: Option<String>,

@@ -11,6 +11,8 @@ pub struct Program {
     pub tool: Tool,
     pub path: String,
     pub text: String,
+    /// It was not asked for, and lies in a folder above what was.
+    pub is_above: bool,
 }
 
 impl Tool {
@@ -33,21 +35,34 @@ pub fn unplanned_program(
 ) -> Option<String> {
     let with_pools = Vec::from_iter(files.iter().filter(|file| file.looks_like_a_pool()));
     let has_pools = |program: &&Program| {
-        let has = |word: &str| program.text.contains(word);
-        // As `fileset(path.module, "pools/*.yaml")` does, for files below it.
+        let lines = program.text.lines().map(str::trim_start);
+        let code = String::from_iter(
+            lines.filter(|line| !line.starts_with('#') && !line.starts_with("//")),
+        );
+        let has = |word: &str| code.contains(word);
         let folder = program.path.rsplit_once(['/', '\\']).map_or("", |(folder, _)| folder);
-        let takes_many = has("*.y") && (has("_manifest") || has("ConfigGroup"));
+        // A module's code is often elsewhere, so it may read any file that it is given the folder of.
+        let may_read_any =
+            ["fileset(", "module \"", "_documents\"", "ConfigGroup", "kustomize.Directory"]
+                .into_iter()
+                .any(has);
         let reads = |file: &&SourceFile| {
-            file.path != program.path
-                && (has(file.name()) || (takes_many && file.path.starts_with(folder)))
+            let is_in_reach = match file.folder().last() {
+                Some(own) if program.is_above => {
+                    has(&format!("{own}/")) || has(&format!("/{own}\""))
+                }
+                _ => file.path.starts_with(folder),
+            };
+            file.path != program.path && (has(file.name()) || (may_read_any && is_in_reach))
         };
-        (has(cks::KIND) && program.text.to_lowercase().contains("coreweave"))
-            || with_pools.iter().any(reads)
+        let has_own = has(cks::KIND) && code.to_lowercase().contains("coreweave");
+        (has_own && !program.is_above) || with_pools.iter().any(reads)
     };
     let mut unplanned = programs.iter().filter(|program| !planned.contains(&program.tool));
     let Program { tool, path, .. } = unplanned.find(has_pools)?;
     Some(format!(
-        "{path} defines pools, and only its own tool knows what becomes of them. Run: {}",
+        "{path} has pools, or may read their files, and only its own tool knows what becomes of \
+         them. Run: {}",
         tool.planning()
     ))
 }

@@ -61,7 +61,7 @@ fn resource(urn: &str, steps: &[&Step], found: &mut ToolPlan) -> Option<Resource
         (true, true) if !is_kept => Action::Replace,
         (_, true) => Action::Write,
     };
-    let address = format!("{name} ({})", kind.rsplit(':').next()?);
+    let address = format!("{} {name}", kind.rsplit(':').next()?);
     if kind == HELM_RELEASE && action != Action::Forget {
         found.note_helm_release(&address);
     }

@@ -196,6 +196,9 @@ fn what_is_no_whole_plan_is_refused_and_one_reads_however_it_was_saved() {
     let text = format!("{plan:#}\n").replace('\n', "\r\n");
     let utf16 = Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes));
     assert_eq!(ToolPlan::read(&utf16).unwrap().unwrap().steps, read(&plan).steps);
+    let wrapped =
+        format!("[command]terraform-bin show -json tfplan\n{plan}\n::debug::exitcode: 0\n");
+    assert_eq!(ToolPlan::read(wrapped.as_bytes()).unwrap().unwrap().steps, read(&plan).steps);
     // Wherever it is cut, it never passes for a plan.
     for end in 0..text.trim_end().len() {
         assert!(ToolPlan::read(&text.as_bytes()[..end]).is_none_or(|read| read.is_err()), "{end}");
@@ -223,22 +226,26 @@ fn a_program_needs_a_plan_if_it_has_a_pool_or_reads_one() {
         pool("p", 2).to_string().as_bytes(),
         Origin::Found,
     )];
-    for (text, needs_plan) in [
-        (
-            r#"manifest = { apiVersion = "compute.coreweave.com/v1alpha1", kind = "NodePool" }"#,
-            true,
-        ),
-        (r#"yamldecode(file("pools/train.yaml"))"#, true),
-        (r#"resource "kubectl_manifest" "p" { for_each = fileset(".", "pools/*.yaml") }"#, true),
-        (r#"resource "coreweave_cks_cluster" "c" {}"#, false),
+    // Whether it needs one from the pool's own folder, and from above the folder that was named.
+    for (text, expected) in [
+        (r#"{ apiVersion = "compute.coreweave.com/v1alpha1", kind = "NodePool" }"#, [true, false]),
+        (r#"yamldecode(file("pools/train.yaml"))"#, [true, true]),
+        (r#"for_each = fileset(".", "pools/*.json")"#, [true, true]),
+        (r#"module "p" { dir = "${path.module}/pools" }"#, [true, true]),
+        (r#"module "network" { source = "../network" }"#, [true, false]),
+        ("# The NodePools of compute.coreweave.com are elsewhere.", [false, false]),
+        (r#"resource "coreweave_cks_cluster" "c" {}"#, [false, false]),
     ] {
-        let programs =
-            [Program { tool: Tool::Terraform, path: "infra/main.tf".into(), text: text.into() }];
+        let needs_plan = |is_above, planned| {
+            let (path, text) = ("infra/main.tf".into(), text.into());
+            let programs = [Program { tool: Tool::Terraform, path, text, is_above }];
+            unplanned_program(&programs, &files, &[planned]).is_some()
+        };
         assert_eq!(
-            unplanned_program(&programs, &files, &[Tool::Pulumi]).is_some(),
-            needs_plan,
+            [false, true].map(|is_above| needs_plan(is_above, Tool::Pulumi)),
+            expected,
             "{text}"
         );
-        assert_eq!(unplanned_program(&programs, &files, &[Tool::Terraform]), None);
+        assert!(!needs_plan(false, Tool::Terraform));
     }
 }
