@@ -52,6 +52,8 @@ pub enum Operation {
         nodes: Vec<String>,
         /// Each as `NAMESPACE/NAME`. Without it, all.
         only: Option<Vec<String>>,
+        /// With it, a Pod that has another uid has come since, and is left alone.
+        uids: Option<Vec<String>>,
         /// A hold keeps new Pods off the Nodes, and no cordon.
         by_hold: bool,
     },

@@ -26,7 +26,8 @@ pub fn operation_for(actor: &Actor, task: &Task, step: &Step) -> Result<Operatio
         }
         Step::Mark(mark, nodes) => Operation::Mark { mark, nodes },
         Step::Evict { nodes, only } => {
-            Operation::Evict { nodes, only, by_hold: task.goal().holds() }
+            let (uids, by_hold) = (task.clone().evictable(), task.goal().holds());
+            Operation::Evict { nodes, only, uids, by_hold }
         }
         Step::Cwic { pool, uid, command } => {
             Operation::Cwic { address: Address::of(pool_in(&view, &pool)?.pool()), uid, command }

@@ -13,7 +13,8 @@ use crate::{
 use pooldeck_shared::{
     api::{NodeResult, Obstacle},
     findings::Level,
-    tasks::{Message, Step, Task},
+    review::Code,
+    tasks::{Goal, Message, Step, Task},
     text::at_most,
     time::Seconds,
 };
@@ -59,21 +60,21 @@ impl Tasks {
         step: &Step,
         fence: &Fence,
     ) -> Result<Sent> {
-        let StoredTask { mut task, actor_groups: groups, .. } = stored;
+        let StoredTask { task, actor_groups: groups, .. } = stored;
         let identity = Identity::new(&task.actor, groups);
         let mut actor = self.access.admit(identity, step.cluster().unwrap_or(own.name())).await?;
         actor.mandate = Some(task.mandate());
         let operation = operation_for(&actor, &task, step)?;
         if matches!(step, Step::Evict { .. })
-            && let Review::Eviction { ready, untried, .. } =
+            && let Review::Eviction { is_ready, newcomers, untried, .. } =
                 self.engine.review(&actor, &operation).await?
         {
-            // A budget can forbid it all night, and that is no attempt to put in the journal.
-            if ready.is_empty() {
-                return Ok(Sent::Applied(Applied::Eviction(untried).into()));
+            if untried.found.is_empty() && !newcomers.is_empty() {
+                return Ok(Sent::Newcomers(newcomers));
             }
-            if task.has_evicted_all() {
-                return Ok(Sent::Newcomers(ready));
+            // A budget can forbid it all night, and that is no attempt to put in the journal.
+            if !is_ready {
+                return Ok(Sent::Applied(Applied::Eviction(untried).into()));
             }
         }
         let submission = Submission {
@@ -125,6 +126,15 @@ fn note_result(task: &mut Task, step: &Step, result: &Result<Sent>, now: Seconds
             task.note_doubt(step, error.to_string(), now)
         }
         Err(error) if error.may_pass() => task.note_setback(step, None, error.to_string(), now),
+        // A rollout takes a Node only where its rack has room, so the engine counts what the cluster
+        // does not show: a write that may still land.
+        Err(ChangeError::Unconfirmed { impact, .. })
+            if matches!(task.goal(), Goal::Rollout(_))
+                && impact.effects.iter().any(|effect| effect.code == Code::Rack) =>
+        {
+            let why = "Another Node of the same rack may be about to go out.";
+            task.note_setback(step, None, why.into(), now);
+        }
         Err(error) => task.note_refusal(step, None, refusal(&task.actor, error), now),
     }
 }

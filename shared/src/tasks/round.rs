@@ -195,8 +195,8 @@ impl Task {
         self.note_taken();
     }
 
-    /// It has evicted as many Pods as it found, so any that is there now has come since.
-    pub fn has_evicted_all(&mut self) -> bool {
-        self.work.parts_mut().evictions.is_some_and(|evictions| evictions.left == Some(0))
+    /// The uids of the only Pods that it may evict, once it has begun.
+    pub fn evictable(&mut self) -> Option<Vec<String>> {
+        self.work.parts_mut().evictions?.first_found.clone()
     }
 }

@@ -300,7 +300,7 @@ impl Task {
         }
         let parts = self.work.parts_mut();
         parts.sides.iter_mut().for_each(|side| side.rebase(facts));
-        parts.evictions.into_iter().for_each(|evictions| evictions.left = None);
+        parts.evictions.into_iter().for_each(|evictions| evictions.first_found = None);
         self.actor = user.into();
         (self.stale_since, self.retry) = (None, None);
         self.state = TaskState::Running;

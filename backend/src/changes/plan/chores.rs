@@ -61,6 +61,7 @@ impl Planner<'_> {
         &self,
         nodes: &[String],
         only: Option<&[String]>,
+        uids: Option<&[String]>,
         by_hold: bool,
     ) -> Result<Plan> {
         let cluster = &self.actor.cluster;
@@ -71,9 +72,12 @@ impl Planner<'_> {
         pods.retain(|it| only.is_none_or(|only| only.contains(&it.tenant.pod.path())));
         let is_hidden =
             |pod: &Evictee| !self.actor.visibility.pods.covers(Some(&pod.tenant.pod.namespace));
+        let is_new =
+            |pod: &mut Evictee| pod.is_due() && uids.is_some_and(|it| !it.contains(&pod.uid));
+        let newcomers = Vec::from_iter(pods.extract_if(.., is_new));
         let due: Vec<Evictee> = pods.iter().filter(|pod| pod.is_due()).cloned().collect();
         // The API server's own refusal would name the Pod.
-        if due.iter().any(is_hidden) {
+        if due.iter().chain(&newcomers).any(is_hidden) {
             let why = "Pods that you may not list run there, so you cannot evict them. Have the \
                        task wait for them instead.";
             return Err(AuthError::Forbidden(self.actor.advised(why)).into());
@@ -91,12 +95,16 @@ impl Planner<'_> {
         };
         let harmed_pools =
             targets_of(&due).into_iter().filter_map(|it| Some(it.pool?.name)).collect();
-        let found = due.len();
+        let found = due.iter().map(|pod| pod.uid.clone()).collect();
         let (mut ready, holdup) = self.try_evicting(due).await?;
         let untried = Evicted { found, evicted: 0, holdup };
         ready.truncate(MOST_AT_ONCE);
-        let write =
-            PlannedWrite::Evict(EvictionPlan { targets: targets_of(&ready), ready, untried });
+        let write = PlannedWrite::Evict(EvictionPlan {
+            targets: targets_of(&ready),
+            ready,
+            newcomers,
+            untried,
+        });
         Ok(Plan { impact, word: confirm_word(nodes), harmed_pools, obstacle: None, write })
     }
 

@@ -50,7 +50,7 @@ pub enum Review {
     Impact(Impact),
     Nodes(NodeActionAnswer),
     Cwic(CwicAnswer),
-    Eviction { impact: Impact, ready: Vec<String>, untried: Evicted },
+    Eviction { impact: Impact, is_ready: bool, newcomers: Vec<String>, untried: Evicted },
 }
 
 impl Review {
@@ -93,9 +93,14 @@ impl Plan {
             PlannedWrite::Delete { .. } | PlannedWrite::SetAside { .. } => {
                 Review::Impact(self.impact)
             }
-            PlannedWrite::Evict(EvictionPlan { ready, untried, .. }) => {
-                let ready = ready.iter().map(|it| it.tenant.pod.describe()).collect();
-                Review::Eviction { impact: self.impact, ready, untried }
+            PlannedWrite::Evict(EvictionPlan { ready, newcomers, untried, .. }) => {
+                let newcomers = newcomers.iter().map(|it| it.tenant.pod.describe()).collect();
+                Review::Eviction {
+                    impact: self.impact,
+                    is_ready: !ready.is_empty(),
+                    newcomers,
+                    untried,
+                }
             }
             PlannedWrite::Mark { ref targets, .. } => Review::Nodes(self.answer(targets)),
             PlannedWrite::Nodes(ref nodes) => Review::Nodes(self.answer(&nodes.targets)),
@@ -157,6 +162,8 @@ pub struct EvictionPlan {
     pub targets: Vec<Target>,
     /// Those that the API server would evict now.
     pub ready: Vec<Evictee>,
+    /// Those that have come since the task began to evict.
+    pub newcomers: Vec<Evictee>,
     /// How things stand before any is evicted.
     pub untried: Evicted,
 }

@@ -41,8 +41,8 @@ impl Planner<'_> {
                 self.node_action(*action, nodes, message).await
             }
             Operation::Cwic { address, uid, command } => self.cwic(address, uid, command).await,
-            Operation::Evict { nodes, only, by_hold } => {
-                self.eviction(nodes, only.as_deref(), *by_hold).await
+            Operation::Evict { nodes, only, uids, by_hold } => {
+                self.eviction(nodes, only.as_deref(), uids.as_deref(), *by_hold).await
             }
             Operation::Mark { mark, nodes } => self.marking(mark, nodes).await,
             Operation::SetAside { node, aside } => self.setting_aside(node, *aside),

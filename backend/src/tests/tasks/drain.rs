@@ -116,8 +116,8 @@ async fn a_budget_is_shown_and_waited_for_and_a_run_that_was_not_reviewed_pauses
 
     site.cks.world.pod("other-0", "p-000", ["Job", "other", "other-uid"]).await;
     allow_disruptions(&site, 1).await;
-    assert!(site.until(&id, "paused", "more harm").await.contains("other"));
-    assert_eq!(site.cks.pods().await, ["other-0", "train-0"]);
+    assert!(site.until(&id, "paused", "evicts no more").await.contains("other"));
+    assert_eq!(site.cks.pods().await, ["other-0"]);
     assert_eq!(site.post(&format!("/tasks/{id}/resume"), json!({})).await.status, 428);
     site.steer(&id, "resume", json!({ "confirm": "p-000" })).await;
     site.until(&id, "done", "").await;

@@ -66,3 +66,28 @@ async fn a_pod_that_is_stuck_terminating_is_named_as_overdue() {
     site.wait(5 * MINUTE).await;
     assert!(site.until(&id, "waiting", "overdue by").await.contains("research/train-0"));
 }
+
+#[tokio::test]
+async fn a_replacement_does_not_use_up_the_turn_of_a_pod_that_a_budget_holds() {
+    let mut site = Site::new(1).await;
+    let replica = |name| {
+        let mut pod = pod(name, Some("p-000"), ["Deployment", "serve", "serve"]);
+        pod["spec"]["tolerations"] = json!([{ "operator": "Exists" }]);
+        pod
+    };
+    site.run_job(0).await;
+    site.cks.world.start(replica("first")).await;
+    let refusal = "This pod has more than one PodDisruptionBudget.";
+    site.cks.world.misbehave(move |it| {
+        it.uri().path().ends_with("train-0/eviction").then_some(Fault::Refuse(500, refusal))
+    });
+    let id = site.start(evicting(&site)).await;
+    while site.cks.pods().await.len() > 1 {
+        site.rounds(1).await;
+    }
+    site.cks.world.start(replica("second")).await;
+    site.wait(MINUTE).await;
+    site.cks.world.heal();
+    site.until(&id, "paused", "it evicts no more").await;
+    assert_eq!(site.cks.pods().await, ["second"]);
+}

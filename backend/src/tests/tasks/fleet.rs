@@ -90,7 +90,7 @@ async fn no_job_ends_no_limit_is_passed_and_no_node_is_rebooted_twice(database: 
     site.cks.annotate(&failing, "fail-reboot").await;
     site.cks.stage_driver("595").await;
     let mut witness = Witness {
-        dice: fastrand::Rng::with_seed(u64::from(database.is_postgres)),
+        dice: fastrand::Rng::with_seed(if database.is_postgres { 4 } else { 6 }),
         at_once: size / 12,
         jobs: BTreeMap::new(),
         started: 0,
