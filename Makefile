@@ -19,6 +19,7 @@ check:
 
 test-long: test-browsers
 	$(ENV) POOLDECK_CASES=20000 cargo test --locked -p pooldeck-sandbox
+	$(ENV) POOLDECK_SEEDS=3000 cargo test --locked attempts::simulation -- --nocapture
 	$(ENV) POOLDECK_NODES=400 cargo test --locked tasks::fleet -- --nocapture
 	$(ENV) POOLDECK_TASKS=10000 cargo test --locked tasks::simulation -- --nocapture
 	$(ENV) POOLDECK_FAULTS=600 cargo test --locked record::trace -- --nocapture

@@ -74,6 +74,22 @@ export const TOUR = [
   ["capacity", "/capacity?type=gb200-4x&nodes=16&within=rack", "One rack[^]*does not fit now"],
   ["map-racks", "/nodes?view=map&group=rack", "1 tray missing"],
   ["story", "/workloads/run?name=JobSet/atlas-70b in pretraining", "GPUFallenOffBus"],
+  [
+    "bad-node",
+    "/workloads/run?name=Job/ablation-17 in pretraining",
+    "is likely to blame[^]*Uptime",
+  ],
+  [
+    "bad-program",
+    "/workloads/run?name=Job/sweep-lr in research",
+    "fails wherever it runs[^]*Uptime",
+  ],
+  [
+    "suspect",
+    "/workloads/run?name=Job/ablation-17 in pretraining",
+    "likely to be killing runs[^]*The runs that failed on it",
+    follow(/^Open g/),
+  ],
   ["usage", "/usage", "Show as a table[^]*Not allocated: stranded"],
   ["usage-by-pool", "/usage?range=7d&by=pool", "Of which"],
   ["pool-usage", "/pools/h100-training/usage?range=30d", "Show as a table"],

@@ -5,7 +5,7 @@ use crate::k8s::Call;
 use pooldeck_shared::{
     api::{Source, TroubleKind},
     cks,
-    model::{Measured, SlurmJob},
+    model::{Measured, Reputations, SlurmJob},
     record::{Diff, Event, Snapshot},
     time::Seconds,
 };
@@ -65,6 +65,15 @@ impl Cluster {
             store.dirty.everything |= differs;
             differs
         });
+    }
+
+    /// After `set_measured`, if Prometheus left nothing out.
+    pub fn record_slurm_jobs(&self) {
+        self.store.lock().diff_slurm_jobs();
+    }
+
+    pub fn set_reputations(&self, reputations: Reputations) {
+        self.update(|store| store.set_reputations(reputations));
     }
 
     pub fn pending_slurm_jobs(&self) -> Vec<SlurmJob> {

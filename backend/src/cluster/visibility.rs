@@ -255,6 +255,7 @@ impl Visibility {
         let show = |host: &Host| Host {
             node: self.node(host.node.clone()),
             pods: host.pods.iter().map(|pod| self.pod(pod)).collect(),
+            suspicion: host.suspicion.clone(),
             ..*host
         };
         if self.nodes { hosts.shown(last, show) } else { Hosts::default() }

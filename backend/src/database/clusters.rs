@@ -5,7 +5,7 @@ use crate::cluster::Cluster;
 use sqlx::AssertSqlSafe;
 
 /// `leaders` is last, since it tells whether a cluster has a record.
-const TABLES_OF_THE_RECORD: [&str; 13] = [
+const TABLES_OF_THE_RECORD: [&str; 14] = [
     "watched",
     "rates",
     "sheets",
@@ -14,6 +14,7 @@ const TABLES_OF_THE_RECORD: [&str; 13] = [
     "outages",
     "outage_runs",
     "runs",
+    "attempts",
     "outside_changes",
     "harms",
     "admissions",

@@ -48,6 +48,7 @@ pub(super) async fn store(
     });
     OUTAGE_RUNS.put(connection, cluster, links.collect()).await?;
     RUNS.put(connection, cluster, batch.runs.values().map(run_row).collect()).await?;
+    super::attempts::store(connection, cluster, batch.attempts.values()).await?;
     for change in batch.changes.values() {
         super::outside::store(connection, cluster, change).await?;
     }
@@ -129,7 +130,7 @@ impl Outages<'_> {
 }
 
 /// For `LIKE … ESCAPE '!'`, on text in lower case.
-fn containing(text: &str) -> String {
+pub(super) fn containing(text: &str) -> String {
     let text = storable(&text.to_lowercase());
     format!("%{}%", text.replace('!', "!!").replace('%', "!%").replace('_', "!_"))
 }

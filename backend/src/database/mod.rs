@@ -4,6 +4,7 @@
 //! nothing above has to wait for it to be well.
 
 mod admissions;
+mod attempts;
 mod backup;
 mod blocked;
 mod closing;

@@ -8,7 +8,7 @@ use sqlx::{AnyPool, AssertSqlSafe};
 const ROWS_AT_ONCE: usize = 200;
 /// Each is a table, its key, and which of its rows go. `watched` is first, so that a day which is
 /// half gone reads as a gap.
-const EXPIRED: [(&str, &str, &str); 11] = [
+const EXPIRED: [(&str, &str, &str); 12] = [
     ("watched", "cluster, began", "ended <= $2"),
     ("sheets", "cluster, seconds, part, began", "seconds IN (300, 3600, 86400) AND began < $2"),
     ("happenings", "cluster, id", "id < SUBSTR(CAST($2 + 10000000000 AS TEXT), 2)"),
@@ -19,6 +19,7 @@ const EXPIRED: [(&str, &str, &str); 11] = [
     ),
     ("outages", "cluster, id", "ended < $2"),
     ("runs", "cluster, name", "ended < $2"),
+    ("attempts", "cluster, run, began, number", "ended < $2"),
     ("harms", "cluster, id", "at < $2"),
     ("admissions", "cluster, id", "at < $2"),
     ("blocked", "cluster, id", "at < $2"),

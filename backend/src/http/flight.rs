@@ -21,6 +21,7 @@ use utoipa::IntoParams;
 
 const USUAL_PAGE: usize = 50;
 const LARGEST_PAGE: usize = 200;
+const MOST_BESIDE: usize = 5;
 const LONGEST_SEARCH: usize = 300;
 
 #[derive(Deserialize, IntoParams)]
@@ -143,19 +144,34 @@ pub struct NamedRun {
     name: String,
 }
 
-/// What a run lost, which of its Nodes are at risk, and whether it could restart now.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Beside {
+    /// Up to five parts of names, with commas. The attempts of the runs in its namespace that have
+    /// one of them are set beside its own.
+    #[serde(default)]
+    with: String,
+}
+
+/// A run's attempts and suspects, what it lost, which of its Nodes are at risk, and whether it could restart now.
 #[utoipa::path(
     get,
     path = "/api/v1/clusters/{cluster}/run",
-    params(InCluster, NamedRun),
+    params(InCluster, NamedRun, Beside),
     responses((status = 200, body = RunStory)),
 )]
 pub async fn run(
     State(app): State<Arc<App>>,
     actor: Actor,
     Params(NamedRun { name }): Params<NamedRun>,
+    Params(Beside { with }): Params<Beside>,
 ) -> Result<Json<RunStory>> {
-    Ok(Json(app.record.run(&actor, &name).await?))
+    let with = Vec::from_iter(with.split(',').map(str::trim).filter(|text| !text.is_empty()));
+    if with.len() > MOST_BESIDE {
+        let why = format!("with takes {MOST_BESIDE} names at most. Give a part that they share.");
+        return Err(Failure::BadRequest(why));
+    }
+    Ok(Json(app.record.run(&actor, &name, &with).await?))
 }
 
 /// Failures by reason, pool and rack, and what they cost.

@@ -95,6 +95,7 @@ fn api() -> (Router<Arc<App>>, utoipa::openapi::OpenApi) {
         .routes(routes!(nodes::list))
         .routes(routes!(nodes::runs))
         .routes(routes!(nodes::detail))
+        .routes(routes!(nodes::attempts))
         .routes(routes!(nodes::ticket))
         .routes(routes!(changes::act))
         .routes(routes!(changes::set_aside))

@@ -1,17 +1,24 @@
 //! The routes that read Nodes.
 
 use super::{
+    App,
     extract::{InCluster, Named, Params, loaded},
     failure::{Failure, Result},
     topics::{NodeFilter, list_response, node_detail},
     usage::OfPool,
 };
 use crate::auth::Actor;
-use axum::{Json, extract::Path, response::Response};
+use axum::{
+    Json,
+    extract::{Path, State},
+    response::Response,
+};
 use pooldeck_shared::{
     api::{Document, Footprint, NodeDetail, NodeList, RunList, ticket::Ticket},
     model::Pool,
+    record::NodeAttempts,
 };
+use std::sync::Arc;
 
 /// Every Node.
 #[utoipa::path(
@@ -58,6 +65,25 @@ pub async fn detail(actor: Actor, Path(Named { name }): Path<Named>) -> Result<J
         .ok_or(Failure::NotFound(format!("There is no Node {name}.")))
 }
 
+/// Whether runs fail on this Node, with their attempts as evidence. It may be gone.
+#[utoipa::path(
+    get,
+    path = "/api/v1/clusters/{cluster}/nodes/{name}/attempts",
+    operation_id = "node_attempts",
+    params(InCluster, Named),
+    responses((status = 200, body = NodeAttempts)),
+)]
+pub async fn attempts(
+    State(app): State<Arc<App>>,
+    actor: Actor,
+    Path(Named { name }): Path<Named>,
+) -> Result<Json<NodeAttempts>> {
+    if !actor.visibility.nodes {
+        return Err(Failure::Forbidden(actor.advised("You may not list Nodes in this cluster.")));
+    }
+    Ok(Json(app.record.node_attempts(&actor, &name).await))
+}
+
 /// Markdown for a Support ticket about this Node.
 #[utoipa::path(
     get,
@@ -66,13 +92,18 @@ pub async fn detail(actor: Actor, Path(Named { name }): Path<Named>) -> Result<J
     params(InCluster, Named),
     responses((status = 200, body = Document)),
 )]
-pub async fn ticket(actor: Actor, Path(Named { name }): Path<Named>) -> Result<Json<Document>> {
+pub async fn ticket(
+    State(app): State<Arc<App>>,
+    actor: Actor,
+    Path(Named { name }): Path<Named>,
+) -> Result<Json<Document>> {
     let view = loaded(&actor, |sources| sources.nodes.clone()).await?;
     let Some((host, Some(pool))) = view.host(&name) else {
         return Err(Failure::NotFound(format!("No pool that you may see has a Node {name}.")));
     };
+    let past = app.record.node_attempts(&actor, &name).await;
     let zone = actor.cluster.connection.zone();
     let ticket = Ticket::new(actor.cluster.name(), zone.as_deref(), view.scene_of(pool));
     let events = actor.cluster.node_events(&name, &actor.visibility);
-    Ok(Json(Document { text: ticket.for_node(host, &events) }))
+    Ok(Json(Document { text: ticket.for_node(host, &events, &past) }))
 }

@@ -3,7 +3,10 @@
 use super::{Prometheus, Reading, Result, Series};
 use crate::k8s::Connection;
 use pooldeck_shared::{
-    cks::{CONTROL_PLANE_POOL, VERIFICATION_SUFFIX, unconfirmed::SLURM_PENDING},
+    cks::{
+        CONTROL_PLANE_POOL, VERIFICATION_SUFFIX,
+        unconfirmed::{SLURM_ENDED, SLURM_PENDING},
+    },
     model::{Activity, GpuGroup, Measured, MeasuredNode, SlurmJob},
     record::ledger::{BilledPoint, Period},
     time::{MINUTE, Seconds},
@@ -153,6 +156,15 @@ impl Measurement<'_> {
         jobs.sort_by(|a, b| (a.id.len(), &a.id).cmp(&(b.id.len(), &b.id)));
         Ok(jobs)
     }
+
+    async fn ended_slurm_jobs(&mut self) -> Result<HashMap<String, String>> {
+        let ended =
+            format!("slurm_job_state{{{},state=~{}}} > 0", self.selector, quoted(SLURM_ENDED));
+        let ended =
+            self.query(&format!("max by (slurm_cluster, id, name, state) ({ended})")).await?;
+        let job = |it: &Series| SlurmJob::new(it.label("id"), it.label("name"), "", 0);
+        Ok(ended.iter().map(|it| (job(it).run(), it.label("state").into())).collect())
+    }
 }
 
 impl Prometheus {
@@ -173,6 +185,7 @@ impl Prometheus {
             nodes: measurement.nodes().await?,
             slurm_jobs: measurement.slurm_jobs(now).await?,
             pending_slurm_jobs: measurement.pending_slurm_jobs().await?,
+            ended_slurm_jobs: measurement.ended_slurm_jobs().await?,
         };
         Ok(Reading { value: measured, is_partial: measurement.is_partial })
     }

@@ -45,6 +45,7 @@ impl MetricsSource {
             Self::Simulated => {
                 let _ = views.wait_for(|view| view.pods_known()).await;
                 cluster.set_measured(simulated::measured(&cluster.view()));
+                cluster.record_slurm_jobs();
                 Some(SIMULATED_INTERVAL)
             }
             Self::Prometheus { client, trouble } => {
@@ -109,6 +110,7 @@ async fn measure(client: &Prometheus, cluster: &Cluster) -> Option<Notice> {
             if is_partial {
                 return Some(Notice::new("Measured GPU use may be incomplete", PARTIAL));
             }
+            cluster.record_slurm_jobs();
             (has_gpus && !is_measured).then(|| {
                 let why = format!(
                     "Prometheus has no DCGM_FI_DEV_GPU_UTIL for these Nodes in the cluster \

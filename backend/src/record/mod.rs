@@ -6,6 +6,7 @@ mod import;
 mod meter;
 mod metrics_source;
 mod open_incidents;
+mod recent_attempts;
 mod recorder;
 mod simulated;
 mod stories;
@@ -29,12 +30,14 @@ use open_incidents::{OpenIncidents, SeenIncidents};
 use parking_lot::Mutex;
 use pooldeck_shared::{
     api::Notice,
+    model::Reputations,
     record::{
         Outage, Timeline,
         ledger::{Line, Table},
     },
     time::Seconds,
 };
+use recent_attempts::RecentAttempts;
 use recorder::Recorder;
 use std::{sync::Arc, time::Duration};
 use tokio::sync::Semaphore;
@@ -78,10 +81,21 @@ struct Post {
     import: Import,
     open: Mutex<Arc<OpenIncidents>>,
     losses_read_at: Mutex<Seconds>,
+    /// It is locked while it is renewed.
+    attempts: tokio::sync::Mutex<Arc<RecentAttempts>>,
+    reputations: Mutex<Reputations>,
     /// The recorder's.
     notice: Mutex<Option<Notice>>,
     /// What each pool holds now, while this process leads.
     rates: Mutex<Vec<Arc<[Line]>>>,
+}
+
+impl Post {
+    fn amend_reputations(&self, change: impl FnOnce(&mut Reputations)) {
+        let mut reputations = self.reputations.lock();
+        change(&mut reputations);
+        self.cluster.set_reputations(reputations.clone());
+    }
 }
 
 impl Record {
@@ -100,6 +114,8 @@ impl Record {
             recorder: Recorder::new(&cluster, database, settings, clock).into(),
             open: Mutex::default(),
             losses_read_at: Mutex::default(),
+            attempts: Default::default(),
+            reputations: Mutex::default(),
             notice: Mutex::default(),
             rates: Mutex::default(),
             cluster,
@@ -171,7 +187,20 @@ impl Record {
         }
     }
 
-    /// So that every replica shows the same lost Nodes, also after a restart.
+    /// While the database is down, it gives those that were last read.
+    async fn recent_attempts(&self, post: &Post) -> Arc<RecentAttempts> {
+        let mut recent = post.attempts.lock().await;
+        let cluster_id = self.database.cluster_id(&post.cluster).await;
+        if let Ok(Some(next)) = recent.next(&self.database, cluster_id, post.cluster.now()).await {
+            let suspicions = next.leads.iter().filter_map(|lead| lead.suspicion());
+            let suspicions = suspicions.map(|it| (it.part.clone(), it.into())).collect();
+            post.amend_reputations(|reputations| reputations.suspicions = suspicions);
+            *recent = next.into();
+        }
+        recent.clone()
+    }
+
+    /// So that every replica shows the same lost Nodes and suspects, also after a restart.
     async fn refresh_losses(&self, post: &Post) {
         let now = post.cluster.now();
         let is_due = (now - *post.losses_read_at.lock()).abs() >= READ_LOSSES_EVERY;
@@ -179,10 +208,16 @@ impl Record {
             return;
         }
         let cluster_id = self.database.cluster_id(&post.cluster).await;
-        let recent = Outages::MissedSince(now - Timeline::RECENT);
+        let recent = Outages::MissedSince(now - Reputations::SHAKY_FOR);
         if let Ok(outages) = self.database.outages(&cluster_id, recent).await {
             *post.losses_read_at.lock() = now;
-            post.cluster.set_losses(outages.into_iter().filter_map(Outage::into_loss).collect());
+            let back = |it: &Outage| Some((it.node.as_str().into(), it.return_time()?));
+            let returns = outages.iter().rev().filter_map(back).collect();
+            post.amend_reputations(|reputations| reputations.returns = returns);
+            let is_missed = |it: &Outage| it.ended.is_none_or(|at| at >= now - Timeline::RECENT);
+            let losses = outages.into_iter().filter(is_missed).filter_map(Outage::into_loss);
+            post.cluster.set_losses(losses.collect());
+            self.recent_attempts(post).await;
         }
     }
 

@@ -335,6 +335,8 @@ impl Recording {
         }
         // After a sleep the watches look live for a while, and have yet to find what they missed.
         self.tracker.settle(settled, now - self.woke_at > WAKING);
+        let hourly = |key: &str| view.context.prices.hourly(view.pools.get(key)?.pool());
+        self.tracker.count_attempts(settled, hourly);
     }
 
     /// `false` if another process leads by now.

@@ -1,20 +1,21 @@
 //! Reads the flight recorder, for one reader: incidents, events, a run's story, and reliability.
 
-use super::{Record, RecordError, Result};
+use super::{RecentAttempts, Record, RecordError, Result};
 use crate::{
     auth::Actor,
     database::{Harms, Outages},
 };
 use pooldeck_shared::{
     api::ticket::ticket_for_run,
+    model::namespace_of,
     record::{
-        Acknowledged, Acknowledgement, Event, Events, Fleet, Found, FoundNode, HarmfulChange,
-        Incident, Incidents, Outage, Reader, Reliability, RunRecord, RunStory,
+        Acknowledged, Acknowledgement, Attempt, Event, Events, Fleet, Found, FoundNode,
+        HarmfulChange, Incident, Incidents, NodeAttempts, Outage, Reader, Reliability, RunRecord,
+        RunStory, Stalls, Weighed,
         ledger::{By, Period},
     },
-    time::DAY,
 };
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
 
 const MOST_FOUND: usize = 10;
 
@@ -121,19 +122,48 @@ impl Record {
         Ok(found)
     }
 
-    pub async fn run(&self, actor: &Actor, name: &str) -> Result<RunStory> {
+    async fn recent_attempts_for(&self, actor: &Actor) -> Arc<RecentAttempts> {
+        match self.post_of(&actor.cluster) {
+            Some(post) => self.recent_attempts(post).await,
+            None => Arc::default(),
+        }
+    }
+
+    /// Oldest first, and one more than a story shows if there are that many.
+    async fn attempts(&self, cluster: &str, name: &str, with: &[&str]) -> Result<Vec<Attempt>> {
+        let (most, namespace) =
+            (RunStory::MOST_ATTEMPTS + 1, namespace_of(name).unwrap_or_default());
+        let mut all =
+            self.database.attempts_of(cluster, name, most).await.map_err(self.failure())?;
+        for text in with {
+            let alike = self.database.attempts_like(cluster, text, namespace, most).await;
+            all.extend(alike.map_err(self.failure())?);
+        }
+        all.retain(|attempt| namespace_of(&attempt.run) == Some(namespace));
+        all.sort_by(|a, b| a.key().cmp(&b.key()));
+        all.dedup_by(|a, b| a.key() == b.key());
+        Ok(all)
+    }
+
+    pub async fn node_attempts(&self, actor: &Actor, node: &str) -> NodeAttempts {
+        let (recent, now) = (self.recent_attempts_for(actor).await, actor.cluster.now());
+        NodeAttempts::of(node, &recent.attempts(), &recent.leads, &actor.visibility, now)
+    }
+
+    /// `with` are parts of the names of other runs in its namespace, whose attempts join its own.
+    pub async fn run(&self, actor: &Actor, name: &str, with: &[&str]) -> Result<RunStory> {
         let unknown = || RecordError::NotFound("No run that you may list has that name.".into());
         if !actor.visibility.sees_run(name) {
             return Err(unknown());
         }
-        let now = self.clock.now();
+        let now = actor.cluster.now();
         let cluster = self.cluster_id(actor).await;
         let recorded = self.database.run(&cluster, name).await.map_err(self.failure())?;
         let recorded = recorded.and_then(|run| run.seen_by(&actor.visibility));
         let is_recorded = recorded.is_some();
         let losses = self.shown_outages(actor, Outages::OfRun(name)).await?;
-        let last_month = Outages::Overlapping(Period::new(now - 30 * DAY, now + 1));
-        let recent = self.shown_outages(actor, last_month).await?;
+        let attempts = self.attempts(&cluster, name, with).await?;
+        let recent = self.recent_attempts_for(actor).await;
 
         let mut story = RunStory::new(recorded.unwrap_or(RunRecord::new(name, now)), losses);
         let (view, waiting) = (actor.view(), actor.waiting_run(name));
@@ -141,17 +171,19 @@ impl Record {
             story = story.with_present(
                 &Vec::from_iter(view.hosts()),
                 waiting.as_deref(),
-                &recent,
                 &view.context.catalog,
             );
         }
         if !is_recorded
             && waiting.is_none()
             && story.losses.is_empty()
+            && attempts.iter().all(|attempt| attempt.run != name)
             && story.nodes_now.unwrap_or(0) == 0
         {
             return Err(unknown());
         }
+        let weighed = Weighed { attempts: &recent.attempts(), leads: &recent.leads };
+        story = story.with_attempts(&attempts, weighed, &actor.visibility, waiting.is_some(), now);
         let zone = actor.cluster.connection.zone();
         story.ticket = ticket_for_run(actor.cluster.name(), zone.as_deref(), &story, now);
         Ok(story)
@@ -160,8 +192,14 @@ impl Record {
     pub async fn reliability(&self, actor: &Actor, period: Period) -> Result<Reliability> {
         let (by_pool, watched) = self.usage_and_watched(actor, period, By::Pool).await?;
         let outages = self.shown_outages(actor, Outages::Overlapping(period)).await?;
+        let stalls = self.database.stalls(&self.cluster_id(actor).await, period).await;
+        let stalls = Stalls::of(stalls.map_err(self.failure())?, &actor.visibility);
         let view = actor.view();
         let nodes_now = view.hosts().map(|(host, _)| &*host.node).collect();
-        Ok(Reliability::of(&outages, &Fleet { by_pool: &by_pool, watched: &watched, nodes_now }))
+        Ok(Reliability::of(
+            &outages,
+            &Fleet { by_pool: &by_pool, watched: &watched, nodes_now },
+            stalls,
+        ))
     }
 }

@@ -13,6 +13,7 @@ mod runs;
 mod sign_in;
 mod size_bar;
 mod sources;
+pub mod suspects;
 pub mod tasks;
 
 pub use consequences::{consequences, consequences_of_sync};

@@ -3,13 +3,13 @@
 use crate::{
     api, calendar,
     state::{Cluster, PoolId},
-    ui::{self, Mark, Series, Stack, empty_state, link, loaded, table},
+    ui::{self, Mark, Series, Stack, Tone, empty_state, link, loaded, table},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
     model::namespace_of,
     record::{
-        Event, Events,
+        Change, Event, Events,
         ledger::{Bar, Chart, Kind, Period},
     },
     time::{Seconds, span, timestamp},
@@ -105,4 +105,10 @@ pub fn recorded_events(path: impl Fn() -> String + 'static) -> AnyView {
         }
     };
     loaded(api::fetched_from(path), list)
+}
+
+pub fn mark_of_change(change: &Change) -> Mark {
+    let is_edit = change.before.is_some() && change.after.is_some();
+    let what = if is_edit { change.summary.join("; ") } else { change.action.clone() };
+    Mark { at: change.at, tone: Tone::Busy, text: format!("{}: {what}", change.user) }
 }

@@ -101,6 +101,9 @@ fn close_when_over(submission: Submission) {
             && let Some(Reply::Task(answer)) = write.reply().as_deref()
         {
             write.was_seen_to_work.set_value(true);
+            if let Some(node) = submission.ask().suspect() {
+                return cluster.show(Modal::NodeTicket(node));
+            }
             go.run(cluster.task_link(answer.id.as_deref().unwrap_or_default()));
         }
         if let Some(refusal) = refusal_of_manifest(only) {

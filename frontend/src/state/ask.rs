@@ -8,6 +8,7 @@ use pooldeck_shared::{
     manifest::merge::Conflict,
     model::{Cwic, Pool},
     review::maintenance::NodeAction,
+    tasks::Goal,
 };
 use std::sync::Arc;
 
@@ -21,6 +22,21 @@ pub enum Ask {
     /// The pending reconfigure reboots of these Nodes, with one run of `cwic` for each.
     CancelReboots(Arc<PoolRow>, Vec<String>),
     Task(TaskAsk),
+}
+
+impl Ask {
+    /// What its reason is filled in with.
+    pub fn reason(&self) -> String {
+        let Self::Task(TaskAsk::Start(request)) = self else { return String::new() };
+        request.reason.clone().unwrap_or_default()
+    }
+
+    /// The Node to write a ticket about once it is done: one that is held on Pooldeck's evidence.
+    pub fn suspect(&self) -> Option<String> {
+        let Self::Task(TaskAsk::Start(request)) = self else { return None };
+        let Goal::Drain(drain) = &request.goal else { return None };
+        drain.nodes.first().filter(|_| request.goal.holds() && request.reason.is_some()).cloned()
+    }
 }
 
 /// What needs a task's review. The last two have its id and its title.

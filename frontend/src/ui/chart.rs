@@ -31,6 +31,22 @@ pub struct Mark {
     pub text: String,
 }
 
+impl Mark {
+    pub fn in_words(&self) -> String {
+        format!("{}: {}", calendar::date_and_time(self.at), self.text)
+    }
+
+    /// In an element of the class `marks`, this far from its left.
+    pub fn show(&self, left: String) -> AnyView {
+        view! {
+            <span class=self.tone.class() style:left=left title=self.in_words()>
+                {self.tone.icon()}
+            </span>
+        }
+        .into_any()
+    }
+}
+
 pub struct Chart {
     /// What the height counts.
     pub unit: &'static str,
@@ -105,17 +121,6 @@ impl Chart {
         view! { <i class=class style:left=left style:width=width title=title></i> }.into_any()
     }
 
-    fn mark(&self, Mark { at, tone, text }: &Mark) -> AnyView {
-        let left = format!("{}%", self.x(*at) / 10.0);
-        let title = format!("{}: {text}", calendar::date_and_time(*at));
-        view! {
-            <span class=tone.class() style:left=left title=title>
-                {tone.icon()}
-            </span>
-        }
-        .into_any()
-    }
-
     fn legend(&self) -> AnyView {
         let gap = (!self.gaps.is_empty()).then_some(&Series { class: "gap", name: "Not recorded" });
         let entry = |series: &Series| legend_entry(series.class, series.name);
@@ -138,10 +143,7 @@ impl Chart {
             self.series.iter().map(|series| view! { <th class="number">{series.name}</th> });
         let titles = titles.collect_view();
         let rows = self.stacks.iter().rev().map(row).collect_view();
-        let marks = self
-            .marks
-            .iter()
-            .map(|mark| format!("{}: {}", calendar::date_and_time(mark.at), mark.text));
+        let marks = self.marks.iter().map(Mark::in_words);
         view! {
             <div class="table capped" tabindex="0" role="group" aria-label=self.unit>
                 <table>
@@ -175,7 +177,11 @@ impl Chart {
         let readings = self.stacks.iter().map(reading).collect_view();
         let gaps = self.gaps.iter().map(|gap| self.band("gap", *gap, "Not recorded".into()));
         let gaps = gaps.collect_view();
-        let marks = self.marks.iter().map(|mark| self.mark(mark)).collect_view();
+        let marks = self
+            .marks
+            .iter()
+            .map(|it| it.show(format!("{}%", self.x(it.at) / 10.0)))
+            .collect_view();
         let (unit, legend) = (self.unit, self.legend());
         // Hundreds of rows are made only for someone who wants them.
         let is_opened = RwSignal::new(false);

@@ -204,6 +204,7 @@ fn workload(work: &Value, hardware: &InstanceType, node: &str) -> Value {
         work["interruptible"].as_bool().map(|_| "true").into();
     metadata["labels"]["app"] = work["substrate"].as_bool().map(|_| fuzzball::APP).into();
     metadata["creationTimestamp"] = timestamp(now() - number(&work["hours"]) as i64 * HOUR).into();
+    pod["status"]["startTime"] = pod["metadata"]["creationTimestamp"].clone();
     if work["crashing"] == true {
         pod["status"]["containerStatuses"] = json!([{
             "name": "main",

@@ -5,7 +5,7 @@ use crate::{
     cks::label,
     findings::Finding,
     model::{Condition, Host, KubeEvent, Node, Reporting, Scene},
-    record::RunStory,
+    record::{AttemptRow, NodeAttempts, RunStory},
     text::{count, count_verb},
     time::{Seconds, timestamp},
 };
@@ -71,8 +71,8 @@ impl<'a> Ticket<'a> {
         text + &events_table(scene.events)
     }
 
-    /// About one Node: what the cluster says of it now.
-    pub fn for_node(&self, host: &Host, events: &[KubeEvent]) -> String {
+    /// About one Node: what the cluster says of it now, and the runs that have failed on it.
+    pub fn for_node(&self, host: &Host, events: &[KubeEvent], past: &NodeAttempts) -> String {
         let node = &host.node;
         let label = |key| node.filled_label(key).unwrap_or("unknown");
         let runs =
@@ -91,9 +91,17 @@ impl<'a> Ticket<'a> {
             let facts = self::facts(&[("Kept out since", &since), ("Because", &hold.why)]);
             format!("\nWe keep work off it with a taint, and are billed for it.\n\n{facts}")
         });
-        let wish = if hold.is_some() { "replace" } else { "look at" };
+        let evidence = past.suspect.as_ref().map(|suspect| &suspect.evidence);
+        let evidence = evidence.or(host.suspicion.as_ref().map(|suspicion| &suspicion.evidence));
+        let afterwards = past.afterwards.as_ref().map(|afterwards| &afterwards.text);
+        let is_blamed = evidence.is_some() || hold.is_some();
+        let evidence = evidence.into_iter().chain(afterwards.filter(|_| is_blamed));
+        let evidence = String::from_iter(evidence.map(|text| format!("\n{}\n", escape(text))))
+            + &attempts_table(if is_blamed { &past.attempts } else { &[] }, Some(&node.name));
+        let wish = if hold.is_some() || host.suspicion.is_some() { "replace" } else { "look at" };
         self.header(&format!("Please {wish} the Node {}", node.name))
             + &hold.unwrap_or_default()
+            + &evidence
             + &format!("\n## {}\n\n{facts}", escape(&node.name))
             + &conditions_table(&node.conditions)
             + &events_table(events)
@@ -157,7 +165,12 @@ pub fn ticket_for_run(cluster: &str, zone: Option<&str>, story: &RunStory, now: 
     let risks = story.at_risk.iter().take(LISTED);
     let risks = risks.map(|risk| vec![risk.node.clone(), risk.why.clone()]);
     let lost = BTreeSet::from_iter(story.losses.iter().map(|loss| &loss.node)).len();
+    let suspect = story.suspects.first();
+    let evidence = story.suspects.iter().map(|suspect| &suspect.evidence);
+    let evidence = evidence.chain(story.suspect_groups.iter().map(|group| &group.evidence));
+    let evidence = String::from_iter(evidence.map(|text| format!("\n{}\n", escape(text))));
     let subject = match (lost, story.losses.len(), story.at_risk.len()) {
+        _ if !evidence.is_empty() => format!(": {}", escape(&story.verdict.title)),
         (0, _, 0) => ": a question".into(),
         (0, _, at_risk) => format!(" has {} at risk", count(at_risk, "Node")),
         (lost, failures, _) if failures > lost => {
@@ -166,12 +179,36 @@ pub fn ticket_for_run(cluster: &str, zone: Option<&str>, story: &RunStory, now: 
         (lost, ..) => format!(" lost {}", count(lost, "Node")),
     };
     format!("# {}{subject}\n\n{facts}", escape(&run.name))
+        + &evidence
+        + &attempts_table(&story.attempts, suspect.map(|suspect| suspect.node.as_str()))
         + &table("Lost Nodes", &["Time", "Node", "Rack", "Reasons", "Now"], losses)
         + &table("Nodes at risk", &["Node", "Why"], risks)
 }
 
 fn facts(facts: &[(&str, &str)]) -> String {
     facts.iter().map(|(name, value)| format!("- {name}: {}\n", escape(value))).collect()
+}
+
+/// A termination message can hold anything, so it stays out.
+fn attempts_table(attempts: &[AttemptRow], node: Option<&str>) -> String {
+    let row = |attempt: &AttemptRow| {
+        let first = attempt.failed_first.as_ref();
+        let mut cells = vec![
+            timestamp(attempt.began),
+            attempt.ended.map(timestamp).unwrap_or_default(),
+            attempt.run.clone(),
+            attempt.node_count.to_string(),
+            attempt.word().into(),
+            first.filter(|first| !first.tied).map(|first| first.node.clone()).unwrap_or_default(),
+            first.map(|first| first.exit()).unwrap_or_default(),
+        ];
+        cells.extend(node.map(|node| if attempt.has(node) { "yes" } else { "no" }.into()));
+        cells
+    };
+    let with = node.map(|node| format!("With {}", escape(node)));
+    let columns = ["Began", "Ended", "Run", "Nodes", "Outcome", "Failed first on", "Exit"];
+    let columns = Vec::from_iter(columns.into_iter().chain(with.as_deref()));
+    table("Attempts", &columns, attempts[attempts.len().saturating_sub(LISTED)..].iter().map(row))
 }
 
 fn conditions_table(conditions: &[Condition]) -> String {

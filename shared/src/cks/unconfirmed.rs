@@ -51,3 +51,7 @@ pub fn is_slower(current: &str, expected: &str) -> bool {
 
 /// The `state` of a job that waits, in `slurm_job_state`, as a pattern. Its case is not documented.
 pub const SLURM_PENDING: &str = "(?i)pending";
+
+/// The same for a job that has ended. These are Slurm's own names, which the series is taken to use.
+pub const SLURM_ENDED: &str =
+    "(?i)completed|failed|cancell?ed|timeout|deadline|preempted|out_of_memory|node_fail|boot_fail";

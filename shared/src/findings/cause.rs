@@ -47,4 +47,5 @@ pub(crate) enum Cause {
     SlowLink,
     StuckTerminating,
     Held,
+    Suspect,
 }

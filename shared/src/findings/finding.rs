@@ -46,6 +46,8 @@ pub enum Remedy {
     Ticket,
     Workloads,
     Uncordon,
+    /// A drain of its Nodes that ends in a hold.
+    Hold,
 }
 
 #[apply(wire!)]

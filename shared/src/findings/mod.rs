@@ -20,6 +20,7 @@ mod reboots;
 mod shortfall;
 mod slurm;
 mod surplus;
+mod suspects;
 mod terminating;
 mod unused;
 
@@ -50,6 +51,7 @@ pub fn diagnose(scene: &Scene) -> Vec<Finding> {
         findings.extend(unused::find(scene));
         findings.extend(nodes::find(scene));
         findings.extend(degraded::find(scene));
+        findings.extend(suspects::find(scene));
         findings.extend(holds::find(scene));
         findings.extend(terminating::find(scene));
         findings.extend(nodes::out_of_service(scene, &findings));

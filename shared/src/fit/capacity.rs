@@ -20,6 +20,8 @@ pub struct Capacity<'a> {
     /// The names of their runs.
     pub runs: Vec<String>,
     pub(super) in_service: Vec<bool>,
+    /// The scheduler uses them, and no run should count on them.
+    pub(super) suspects: Vec<usize>,
     pub(super) taints: Column<&'a [Taint]>,
     /// Those that have an anti-affinity.
     pub(super) repellers: Vec<Occupant<'a>>,
@@ -126,6 +128,7 @@ impl<'a> Capacity<'a> {
         }
         Self {
             in_service: hosts.iter().map(|host| !host.node.is_out_of_service()).collect(),
+            suspects: (0..hosts.len()).filter(|node| hosts[*node].suspicion.is_some()).collect(),
             taints: Column::of(hosts.iter().map(|host| host.node.taints.as_slice())),
             labels: RefCell::default(),
             stocks: RefCell::default(),

@@ -100,8 +100,11 @@ impl Standing {
         occupant.run == self.run || (occupant.pod.is_resting_slurm() && is_slurms())
     }
 
-    /// Whether nothing that is known stops a restart without these Nodes. It may preempt.
+    /// Whether nothing that is known stops a restart without these Nodes. It may preempt. A suspect
+    /// is no spare, though the run keeps one that it has.
     pub fn could_restart(&self, capacity: &Capacity, without: &[usize]) -> bool {
+        let suspects = capacity.suspects.iter().filter(|node| !self.own.contains(node));
+        let without = &Vec::from_iter(suspects.chain(without).copied());
         let question =
             Question { groups: &self.groups, is_gone: &|it| self.makes_way(it), without };
         capacity.try_out(question).has_room() || capacity.has_room_by_preempting(question)
@@ -124,12 +127,16 @@ pub struct Restart {
     pub healthy: i64,
     /// Others that have room for one of its largest Pods, where its shape allows.
     pub spares: i64,
+    /// How many Nodes of its own or with room are left out, because they are likely suspects.
+    #[serde(default)]
+    pub suspects: i64,
 }
 
 impl Restart {
     pub fn of(capacity: &Capacity, standing: &Standing) -> Self {
         let Standing { groups, own, .. } = standing;
-        let question = Question { groups, is_gone: &|it| standing.makes_way(it), without: &[] };
+        let without = &capacity.suspects;
+        let question = Question { groups, is_gone: &|it| standing.makes_way(it), without };
         let unrecorded = || Fit {
             why: "What its Pods asked for was not recorded, and none of them is left.".into(),
             ..Fit::default()
@@ -148,7 +155,12 @@ impl Restart {
             let domains = group_by(with_room, |node| search.domains_of(0, *node)[0]).into_values();
             spares = domains.map(in_domain).max().map_or(0, |(_, spares)| spares);
         }
+        let with_all = Search::new(capacity, Question { without: &[], ..question });
+        let would_serve = |node: &&usize| {
+            with_all.as_ref().is_some_and(|it| !groups.is_empty() && it.sure_room(0, **node) > 0)
+        };
         Self {
+            suspects: without.iter().filter(would_serve).count() as i64,
             verdict: fit.verdict,
             reason: fit.reason,
             why: fit.why,
@@ -172,6 +184,12 @@ impl Restart {
     pub fn figures(&self) -> String {
         let has =
             format!("It needs {} and has {} in service.", count(self.needed, "Node"), self.healthy);
+        let has = match self.suspects {
+            0 => has,
+            some => {
+                format!("{has} {} not counted.", count_verb(some, "likely suspect", "is", "are"))
+            }
+        };
         if self.verdict == Verdict::Yes && self.healthy + self.spares < self.needed {
             return format!(
                 "{has} It has room only if all of its Pods are placed anew, as in another rack."

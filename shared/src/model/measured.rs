@@ -18,6 +18,8 @@ pub struct Measured {
     pub slurm_jobs: HashMap<String, Vec<SlurmJob>>,
     /// Those that wait. The series do not say for what, or since when.
     pub pending_slurm_jobs: Vec<SlurmJob>,
+    /// The state of each job that has ended and is still reported, by `SlurmJob::run`.
+    pub ended_slurm_jobs: HashMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -119,7 +121,15 @@ impl Measured {
 
     /// A `slurmd` as one Pod for each of its jobs. They share its GPUs in proportion to theirs.
     pub fn as_jobs(&self, slurmd: &Pod) -> Option<Vec<Pod>> {
-        let jobs = self.jobs_of(slurmd)?;
+        self.jobs_of(slurmd).map(|jobs| Self::split(slurmd, jobs))
+    }
+
+    /// The same by the metrics alone, though the `slurmd` may say by now that it rests.
+    pub fn as_measured_jobs(&self, slurmd: &Pod) -> Vec<Pod> {
+        self.slurm_jobs.get(&*slurmd.name).map_or(Vec::new(), |jobs| Self::split(slurmd, jobs))
+    }
+
+    fn split(slurmd: &Pod, jobs: &[SlurmJob]) -> Vec<Pod> {
         let asked = |job: &SlurmJob| job.gpus.clamp(1, 1_000_000);
         let all: i64 = jobs.iter().map(asked).sum();
         let mut reached = 0;
@@ -137,7 +147,7 @@ impl Measured {
             pod.created = job.started;
             pod
         };
-        Some(jobs.iter().map(as_pod).collect())
+        jobs.iter().map(as_pod).collect()
     }
 }
 

@@ -15,6 +15,7 @@ pub mod queues;
 mod resources;
 pub mod rollout;
 mod scene;
+mod suspicion;
 mod tier;
 mod usage;
 mod waiting;
@@ -22,6 +23,7 @@ mod work;
 
 pub use self::{
     access::*, catalog::*, freeze::*, hold::*, kube_event::*, level::*, measured::*, node::*,
-    pool::*, prices::*, resources::*, scene::*, tier::*, usage::*, waiting::*, work::*,
+    pool::*, prices::*, resources::*, scene::*, suspicion::*, tier::*, usage::*, waiting::*,
+    work::*,
 };
 pub use command::{Cwic, shell};

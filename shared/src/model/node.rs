@@ -268,6 +268,10 @@ impl Node {
         self.filled_label(label::NVLINK_DOMAIN)
     }
 
+    pub fn rack(&self) -> Option<&str> {
+        self.nvlink_domain().or(self.filled_label(label::RACK))
+    }
+
     /// CKS has failed it, or cordoned it for something other than a person's wish or a planned
     /// step.
     pub fn has_fault(&self) -> bool {

@@ -8,6 +8,7 @@ use crate::{
         node::Node,
         pool::Pool,
         prices::PriceList,
+        suspicion::Suspicion,
         waiting::Waiting,
         work::Pod,
     },
@@ -25,11 +26,21 @@ pub struct Host {
     pub seen_out_since: Option<Seconds>,
     /// How busy its GPUs are on average, where that is measured.
     pub gpu_percent: Option<u8>,
+    pub suspicion: Option<Arc<Suspicion>>,
+    /// When it came back from a fault, if that was lately.
+    pub back_from_fault: Option<Seconds>,
 }
 
 impl Host {
     pub fn new(node: Arc<Node>, pods: Vec<Arc<Pod>>) -> Self {
-        Self { node, pods, seen_out_since: None, gpu_percent: None }
+        Self {
+            node,
+            pods,
+            seen_out_since: None,
+            gpu_percent: None,
+            suspicion: None,
+            back_from_fault: None,
+        }
     }
 
     pub fn pods(&self) -> impl Iterator<Item = &Pod> + Clone {
@@ -41,9 +52,10 @@ impl Host {
         fn same<T: PartialEq>((one, other): (&Arc<T>, &Arc<T>)) -> bool {
             Arc::ptr_eq(one, other) || one == other
         }
-        let Self { node, pods, seen_out_since, gpu_percent } = self;
+        let Self { node, pods, seen_out_since, gpu_percent, suspicion, back_from_fault } = self;
         (*seen_out_since, *gpu_percent, pods.len())
             == (other.seen_out_since, other.gpu_percent, other.pods.len())
+            && (suspicion, back_from_fault) == (&other.suspicion, &other.back_from_fault)
             && same((node, &other.node))
             && pods.iter().zip(&other.pods).all(same)
     }
@@ -80,6 +92,11 @@ impl Host {
         }
         let serves_cks = self.pods().any(|pod| pod.control_plane && pod.is_missed());
         !(self.has_work() || serves_cks || self.node.is_out_of_service())
+    }
+
+    /// It is idle, and a run could rely on it.
+    pub fn is_spare(&self) -> bool {
+        self.is_idle() && self.suspicion.is_none()
     }
 
     /// Under SUNK's scheduler a Pod and `slurmd` request the same GPUs, which count once.

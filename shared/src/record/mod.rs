@@ -1,6 +1,7 @@
 //! The flight recorder's rules: what is worth remembering, what is an incident, and what the past
 //! says about a run or a fleet.
 
+mod attempts;
 mod change;
 mod event;
 mod harm;
@@ -18,6 +19,7 @@ mod timeline;
 mod tracker;
 mod writer;
 
+pub use attempts::*;
 pub use change::{Change, ProposalLink, SummaryKind};
 pub use event::{Event, EventKind, Events};
 pub use harm::{Exposure, Harm, HarmfulChange};
@@ -27,11 +29,11 @@ pub use own_write::OwnWrite;
 pub use pool_state::PoolState;
 pub use reason::Blame;
 pub use reliability::{FailureRate, Fleet, Reliability, RepeatFailure};
-pub use run::{Found, FoundNode, Risk, RunRecord, RunStory};
+pub use run::{Found, FoundNode, Risk, RunRecord, RunStory, Weighed};
 pub use spec_change::{SpecChange, fingerprint};
 pub use standing::Standing;
 pub use timeline::{Timeline, TimelineEntry, Timelines};
-pub use tracker::{Batch, Diff, Memory, NodeDiff, PoolDiff, Snapshot, Tracker};
+pub use tracker::{Batch, Diff, Memory, NodeDiff, PodDiff, PoolDiff, Sighting, Snapshot, Tracker};
 
 use crate::{
     model::{HIDDEN_WORKLOAD, namespace_of},

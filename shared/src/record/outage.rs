@@ -56,6 +56,11 @@ impl Outage {
         Some(Event { reasons: self.reasons, workloads: self.workloads, unseen, ..loss })
     }
 
+    /// When its Node came back into service.
+    pub fn return_time(&self) -> Option<Seconds> {
+        self.ended.filter(|_| self.ending == Some(Ending::Returned))
+    }
+
     /// "After a GPU fault".
     pub fn cause(&self) -> String {
         match reason::has_vanished(&self.reasons) {

@@ -1,6 +1,6 @@
 //! How often Nodes fail, and what that costs.
 
-use super::{Ending, Outage, reason::VANISHED, standing::rack_of};
+use super::{Ending, Outage, Stalls, reason::VANISHED};
 use crate::{
     model::Node,
     record::ledger::{Period, Usage, Watched},
@@ -46,6 +46,8 @@ pub struct Reliability {
     /// A rack is taken to have had the Nodes that it has now.
     pub by_rack: Vec<FailureRate>,
     pub repeats: Vec<RepeatFailure>,
+    /// The whole runs that stood still after the attempts that failed in the period.
+    pub stalls: Stalls,
 }
 
 /// What the failures are counted against.
@@ -58,7 +60,7 @@ pub struct Fleet<'a> {
 impl Reliability {
     /// `outages` are those that overlap the period. One that began before it is no failure in it,
     /// though its time down is.
-    pub fn of(outages: &[Outage], fleet: &Fleet) -> Self {
+    pub fn of(outages: &[Outage], fleet: &Fleet, stalls: Stalls) -> Self {
         let Usage { period, recorded_seconds, rows, .. } = fleet.by_pool;
         let down = |outage: &Outage| {
             let whole = Period::new(outage.at, outage.ended.unwrap_or(period.to));
@@ -88,7 +90,7 @@ impl Reliability {
         let of_pool = |pool: &str| {
             rows.iter().find(|row| row.key == pool).map_or(0.0, |row| row.node_hours / 24.0)
         };
-        let racks = group_by(&fleet.nodes_now, |node| rack_of(node));
+        let racks = group_by(&fleet.nodes_now, |node| node.rack());
         let of_rack = |rack: &str| {
             let nodes = racks.get(&Some(rack)).map_or(0, Vec::len);
             nodes as f64 * *recorded_seconds as f64 / DAY as f64
@@ -107,6 +109,7 @@ impl Reliability {
             by_pool: by(|outage| Some(&outage.pool), &of_pool),
             by_rack: by(|outage| outage.rack.as_deref(), &of_rack),
             repeats: repeats(&new),
+            stalls,
         }
     }
 }

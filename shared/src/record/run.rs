@@ -1,13 +1,20 @@
-//! One run: what it lost, what it may lose next, and whether it could start again.
+//! One run: its attempts, what it lost, what it may lose next, and whether it could start again.
 
-use super::{Event, Outage, Reader, shown_pool};
+use super::{
+    Attempt, AttemptRow, Event, Lead, Outage, Reader, RunVerdict, Suspect, SuspectGroup, Uptime,
+    shown_pool, weigh,
+};
 use crate::{
     findings::explain_cordon,
     fit::{Capacity, Remembered, Restart, Standing},
-    model::{Catalog, Group, Host, Pod, Pool, Waiting, mean_percent},
+    model::{
+        Catalog, Group, Host, PartKind, Pod, Pool, Reputations, Waiting, family_of, mean_percent,
+    },
     text::group_by,
-    time::Seconds,
+    time::{Seconds, in_words},
 };
+
+const MOST_LEADS: usize = 5;
 
 #[apply(wire!)]
 #[derive(Default)]
@@ -50,18 +57,15 @@ pub struct Risk {
 }
 
 impl Risk {
-    fn of(
-        host: &Host,
-        pool: Option<&Pool>,
-        catalog: &Catalog,
-        recent_failures: usize,
-    ) -> Option<Self> {
+    fn of(host: &Host, pool: Option<&Pool>, catalog: &Catalog) -> Option<Self> {
         let node = &host.node;
         let hardware =
             catalog.get(pool.map_or(node.instance_type(), |pool| &pool.spec.instance_type));
         let installed = hardware.map_or(0, |hardware| hardware.gpus.into());
         let why = if let Some(cordon) = explain_cordon(node, pool) {
             format!("It is cordoned ({}). {}", cordon.reason, cordon.next)
+        } else if let Some(suspicion) = &host.suspicion {
+            format!("{}.", suspicion.title())
         } else if node.is_rebooting() {
             "It is rebooting, or will be.".into()
         } else if !node.is_ready() {
@@ -76,10 +80,9 @@ impl Risk {
             "CKS is bringing a replacement for it.".into()
         } else if pool.is_some_and(|pool| pool.deleting) {
             "Its pool is being deleted.".into()
-        } else if recent_failures > 1 {
-            format!("It has failed {recent_failures} times in the last 30 days.")
         } else {
-            return None;
+            let back = in_words(host.back_from_fault?);
+            format!("It came back from a fault on {back}. {}", Reputations::WHY_SHAKY)
         };
         Some(Self { node: node.name.to_string(), why })
     }
@@ -88,6 +91,21 @@ impl Risk {
 #[apply(wire!)]
 pub struct RunStory {
     pub run: RunRecord,
+    pub team: Option<String>,
+    pub verdict: RunVerdict,
+    /// Oldest first, and at most the latest 200.
+    pub attempts: Vec<AttemptRow>,
+    /// There were earlier ones, which are in no figure here.
+    pub attempts_cut: bool,
+    /// Likeliest first. Empty when no Node is to blame.
+    pub suspects: Vec<Suspect>,
+    pub suspect_groups: Vec<SuspectGroup>,
+    /// The Nodes that look worst, likeliest first, whether or not that is enough to suspect them.
+    pub leads: Vec<String>,
+    /// What other runs of the last 14 days have in their names, if any seem to be the same program.
+    /// Give it as `with`.
+    pub alike: Option<String>,
+    pub uptime: Uptime,
     /// Newest first.
     pub losses: Vec<Outage>,
     /// The rest is absent or empty while the Nodes or the Pods are not known.
@@ -99,11 +117,29 @@ pub struct RunStory {
     pub ticket: String,
 }
 
+/// A cluster's recent attempts, oldest first, and what they say.
+#[derive(Clone, Copy)]
+pub struct Weighed<'a> {
+    pub attempts: &'a [&'a Attempt],
+    pub leads: &'a [Lead],
+}
+
 impl RunStory {
+    pub const MOST_ATTEMPTS: usize = 200;
+
     pub fn new(mut run: RunRecord, losses: Vec<Outage>) -> Self {
         run.first_seen = losses.iter().map(|loss| loss.at).fold(run.first_seen, Seconds::min);
         Self {
             run,
+            team: None,
+            verdict: RunVerdict::of(&[], &[], true),
+            attempts: Vec::new(),
+            attempts_cut: false,
+            suspects: Vec::new(),
+            suspect_groups: Vec::new(),
+            leads: Vec::new(),
+            alike: None,
+            uptime: Uptime::default(),
             losses,
             nodes_now: None,
             gpu_percent: None,
@@ -113,13 +149,63 @@ impl RunStory {
         }
     }
 
-    /// Adds how it stands now. `hosts` are all of the cluster's, and `recent` its outages of the
-    /// last 30 days.
+    /// After `with_present`. `own` are oldest first, and may be of several runs.
+    pub fn with_attempts(
+        mut self,
+        own: &[Attempt],
+        recent: Weighed,
+        reader: &impl Reader,
+        is_waiting: bool,
+        now: Seconds,
+    ) -> Self {
+        let shown = Vec::from_iter(&own[own.len().saturating_sub(Self::MOST_ATTEMPTS)..]);
+        let last_crash = shown.iter().rfind(|attempt| attempt.has_crashed());
+        let is_recent = last_crash.is_none_or(|crash| {
+            recent.attempts.binary_search_by_key(&crash.key(), |attempt| attempt.key()).is_ok()
+        });
+        // What the cluster has forgotten is weighed by itself.
+        let old_leads = if is_recent { Vec::new() } else { weigh(&shown, now) };
+        let weighed =
+            if is_recent { recent } else { Weighed { attempts: &shown, leads: &old_leads } };
+        let leads = weighed.leads.iter().filter(|it| reader.sees_nodes() && it.concerns(&shown));
+        let leads = Vec::from_iter(leads);
+        let nodes = leads.iter().filter(|lead| lead.part.kind == PartKind::Node).take(MOST_LEADS);
+
+        let name = &self.run.name;
+        let family = family_of(name);
+        let is_alike = |it: &&Attempt| it.run != *name && family_of(&it.run) == family;
+        let stem = family.0.split_once('/').map(|(_, stem)| stem).filter(|stem| !stem.is_empty());
+        let alike = stem.filter(|_| recent.attempts.iter().any(is_alike)).map(String::from);
+        let team = shown.iter().rfind(|it| it.run == *name).map(|attempt| attempt.team.clone());
+        // A run that went as quickly as it came is known by its attempts alone.
+        for attempt in own.iter().filter(|attempt| attempt.run == *name) {
+            self.run.first_seen = self.run.first_seen.min(attempt.began);
+            if self.run.pools.is_empty() {
+                (self.run.nodes, self.run.gpus) = (attempt.nodes.len() as i64, attempt.gpus);
+            }
+        }
+        Self {
+            team,
+            alike,
+            verdict: RunVerdict::of(&shown, &leads, reader.sees_nodes()),
+            attempts: shown.iter().map(|attempt| AttemptRow::new(attempt, reader)).collect(),
+            attempts_cut: shown.len() < own.len(),
+            suspects: leads
+                .iter()
+                .filter_map(|it| Suspect::of(it, weighed.attempts, now))
+                .collect(),
+            suspect_groups: leads.iter().copied().filter_map(SuspectGroup::of).collect(),
+            leads: nodes.map(|lead| lead.part.name.clone()).collect(),
+            uptime: Uptime::of(&shown, is_waiting || self.nodes_now.is_some_and(|it| it > 0), now),
+            ..self
+        }
+    }
+
+    /// Adds how it stands now. `hosts` are all of the cluster's.
     pub fn with_present(
         mut self,
         hosts: &[(&Host, Option<&Pool>)],
         waiting: Option<&Waiting>,
-        recent: &[Outage],
         catalog: &Catalog,
     ) -> Self {
         let capacity = Capacity::of(hosts.iter().map(|(host, _)| *host));
@@ -136,10 +222,7 @@ impl RunStory {
             let pools = group_by(own.iter().filter_map(|(_, pool)| *pool), |pool| pool.key());
             self.run.pools = pools.into_keys().collect();
         }
-        let failures = group_by(recent, |outage| outage.node.as_str());
-        let risk = |(host, pool): &&(&Host, Option<&Pool>)| {
-            Risk::of(host, *pool, catalog, failures.get(&*host.node.name).map_or(0, Vec::len))
-        };
+        let risk = |(host, pool): &&(&Host, Option<&Pool>)| Risk::of(host, *pool, catalog);
         Self {
             nodes_now: Some(own.len() as i64),
             gpu_percent: mean_percent(pods.iter().map(|pod| Some(pod.activity?.percent))),

@@ -1,11 +1,7 @@
 //! As much of a Node as the record follows. It is a part of a track, and so a stored format.
 
 use super::reason::{NOT_READY, PREEMPTED, REBOOT_FAILED, TRIAGE};
-use crate::{
-    cks::{label, state},
-    model::Node,
-    time::Seconds,
-};
+use crate::{cks::state, model::Node, time::Seconds};
 use serde::{Deserialize, Serialize};
 
 /// They have the prefixes of planned steps, and are none.
@@ -61,7 +57,7 @@ impl Standing {
             is_leaving: node.holding("CWNodeRemoval").is_some(),
             created: node.created,
             pool: pool.into(),
-            rack: rack_of(node).map(String::from),
+            rack: node.rack().map(String::from),
             is_nvl: node.nvlink_domain().is_some(),
             gpus: node.allocatable.gpus,
         }
@@ -71,10 +67,6 @@ impl Standing {
     pub(super) fn is_only_unready(&self) -> bool {
         self.phase == Phase::Failed && self.reasons == [NOT_READY]
     }
-}
-
-pub(super) fn rack_of(node: &Node) -> Option<&str> {
-    node.nvlink_domain().or(node.filled_label(label::RACK))
 }
 
 fn cordon_reasons(node: &Node) -> impl Iterator<Item = String> {

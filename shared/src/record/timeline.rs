@@ -143,6 +143,7 @@ impl Timelines {
                 self.see_pool(diff.at, seen);
                 false
             }
+            Subject::Pods(_) => return,
         };
         self.tracker.see(diff.clone(), |_| None);
         for mut event in std::mem::take(&mut self.tracker.batch).events {

@@ -1,5 +1,6 @@
 //! One test binary, so that the crate is linked once.
 
+mod attempts;
 mod change;
 mod conflicts;
 mod cost;

@@ -4,6 +4,7 @@ mod kueue;
 mod node;
 mod pod;
 mod pod_spec;
+mod pod_status;
 mod protobuf;
 
 pub use kueue::{KueueObject, RawWorkload};

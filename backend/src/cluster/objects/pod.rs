@@ -1,7 +1,7 @@
 //! A Pod as the API server sends it. Its environment and commands are never read.
-//! A field that is added here, or to its spec, goes in `protobuf` too.
+//! A field that is added here, or to its spec or its status, goes in `protobuf` too.
 
-use super::{Interned, Metadata, Object, Reference, pod_spec::PodSpec, protobuf};
+use super::{Metadata, Object, Reference, pod_spec::PodSpec, pod_status::PodStatus, protobuf};
 use crate::{
     cluster::intern,
     digest::digest,
@@ -25,36 +25,7 @@ use std::sync::Arc;
 pub struct RawPod {
     metadata: Metadata,
     spec: PodSpec,
-    status: Status,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Status {
-    phase: Interned,
-    conditions: Vec<Condition>,
-    container_statuses: Vec<ContainerStatus>,
-    init_container_statuses: Vec<ContainerStatus>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Condition {
-    r#type: String,
-    reason: String,
-    message: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ContainerStatus {
-    state: State,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct State {
-    waiting: Value,
+    status: PodStatus,
 }
 
 impl RawPod {
@@ -125,11 +96,8 @@ impl Object for RawPod {
             annotation: &|key| metadata.annotations.get(key).map(String::as_str),
         };
         let terminates_at = metadata.deletion_timestamp.as_deref().and_then(parse_timestamp);
-        let is_refusal =
-            |it: &&Condition| it.r#type == "PodScheduled" && it.reason != "SchedulingGated";
-        let refusal = status.conditions.iter().find(is_refusal).filter(|_| spec.node().is_none());
+        let refusal = status.refusal().filter(|_| spec.node().is_none());
         let node_set = controller.filter(|owner| owner.kind == "NodeSet");
-        let mut statuses = status.container_statuses.iter().chain(&status.init_container_statuses);
         let safe_to_evict = metadata.annotations.get(cks::SAFE_TO_EVICT);
 
         let mut pod = Pod {
@@ -138,8 +106,9 @@ impl Object for RawPod {
             node: spec.node().cloned(),
             owner: intern::text(&run_of(controller, marks, created)),
             created,
+            started: status.started(),
             running: status.phase.0 == "Running",
-            crash_looping: statuses.any(|each| each.state.waiting["reason"] == "CrashLoopBackOff"),
+            crash_looping: status.is_crash_looping(),
             interruptible: metadata.label(label::INTERRUPTIBLE) == Some("true"),
             graceful: metadata.label(label::GRACEFUL) == Some("true"),
             substrate: metadata.label("app") == Some(fuzzball::APP),
@@ -156,13 +125,15 @@ impl Object for RawPod {
                     .map(|(key, value)| (key.0.clone(), value.0.clone()))
                     .collect(),
             ),
-            message: refusal.map(|refusal| intern::text(&refusal.message)),
+            message: refusal.map(intern::text),
             terminates_at,
             outcome: match &*status.phase.0 {
                 "Succeeded" if terminates_at.is_none() => Some(Outcome::Succeeded),
                 "Succeeded" | "Failed" => Some(Outcome::Other),
                 _ => None,
             },
+            crash: status.crash(spec).map(Arc::new),
+            disruption: status.disruption(),
             ..Pod::default()
         };
         pod.has_uncounted_gpus = spec.has_uncounted_gpus(pod.is_fixture()) || marks.shares_a_gpu();

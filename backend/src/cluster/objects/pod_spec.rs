@@ -87,6 +87,12 @@ struct Spread {
     when_unsatisfiable: String,
 }
 
+impl Container {
+    fn is_sidecar(&self) -> bool {
+        self.restart_policy.as_ref().is_some_and(|policy| policy.0 == "Always")
+    }
+}
+
 impl PodSpec {
     pub fn node(&self) -> Option<&Text> {
         self.node_name.as_ref().map(|name| &name.0).filter(|name| !name.is_empty())
@@ -116,10 +122,23 @@ impl PodSpec {
         self.all_containers().next().map_or("", |container| &container.name.0)
     }
 
+    /// Whether this container's failure is the run's. A sidecar's is not, and neither is that of a
+    /// container without GPUs beside one that has some.
+    pub fn works_in(&self, container: &str) -> bool {
+        let has_gpus = |it: &Container| resources(&it.resources.requests, &GPUS).gpus > 0;
+        let mut main = self.containers.iter().flatten();
+        match main.clone().find(|it| it.name.0 == container) {
+            Some(own) => has_gpus(own) || !main.any(has_gpus),
+            None => {
+                !self.init_containers.iter().any(|it| it.name.0 == container && it.is_sidecar())
+            }
+        }
+    }
+
     fn demand(&self, of: impl Fn(&Quantities) -> Resources) -> Demand {
         let mut demand = Demand::default();
         for init in &self.init_containers {
-            if init.restart_policy.as_ref().is_some_and(|policy| policy.0 == "Always") {
+            if init.is_sidecar() {
                 demand.add_lasting_container(of(&init.resources.requests));
             } else {
                 demand.add_init_container(of(&init.resources.requests));

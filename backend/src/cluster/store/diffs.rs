@@ -7,8 +7,8 @@ use pooldeck_shared::{
     api::Source,
     model::{Host, Node, Pod},
     record::{
-        Diff, Event, Exposure, NodeDiff, PoolDiff, PoolState, Snapshot, Standing, Timeline,
-        TimelineEntry,
+        Diff, Event, Exposure, NodeDiff, PodDiff, PoolDiff, PoolState, Snapshot, Standing,
+        Timeline, TimelineEntry,
     },
     text::{Text, group_by},
     time::{MINUTE, Seconds},
@@ -44,7 +44,7 @@ impl Store {
         Standing::of(node, key.as_deref().unwrap_or(pool_of(node)))
     }
 
-    fn queue(&mut self, mut diff: Diff) {
+    pub(super) fn queue(&mut self, mut diff: Diff) {
         diff.unseen = self.diffs.is_listing;
         self.timelines.see(&diff);
         self.diffs.queue.push_back(diff);
@@ -134,7 +134,11 @@ impl Store {
 
     /// It takes all the diffs.
     pub fn snapshot(&mut self) -> Snapshot {
-        let diffs = self.take_diffs(Seconds::MAX);
+        let mut diffs = self.take_diffs(Seconds::MAX);
+        if self.source(Feed::Pods).is_live() {
+            let all = PodDiff::All(self.sightings(), None);
+            diffs.push(Diff::of_pods(self.clock.now(), all));
+        }
         self.snapshot_with(diffs)
     }
 

@@ -6,6 +6,7 @@ mod diffs;
 mod events;
 mod nodes;
 mod pods;
+mod sightings;
 mod unplaced;
 
 pub use changes::{ChangedPool, Changes};
@@ -17,7 +18,7 @@ use events::KubeEvents;
 use pooldeck_shared::{
     api::{Source, Sources, Trouble, TroubleKind},
     cks::label,
-    model::{Condition, Measured, Node, Pod},
+    model::{Condition, Measured, Node, Pod, Reputations},
     record::Timelines,
     text::Text,
     time::Seconds,
@@ -89,7 +90,9 @@ pub struct Store {
     /// Of the namespaces that name one.
     pub teams: Arc<BTreeMap<Text, Text>>,
     pub measured: Arc<Measured>,
+    reputations: Reputations,
     diffs: Diffs,
+    pod_list: Option<sightings::PodList>,
     /// Of the namespace `kube-system`.
     pub system_uid: Option<String>,
     /// By Node name.
@@ -158,6 +161,7 @@ impl Store {
         }
         self.dirty.everything |= new != old && !feed.is_kueues();
         self.sources.insert(feed, new.clone());
+        self.end_pod_list();
         new != old
     }
 

@@ -115,6 +115,7 @@ impl Store {
             seen_out_since: self.out_since.get(&node.name).copied(),
             ..Host::new(node.clone(), pods)
         };
+        (host.suspicion, host.back_from_fault) = self.reputations.of(node);
         self.measured.annotate(&mut host);
         host
     }

@@ -10,18 +10,23 @@ use std::{collections::BTreeSet, sync::Arc};
 
 impl Store {
     pub fn pods(&mut self, change: Change<Pod>) -> bool {
-        let (pod, keep) = match change {
-            Change::Put(pod) if pod.outcome.is_none() => (pod, true),
-            Change::Put(pod) | Change::Delete(pod) => (pod, false),
+        let (mut pod, is_gone) = match change {
+            Change::Put(pod) => (pod, false),
+            Change::Delete(pod) => (pod, true),
             Change::All(all) => {
+                self.begin_pod_list();
                 self.placed.clear();
                 self.pod_counts.clear();
                 self.unplaced.clear_pods();
                 all.into_iter().for_each(|pod| _ = self.pods(Change::Put(pod)));
+                self.end_pod_list();
                 self.dirty.everything = true;
                 return true;
             }
         };
+        pod.control_plane = self.control_plane.contains(&*pod.namespace);
+        self.diff_pod(&pod, is_gone);
+        let keep = !is_gone && pod.outcome.is_none();
         let (namespace, node) = (pod.namespace.clone(), pod.node.clone());
         let count = |store: &Self| {
             let on_node = node.as_ref().and_then(|node| store.placed.get(node));
@@ -36,8 +41,7 @@ impl Store {
         differs
     }
 
-    fn file_pod(&mut self, mut pod: Pod, keep: bool) -> bool {
-        pod.control_plane = self.control_plane.contains(&*pod.namespace);
+    fn file_pod(&mut self, pod: Pod, keep: bool) -> bool {
         let Some(node) = pod.node.clone() else {
             return if keep { self.unplaced.put(pod) } else { self.unplaced.remove(&pod) };
         };

@@ -13,8 +13,8 @@ use pooldeck_shared::{
     editor::change::{Setting, grow},
     findings::{Finding, Level, Owner, Remedy},
     fit::Verdict,
-    model::{Pool, Reporting, without_kind},
-    record::{Found, RunStory},
+    model::{Pool, Reporting, Reputations, without_kind},
+    record::{AttemptRow, Found, NodeAttempts, RunStory},
     text::{at_most, count, dollars, unique},
     time,
     workloads::{
@@ -200,8 +200,10 @@ impl Asker {
             (Some(Remedy::Workloads), _) => {
                 self.pooldeck(&here(&["get", "runs", "--pool"], &pool.name))
             }
-            (Some(Remedy::Uncordon) | None, Some(node)) => self.pooldeck(&["why", node]),
-            (Some(Remedy::Uncordon) | None, None) => return None,
+            (Some(Remedy::Uncordon | Remedy::Hold) | None, Some(node)) => {
+                self.pooldeck(&["why", node])
+            }
+            (Some(Remedy::Uncordon | Remedy::Hold) | None, None) => return None,
         })
     }
 
@@ -243,6 +245,16 @@ impl Asker {
         }
         if let Some(hold) = &row.hold {
             reply.heading(format!("This Node is held by {}: {}", hold.by, hold.why));
+        }
+        if self.desk.has_record() && (row.hold.is_some() || row.suspicion.is_some()) {
+            let past: NodeAttempts =
+                self.desk.get(&format!("{route}/attempts")).await.map_err(in_words)?;
+            reply.fields("Since", past.afterwards.map(|afterwards| afterwards.text));
+            reply.field("Ticket", self.pooldeck(&["why", "--ticket", name]));
+        }
+        if let Some(back) = row.back_from_fault {
+            reply.heading(format!("It came back from a fault {} ago", age(Some(back))));
+            reply.say(format!("  {}", Reputations::WHY_SHAKY));
         }
         reply.heading(format!("To act on it: {}", self.desk.link(&route)));
         Ok(Some(reply))
@@ -330,6 +342,15 @@ impl Asker {
         let mut reply = Reply::of(json);
         let nodes = or_unknown(story.nodes_now.map(|nodes| count(nodes, "Node")));
         reply.say(format!("Run {name}: on {nodes} now, in {}.", story.run.pools.join(", ")));
+        if !story.attempts.is_empty() {
+            reply.heading(&story.verdict.title);
+            reply.say(format!("  {}", story.verdict.detail));
+            let afterwards = story.suspects.iter().filter_map(|it| it.afterwards.as_ref());
+            reply.fields("Since", afterwards.map(|afterwards| afterwards.text.clone()));
+            reply.fields("Attempts", story.attempts.iter().rev().map(attempt_in_words));
+            let suspect = story.suspects.first();
+            reply.fields("Command", suspect.map(|it| self.pooldeck(&["why", &it.node])));
+        }
         match &story.restart {
             Some(restart) => {
                 reply.heading(restart.title());
@@ -357,7 +378,7 @@ impl Asker {
         reply.fields("Command", has_news.then(|| self.pooldeck(&["why", "--ticket", &name])));
         if !self.desk.has_record() {
             reply.caveats.push(
-                "What it has lost, and its full size, are in the record. Add --server for those."
+                "Its attempts, what it has lost and its full size are in the record. Add --server for those."
                     .into(),
             );
         }
@@ -430,6 +451,14 @@ impl Asker {
         words.extend(pool.namespace.iter().flat_map(|namespace| ["--namespace", namespace]));
         reply.field("Command", self.kubectl(&words));
     }
+}
+
+fn attempt_in_words(attempt: &AttemptRow) -> String {
+    let (began, nodes) = (age(Some(attempt.began)), count(attempt.node_count, "Node"));
+    let first = attempt.failed_first.iter().filter(|first| !first.exit().is_empty());
+    let first =
+        first.map(|it| format!(", first {} on {}: {} {}", it.pod, it.node, it.exit(), it.message));
+    format!("{began} ago, on {nodes}: {}{}", attempt.word(), String::from_iter(first).trim_end())
 }
 
 fn of_text(json: serde_json::Value, text: &str) -> Reply {

@@ -3,7 +3,6 @@
 use super::{dice::dice, usage::Fleet};
 use crate::cluster::View;
 use pooldeck_shared::{
-    cks::label,
     model::Host,
     record::{Acknowledged, Batch, Ending, Event, EventKind, Outage, ledger::Period},
     time::{DAY, HOUR, MINUTE, Seconds},
@@ -72,7 +71,7 @@ fn outage(number: i64, at: Seconds, like: &Host, pool: &str, run: String) -> Out
     outage.at = at;
     outage.node = node.name.to_string();
     outage.pool = pool.into();
-    outage.rack = node.nvlink_domain().or(node.filled_label(label::RACK)).map(String::from);
+    outage.rack = node.rack().map(String::from);
     outage.gpus = node.allocatable.gpus;
     outage.workloads = vec![run];
     outage.ending = Some(Ending::Replaced);

@@ -1,5 +1,6 @@
 //! A made-up past for the fleet that is there, for the demo and the benchmark.
 
+mod attempts;
 mod dice;
 mod failures;
 mod measured;
@@ -36,7 +37,8 @@ pub async fn fill(
     let watched = Watched(vec![Period::new(start, gap), Period::new(gap + 9 * HOUR, end)]);
     let fleet = Fleet::of(&view, simulation, end);
 
-    let failures = failures::of(&view, &fleet, Period::new(start, end));
+    let mut failures = failures::of(&view, &fleet, Period::new(start, end));
+    attempts::add_troubles(&mut failures, &view);
     database.store_in(leadership, &Postings::default(), &failures, 0).await?;
     for (id, outage) in &failures.outages {
         if let Some(acknowledged) = &outage.acknowledged {
@@ -48,6 +50,7 @@ pub async fn fill(
         database.add_sheets(leadership, &sheets_of(day, &fleet, &watched, end)).await?;
         let mut runs = Batch::default();
         runs.runs.extend(fleet.runs_of(day).map(|run| (run.name.clone(), run)));
+        attempts::add_ordinary(&mut runs, &view);
         // Only now, or the days that are still being made would read as zero.
         let mut postings = Postings::default();
         let spans = watched.0.iter().map(|span| (span.from.max(day), span.to.min(day + DAY)));

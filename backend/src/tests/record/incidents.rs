@@ -146,7 +146,7 @@ async fn a_node_that_vanishes_just_after_its_pods_is_an_incident_and_later_it_is
 }
 
 #[tokio::test]
-async fn a_scale_down_a_reboot_a_cordon_and_a_deleted_pool_are_none() {
+async fn a_scale_down_a_reboot_a_cordon_and_a_deleted_pool_are_no_failures() {
     let (world, replica, nodes) = training(memory()).await;
     let reboot = json!({ "action": "immediateReboot", "nodes": [nodes[1]], "confirm": nodes[1] });
     assert_eq!(replica.call("POST", "/node-actions", reboot).await.status, 200);
@@ -174,11 +174,15 @@ async fn a_scale_down_a_reboot_a_cordon_and_a_deleted_pool_are_none() {
     replica.record(&world).await;
     assert_eq!(replica.events_of(&nodes[0]).await, ["scaledDown"]);
 
+    assert_eq!(replica.incidents().await, json!([]));
+
     world.delete(format!("{POOLS}/p")).await;
+    replica.catch_up(&world).await;
     world.delete(format!("{NODES}/{}", nodes[2])).await;
     replica.record(&world).await;
     assert_eq!(replica.events_of(&nodes[2]).await, ["cordoned", "scaledDown"]);
-    assert_eq!(replica.incidents().await, json!([]));
+    // The delete is one, of no Node.
+    assert_eq!(replica.incidents().await, json!([[[], [RUN]]]));
     assert_eq!(replica.get("/reliability").await["all"]["failures"], 0);
 }
 

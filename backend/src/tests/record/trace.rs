@@ -2,7 +2,7 @@
 //! the database. `make test-trace` takes a real trace; otherwise one is made up.
 
 use crate::tests::{database::TestDatabase, replica::Replica, until, world::World};
-use pooldeck_shared::{record::Outage, text::group_by, time::DAY};
+use pooldeck_shared::{model::Reputations, record::Outage, text::group_by, time::DAY};
 use serde::Deserialize;
 use serde_json::json;
 use std::collections::HashMap;
@@ -31,6 +31,41 @@ fn made_up_trace(faults: usize) -> Vec<Event> {
     }
     events.sort_by(|a, b| a.event_time.total_cmp(&b.event_time));
     events
+}
+
+/// Why a Node is marked for a week after a fault, and not for the number of its faults.
+fn print_what_predicts_a_fault(stored: &[Outage]) {
+    let week = Reputations::SHAKY_FOR;
+    let [start, end] =
+        [i64::min, i64::max].map(|most| stored.iter().map(|it| it.at).reduce(most).unwrap());
+    let by_node = group_by(stored, |outage| &outage.node);
+    let fails_within_a_week =
+        |own: &[&Outage], from: i64| own.iter().any(|it| it.at > from && it.at <= from + week);
+    let share = |cases: Vec<bool>| {
+        let again = cases.iter().filter(|it| **it).count();
+        format!("{:.1}% of {}", 100.0 * again as f64 / cases.len().max(1) as f64, cases.len())
+    };
+    let returns = by_node.values().flat_map(|own| {
+        let times =
+            own.iter().filter_map(|outage| outage.return_time()).filter(|at| at + week <= end);
+        times.map(|at| fails_within_a_week(own, at))
+    });
+    println!("{} returns were followed by a fault within a week", share(returns.collect()));
+    for (faults, words) in
+        [(1..2, "1 older fault"), (2..3, "2 older faults"), (3..usize::MAX, "more")]
+    {
+        let weeks = by_node.values().flat_map(|own| {
+            let is_counted = |at: &i64| {
+                let older = || own.iter().filter(|outage| outage.at <= *at);
+                faults.contains(&older().count())
+                    && older().all(|it| it.ended.unwrap() + week < *at)
+            };
+            let weeks =
+                Vec::from_iter((start..end - week).step_by(week as usize).filter(is_counted));
+            weeks.into_iter().map(|at| fails_within_a_week(own, at))
+        });
+        println!("{} unmarked Node-weeks with {words} had a fault", share(weeks.collect()));
+    }
 }
 
 /// It prints what the record has, and fails unless that is what the trace itself comes to.
@@ -88,6 +123,7 @@ async fn a_trace_of_faults_is_recorded_as_it_happened() {
         "{} outages on {nodes} Nodes, {days:.2} days down, {worst} on the worst",
         stored.len()
     );
+    print_what_predicts_a_fault(&stored);
     assert_eq!((stored.len(), nodes), (outages, servers.len()));
     assert!((days - days_down).abs() < 0.01, "the trace has {days_down:.2}");
 }

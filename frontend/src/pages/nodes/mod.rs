@@ -6,6 +6,7 @@ mod held;
 mod map;
 mod page;
 mod recycling;
+mod reputation;
 mod selection;
 mod table;
 

@@ -1,6 +1,6 @@
 //! The page of one Node.
 
-use super::{action_buttons, held, tone};
+use super::{action_buttons, held, reputation::reputation, tone};
 use crate::{
     calendar,
     components::{
@@ -50,6 +50,7 @@ pub fn NodePage(name: String) -> impl IntoView {
         let row = &detail.get()?.row;
         Some(view! { <Badge tone=tone(row.status) text=row.status_word() /> })
     };
+    let [notices, attempts] = reputation(&name, move || Some(detail.read().as_ref()?.row.clone()));
     view! {
         <PageTitle title=name>
             {badge} <div class="buttons" hidden=move || detail.read().is_none()>
@@ -57,8 +58,10 @@ pub fn NodePage(name: String) -> impl IntoView {
                 <Action label="Prepare a ticket" run=ticket />
             </div>
         </PageTitle>
+        {notices}
         {task_notices(move |task| task.nodes.contains(&node.read_value()))}
         {when_known(live, Feed::Nodes, move || content)}
+        {attempts}
         {move || may_list.get().then(|| untrack(past))}
     }
 }

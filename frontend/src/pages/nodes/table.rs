@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     state::{Cluster, Live},
-    ui::{Badge, SortHeader, WindowSize, holding, next_task, steady},
+    ui::{Badge, SortHeader, Tone, WindowSize, holding, next_task, steady},
     url::{Order, Sorting},
 };
 use leptos::{html, prelude::*};
@@ -135,6 +135,17 @@ fn Row(
     let cluster = Cluster::get();
     let row = Memo::new(move |_| nodes.rows.read().get(&*name.read()).cloned());
     let status = Memo::new(move |_| row.read().as_ref().map(|row| (row.status, row.status_word())));
+    let mark = Memo::new(move |_| {
+        let row = row.get()?;
+        Some((if row.suspicion.is_some() { Tone::Danger } else { Tone::Info }, row.mark()?))
+    });
+    let sign = |(tone, text): (Tone, &'static str)| {
+        view! {
+            <span class=format!("sign {}", tone.class()) role="img" aria-label=text title=text>
+                {tone.icon()}
+            </span>
+        }
+    };
     let toggle = move |event| {
         if event_target_checked(&event) {
             selection.write().insert(name.get());
@@ -163,6 +174,7 @@ fn Row(
                 <a class="id" href=move || cluster.node_link(&name.read())>
                     {name}
                 </a>
+                {move || mark.get().map(sign)}
             </td>
             <td>
                 {move || {

@@ -2,7 +2,7 @@
 
 use crate::{
     calendar::date_and_time,
-    components::{PoolAction, level_tone},
+    components::{PoolAction, level_tone, suspects::hold_button},
     state::{Ask, Cluster, Modal, PoolId, TicketSubject},
     ui::{Action, CodeBlock, Notice, evidence, link},
 };
@@ -79,6 +79,7 @@ fn button(remedy: Remedy, finding: &Finding, row: Memo<Arc<PoolRow>>) -> Option<
             let run = move |()| cluster.show(Modal::Ticket(pool.clone(), subject.clone()));
             view! { <Action label="Prepare a ticket" run /> }.into_any()
         }
+        Remedy::Hold => hold_button(finding.nodes.clone(), &finding.evidence.join(" ")),
         // `undo` has it too.
         Remedy::Uncordon => return None,
     })

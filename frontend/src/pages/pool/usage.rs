@@ -4,7 +4,7 @@ use crate::{
     api,
     components::{
         Range,
-        past::{recorded_events, usage_chart},
+        past::{mark_of_change, recorded_events, usage_chart},
     },
     state::{Cluster, PoolId},
     ui::{Mark, Section, Tone, loaded},
@@ -13,7 +13,7 @@ use crate::{
 use leptos::prelude::*;
 use pooldeck_shared::{
     api::History,
-    record::{Change, Event, EventKind, Events, ledger::Chart},
+    record::{Event, EventKind, Events, ledger::Chart},
 };
 
 const MOST_MARKS: &str = "200";
@@ -56,10 +56,4 @@ pub fn SizeAndUse(pool: PoolId) -> impl IntoView {
 fn mark_of_fault(event: &Event) -> Option<Mark> {
     let is_fault = matches!(event.kind, EventKind::Failed | EventKind::Lost);
     is_fault.then(|| Mark { at: event.at, tone: Tone::Danger, text: event.sentence() })
-}
-
-fn mark_of_change(change: &Change) -> Mark {
-    let is_edit = change.before.is_some() && change.after.is_some();
-    let what = if is_edit { change.summary.join("; ") } else { change.action.clone() };
-    Mark { at: change.at, tone: Tone::Busy, text: format!("{}: {what}", change.user) }
 }

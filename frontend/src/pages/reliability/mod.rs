@@ -6,15 +6,15 @@ use crate::{
     api,
     components::{
         Range,
-        past::{gap_note, local_time, node_link, pool_link},
+        past::{gap_note, local_time, node_link, pool_link, run_link},
     },
     state::Cluster,
     ui::{Empty, PageTitle, Section, figure, loaded, or_unknown, table, tile},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    record::{self, FailureRate, RepeatFailure},
-    text::count,
+    record::{self, FailureRate, RepeatFailure, RunStalls},
+    text::{count, whole_dollars},
     time::span,
 };
 
@@ -38,6 +38,14 @@ fn figures(cluster: Cluster, found: record::Reliability) -> AnyView {
     }
     let gaps = gap_note(found.period, found.recorded_seconds);
     let tiles = tiles(&found);
+    let stalls = (!found.stalls.by_run.is_empty()).then(|| {
+        let table = stalls(cluster, &found.stalls.by_run);
+        view! {
+            <div class="pairs">
+                <Section title="Runs that failures cost the most">{table}</Section>
+            </div>
+        }
+    });
     let has_failures = !found.by_reason.is_empty();
     let text = |key: &str| key.to_owned().into_any();
     let tables = has_failures.then(|| {
@@ -57,6 +65,7 @@ fn figures(cluster: Cluster, found: record::Reliability) -> AnyView {
     view! {
         <dl class="tiles totals">{tiles}</dl>
         {gaps.map(|text| view! { <p class="note">{text}</p> })}
+        {stalls}
         {tables}
     }
     .into_any()
@@ -71,11 +80,36 @@ fn tiles(found: &record::Reliability) -> Vec<AnyView> {
         None => ("–".into(), "No Node was replaced".into()),
     };
     let down = format!("{} Node-days out of service", figure(found.node_days_down));
+    let stalls = &found.stalls.all;
+    let stalled =
+        format!("{}, after {}", cost_of(stalls), count(stalls.failed_attempts, "failed attempt"));
     vec![
         tile("Failures", rate, "per 1,000 Node-days", basis),
         tile("Time to replacement", wait, "", replaced),
-        tile("Lost", figure(found.all.gpu_hours_lost), "GPU-hours", down),
+        tile("Lost on failed Nodes", figure(found.all.gpu_hours_lost), "GPU-hours", down),
+        tile("Lost by stalled runs", figure(stalls.gpu_hours), "GPU-hours", stalled),
     ]
+}
+
+fn cost_of(stalls: &RunStalls) -> String {
+    match (stalls.dollars, stalls.unpriced_gpu_hours > 0.0) {
+        (0.0, true) => "An unknown sum".into(),
+        (dollars, true) => format!("At least {}", whole_dollars(dollars)),
+        (dollars, false) => whole_dollars(dollars),
+    }
+}
+
+fn stalls(cluster: Cluster, by_run: &[RunStalls]) -> AnyView {
+    let cells = |stalls: &RunStalls| {
+        vec![
+            run_link(cluster, &stalls.run),
+            stalls.failed_attempts.into_any(),
+            figure(stalls.gpu_hours).into_any(),
+            cost_of(stalls).into_any(),
+        ]
+    };
+    let titles = ["Run", "#Failed attempts", "#GPU-hours stood still", "#Cost"];
+    table("Stalled runs", &titles, by_run.iter().map(cells))
 }
 
 fn rates(title: &'static str, rates: &[FailureRate], name: &dyn Fn(&str) -> AnyView) -> AnyView {

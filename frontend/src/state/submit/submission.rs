@@ -112,7 +112,7 @@ impl Submission {
             cluster: Addresses::of(cluster),
             parts: RwSignal::default(),
             skipped: RwSignal::new(0),
-            reason: RwSignal::default(),
+            reason: RwSignal::new(ask.reason()),
             is_in_dialog: RwSignal::new(false),
             then: RwSignal::new(then),
             ask: StoredValue::new(ask),

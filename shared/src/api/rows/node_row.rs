@@ -3,7 +3,10 @@
 use crate::{
     cks::{label, state},
     findings::cordon_in_brief,
-    model::{Catalog, GpuUse, Hold, Host, Node, Pod, Pool, SlurmHold, Tier, mean_percent, rollout},
+    model::{
+        Catalog, GpuUse, Hold, Host, Node, Pod, Pool, SlurmHold, Suspicion, Tier, mean_percent,
+        rollout,
+    },
     record::ledger::Rater,
     text::{group_by, matches_words},
     time::Seconds,
@@ -117,6 +120,12 @@ pub struct NodeRow {
     /// Of the Pod that has most of its GPUs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub team: Option<String>,
+    /// It, its rack or its leaf group is likely to be killing runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suspicion: Option<Box<Suspicion>>,
+    /// When it came back from a fault, if that was in the last week.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub back_from_fault: Option<Seconds>,
 }
 
 fn slurm_state(node: &Node) -> Option<String> {
@@ -167,6 +176,8 @@ impl NodeRow {
             slurm: slurm_state(node),
             gpu_percent: host.gpu_percent,
             team: None,
+            suspicion: host.suspicion.as_deref().cloned().map(Box::new),
+            back_from_fault: host.back_from_fault,
         }
     }
 
@@ -190,7 +201,14 @@ impl NodeRow {
             .chain(&self.slurm)
             .chain(self.workloads.iter().flatten());
         texts.any(is_in)
+            || self.mark().is_some_and(|mark| matches_words(word, &[mark]))
             || self.cordon.as_deref().is_some_and(|codes| is_in(&cordon_in_brief(codes)))
+    }
+
+    /// What the record holds against it.
+    pub fn mark(&self) -> Option<&'static str> {
+        let suspect = self.suspicion.as_ref().map(|_| "Suspect");
+        suspect.or(self.back_from_fault.map(|_| "Back from a fault"))
     }
 
     /// A Node that only Slurm or a hold keeps out is not cordoned.

@@ -2,6 +2,7 @@
 //! environment.
 
 mod constraints;
+mod crash;
 mod demand;
 mod group;
 mod marks;
@@ -10,13 +11,14 @@ mod requirement;
 mod run;
 
 pub use constraints::{Constraints, Doubt, Shape, Toleration};
+pub use crash::{Crash, Disruption};
 pub use demand::Demand;
 pub use group::{Group, gpus_in, pods_in};
 pub use marks::{EXCLUSIVE, Marks};
 pub(crate) use naming::largest_runs;
 pub use naming::{by_name, by_workload};
 pub use requirement::{NODE_NAME, PodTerm, Requirement, Terms, Test};
-pub use run::{Controller, run_of};
+pub use run::{Controller, family_of, run_of};
 
 use crate::{
     cks,
@@ -24,7 +26,7 @@ use crate::{
     text::Text,
     time::Seconds,
 };
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 /// What keeps a Pod from the scheduler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,6 +61,8 @@ pub struct Pod {
     /// By its own label, or for a Slurm job its account.
     pub team: Option<Text>,
     pub created: Option<Seconds>,
+    /// When its kubelet took it on.
+    pub started: Option<Seconds>,
     pub running: bool,
     pub crash_looping: bool,
     pub interruptible: bool,
@@ -89,6 +93,8 @@ pub struct Pod {
     /// It has been deleted, and its grace period ends at this time.
     pub terminates_at: Option<Seconds>,
     pub outcome: Option<Outcome>,
+    pub crash: Option<Arc<Crash>>,
+    pub disruption: Option<Disruption>,
 }
 
 /// How a Pod has ended.
@@ -156,6 +162,23 @@ impl Pod {
     /// It counts towards the size of its run. One that terminates has been replaced, or soon is.
     pub fn is_member(&self) -> bool {
         self.is_work() && self.terminates_at.is_none()
+    }
+
+    /// Its run starts and ends as a whole. Slurm's jobs do too, but their Pods say nothing of it.
+    pub fn makes_attempts(&self) -> bool {
+        self.is_work() && !(self.slurm || self.is_fixture() || self.is_service())
+    }
+
+    /// What it is in its run, such as `worker-3`: its name, less its run's and any random ending.
+    pub fn role(&self) -> &str {
+        let run = self.owner.split_once('/').map_or("", |(_, name)| name);
+        let name = run::without_random_ending(&self.name).unwrap_or(&self.name);
+        name.strip_prefix(run).unwrap_or(name).trim_start_matches('-')
+    }
+
+    /// `teams` are those of the namespaces that name one.
+    pub fn team_in<'a>(&'a self, teams: &'a BTreeMap<Text, Text>) -> &'a str {
+        self.team.as_ref().or(teams.get(&self.namespace)).unwrap_or(&self.namespace)
     }
 
     pub fn is_overdue(&self, now: Seconds) -> bool {
@@ -251,6 +274,7 @@ impl Pod {
             team: None,
             labels: Arc::default(),
             message: None,
+            crash: None,
             node_set: self.node_set.as_ref().map(|_| HIDDEN.into()),
             ..self.clone()
         }

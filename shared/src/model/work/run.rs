@@ -101,10 +101,28 @@ fn gang_of<'a>(Marks { label, annotation }: Marks<'a>) -> Option<(&'a str, &'a s
 /// A RayJob or a RayService names its cluster after itself, with five random characters. Its Pods
 /// say no more of it.
 fn maker_of_ray_cluster(cluster: &str) -> Option<&str> {
-    let (maker, ending) = cluster.rsplit_once('-')?;
+    without_random_ending(cluster).map(|maker| maker.strip_suffix("-raycluster").unwrap_or(maker))
+}
+
+pub(super) fn without_random_ending(name: &str) -> Option<&str> {
+    let (stem, ending) = name.rsplit_once('-')?;
     let is_random =
         ending.len() == 5 && ending.chars().all(|each| RANDOM_CHARACTERS.contains(each));
-    is_random.then(|| maker.strip_suffix("-raycluster").unwrap_or(maker))
+    is_random.then_some(stem)
+}
+
+/// What the name of a run has in common with those under which it is likely submitted again:
+/// "Job/train" and "ml", of "Job/train-v2-x7k2q in ml".
+pub fn family_of(run: &str) -> (&str, &str) {
+    let (mut name, namespace) = run.rsplit_once(" in ").unwrap_or((run, ""));
+    let without_number = |name| {
+        let (stem, ending) = str::rsplit_once(name, ['-', '_', '.'])?;
+        ending.contains(|each: char| each.is_ascii_digit()).then_some(stem)
+    };
+    while let Some(stem) = without_number(name).or_else(|| without_random_ending(name)) {
+        name = stem;
+    }
+    (name.trim_end_matches(|each: char| each.is_ascii_digit()), namespace)
 }
 
 fn cron_job_of(job: &str, created: Seconds) -> Option<&str> {

@@ -40,7 +40,7 @@ impl<'a> Rater<'a> {
     where
         'a: 'p,
     {
-        pod.team.as_ref().or(self.teams.get(&pod.namespace)).unwrap_or(&pod.namespace)
+        pod.team_in(self.teams)
     }
 
     pub fn of_pool(&self, pool: &Pool, hosts: &[Host]) -> Vec<Line> {

@@ -1,10 +1,14 @@
 //! What the watches give the tracker.
 
 use crate::{
+    model::{Node, Pod},
     record::{Exposure, PoolState, Standing, reason},
     time::Seconds,
 };
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 /// A change that a watch saw. `None` is for something that is not there.
 #[derive(Clone, Debug)]
@@ -40,6 +44,37 @@ pub struct Diff {
 pub enum Subject {
     Node(NodeDiff, Work),
     Pool(PoolDiff, Exposure),
+    Pods(PodDiff),
+}
+
+/// Of Pods that make attempts, and have a Node.
+#[derive(Clone, Debug)]
+pub enum PodDiff {
+    One(Sighting),
+    /// With the time since which the watch has been broken, if it was.
+    All(Arc<[Sighting]>, Option<Seconds>),
+    /// A Pod for each of Slurm's jobs on each Node, and the states of the jobs that have ended.
+    Slurm(Arc<[Sighting]>, HashMap<String, String>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Sighting {
+    pub pod: Arc<Pod>,
+    pub node: Arc<Node>,
+    /// The key of the Node's pool.
+    pub pool: String,
+    pub team: String,
+    pub is_gone: bool,
+}
+
+impl Sighting {
+    pub(super) fn is_leaving(&self) -> bool {
+        self.is_gone || self.pod.terminates_at.is_some()
+    }
+
+    pub(super) fn is_over(&self) -> bool {
+        self.is_leaving() || self.pod.outcome.is_some()
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -64,6 +99,10 @@ impl Diff {
         Self { at, micros: 0, unseen: false, subject: Subject::Pool(seen, exposure) }
     }
 
+    pub fn of_pods(at: Seconds, pods: PodDiff) -> Self {
+        Self { at, micros: 0, unseen: false, subject: Subject::Pods(pods) }
+    }
+
     /// It is of a Node or a pool that was not there before.
     pub fn is_arrival(&self) -> bool {
         match &self.subject {
@@ -73,6 +112,7 @@ impl Diff {
                 (before, _) => before.is_none(),
             },
             Subject::Pool(seen, _) => seen.before.is_none(),
+            Subject::Pods(_) => false,
         }
     }
 }
@@ -105,11 +145,12 @@ impl Snapshot {
             };
         }
         for diff in self.diffs.iter().rev() {
-            self.at = diff.at;
             match &diff.subject {
                 Subject::Node(seen, _) => undo(&mut self.nodes, seen),
                 Subject::Pool(seen, _) => undo(&mut self.pools, seen),
+                Subject::Pods(_) => continue,
             }
+            self.at = diff.at;
         }
         self
     }

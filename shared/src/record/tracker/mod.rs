@@ -3,20 +3,25 @@
 //! It compares each diff with its own track of the Node or the pool. The tracks are stored with
 //! the events, so the next leader goes on from where this one stopped.
 
+mod attempts;
 mod causes;
 mod diff;
 mod node_tracks;
 mod nodes;
 mod outages;
 mod pools;
+mod run_track;
 mod runs;
 mod tracks;
 
 pub(super) use diff::Subject;
-pub use diff::{Diff, NodeDiff, PoolDiff, Snapshot};
+pub use diff::{Diff, NodeDiff, PodDiff, PoolDiff, Sighting, Snapshot};
 
-use super::{Event, EventKind, Exposure, Harm, Outage, PoolState, RunRecord, SpecChange, Standing};
+use super::{
+    Attempt, Event, EventKind, Exposure, Harm, Outage, PoolState, RunRecord, SpecChange, Standing,
+};
 use crate::time::{HOUR, Seconds};
+use attempts::RunTracks;
 use diff::{Seen, Work};
 use node_tracks::NodeTracks;
 use std::collections::{BTreeMap, BTreeSet};
@@ -27,6 +32,7 @@ const TENANTS_TRUSTED_FOR: Seconds = HOUR;
 const NODE_TRACK: &str = "node/";
 const CAUSE_TRACK: &str = "cause/";
 const POOL_TRACK: &str = "pool/";
+const RUN_TRACK: &str = "run/";
 
 /// What the last leader left.
 #[derive(Default)]
@@ -52,6 +58,8 @@ pub struct Batch {
     pub changes: BTreeMap<String, SpecChange>,
     pub harms: BTreeMap<String, Harm>,
     pub runs: BTreeMap<String, RunRecord>,
+    /// By run, start and number.
+    pub attempts: BTreeMap<(String, Seconds, i64), Attempt>,
     /// As JSON, or `None` for one that is to be forgotten.
     pub tracks: BTreeMap<String, Option<String>>,
 }
@@ -75,6 +83,7 @@ pub struct Tracker {
     outages: BTreeMap<String, Outage>,
     runs: BTreeMap<String, RunRecord>,
     members: runs::Members,
+    run_tracks: RunTracks,
     /// Until when it has heard of everything.
     heard_until: Seconds,
     pub batch: Batch,
@@ -83,6 +92,7 @@ pub struct Tracker {
 impl Tracker {
     /// Compares the memory with the cluster. What differs and no diff explains happened unseen.
     pub fn take_over(term: i64, memory: Memory, mut snapshot: Snapshot) -> Self {
+        let heard_until = memory.heard_until.unwrap_or(snapshot.at);
         let mut tracker = Self {
             term,
             nodes: NodeTracks::new(tracks_of(&memory.tracks, NODE_TRACK)),
@@ -91,7 +101,8 @@ impl Tracker {
             outages: memory.outages.into_iter().map(|each| (each.id.clone(), each)).collect(),
             members: runs::Members::after(&memory.runs),
             runs: memory.runs.into_iter().map(|run| (run.name.clone(), run)).collect(),
-            heard_until: memory.heard_until.unwrap_or(snapshot.at),
+            run_tracks: RunTracks::new(tracks_of(&memory.tracks, RUN_TRACK), heard_until),
+            heard_until,
             ..Self::default()
         };
         if let Some(heard_until) = memory.heard_until {
@@ -158,6 +169,8 @@ impl Tracker {
                 self.has_pool_as(name, now.pools.get(name))
                     && !self.has_pool_as(name, then.pools.get(name))
             }
+            // A run's track can tell that by itself.
+            Subject::Pods(_) => false,
         };
         now.diffs.retain(|diff| !is_repeat(diff));
         now
@@ -170,6 +183,14 @@ impl Tracker {
         let when = When { at, micros, unseen };
         match subject {
             Subject::Pool(seen, exposure) => self.see_pool(when, seen.name, seen.after, exposure),
+            Subject::Pods(PodDiff::One(sighting)) => self.run_tracks.see(when, &sighting),
+            Subject::Pods(PodDiff::All(all, broken_since)) => {
+                let heard_until = self.heard_until.min(broken_since.unwrap_or(at));
+                self.run_tracks.see_all(when, heard_until, &all);
+            }
+            Subject::Pods(PodDiff::Slurm(running, ended)) => {
+                self.run_tracks.see_slurm(when, &running, &ended);
+            }
             Subject::Node(seen, mut work) => {
                 work.runs.extend(self.tenants_of(&seen.name));
                 work.runs = Vec::from_iter(BTreeSet::from_iter(work.runs));

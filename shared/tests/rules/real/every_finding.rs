@@ -112,6 +112,12 @@ const TROUBLES: &[Trouble] = &[
     },
     |world, node| world.pod(node, Pod { terminates_at: Some(NOW - 60), ..job("stuck") }),
     |world, node| world.node(node, |node| node.hold = Some(Default::default())),
+    |mut world, node| {
+        let part = model::Part::node(&world.hosts[node].node.name);
+        let evidence = "It was in all 5 attempts that failed.".into();
+        world.hosts[node].suspicion = Some(model::Suspicion { part, evidence }.into());
+        world
+    },
     |world, node| world.holds(node, "SlurmDrain", ""),
     |mut world, node| {
         let mut hung = job("hung");
@@ -169,6 +175,7 @@ fn assert_remedy_works(world: &World, finding: &Finding) {
         Some(Remedy::Workloads) if finding.code != "pressure" => {
             assert!(world.scene().pods().any(|pod| pod.keeps_active()));
         }
+        Some(Remedy::Hold) => assert!(nodes().count() > 0 && nodes().all(|it| it.hold.is_none())),
         // The page has these for every pool that is not being deleted.
         Some(Remedy::Scale) => assert!(!world.pool.is_rejected()),
         _ => {}

@@ -1,6 +1,6 @@
 //! A Pod in protobuf.
 
-use super::{Metadata, Quantity, free_text};
+use super::{Metadata, Quantity, Time, free_text};
 use prost::{Message, bytes::Bytes};
 use serde::{Serialize, Serializer};
 use std::collections::BTreeMap;
@@ -210,6 +210,14 @@ struct Status {
     phase: Bytes,
     #[prost(message, repeated, tag = 2)]
     conditions: Vec<Condition>,
+    #[prost(bytes = "bytes", tag = 3)]
+    #[serde(serialize_with = "free_text")]
+    message: Bytes,
+    #[prost(bytes = "bytes", tag = 4)]
+    #[serde(serialize_with = "free_text")]
+    reason: Bytes,
+    #[prost(message, required, tag = 7)]
+    start_time: Time,
     #[prost(message, repeated, tag = 8)]
     container_statuses: Vec<ContainerStatus>,
     #[prost(message, repeated, tag = 10)]
@@ -221,6 +229,9 @@ struct Condition {
     #[prost(bytes = "bytes", tag = 1)]
     #[serde(serialize_with = "free_text")]
     r#type: Bytes,
+    #[prost(bytes = "bytes", tag = 2)]
+    #[serde(serialize_with = "free_text")]
+    status: Bytes,
     #[prost(bytes = "bytes", tag = 5)]
     #[serde(serialize_with = "free_text")]
     reason: Bytes,
@@ -230,15 +241,40 @@ struct Condition {
 }
 
 #[derive(Message, Serialize)]
+#[serde(rename_all = "camelCase")]
 struct ContainerStatus {
+    #[prost(bytes = "bytes", tag = 1)]
+    #[serde(serialize_with = "free_text")]
+    name: Bytes,
     #[prost(message, required, tag = 2)]
     state: State,
+    #[prost(message, required, tag = 3)]
+    last_state: State,
+    #[prost(int32, tag = 5)]
+    restart_count: i32,
 }
 
 #[derive(Message, Serialize)]
 struct State {
     #[prost(message, optional, tag = 1)]
     waiting: Option<Waiting>,
+    #[prost(message, optional, tag = 3)]
+    terminated: Option<Terminated>,
+}
+
+#[derive(Message, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Terminated {
+    #[prost(int32, tag = 1)]
+    exit_code: i32,
+    #[prost(bytes = "bytes", tag = 3)]
+    #[serde(serialize_with = "free_text")]
+    reason: Bytes,
+    #[prost(bytes = "bytes", tag = 4)]
+    #[serde(serialize_with = "free_text")]
+    message: Bytes,
+    #[prost(message, required, tag = 6)]
+    finished_at: Time,
 }
 
 #[derive(Message, Serialize)]

@@ -1,0 +1,81 @@
+//! What the record holds against one Node.
+
+use crate::{
+    api,
+    calendar::date_and_time,
+    components::suspects::{afterwards, attempts_table, grid, hold_button},
+    glue::encode,
+    state::{Cluster, Modal},
+    ui::{Action, Notice, Section, Tone, plain_notice},
+};
+use leptos::prelude::*;
+use pooldeck_shared::{api::NodeRow, model::Reputations, record::NodeAttempts};
+use std::time::Duration;
+
+const REFRESH: Duration = Duration::from_secs(10);
+
+/// The notices for the top of its page, and the evidence for further down. `row` is `None` for a
+/// Node that is gone.
+pub fn reputation(
+    node: &str,
+    row: impl Fn() -> Option<NodeRow> + Send + Sync + 'static,
+) -> [AnyView; 2] {
+    let cluster = Cluster::get();
+    let path = cluster.api(&format!("/nodes/{}/attempts", encode(node)));
+    let answer = api::polled::<NodeAttempts>(REFRESH, move || path.clone());
+    let past = Memo::new(move |_| answer.get().and_then(Result::ok).unwrap_or_default());
+    let standing =
+        Memo::new(move |_| row().map(|it| (it.suspicion, it.hold.is_some(), it.back_from_fault)));
+    let node = StoredValue::new(node.to_owned());
+    let notices = move || {
+        let (suspicion, is_held, back) = standing.get().unwrap_or_default();
+        let NodeAttempts { suspect, afterwards: since, .. } = past.get();
+        let accusation = match (suspicion, suspect) {
+            (Some(it), _) => Some((Tone::Danger, it.title(), it.evidence)),
+            (None, Some(it)) => {
+                Some((Tone::Warning, format!("{} may be killing runs", it.node), it.evidence))
+            }
+            (None, None) => None,
+        };
+        let is_open = !is_held && standing.read().is_some();
+        let notice = match accusation {
+            Some((tone, title, evidence)) => {
+                let ticket = move |()| cluster.show(Modal::NodeTicket(node.get_value()));
+                let step = match is_open {
+                    true => hold_button(vec![node.get_value()], &evidence),
+                    false => is_held
+                        .then(|| view! { <Action label="Ask for a replacement" run=ticket /> })
+                        .into_any(),
+                };
+                view! {
+                    <Notice tone title>
+                        <p>{evidence}</p>
+                        {afterwards(since.as_ref())}
+                        <div class="row">{step}</div>
+                    </Notice>
+                }
+                .into_any()
+            }
+            None => since
+                .filter(|_| !is_open)
+                .map(|it| plain_notice(Tone::Info, "Since runs last failed on it", &it.text))
+                .into_any(),
+        };
+        let back = back.map(|at| {
+            let title = format!("It came back from a fault on {}", date_and_time(at));
+            plain_notice(Tone::Info, &title, Reputations::WHY_SHAKY)
+        });
+        (notice, back)
+    };
+    let evidence = move || {
+        let NodeAttempts { suspect, attempts, .. } = past.get();
+        let is_held = standing.read().as_ref().is_some_and(|(_, is_held, _)| *is_held);
+        let own = [node.get_value()];
+        (!attempts.is_empty() && (suspect.is_some() || is_held)).then(|| {
+            let grid = grid(cluster, &attempts, &own, &own);
+            let table = attempts_table(cluster, &attempts, Some(&own[0]));
+            view! { <Section title="The runs that failed on it">{grid} {table}</Section> }
+        })
+    };
+    [notices.into_any(), evidence.into_any()]
+}

@@ -1,0 +1,61 @@
+//! Is it the code or a Node?
+
+use crate::{
+    calendar::date_and_time,
+    components::suspects::{afterwards, hold_button},
+    state::Cluster,
+    ui::{Notice, Tone, link},
+};
+use leptos::prelude::*;
+use pooldeck_shared::record::{AttemptOutcome, RunStory, Suspect, VerdictKind};
+
+const SUSPECTS_SHOWN: usize = 3;
+
+pub fn of(cluster: Cluster, story: &RunStory) -> AnyView {
+    let verdict = story.verdict.clone();
+    let is_sure = story.attempts.iter().all(|it| it.outcome != AttemptOutcome::Stopped);
+    let tone = match verdict.kind {
+        VerdictKind::LikelyHardware => Tone::Danger,
+        VerdictKind::NoFailures if is_sure && story.losses.is_empty() => Tone::Good,
+        VerdictKind::NoFailures | VerdictKind::NoAttempts => Tone::Info,
+        VerdictKind::PossiblyHardware
+        | VerdictKind::NoNode
+        | VerdictKind::SameNodes
+        | VerdictKind::CannotTell
+        | VerdictKind::OutOfMemory
+        | VerdictKind::LostNode => Tone::Warning,
+    };
+    let suspect = |(place, suspect): (usize, &Suspect)| {
+        let evidence = (place > 0).then(|| view! { <p>{suspect.evidence.clone()}</p> });
+        let hold =
+            suspect.likely.then(|| hold_button(vec![suspect.node.clone()], &suspect.evidence));
+        let page =
+            link("button", cluster.node_link(&suspect.node), &format!("Open {}", suspect.node));
+        view! {
+            {evidence}
+            {afterwards(suspect.afterwards.as_ref())}
+            <div class="row">{hold} {page}</div>
+        }
+    };
+    let suspects =
+        story.suspects.iter().take(SUSPECTS_SHOWN).enumerate().map(suspect).collect_view();
+    let has_failed = story.attempts.iter().any(|it| it.outcome == AttemptOutcome::Failed);
+    let latest = story.attempts.last().filter(|_| has_failed).and_then(|latest| {
+        let since = date_and_time(latest.ended.or(latest.up).unwrap_or(latest.began));
+        match latest.outcome {
+            AttemptOutcome::Running => Some(format!("Its latest attempt has run since {since}.")),
+            AttemptOutcome::Succeeded => Some(format!("Its latest attempt succeeded on {since}.")),
+            _ => None,
+        }
+    });
+    view! {
+        <article class="verdict" aria-label="Verdict">
+            <Notice tone title=verdict.title>
+                <p>{verdict.detail}</p>
+                {latest.map(|text| view! { <p>{text}</p> })}
+                {suspects}
+            </Notice>
+        </article>
+    }
+    .into_any()
+}
