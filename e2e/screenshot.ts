@@ -29,6 +29,7 @@ for (const [colorScheme, width, height] of folder ? looks : [["light", 1280, 948
     : TOUR.filter(([name]) => name === "fleet")) {
     await visit(page, demo, stop);
     await page.screenshot({
+      fullPage: Boolean(folder) && (await page.getByRole("dialog").count()) === 0,
       path: folder
         ? join(folder, `${stop[0]}-${colorScheme}-${width}.png`)
         : join(root, "docs/dashboard.png"),

@@ -36,7 +36,9 @@ impl<'a> Maker<'a> {
     }
 
     fn some_of(&mut self, hosts: &[&'a Host], count: usize) -> Vec<&'a Host> {
-        self.dice.choose_multiple(hosts.iter().copied(), count)
+        let mut some = self.dice.choose_multiple(hosts.iter().copied(), count);
+        self.dice.shuffle(&mut some);
+        some
     }
 
     /// With a failure, it is given the place among `hosts` of the first to fail, and its message.
@@ -146,9 +148,9 @@ pub fn add_troubles(batch: &mut Batch, view: &View) {
     }
     if let Some((pool, own, began)) = present(view, BAD_PROGRAM) {
         let (mut maker, good) = (Maker::new(view, BAD_PROGRAM, pool, 0), good_hosts(pool, bad));
-        for _ in 0..8 {
-            let (hosts, lasts) =
-                (maker.some_of(&good, own.len()), maker.dice.i64(50 * MINUTE..HOUR));
+        for turn in 0..8 {
+            let hosts = Vec::from_iter(good.iter().copied().cycle().skip(5 * turn).take(own.len()));
+            let lasts = maker.dice.i64(3 * HOUR + 20 * MINUTE..4 * HOUR);
             maker.add(&hosts, lasts, EndCause::Crashed, Some((0, OWN_ERROR)));
         }
         maker.lead_up_to(began);

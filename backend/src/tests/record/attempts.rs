@@ -1,6 +1,6 @@
 //! Attempts, from the watch of Pods through the database to every replica's answers.
 
-use super::{PODS, RUN, RUN_ROUTE, TRAIN, memory, training};
+use super::{NODES, PODS, RUN, RUN_ROUTE, TRAIN, memory, training};
 use crate::tests::{database::TestDatabase, replica::Replica, until, world::World};
 use pooldeck_shared::time::{DAY, HOUR, MINUTE, timestamp};
 use serde_json::{Value, json};
@@ -104,6 +104,18 @@ async fn a_pod_that_its_node_refuses_has_failed_and_one_that_it_evicts_has_not()
         replica.record(&world).await;
         assert_eq!(replica.get(RUN_ROUTE).await["attempts"][0]["cause"], cause);
     }
+}
+
+#[tokio::test]
+async fn a_pod_that_is_deleted_with_its_faulty_node_has_lost_that_node() {
+    let (world, replica, nodes) = training(memory()).await;
+    world.cordon(&nodes[1], Some("GPUFault")).await;
+    world.delete(format!("{PODS}/train-1")).await;
+    replica.record(&world).await;
+    assert_eq!(replica.get(RUN_ROUTE).await["attempts"][0]["cause"], "stopped");
+    world.delete(format!("{NODES}/{}", nodes[1])).await;
+    replica.record(&world).await;
+    assert_eq!(replica.get(RUN_ROUTE).await["verdict"]["kind"], "lostNode");
 }
 
 #[tokio::test]

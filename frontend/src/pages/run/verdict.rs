@@ -49,7 +49,7 @@ pub fn of(cluster: Cluster, story: &RunStory) -> AnyView {
         }
     });
     view! {
-        <article class="verdict" aria-label="Verdict">
+        <article class="run-verdict" aria-label="Verdict">
             <Notice tone title=verdict.title>
                 <p>{verdict.detail}</p>
                 {latest.map(|text| view! { <p>{text}</p> })}

@@ -53,6 +53,8 @@ impl AttemptRow {
         let (sees_run, sees_nodes) = (reader.sees_run(&attempt.run), reader.sees_nodes());
         let only_if =
             |is_shown: bool, text: &str| if is_shown { text.into() } else { String::new() };
+        let first =
+            attempt.first.as_ref().filter(|_| attempt.cause.is_some_and(EndCause::interrupts));
         Self {
             run: if sees_run { &attempt.run } else { HIDDEN_WORKLOAD }.into(),
             nodes: attempt.nodes.iter().filter(|_| sees_nodes).cloned().collect(),
@@ -64,7 +66,7 @@ impl AttemptRow {
             up: attempt.up,
             ended: attempt.ended,
             resumed: attempt.resumed,
-            failed_first: attempt.first.as_ref().map(|first| FailedPod {
+            failed_first: first.map(|first| FailedPod {
                 pod: only_if(sees_run, &first.pod),
                 node: only_if(sees_nodes, &first.node),
                 exit_code: first.code.filter(|_| sees_run),

@@ -69,7 +69,12 @@ impl RunVerdict {
             );
         }
         let is_everywhere = |node: &&String| crashes.iter().all(|it| it.nodes.contains(*node));
-        let common = first.nodes.iter().filter(is_everywhere).count();
+        let has_served = |node: &String| {
+            attempts
+                .iter()
+                .any(|it| it.cause == Some(EndCause::Succeeded) && it.nodes.contains(node))
+        };
+        let common = first.nodes.iter().filter(is_everywhere).filter(|it| !has_served(it)).count();
         let ended = attempts.iter().filter(|attempt| attempt.ended.is_some());
         if ended.clone().all(|attempt| attempt.nodes == first.nodes) {
             let title = "These attempts all used the same Nodes, so they cannot tell";
@@ -91,7 +96,7 @@ impl RunVerdict {
         if crashes.len() >= 3 && common == 0 && best.is_none_or(|lead| lead.chance < NEGLIGIBLE) {
             let nodes = BTreeSet::from_iter(crashes.iter().flat_map(|attempt| &attempt.nodes));
             let detail = format!(
-                "{failed}, on {} in all, and no Node was in each of them. Look at the program, its \
+                "{failed}, on {} in all, and no Node sets them apart. Look at the program, its \
                  data and its storage.",
                 count(nodes.len(), "Node")
             );
@@ -151,12 +156,11 @@ impl RunVerdict {
             }
             (None, 0) => {
                 let words = group_by(attempts, |it| it.cause.map_or("Running", EndCause::word));
-                let words = words.iter().map(|(word, all)| format!("{word}: {}.", all.len()));
-                verdict(
-                    VerdictKind::NoFailures,
-                    "No attempt has failed",
-                    Vec::from_iter(words).join(" "),
-                )
+                let words = words
+                    .iter()
+                    .map(|(word, all)| format!("{} {}", all.len(), word.to_lowercase()));
+                let detail = format!("Its attempts: {}.", Vec::from_iter(words).join(", "));
+                verdict(VerdictKind::NoFailures, "No attempt has failed", detail)
             }
             (None, unseen) => {
                 let detail = format!(

@@ -29,7 +29,7 @@ const BAD_NODES: f64 = 1.5;
 const BAD_GROUPS: f64 = 0.3;
 const LIKELY: f64 = 0.8;
 const POSSIBLE: f64 = 0.6;
-/// With this many runs ending in one hour, the hour itself can be to blame, as when storage is down.
+/// With this many runs failing in one hour, the hour itself can be to blame, as when storage is down.
 const CROWD: usize = 10;
 const TRIALS_FOR_A_PART: usize = 200;
 const MOST_CANDIDATES: usize = 300;
@@ -99,8 +99,8 @@ pub fn weigh(attempts: &[&Attempt], now: Seconds) -> Vec<Lead> {
 }
 
 /// Which attempts share a rate of failing by themselves? Nobody knows, so a part has to look bad
-/// under each answer: those of a run, of a family, of a namespace, and of all or of a crowded hour.
-/// Each answer gives each trial the number of its group.
+/// under each answer: those of a run, of a family, of a namespace, and of a crowded hour or else of
+/// a namespace. Each answer gives each trial the number of its group.
 fn groupings_of(trials: &[Trial]) -> [Vec<usize>; 4] {
     fn numbered<K: Ord>(keys: impl Iterator<Item = K>) -> Vec<usize> {
         let mut numbers = BTreeMap::new();
@@ -113,12 +113,16 @@ fn groupings_of(trials: &[Trial]) -> [Vec<usize>; 4] {
     let attempts = || trials.iter().map(|trial| trial.attempt);
     let hour = |attempt: &Attempt| attempt.ended.map(|ended| ended / HOUR);
     let mut crowded = group_by(attempts(), |attempt| hour(attempt));
-    crowded.retain(|_, all| BTreeSet::from_iter(all.iter().map(|it| &it.run)).len() >= CROWD);
+    crowded.retain(|_, all| {
+        let hit = all.iter().filter(|attempt| attempt.has_crashed());
+        BTreeSet::from_iter(hit.map(|attempt| &attempt.run)).len() >= CROWD
+    });
+    let crowd = |it: &Attempt| hour(it).filter(|_| crowded.contains_key(&hour(it)));
     [
         numbered(attempts().map(|attempt| &attempt.run)),
         numbered(attempts().map(|attempt| family_of(&attempt.run))),
         numbered(attempts().map(|attempt| family_of(&attempt.run).1)),
-        numbered(attempts().map(|it| hour(it).filter(|_| crowded.contains_key(&hour(it))))),
+        numbered(attempts().map(|attempt| crowd(attempt).ok_or(family_of(&attempt.run).1))),
     ]
 }
 
@@ -148,7 +152,7 @@ fn candidates_of(trials: &[Trial]) -> Vec<Candidate> {
             let names = trial.attempt.names_of(kind);
             names.iter().for_each(|name| by_name.entry(name).or_default().push(place));
         }
-        let prior = (bad / by_name.len() as f64).clamp(0.002, 0.1 * bad / BAD_NODES).ln();
+        let prior = (bad / by_name.len() as f64).clamp(0.005, 0.1 * bad / BAD_NODES).ln();
         for (name, mut own) in by_name {
             if own.iter().filter(|trial| trials[**trial].has_failed).count() >= 2 {
                 candidates.push(Candidate {
@@ -307,6 +311,10 @@ impl<'a> Scale<'a> {
             _ if has_contrast && 1.0 - (-whole).exp() >= LIKELY => Strength::OneOfSeveral,
             _ => Strength::Weak,
         };
+        let has_served = |onset: &usize| {
+            candidate.trials.iter().any(|trial| trial < onset && !self.trials[*trial].has_failed)
+        };
+        let onset = onset.filter(has_served);
         let since = onset.map(|trial| self.trials[trial].attempt.began);
         let tally = Tally::of(part, alike(onset.unwrap_or(0)), since);
         Lead { part: part.clone(), strength, chance, is_inseparable: !twins.is_empty(), tally }

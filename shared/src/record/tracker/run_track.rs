@@ -297,7 +297,7 @@ impl RunTrack {
             None if is_done => EndCause::Succeeded,
             None => EndCause::Stopped,
         };
-        let first = pod.disruption.map(|_| self.failure_of(name, at));
+        let first = Some(self.failure_of(name, at));
         let is_echo = self.is_open() && self.is_echo(name, at, STOP_ECHOES_FOR);
         if !is_echo {
             self.end(at, cause, first);
@@ -415,15 +415,18 @@ fn awaits_next(attempt: &Attempt) -> bool {
 }
 
 fn explains(outage: &Outage, attempt: &Attempt) -> bool {
-    let (Some(ended), Some(EndCause::Crashed | EndCause::Evicted)) = (attempt.ended, attempt.cause)
-    else {
-        return false;
-    };
+    let Some(ended) = attempt.ended else { return false };
     let is_of_first = attempt.first.as_ref().is_some_and(|first| first.node == outage.node);
     // A run can go on for days on a Node that is cordoned for a fault.
-    let is_near =
-        is_of_first || (attempt.has_crashed() && ended - outage.at <= OUTAGE_KILLS_WITHIN);
-    is_near
+    let is_near = ended - outage.left.unwrap_or(outage.at) <= OUTAGE_KILLS_WITHIN;
+    let is_linked = match attempt.cause {
+        Some(EndCause::Crashed) => is_of_first || is_near,
+        Some(EndCause::Evicted) => is_of_first,
+        // The Pods of a Node that is removed are simply deleted.
+        Some(EndCause::Stopped) => is_of_first && is_near && outage.left.is_some(),
+        _ => false,
+    };
+    is_linked
         && outage.at - ended <= OUTAGE_FOLLOWS_WITHIN
         && outage.ended.is_none_or(|over| over >= attempt.began)
         && attempt.nodes.contains(&outage.node)
