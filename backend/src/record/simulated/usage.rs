@@ -10,7 +10,7 @@ use pooldeck_shared::{
     time::{DAY, HOUR, Seconds},
 };
 
-const PURPOSES: [&str; 6] = ["pretrain", "finetune", "eval", "distill", "sweep", "ablation"];
+const PURPOSES: [&str; 6] = ["pretrain", "finetune", "eval", "distill", "sweep", "anneal"];
 
 pub struct Fleet {
     pools: Vec<Pool>,

@@ -60,8 +60,8 @@ pub fn NodePage(name: String) -> impl IntoView {
         </PageTitle>
         {notices}
         {task_notices(move |task| task.nodes.contains(&node.read_value()))}
-        {when_known(live, Feed::Nodes, move || content)}
         {attempts}
+        {when_known(live, Feed::Nodes, move || content)}
         {move || may_list.get().then(|| untrack(past))}
     }
 }

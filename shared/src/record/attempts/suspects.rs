@@ -179,7 +179,7 @@ impl Afterwards {
                 let since = count_verb(all, "attempt", "has", "have");
                 (
                     Some(true),
-                    format!("The failures have stopped: {since} gone well without it since."),
+                    format!("The failures have stopped without it: {since} gone well since."),
                 )
             }
             _ if 4 * failed <= all => {
