@@ -83,6 +83,8 @@ test("a Node that kills Jobs is found, held and written up, and the failures sto
     return taints.some(({ key }) => key === "pooldeck.dev/hold");
   });
   await submit(8, [bad, ...good]);
+  await page.reload();
+  await expect(verdict).toContainText(`has held ${bad} since`);
   await page.goto(deck.link(`/nodes/${bad}`));
   await expect(page.getByText("The failures have stopped")).toBeVisible({ timeout: 20_000 });
 });

@@ -42,6 +42,7 @@ function requests({ node, spare, drained, uid, edit, user }) {
     "/events",
     "/search",
     "/reliability",
+    "/nodes/{name}/attempts",
     "/nodes/{name}/ticket",
     "/tasks",
     "/tasks/{id}",

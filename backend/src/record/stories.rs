@@ -152,7 +152,10 @@ impl Record {
 
     /// `with` are parts of the names of other runs in its namespace, whose attempts join its own.
     pub async fn run(&self, actor: &Actor, name: &str, with: &[&str]) -> Result<RunStory> {
-        let unknown = || RecordError::NotFound("No run that you may list has that name.".into());
+        let advice =
+            if actor.visibility.nodes { "" } else { " To see a run, you also need to list Nodes." };
+        let unknown =
+            || RecordError::NotFound(format!("No run that you may list has that name.{advice}"));
         if !actor.visibility.sees_run(name) {
             return Err(unknown());
         }
@@ -184,6 +187,7 @@ impl Record {
         }
         let weighed = Weighed { attempts: &recent.attempts(), leads: &recent.leads };
         story = story.with_attempts(&attempts, weighed, &actor.visibility, waiting.is_some(), now);
+        story = story.with_holds(|name| Some(view.host(name)?.0));
         let zone = actor.cluster.connection.zone();
         story.ticket = ticket_for_run(actor.cluster.name(), zone.as_deref(), &story, now);
         Ok(story)

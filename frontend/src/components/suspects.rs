@@ -3,13 +3,13 @@
 use super::past::{local_time, node_link, run_link};
 use crate::{
     calendar::date_and_time,
-    state::{Ask, Cluster, TaskAsk},
+    state::{Ask, Cluster, Modal, TaskAsk},
     ui::{Action, legend_entry, table},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
     api::TaskRequest,
-    model::Ability,
+    model::{Ability, Suspicion},
     record::{Afterwards as Since, AttemptOutcome, AttemptRow, Grid, GridRow},
     tasks::{Afterwards, DrainGoal, Goal},
     text::count,
@@ -38,15 +38,31 @@ pub fn outcome_class(outcome: AttemptOutcome) -> &'static str {
 }
 
 /// It opens the review of a hold that ends no work. The ticket opens once that is started.
-pub fn hold_button(nodes: Vec<String>, evidence: &str) -> AnyView {
+pub fn hold_button(nodes: Vec<String>) -> AnyView {
     let cluster = Cluster::get();
     let goal =
         DrainGoal { nodes: nodes.clone(), evict: false, then: Afterwards::Hold, hold_until: None };
-    let request =
-        TaskRequest { reason: Some(evidence.into()), ..TaskRequest::new(Goal::Drain(goal)) };
+    let request = TaskRequest {
+        reason: Some("Runs keep failing on it.".into()),
+        ..TaskRequest::new(Goal::Drain(goal))
+    };
     let denial = Signal::derive(move || cluster.node_denial(Ability::TendNodes, &nodes));
     let run = move |()| cluster.review(Ask::Task(TaskAsk::Start(request.clone().into())));
     view! { <Action label="Hold it and write the ticket" class="primary" run denial /> }.into_any()
+}
+
+/// The next step for a Node that is there.
+pub fn suspect_step(node: &str, is_held: bool, has_work: bool) -> AnyView {
+    if !is_held {
+        return hold_button(vec![node.into()]);
+    }
+    let (cluster, node) = (Cluster::get(), node.to_owned());
+    let run = move |()| cluster.show(Modal::NodeTicket(node.clone()));
+    view! {
+        {has_work.then(|| view! { <p>{Suspicion::STILL_IN_USE}</p> })}
+        <Action label="Ask for a replacement" run />
+    }
+    .into_any()
 }
 
 pub fn afterwards(since: Option<&Since>) -> AnyView {

@@ -45,7 +45,9 @@ pub fn Tokens() -> impl IntoView {
         <p class="note">
             "A token lets a shell, a script or an agent act as you, with no more than your own permissions."
         </p>
-        <Section title="New token">{form(page)}</Section>
+        <div hidden=move || matches!(list.get(), Some(Err(problem)) if problem.status == 403)>
+            <Section title="New token">{form(page)}</Section>
+        </div>
         {move || page.problem.get().map(|problem| problem_notice(&problem))}
         {move || page.made.get().map(secret)}
         <Section title="Your tokens">{loaded(list, move |list| listed(list, page))}</Section>

@@ -25,7 +25,10 @@ pub fn find(scene: &Scene) -> Option<Finding> {
         ),
         false => Finding::intended(Cause::Held, title, &detail),
     };
-    let step = "Lift the hold on the Node's page. Only Support can replace it.";
+    let step = match scene.hosts.iter().any(|it| it.node.hold.is_some() && it.suspicion.is_some()) {
+        true => "Ask Support to replace it, with the ticket on the Node's page.",
+        false => "Lift the hold on the Node's page. Only Support can replace it.",
+    };
     let remedy = held.iter().any(|node| node.is_kept_out()).then_some(Remedy::Ticket);
     let line = |node: &&Node| {
         let hold = node.hold.as_ref()?;

@@ -141,7 +141,14 @@ impl Restart {
             why: "What its Pods asked for was not recorded, and none of them is left.".into(),
             ..Fit::default()
         };
-        let fit = if groups.is_empty() { unrecorded() } else { capacity.fit(question) };
+        let with_suspects = Question { without: &[], ..question };
+        let mut fit = if groups.is_empty() { unrecorded() } else { capacity.fit(with_suspects) };
+        if fit.verdict == Verdict::Yes && !without.is_empty() {
+            fit = capacity.fit(question);
+            if fit.verdict == Verdict::No && fit.reason != Some(Reason::Preemption) {
+                fit.why = "It has room only with a Node that is likely to be killing runs.".into();
+            }
+        }
         let (mut healthy, mut spares) = (0, 0);
         if let Some(search) = Search::new(capacity, question).filter(|_| !groups.is_empty()) {
             let serves =
@@ -155,7 +162,7 @@ impl Restart {
             let domains = group_by(with_room, |node| search.domains_of(0, *node)[0]).into_values();
             spares = domains.map(in_domain).max().map_or(0, |(_, spares)| spares);
         }
-        let with_all = Search::new(capacity, Question { without: &[], ..question });
+        let with_all = Search::new(capacity, with_suspects);
         let would_serve = |node: &&usize| {
             with_all.as_ref().is_some_and(|it| !groups.is_empty() && it.sure_room(0, **node) > 0)
         };

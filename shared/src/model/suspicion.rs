@@ -59,6 +59,9 @@ pub struct Suspicion {
 }
 
 impl Suspicion {
+    pub const STILL_IN_USE: &str = "A hold keeps only new Pods off, and work is still on it. Delete \
+        those Pods, so that they start elsewhere.";
+
     pub fn title(&self) -> String {
         format!("{} is likely to be killing runs", self.part)
     }

@@ -132,7 +132,7 @@ impl RunStory {
         Self {
             run,
             team: None,
-            verdict: RunVerdict::of(&[], &[], true),
+            verdict: RunVerdict::of(&[], &[], true, 0),
             attempts: Vec::new(),
             attempts_cut: false,
             suspects: Vec::new(),
@@ -177,17 +177,12 @@ impl RunStory {
         let stem = family.0.split_once('/').map(|(_, stem)| stem).filter(|stem| !stem.is_empty());
         let alike = stem.filter(|_| recent.attempts.iter().any(is_alike)).map(String::from);
         let team = shown.iter().rfind(|it| it.run == *name).map(|attempt| attempt.team.clone());
-        // A run that went as quickly as it came is known by its attempts alone.
-        for attempt in own.iter().filter(|attempt| attempt.run == *name) {
-            self.run.first_seen = self.run.first_seen.min(attempt.began);
-            if self.run.pools.is_empty() {
-                (self.run.nodes, self.run.gpus) = (attempt.nodes.len() as i64, attempt.gpus);
-            }
-        }
+        let began = own.iter().filter(|it| it.run == *name).map(|attempt| attempt.began);
+        self.run.first_seen = began.fold(self.run.first_seen, Seconds::min);
         Self {
             team,
             alike,
-            verdict: RunVerdict::of(&shown, &leads, reader.sees_nodes()),
+            verdict: RunVerdict::of(&shown, &leads, reader.sees_nodes(), now),
             attempts: shown.iter().map(|attempt| AttemptRow::new(attempt, reader)).collect(),
             attempts_cut: shown.len() < own.len(),
             suspects: leads
@@ -199,6 +194,16 @@ impl RunStory {
             uptime: Uptime::of(&shown, is_waiting || self.nodes_now.is_some_and(|it| it > 0), now),
             ..self
         }
+    }
+
+    /// After `with_attempts`. `host` gives a Node as it is now.
+    pub fn with_holds<'a>(mut self, host: impl Fn(&str) -> Option<&'a Host>) -> Self {
+        for suspect in &mut self.suspects {
+            let host = host(&suspect.node);
+            suspect.hold = host.and_then(|host| host.node.hold.as_deref().cloned());
+            suspect.has_work = host.map(Host::has_work);
+        }
+        self
     }
 
     /// Adds how it stands now. `hosts` are all of the cluster's.

@@ -119,6 +119,19 @@ async fn a_pod_that_is_deleted_with_its_faulty_node_has_lost_that_node() {
 }
 
 #[tokio::test]
+async fn a_run_that_no_view_has_shown_is_found_by_its_name() {
+    let (world, replica, nodes) = training(memory()).await;
+    world.pod("brief-0", &nodes[3], ["Job", "brief", "brief-uid"]).await;
+    world.exit("brief-0", 1).await;
+    let found = async || {
+        replica.record(&world).await;
+        replica.get("/search?text=brief").await["runs"][0].take()
+    };
+    until("it is found", async || found().await["nodes"] == 1).await;
+    assert_eq!(found().await["pools"], json!(["p"]));
+}
+
+#[tokio::test]
 async fn runs_under_other_names_are_set_side_by_side_within_a_namespace() {
     let (world, replica, nodes) = training(memory()).await;
     world.pod("again", &nodes[3], ["Job", "train-2", "again-uid"]).await;

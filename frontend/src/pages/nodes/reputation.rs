@@ -3,13 +3,17 @@
 use crate::{
     api,
     calendar::date_and_time,
-    components::suspects::{afterwards, attempts_table, grid, hold_button},
+    components::suspects::{afterwards, attempts_table, grid, suspect_step},
     glue::encode,
-    state::{Cluster, Modal},
-    ui::{Action, Notice, Section, Tone, plain_notice},
+    state::Cluster,
+    ui::{Notice, Section, Tone, plain_notice},
 };
 use leptos::prelude::*;
-use pooldeck_shared::{api::NodeRow, model::Reputations, record::NodeAttempts};
+use pooldeck_shared::{
+    api::{NodeRow, NodeStatus},
+    model::Reputations,
+    record::NodeAttempts,
+};
 use std::time::Duration;
 
 const REFRESH: Duration = Duration::from_secs(10);
@@ -24,8 +28,11 @@ pub fn reputation(
     let path = cluster.api(&format!("/nodes/{}/attempts", encode(node)));
     let answer = api::polled::<NodeAttempts>(REFRESH, move || path.clone());
     let past = Memo::new(move |_| answer.get().and_then(Result::ok).unwrap_or_default());
-    let standing =
-        Memo::new(move |_| row().map(|it| (it.suspicion, it.hold.is_some(), it.back_from_fault)));
+    let row = Memo::new(move |_| row());
+    let has_work = Memo::new(move |_| Some(row.read().as_ref()?.status == NodeStatus::Busy));
+    let standing = Memo::new(move |_| {
+        row.get().map(|it| (it.suspicion, it.hold.is_some(), it.back_from_fault))
+    });
     let node = StoredValue::new(node.to_owned());
     let notices = move || {
         let (suspicion, is_held, back) = standing.get().unwrap_or_default();
@@ -40,13 +47,7 @@ pub fn reputation(
         let is_open = !is_held && standing.read().is_some();
         let notice = match accusation {
             Some((tone, title, evidence)) => {
-                let ticket = move |()| cluster.show(Modal::NodeTicket(node.get_value()));
-                let step = match is_open {
-                    true => hold_button(vec![node.get_value()], &evidence),
-                    false => is_held
-                        .then(|| view! { <Action label="Ask for a replacement" run=ticket /> })
-                        .into_any(),
-                };
+                let step = has_work.get().map(|it| suspect_step(&node.get_value(), is_held, it));
                 view! {
                     <Notice tone title>
                         <p>{evidence}</p>
@@ -74,7 +75,7 @@ pub fn reputation(
         (!attempts.is_empty() && (suspect.is_some() || is_held)).then(|| {
             let grid = grid(cluster, &attempts, &own, &own);
             let table = attempts_table(cluster, &attempts, Some(&own[0]));
-            view! { <Section title="The runs that failed on it">{grid} {table}</Section> }
+            view! { <Section title="The runs that failed on it, there and elsewhere">{grid} {table}</Section> }
         })
     };
     [notices.into_any(), evidence.into_any()]

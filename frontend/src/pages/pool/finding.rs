@@ -79,7 +79,7 @@ fn button(remedy: Remedy, finding: &Finding, row: Memo<Arc<PoolRow>>) -> Option<
             let run = move |()| cluster.show(Modal::Ticket(pool.clone(), subject.clone()));
             view! { <Action label="Prepare a ticket" run /> }.into_any()
         }
-        Remedy::Hold => hold_button(finding.nodes.clone(), &finding.evidence.join(" ")),
+        Remedy::Hold => hold_button(finding.nodes.clone()),
         // `undo` has it too.
         Remedy::Uncordon => return None,
     })

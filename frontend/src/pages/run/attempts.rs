@@ -66,7 +66,7 @@ fn tiles(uptime: &Uptime, use_now: Option<u8>) -> Vec<AnyView> {
             "Cost",
             dollars(uptime.dollars),
             "",
-            format!("For {} GPU-hours", figure(uptime.gpu_hours)),
+            format!("For the {} GPU-hours of its attempts", figure(uptime.gpu_hours)),
         ),
     ];
     tiles.extend(

@@ -15,12 +15,14 @@ use crate::{
 use leptos::prelude::*;
 use pooldeck_shared::{
     api::History,
-    record::{AttemptRow, Outage, RunStory},
-    time::{Seconds, span},
+    record::{AttemptRow, Outage, RunStory, Uptime},
+    time::{MINUTE, Seconds, span},
 };
 
 const MOST_POOLS: usize = 4;
 const TICKS: i64 = 4;
+/// Below this, the minutes of a clock would not tell the ticks apart.
+const SHORT: Seconds = 4 * MINUTE;
 
 fn mark_of_loss(loss: &Outage) -> Mark {
     let text = format!("It lost {}. {}", loss.node, loss.cause());
@@ -45,8 +47,13 @@ pub fn timeline(cluster: Cluster, story: &RunStory) -> AnyView {
             Ok(changes)
         }
     });
-    let (attempts, losses) = (story.attempts.clone(), story.losses.clone());
+    let (mut attempts, losses) = (story.attempts.clone(), story.losses.clone());
     let now = Clock::get().now_once();
+    let uptime = expect_context::<Memo<Option<Uptime>>>().get_untracked();
+    if uptime.is_some_and(|uptime| uptime.is_stalled) {
+        let stalled = attempts.iter_mut().rfind(|attempt| attempt.ended.is_some());
+        stalled.into_iter().for_each(|attempt| attempt.resumed = Some(now));
+    }
     let draw = move || {
         let changes = changes.get();
         let mut marks = Vec::from_iter(losses.iter().map(mark_of_loss));
@@ -61,7 +68,12 @@ pub fn timeline(cluster: Cluster, story: &RunStory) -> AnyView {
 
 fn drawing(attempts: &[AttemptRow], mut marks: Vec<Mark>, now: Seconds) -> AnyView {
     let from = attempts.first().map_or(now, |first| first.began);
-    let to = attempts.iter().map(|it| it.ended.unwrap_or(now)).max().unwrap_or(now).max(from + 1);
+    let to = attempts
+        .iter()
+        .map(|it| it.resumed.or(it.ended).unwrap_or(now))
+        .max()
+        .unwrap_or(now)
+        .max(from + 1);
     let percent =
         move |seconds: Seconds| format!("{}%", 100.0 * seconds as f64 / (to - from) as f64);
     let bar = |class: &'static str, began: Seconds, ended: Seconds, title: String| {
@@ -75,7 +87,12 @@ fn drawing(attempts: &[AttemptRow], mut marks: Vec<Mark>, now: Seconds) -> AnyVi
     let attempt = |(place, it): (usize, &AttemptRow)| {
         let (ended, when) = (it.ended.unwrap_or(now), date_and_time(it.began));
         let title = format!("{}. {}: {} from {when}", place + 1, it.word(), span(ended - it.began));
-        bar(outcome_class(it.outcome), it.up.unwrap_or(it.began), ended, title)
+        bar(
+            outcome_class(it.outcome),
+            it.up.filter(|_| place > 0).unwrap_or(it.began),
+            ended,
+            title,
+        )
     };
     let bars = stalls.map(stall).chain(attempts.iter().enumerate().map(attempt)).collect_view();
     marks.retain(|mark| (from..=to + (to - from) / 100).contains(&mark.at));
@@ -90,7 +107,11 @@ fn drawing(attempts: &[AttemptRow], mut marks: Vec<Mark>, now: Seconds) -> AnyVi
             </details>
         }
     });
-    let time = |tick| view! { <span>{date_and_time(from + (to - from) * tick / TICKS)}</span> };
+    let label = |at: Seconds| match at > from && to - from < SHORT {
+        true => format!("+{}", span(at - from)),
+        false => date_and_time(at),
+    };
+    let time = |tick| view! { <span>{label(from + (to - from) * tick / TICKS)}</span> };
     let times = (0..=TICKS).map(time).collect_view();
     let shown =
         OUTCOMES.iter().filter(|(outcome, _)| attempts.iter().any(|it| it.outcome == *outcome));

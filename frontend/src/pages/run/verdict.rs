@@ -2,12 +2,15 @@
 
 use crate::{
     calendar::date_and_time,
-    components::suspects::{afterwards, hold_button},
+    components::suspects::{afterwards, suspect_step},
     state::Cluster,
     ui::{Notice, Tone, link},
 };
 use leptos::prelude::*;
-use pooldeck_shared::record::{AttemptOutcome, RunStory, Suspect, VerdictKind};
+use pooldeck_shared::{
+    model::Hold,
+    record::{AttemptOutcome, RunStory, Suspect, VerdictKind},
+};
 
 const SUSPECTS_SHOWN: usize = 3;
 
@@ -27,14 +30,24 @@ pub fn of(cluster: Cluster, story: &RunStory) -> AnyView {
     };
     let suspect = |(place, suspect): (usize, &Suspect)| {
         let evidence = (place > 0).then(|| view! { <p>{suspect.evidence.clone()}</p> });
-        let hold =
-            suspect.likely.then(|| hold_button(vec![suspect.node.clone()], &suspect.evidence));
+        let step = suspect.has_work.filter(|_| suspect.likely || suspect.hold.is_some());
+        let step =
+            step.map(|has_work| suspect_step(&suspect.node, suspect.hold.is_some(), has_work));
+        let state = match (&suspect.hold, suspect.has_work) {
+            (Some(Hold { by, since: Some(since), .. }), _) => {
+                Some(format!("{by} has held {} since {}.", suspect.node, date_and_time(*since)))
+            }
+            (Some(_), _) => Some(format!("{} is held.", suspect.node)),
+            (None, None) => Some(format!("{} is no longer in the cluster.", suspect.node)),
+            (None, Some(_)) => None,
+        };
         let page =
             link("button", cluster.node_link(&suspect.node), &format!("Open {}", suspect.node));
         view! {
             {evidence}
             {afterwards(suspect.afterwards.as_ref())}
-            <div class="row">{hold} {page}</div>
+            {state.map(|text| view! { <p>{text}</p> })}
+            <div class="row">{step} {page}</div>
         }
     };
     let suspects =
@@ -43,8 +56,12 @@ pub fn of(cluster: Cluster, story: &RunStory) -> AnyView {
     let latest = story.attempts.last().filter(|_| has_failed).and_then(|latest| {
         let since = date_and_time(latest.ended.or(latest.up).unwrap_or(latest.began));
         match latest.outcome {
-            AttemptOutcome::Running => Some(format!("Its latest attempt has run since {since}.")),
-            AttemptOutcome::Succeeded => Some(format!("Its latest attempt succeeded on {since}.")),
+            AttemptOutcome::Running => {
+                Some(format!("The run's latest attempt has run since {since}."))
+            }
+            AttemptOutcome::Succeeded => {
+                Some(format!("The run's latest attempt succeeded on {since}."))
+            }
             _ => None,
         }
     });

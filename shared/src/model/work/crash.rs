@@ -21,14 +21,24 @@ pub struct Crash {
 impl Crash {
     const LONGEST_TEXT: usize = 200;
 
-    /// A program's last words say the most, so a long text loses its start.
+    /// A program's last words say the most, so a long text loses its start. A log's colour codes
+    /// go, and so do the marks that reverse the text after them.
     pub fn shortened(text: &str) -> String {
-        let text = text.trim();
+        let mut parts = text.split("\u{1b}[");
+        let after_code = |part: &'_ str| {
+            part.split_once(|each: char| each.is_ascii_alphabetic())
+                .unwrap_or_default()
+                .1
+                .to_owned()
+        };
+        let plain =
+            parts.next().unwrap_or_default().to_owned() + &String::from_iter(parts.map(after_code));
+        let plain = plain
+            .replace(|each| matches!(each, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), "");
+        let text = printable(plain.trim());
         match text.chars().count().checked_sub(Self::LONGEST_TEXT + 1) {
-            None => printable(text),
-            Some(over) => {
-                format!("…{}", printable(&String::from_iter(text.chars().skip(over + 2))))
-            }
+            None => text,
+            Some(over) => format!("…{}", String::from_iter(text.chars().skip(over + 2))),
         }
     }
 

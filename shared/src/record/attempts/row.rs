@@ -87,7 +87,8 @@ impl AttemptRow {
 
     /// Whether this Node's Pod failed before all others.
     pub fn failed_first_on(&self, node: &str) -> bool {
-        self.failed_first.as_ref().is_some_and(|first| first.node == node && !first.tied)
+        self.node_count > 1
+            && self.failed_first.as_ref().is_some_and(|first| first.node == node && !first.tied)
     }
 }
 

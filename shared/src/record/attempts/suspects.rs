@@ -5,7 +5,7 @@ use super::{
     weighing::{Trial, trials_of},
 };
 use crate::{
-    model::{Part, PartKind, Suspicion, family_of},
+    model::{Hold, Part, PartKind, Suspicion, family_of},
     record::Reader,
     text::{count, count_verb},
     time::{Seconds, in_words, span},
@@ -61,6 +61,26 @@ impl Tally {
         }
         Self { runs: runs.len(), ..tally }
     }
+
+    /// "g78dde4 was in all 5 attempts that failed, and in none of the 6 that did not; it failed
+    /// first in 4."
+    fn in_words(&self, part: &Part) -> String {
+        let failed = match self.failed {
+            [2, 2] => "both attempts".into(),
+            [with, all] if with == all => format!("all {all} attempts"),
+            [with, all] => format!("{with} of the {all} attempts"),
+        };
+        let clean = match self.clean {
+            [_, 0] => "no attempt has gone well".into(),
+            [0, 1] => "was missing from the one that went well".into(),
+            [1, 1] => "also in the one that went well".into(),
+            [0, all] => format!("in none of the {all} that did not"),
+            [with, all] => format!("in {with} of the {all} that did not"),
+        };
+        let first =
+            Some(self.first).filter(|it| *it > 0).map(|it| format!("; it failed first in {it}"));
+        format!("{part} was in {failed} that failed, and {clean}{}.", first.unwrap_or_default())
+    }
 }
 
 impl Lead {
@@ -68,30 +88,36 @@ impl Lead {
         self.strength <= Strength::Possible
     }
 
-    /// "g78dde4 was in all 5 attempts that failed, and in none of the 6 that did not; it failed
-    /// first in 4."
+    /// Of all the runs that it has failed in.
     pub fn evidence(&self) -> String {
-        let Tally { failed, clean, first, runs, since } = self.tally;
-        let failed = match failed {
-            [2, 2] => "both attempts".into(),
-            [with, all] if with == all => format!("all {all} attempts"),
-            [with, all] => format!("{with} of the {all} attempts"),
-        };
-        let clean = match clean {
-            [_, 0] => "no attempt has gone well".into(),
-            [0, 1] => "not in the one that did not".into(),
-            [0, all] => format!("in none of the {all} that did not"),
-            [with, all] => format!("in {with} of the {all} that did not"),
-        };
-        let mut text = format!("{} was in {failed} that failed, and {clean}", self.part);
-        text += &if first > 0 { format!("; it failed first in {first}.") } else { ".".into() };
+        let Tally { runs, since, .. } = self.tally;
+        let mut text = self.tally.in_words(&self.part);
+        text.extend((runs > 1).then(|| format!(" That counts {} together.", count(runs, "run"))));
+        text.extend(since.map(|it| format!(" It served well until {}.", in_words(it))));
         text.extend(
             self.is_inseparable
                 .then_some(" Its Nodes always ran together, so it may be one of them."),
         );
-        text.extend((runs > 1).then(|| format!(" That counts {}.", count(runs, "run"))));
-        text.extend(since.map(|it| format!(" It served well until {}.", in_words(it))));
         text
+    }
+
+    /// For the page of a run with these attempts: their own figures first, as its picture has them.
+    pub(super) fn evidence_for(&self, attempts: &[&Attempt], now: Seconds) -> String {
+        let own = Tally::of(&self.part, trials_of(attempts, now).into_iter(), None);
+        let Tally { failed, clean, runs, .. } = self.tally;
+        if own.failed[0] < 2 || own.runs >= runs {
+            return self.evidence();
+        }
+        format!(
+            "{} With {} that it failed in or that are named alike, it was in {} of {} failures, and in {} \
+             of {} attempts that went well.",
+            own.in_words(&self.part),
+            count(runs - own.runs, "other run"),
+            failed[0],
+            failed[1],
+            clean[0],
+            clean[1]
+        )
     }
 
     pub fn suspicion(&self) -> Option<Suspicion> {
@@ -107,6 +133,11 @@ pub struct Suspect {
     pub likely: bool,
     pub evidence: String,
     pub afterwards: Option<Afterwards>,
+    /// In a run's answer: its hold, and whether work is on it. That is absent if the Node is gone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<Hold>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub has_work: Option<bool>,
 }
 
 /// A rack or a leaf group that is a suspect as a whole.
@@ -126,6 +157,8 @@ impl Suspect {
             likely: lead.strength == Strength::Likely,
             evidence: lead.evidence(),
             afterwards: Afterwards::of(&lead.part, attempts, now),
+            hold: None,
+            has_work: None,
         })
     }
 }

@@ -4,6 +4,7 @@ use super::{Attempt, EndCause, Lead, Strength};
 use crate::{
     model::{Part, PartKind},
     text::{count, count_verb, group_by},
+    time::Seconds,
 };
 use std::collections::BTreeSet;
 
@@ -47,7 +48,7 @@ impl Lead {
 
 impl RunVerdict {
     /// `leads` are those that concern the attempts, likeliest first.
-    pub fn of(attempts: &[&Attempt], leads: &[&Lead], sees_nodes: bool) -> Self {
+    pub fn of(attempts: &[&Attempt], leads: &[&Lead], sees_nodes: bool, now: Seconds) -> Self {
         let crashes = Vec::from_iter(attempts.iter().copied().filter(|it| it.has_crashed()));
         let Some(first) = crashes.first() else { return Self::without_crashes(attempts) };
         let failed = format!("{} failed", count(crashes.len(), "attempt"));
@@ -57,7 +58,7 @@ impl RunVerdict {
             return verdict(VerdictKind::CannotTell, failed, detail);
         }
         if let Some(lead) = best.filter(|lead| lead.is_suspect()) {
-            return Self::of_suspect(lead, &crashes, leads);
+            return Self::of_suspect(lead, lead.evidence_for(attempts, now), &crashes, leads);
         }
         if crashes.len() == 1 {
             let detail = "No Node of that attempt is a suspect. If it fails again on other Nodes, \
@@ -104,17 +105,19 @@ impl RunVerdict {
             return verdict(VerdictKind::NoNode, title, detail);
         }
         let detail = match best {
-            Some(lead) => format!("The closest is not enough to accuse it: {}", lead.evidence()),
+            Some(lead) => format!(
+                "{} That is too little to accuse it. Run it again without that Node.",
+                lead.evidence_for(attempts, now)
+            ),
             None => format!("{failed}, and no Node stands out."),
         };
         verdict(VerdictKind::CannotTell, "The attempts cannot tell yet", detail)
     }
 
-    fn of_suspect(lead: &Lead, crashes: &[&Attempt], leads: &[&Lead]) -> Self {
+    fn of_suspect(lead: &Lead, mut detail: String, crashes: &[&Attempt], leads: &[&Lead]) -> Self {
         let suspects = leads.iter().filter(|other| other.strength == lead.strength);
         let parts: Vec<&Part> = suspects.map(|other| &other.part).collect();
         let others = crashes.iter().filter(|it| !parts.iter().any(|part| it.has(part))).count();
-        let mut detail = lead.evidence();
         if others > 0 {
             detail += &format!(" {} of this run had another cause.", count(others, "failure"));
         }
@@ -182,6 +185,9 @@ fn advice_on_same_nodes(crashes: &[&Attempt]) -> String {
              why. Run it without that Node.",
             crashes.len()
         ),
-        None => format!("{} failed. Run it on other Nodes.", count(crashes.len(), "attempt")),
+        None => {
+            let nodes = crate::record::listed(&Vec::from_iter(crashes[0].nodes.iter().cloned()));
+            format!("{} failed on {nodes}. Run it somewhere else.", count(crashes.len(), "attempt"))
+        }
     }
 }

@@ -2,11 +2,12 @@
 
 use super::{RUN_TRACK, Tracker, When, diff::Sighting, run_track::RunTrack};
 use crate::{
-    record::{Attempt, EndCause},
+    record::{Attempt, EndCause, RunRecord},
     time::{HOUR, Seconds},
 };
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+const BRIEF: Seconds = 60;
 const SWEEP_EVERY: Seconds = 10;
 /// Without word from Prometheus for this long, nobody knows whether Slurm's jobs still run.
 const SLURM_TRUSTED_FOR: Seconds = HOUR;
@@ -99,6 +100,24 @@ fn is_slurms(run: &str) -> bool {
     run.starts_with(SLURM_KIND)
 }
 
+/// An attempt can be over before any view has shown all of its Pods. `None` if the record knows it.
+fn with_attempt(
+    known: Option<&RunRecord>,
+    attempt: &Attempt,
+    pools: Vec<String>,
+) -> Option<RunRecord> {
+    let (ended, nodes) = (attempt.ended?, attempt.nodes.len().min(attempt.pods) as i64);
+    let new = || RunRecord { ended: Some(ended), ..RunRecord::new(&attempt.run, attempt.began) };
+    let mut run = known.cloned().unwrap_or_else(new);
+    if run.nodes >= nodes || ended - attempt.began > BRIEF {
+        return None;
+    }
+    if let [only] = &mut run.groups[..] {
+        only.pods = attempt.pods as i64;
+    }
+    Some(RunRecord { nodes, gpus: attempt.gpus, pools, ..run })
+}
+
 impl Tracker {
     /// Puts the attempts that have changed in the batch. `hourly` is what a Node of a pool costs.
     pub fn count_attempts(&mut self, now: Seconds, hourly: impl Fn(&str) -> Option<f64>) {
@@ -121,6 +140,10 @@ impl Tracker {
             let Some(track) = tracks.by_run.get_mut(&run) else { continue };
             for attempt in track.take_attempts(&self.outages, &hourly) {
                 let Attempt { began, number, .. } = attempt;
+                if let Some(record) = with_attempt(self.runs.get(&run), &attempt, track.pools()) {
+                    self.batch.runs.insert(run.clone(), record.clone());
+                    self.runs.insert(run.clone(), record);
+                }
                 self.batch.attempts.insert((run.clone(), began, number), attempt);
             }
             let json = (!track.is_spent(now)).then(|| serde_json::to_string(track).ok()).flatten();

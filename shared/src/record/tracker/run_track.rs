@@ -71,6 +71,11 @@ impl RunTrack {
         self.members.values().filter(|member| member.left.is_none())
     }
 
+    /// Those of the latest attempt.
+    pub fn pools(&self) -> Vec<String> {
+        self.shares.keys().filter(|key| !key.is_empty()).cloned().collect()
+    }
+
     pub fn knows(&self, pod: &Pod) -> bool {
         self.members.get(&*pod.name).is_some_and(|member| member.created == pod.created)
     }

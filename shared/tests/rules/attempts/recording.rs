@@ -274,8 +274,9 @@ fn runs_that_differ_by_a_number_or_a_random_ending_are_of_one_family() {
 
 #[test]
 fn a_long_message_keeps_its_end_and_no_control_character() {
-    let short = Crash::shortened(&format!("{}\n\u{1b}[31mfin\n", "é".repeat(5000)));
-    assert_eq!((short.chars().count(), short.ends_with("é  [31mfin")), (200, true));
+    let short =
+        Crash::shortened(&format!("{}\n\u{1b}[31m\u{202e}fin\u{1b}[0m\n", "é".repeat(5000)));
+    assert_eq!((short.chars().count(), short.ends_with("é fin")), (200, true));
 }
 
 proptest! {

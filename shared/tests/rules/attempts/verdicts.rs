@@ -143,3 +143,12 @@ fn the_grid_of_500_nodes_has_twelve_rows_and_every_node_once() {
         assert_eq!(grid.rows.iter().map(|row| row.present[column]).sum::<usize>(), 500);
     }
 }
+
+#[test]
+fn a_runs_own_figures_come_before_those_of_other_runs() {
+    let mut rig = hunt();
+    rig.attempt("Job/other", &[0, 1], Some(0));
+    let detail = rig.story(RUN).verdict.detail;
+    assert!(detail.starts_with("n00 was in all 5 attempts that failed, and in none of the 6"));
+    assert!(detail.contains("With 1 other run") && detail.contains("6 of 6 failures"), "{detail}");
+}
