@@ -59,8 +59,8 @@ fn assert_kept(sent: &Value, kept: &Value) {
 /// A settings file is refused in plain words, or all that is derived from it can be.
 pub fn settings(file: &[u8]) {
     let used = Settings::parse(file).and_then(|settings| {
-        settings.prices_in("test", &settings.catalog()?);
-        settings.check_reservations(&["test"])?;
+        settings.prices_in("test", &settings.catalog()?, 0);
+        settings.check_reserved_clusters(&["test"])?;
         settings.check_access(true, &["test"])
     });
     if let Err(error) = used {

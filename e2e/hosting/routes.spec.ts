@@ -63,6 +63,12 @@ function requests({ node, spare, drained, uid, edit, user }) {
     ["DELETE", "/api/v1/tokens/{id}", "viewer"],
     ["GET", "/api/v1/fleet", "stranger"],
     ["GET", "/api/v1/fleet/search", "stranger"],
+    ["GET", "/api/v1/fleet/usage", "stranger"],
+    ["GET", "/api/v1/fleet/usage/chart", "stranger"],
+    ["GET", "/api/v1/fleet/statement", "stranger"],
+    ["GET", "/api/v1/fleet/projection", "viewer"],
+    ["GET", "/api/v1/fleet/reservations", "viewer"],
+    ["GET", "/api/v1/fleet/reservations/{name}", "viewer"],
     ["GET", "/api/v1/fleet/stream", "stranger", "?cluster=test"],
     ...[...reads, ...poolReads].map((route) => ["GET", C + route, "viewer"]),
     ["GET", `${C}/run`, "viewer", "?name=Job/train in default"],
@@ -180,6 +186,7 @@ async function walk(cluster, deck, users, check, starter = deck) {
     for (const [method, route, least, given] of all) {
       const path = route
         .replace("{cluster}", "test")
+        .replace("/reservations/{name}", `/reservations/${pool("p").spec.instanceType}`)
         .replace("/blocked/{id}", blocked)
         .replace("/tokens/{id}", `/tokens/${token?.id}`)
         .replace("{id}", route.includes("/tasks/") ? task : incident)

@@ -128,3 +128,31 @@ test.describe("in Auckland", () => {
     await expect(dialog(page)).toContainText("Scale");
   });
 });
+
+test("the fleet's usage opens into a team's pools and runs, and takes a typed date @shared-demo", async ({
+  demo,
+  page,
+}) => {
+  await demo.signIn(page);
+  await page.goto(`${demo.url}/usage?range=2026-11-03_2026-12-20`);
+  await page.getByLabel("To", { exact: true }).pressSequentially("11152026");
+  await expect(page).toHaveURL(/range=2026-11-03_2026-11-15/);
+  await page.getByLabel("Period").selectOption("7d");
+  const table = page.getByRole("region", { name: "Who used it" });
+  await table.getByRole("link", { name: "pretraining", exact: true }).click({ timeout: 60_000 });
+  await table
+    .getByRole("row", { name: /h100-training/ })
+    .getByRole("link", { name: "Its runs" })
+    .click();
+  await expect(table).toContainText("Only pretraining, in h100-training");
+  await expect(table.getByRole("link", { name: / in pretraining$/ }).first()).toBeVisible();
+  await expect(table.getByRole("link", { name: / in research$/ })).toHaveCount(0);
+
+  await page.getByRole("link", { name: "Statement" }).click();
+  const csv = await downloaded(page, () =>
+    page.getByRole("link", { name: "Download CSV" }).click(),
+  );
+  expect(csv).toMatch(
+    /^team,allocated_usd,wasted_usd,shared_usd,total_usd,.*\n(.*\n)*pretraining,\d+,\d+,0,/,
+  );
+});

@@ -165,6 +165,18 @@ pub fn fetched_from<T: DeserializeOwned + Send + Sync + 'static>(
     })
 }
 
+/// As `fetched_from`, but an old answer does not stand in for the one that is on its way.
+pub fn fetched_anew<T: DeserializeOwned + Send + Sync + 'static>(
+    path: impl Fn() -> String + Copy + 'static,
+) -> Fetched<T> {
+    let answer = fetched_from(path);
+    Effect::new(move || {
+        path();
+        answer.set(None);
+    });
+    answer
+}
+
 /// As `fetched_from`, and again at each interval. An answer that is the same is no news.
 pub fn polled<T: DeserializeOwned + Clone + PartialEq + Send + Sync + 'static>(
     interval: Duration,

@@ -111,6 +111,7 @@ impl Engine {
         let planner = Planner {
             engine: self,
             actor,
+            prices: actor.cluster.prices(),
             claims: &claims,
             earlier: &earlier,
             emptied: &[],

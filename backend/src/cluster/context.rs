@@ -30,12 +30,17 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(cluster: &str, settings: &Arc<Settings>, catalog: &Arc<Catalog>) -> Self {
+    pub fn new(
+        cluster: &str,
+        settings: &Arc<Settings>,
+        catalog: &Arc<Catalog>,
+        now: Seconds,
+    ) -> Self {
         Self {
             cluster: cluster.into(),
             settings: settings.clone(),
             catalog: catalog.clone(),
-            prices: settings.prices_in(cluster, catalog).into(),
+            prices: settings.prices_in(cluster, catalog, now).into(),
             teams: Arc::default(),
             sources: Sources::default(),
             link_faults: BTreeMap::new(),

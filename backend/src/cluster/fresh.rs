@@ -115,10 +115,12 @@ impl Cluster {
 
     /// The Nodes that other pools have or want under the pool's reservation, if they can be read.
     pub async fn reserved_elsewhere(&self, pool: &Pool) -> Option<i64> {
-        self.prices.reservation_of(pool)?;
+        let prices = self.prices();
+        prices.cover_of(pool)?;
+        let abroad = prices.in_other_clusters(&pool.spec.instance_type)?;
         let all = Collection::pools(None);
         let all = self.connection.list(&all, None, |live: Value| Pool::of(&live)).await.ok()?;
-        Some(self.prices.reserved_beside(pool, &all.items))
+        Some(abroad + prices.reserved_beside(pool, &all.items))
     }
 
     /// Each entry of a `SunkCluster`'s `spec.nodes` is a pool of that name. Without SUNK, or without

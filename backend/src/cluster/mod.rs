@@ -77,7 +77,7 @@ pub struct Cluster {
     pub connection: Connection,
     pub views: tokio::sync::watch::Sender<Arc<View>>,
     /// With its reservations.
-    pub prices: Arc<PriceList>,
+    prices: Mutex<Arc<PriceList>>,
     team_label: String,
     /// This machine's, unless the recorder has set it by the API server's.
     clock: Clock,
@@ -116,11 +116,11 @@ impl Cluster {
         catalog: &Arc<Catalog>,
         clock: &Clock,
     ) -> Self {
-        let context = Context::new(&connection.name, settings, catalog);
+        let context = Context::new(&connection.name, settings, catalog, clock.now());
         let clock = clock.derived();
         Self {
             connection,
-            prices: context.prices.clone(),
+            prices: context.prices.clone().into(),
             team_label: settings.record.team_label.clone(),
             views: tokio::sync::watch::Sender::new(Arc::new(View::empty(context))),
             started: Instant::now(),
@@ -152,6 +152,22 @@ impl Cluster {
 
     pub fn name(&self) -> &str {
         &self.connection.name
+    }
+
+    pub fn prices(&self) -> Arc<PriceList> {
+        self.prices.lock().clone()
+    }
+
+    /// When a reservation starts or ends, or another cluster's Nodes under it change.
+    pub fn set_prices(&self, prices: PriceList) {
+        let mut own = self.prices.lock();
+        if **own != prices {
+            *own = prices.into();
+            self.update(|store| {
+                store.new_prices = Some(own.clone());
+                true
+            });
+        }
     }
 
     pub fn view(&self) -> Arc<View> {

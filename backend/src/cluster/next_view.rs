@@ -17,8 +17,18 @@ type Due = BTreeMap<String, Option<Inputs>>;
 
 impl View {
     pub(super) fn next(&self, changes: Changes, now: Seconds) -> Self {
-        let Changes { dirty, pools, mut strays, runs, link_faults, teams, sources, home, targets } =
-            changes;
+        let Changes {
+            dirty,
+            pools,
+            mut strays,
+            runs,
+            link_faults,
+            teams,
+            prices,
+            sources,
+            home,
+            targets,
+        } = changes;
         let context = self.context.next(sources, teams, link_faults, now);
         let mut view = Self { home, targets, context, ..self.clone() };
         if dirty.everything {
@@ -51,13 +61,15 @@ impl View {
             due.insert(key, Some(inputs));
         }
 
-        let prices = self.prices_after(&due);
+        let prices = self.prices_after(&due, prices.as_deref());
         if dirty.time || !turnover.is_empty() || prices.is_some() {
             for (key, known) in &self.pools {
                 let pool = known.pool();
                 let waiting = turnover.applied_to(&known.waiting, pool, &known.hosts);
-                let is_repriced =
-                    prices.as_ref().is_some_and(|new| new.hourly(pool) != known.row.price);
+                let is_repriced = prices.as_ref().is_some_and(|new| {
+                    new.hourly(pool) != known.row.price
+                        || new.cover_of(pool) != self.context.prices.cover_of(pool)
+                });
                 let is_touched = waiting.is_some() || is_repriced;
                 if is_touched || dirty.time {
                     due.entry(key.clone()).or_insert_with(|| {
@@ -109,14 +121,14 @@ impl View {
     }
 
     /// Under a reservation, a Node's price depends on how many of its type there are. `None` if
-    /// those numbers stay.
-    fn prices_after(&self, due: &Due) -> Option<PriceList> {
-        let prices = &self.context.prices;
+    /// those numbers stay, and there is no `new` list.
+    fn prices_after(&self, due: &Due, new: Option<&PriceList>) -> Option<PriceList> {
+        let prices = new.unwrap_or(&self.context.prices);
         let fleet_of = |pools: &mut dyn Iterator<Item = &Inputs>| {
             prices.fleet_of(pools.map(|inputs| (inputs.pool(), inputs.hosts.len() as i64)))
         };
         let mut before = due.keys().filter_map(|key| Some(&self.pools.get(key)?.inputs));
-        if fleet_of(&mut before) == fleet_of(&mut due.values().flatten()) {
+        if new.is_none() && fleet_of(&mut before) == fleet_of(&mut due.values().flatten()) {
             return None;
         }
         let others = self.pools.iter().filter(|(key, _)| !due.contains_key(*key));

@@ -42,7 +42,7 @@ impl Fleet {
         let reserved = json!({ "instanceType": TYPES[0], "nodes": 3, "hourly": 10 });
         let settings: Settings =
             serde_json::from_value(json!({ "reservations": [reserved] })).unwrap();
-        let empty = View::empty(Context::new("test", &settings.into(), &Arc::default()));
+        let empty = View::empty(Context::new("test", &settings.into(), &Arc::default(), 0));
         let mut store = Store::new(&Clock::default());
         for feed in [Feed::Pools, Feed::Nodes, Feed::Pods] {
             store.report(feed, None);

@@ -14,7 +14,12 @@ use crate::{
 };
 use anyhow::{Result, ensure};
 use futures::future::BoxFuture;
-use pooldeck_shared::{api::TaskRequest, cks::label, model::Host};
+use pooldeck_shared::{
+    api::TaskRequest,
+    cks::label,
+    model::Host,
+    time::{DAY, timestamp},
+};
 use serde_json::json;
 use std::{collections::BTreeMap, sync::Arc};
 use tokio::net::TcpListener;
@@ -24,6 +29,11 @@ pub async fn app(flags: Listening) -> Result<(App, TcpListener)> {
     settings.namespace = Some("pooldeck".into());
     settings.simulated_past = Some(Simulation { days: 60, teams: 1, runs_a_day: 20 });
     settings.simulates_metrics = true;
+    let day = |days: i64| timestamp(Clock::default().now() + days * DAY)[..10].to_owned();
+    settings.reservations = serde_json::from_value(json!([
+        { "instanceType": "gb200-4x", "nodes": 36, "hourly": 30, "starts": day(-320), "ends": day(45) },
+        { "instanceType": "gb200-4x", "nodes": 18, "hourly": 26, "holdingHourly": 8, "ends": day(220) },
+    ]))?;
     let listener = bind(&settings.listen).await?;
     let address = listener.local_addr()?;
     ensure!(

@@ -7,7 +7,7 @@ use super::{
     rows::{Table, json},
 };
 use pooldeck_shared::{
-    record::ledger::{Grain, Line, Period, Sheet, by_kind},
+    record::ledger::{COUNTED, Grain, Line, Period, Sheet, by_kind},
     text::group_by,
     time::Seconds,
 };
@@ -28,7 +28,10 @@ async fn put_sheet(
     };
     let mut rows = vec![row(Part::Whole, json(&lines)), row(Part::Kinds, json(&by_kind(lines)))];
     for (pool, lines) in group_by(lines, |Line(account, _)| &account.pool) {
-        rows.push(row(Part::KindsOfPool(pool.clone()), json(&by_kind(lines))));
+        rows.push(match pool.as_str() {
+            COUNTED => row(Part::Counts, json(&lines)),
+            _ => row(Part::KindsOfPool(pool.clone()), json(&by_kind(lines))),
+        });
     }
     SHEETS.put(connection, cluster, rows).await
 }
@@ -101,8 +104,10 @@ async fn thin_out(connection: &mut AnyConnection, cluster: &str, closed: Seconds
         let starts = sqlx::query_scalar(starts).bind(cluster).bind(grain.seconds());
         let starts: Vec<i64> = starts.bind(Part::Kinds.name()).fetch_all(&mut *connection).await?;
         for start in starts.into_iter().filter(|start| !grain.is_kept(*start, closed)) {
-            let drop = "DELETE FROM sheets WHERE cluster = $1 AND seconds = $2 AND began = $3";
-            let drop = sqlx::query(drop).bind(cluster).bind(grain.seconds()).bind(start);
+            let drop = "DELETE FROM sheets WHERE cluster = $1 AND seconds = $2 AND began = $3 \
+                AND part <> $4";
+            let kept = if grain == Grain::Hour { Part::Counts.name() } else { String::new() };
+            let drop = sqlx::query(drop).bind(cluster).bind(grain.seconds()).bind(start).bind(kept);
             drop.execute(&mut *connection).await?;
         }
     }
@@ -159,7 +164,19 @@ impl Database {
                 return Ok(());
             };
             for (grain, start, lines) in all {
-                put_sheet(&mut transaction, &leadership.cluster, *grain, *start, lines).await?;
+                let (cluster, is_thinned) =
+                    (&leadership.cluster, lines.iter().all(|it| it.0.pool == COUNTED));
+                if is_thinned {
+                    let cells = vec![
+                        grain.seconds().into(),
+                        Part::Counts.name().as_str().into(),
+                        (*start).into(),
+                        json(lines),
+                    ];
+                    SHEETS.put(&mut transaction, cluster, vec![cells]).await?;
+                } else {
+                    put_sheet(&mut transaction, cluster, *grain, *start, lines).await?;
+                }
             }
             Ok(transaction.commit().await?)
         })

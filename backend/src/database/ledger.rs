@@ -24,6 +24,8 @@ pub enum Part {
     /// One line for each kind.
     Kinds,
     KindsOfPool(String),
+    /// The Nodes of each type. Its hours are kept for the whole retention.
+    Counts,
 }
 
 impl Part {
@@ -31,6 +33,7 @@ impl Part {
         match self {
             Self::Whole => "whole".into(),
             Self::Kinds => "kinds".into(),
+            Self::Counts => "counts".into(),
             Self::KindsOfPool(key) => format!("pool:{}", storable(key)),
         }
     }

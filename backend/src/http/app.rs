@@ -70,7 +70,7 @@ impl App {
             ensure!(is_first, "two clusters are named {name}. Give each its own name");
         }
         settings.check_access(address.ip().is_loopback(), &names)?;
-        settings.check_reservations(&names)?;
+        settings.check_reserved_clusters(&names)?;
         Self::new(settings, surroundings, true)
     }
 

@@ -40,6 +40,9 @@ pub async fn info(app: &App, actor: &Actor, namespace: Option<String>) -> Cluste
     let mut info = actor.buttons(&view, namespace).await;
     info.runs_cwic = app.engine.runs_cwic(actor);
     info.keeps_history = true;
+    let unused = view.context.prices.unused().map(|(_, dollars)| dollars).reduce(|a, b| a + b);
+    let is_known = actor.visibility.pools == Scope::Everywhere && view.sources().nodes.has_data();
+    info.unused_reservations = unused.filter(|_| is_known);
     let repository = app.settings.repository_of(actor.cluster.name());
     info.repository = repository.map(|settings| settings.repository.clone());
     info.notices = app.engine.notices(&actor.cluster);

@@ -16,6 +16,7 @@ mod follower;
 mod history;
 mod info;
 mod metrics;
+mod money;
 mod nodes;
 mod page;
 mod pools;
@@ -76,6 +77,12 @@ fn api() -> (Router<Arc<App>>, utoipa::openapi::OpenApi) {
         .routes(routes!(tokens::revoke))
         .routes(routes!(fleet::fleet))
         .routes(routes!(fleet::search))
+        .routes(routes!(money::usage))
+        .routes(routes!(money::chart))
+        .routes(routes!(money::statement))
+        .routes(routes!(money::projection))
+        .routes(routes!(money::reservations))
+        .routes(routes!(money::reserved_type))
         .routes(routes!(fleet_stream::stream))
         .routes(routes!(info::cluster))
         .routes(routes!(stream::stream))

@@ -141,7 +141,7 @@ impl Gauges {
         };
         let rates = app.record.rates(cluster);
         let lines = rates.iter().flat_map(|rates| rates.iter());
-        for Line(account, rate) in lines.filter(|line| line.0.kind != Kind::Waiting) {
+        for Line(account, rate) in lines.filter(|line| Kind::ALL.contains(&line.0.kind)) {
             let place =
                 [("cluster", name), ("pool", &account.pool), ("type", &account.instance_type)];
             let of_kind = labels(&[&place[..], &[("kind", account.kind.code())]].concat());
@@ -151,7 +151,7 @@ impl Gauges {
             } else {
                 add(&self.cost, &of_kind, rate.cost);
             }
-            if app.settings.record.teams_in_metrics && !account.team.is_empty() {
+            if app.settings.record.teams_in_metrics && !account.run.is_empty() {
                 let of_team = labels(&[&place[..], &[("team", &account.team)]].concat());
                 add(&self.team_gpus, &of_team, rate.gpus);
             }

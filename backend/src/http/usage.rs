@@ -5,7 +5,7 @@ use super::{
     extract::{InCluster, Params},
     failure::{Failure, Result},
 };
-use crate::{auth::Actor, changes::Address};
+use crate::{auth::Actor, changes::Address, record::Filter};
 use axum::{
     Json,
     extract::State,
@@ -14,7 +14,7 @@ use axum::{
 };
 use pooldeck_shared::{
     record::ledger::{Billed, By, Chart, Period, Usage},
-    time::{DAY, Seconds, parse_timestamp},
+    time::{DAY, Seconds, parse_timestamp, timestamp},
 };
 use serde::Deserialize;
 use std::sync::Arc;
@@ -62,7 +62,7 @@ fn time(name: &str, text: &Option<String>) -> Result<Option<Seconds>> {
 
 #[derive(Clone, Copy, Default, Deserialize, PartialEq, ToSchema)]
 #[serde(rename_all = "camelCase")]
-enum UsageFormat {
+pub(super) enum UsageFormat {
     #[default]
     Json,
     Csv,
@@ -73,10 +73,10 @@ enum UsageFormat {
 pub struct Shape {
     #[serde(default)]
     #[param(inline)]
-    by: By,
+    pub(super) by: By,
     #[serde(default)]
     #[param(inline)]
-    format: UsageFormat,
+    pub(super) format: UsageFormat,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -111,15 +111,28 @@ pub async fn usage(
     Params(range): Params<Range>,
     Params(Shape { by, format }): Params<Shape>,
 ) -> Result<Response> {
-    let usage = app.record.usage(&actor, range.period(app.clock.now())?, by).await?;
+    let usage =
+        app.record.usage(&actor, range.period(app.clock.now())?, by, &Filter::default()).await?;
+    Ok(in_format(usage, format))
+}
+
+pub(super) fn in_format(usage: Usage, format: UsageFormat) -> Response {
     if format == UsageFormat::Json {
-        return Ok(Json(usage).into_response());
+        return Json(usage).into_response();
     }
+    let [from, to] = [usage.period.from, usage.period.to].map(|it| timestamp(it)[..10].to_owned());
+    let place = if let [only] = &usage.clusters[..] { &only.name } else { "fleet" };
+    csv_file(&format!("usage-{place}-by-{}-{from}-to-{to}", usage.by.code()), usage.csv())
+}
+
+/// A cluster's name can have anything in it.
+pub(super) fn csv_file(name: &str, csv: String) -> Response {
+    let name = name.replace(|each: char| !each.is_ascii_alphanumeric(), "-");
     let headers = [
         (CONTENT_TYPE, "text/csv; charset=utf-8".into()),
-        (CONTENT_DISPOSITION, format!("attachment; filename=\"usage-by-{}.csv\"", by.code())),
+        (CONTENT_DISPOSITION, format!("attachment; filename=\"{name}.csv\"")),
     ];
-    Ok((headers, usage.csv()).into_response())
+    (headers, csv).into_response()
 }
 
 /// GPUs, Nodes and cost over time, in bars of five minutes, an hour or a day.

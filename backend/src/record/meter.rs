@@ -6,8 +6,8 @@ use crate::{
 };
 use pooldeck_shared::{
     record::ledger::{
-        Grain, Line, Period, Rater, UNUSED_RESERVATION, WAITING, WITHOUT_POOL, unused_reservations,
-        waiting_line,
+        COUNTED, Grain, Line, Period, Rater, UNUSED_RESERVATION, WAITING, WITHOUT_POOL,
+        counted_lines, unused_reservations, waiting_line,
     },
     time::Seconds,
 };
@@ -43,7 +43,7 @@ impl Meter {
         if last.is_none() {
             let is_there = |key: &str| {
                 view.pools.contains_key(key)
-                    || [WITHOUT_POOL, UNUSED_RESERVATION, WAITING].contains(&key)
+                    || [WITHOUT_POOL, UNUSED_RESERVATION, WAITING, COUNTED].contains(&key)
             };
             for key in Vec::from_iter(self.rates.keys().filter(|key| !is_there(key)).cloned()) {
                 self.post(&key, Vec::new());
@@ -54,6 +54,10 @@ impl Meter {
         }
         self.post(UNUSED_RESERVATION, unused_reservations(&context.prices));
         self.post(WAITING, Vec::from_iter(waiting_line(view.waiting.gpus())));
+        if last.as_ref().is_none_or(|(pools, _)| !pools.ptr_eq(&view.pools)) {
+            let pools = view.pools.values().map(|known| (known.pool(), known.hosts.len() as i64));
+            self.post(COUNTED, counted_lines(pools));
+        }
         let (pools, _) = last.unwrap_or_default();
         let mut changed = Vec::new();
         for (key, old, new) in differences(&pools, &view.pools) {

@@ -5,6 +5,7 @@ mod history;
 mod import;
 mod meter;
 mod metrics_source;
+mod money;
 mod open_incidents;
 mod recent_attempts;
 mod recorder;
@@ -15,6 +16,7 @@ mod usage;
 
 pub use history::Page;
 pub use metrics_source::MetricsSource;
+pub use usage::Filter;
 
 use crate::{
     auth::{Actor, AuthError},
@@ -67,6 +69,7 @@ type Result<T> = std::result::Result<T, RecordError>;
 pub struct Record {
     database: Arc<Database>,
     clock: Clock,
+    settings: Arc<Settings>,
     posts: Vec<Post>,
     ledger_reads: Semaphore,
     /// By cluster name: how far the history is.
@@ -125,6 +128,7 @@ impl Record {
         Self {
             database: database.clone(),
             clock: clock.clone(),
+            settings: settings.clone(),
             posts,
             ledger_reads: Semaphore::new(LEDGER_READS_AT_ONCE),
             history_marks: Memo::default(),
@@ -158,6 +162,7 @@ impl Record {
 
     /// The database's trouble is kept by the record, and shown as a notice.
     async fn round(&self, post: &Post) {
+        self.share_reservations(post);
         let mut recorder = post.recorder.lock().await;
         let _ = recorder.tick().await;
         *post.rates.lock() = recorder.rates();

@@ -194,7 +194,8 @@ impl Record {
     }
 
     pub async fn reliability(&self, actor: &Actor, period: Period) -> Result<Reliability> {
-        let (by_pool, watched) = self.usage_and_watched(actor, period, By::Pool).await?;
+        let (by_pool, watched) =
+            self.usage_and_watched(actor, period, By::Pool, &Default::default()).await?;
         let outages = self.shown_outages(actor, Outages::Overlapping(period)).await?;
         let stalls = self.database.stalls(&self.cluster_id(actor).await, period).await;
         let stalls = Stalls::of(stalls.map_err(self.failure())?, &actor.visibility);

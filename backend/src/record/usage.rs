@@ -8,7 +8,8 @@ use crate::{
 use pooldeck_shared::record::{
     Reader,
     ledger::{
-        Billed, By, Chart, Kind, Line, Period, Piece, Sheet, Table, Usage, Watched, bars_of, pieces,
+        Account, Billed, By, Chart, HIDDEN_ROW, Kind, Line, Period, Piece, Sheet, Table,
+        TeamSeries, Usage, WHOLE, Watched, bars_of, pieces,
     },
 };
 use std::collections::BTreeMap;
@@ -17,6 +18,32 @@ use std::collections::BTreeMap;
 const WHOLE_SHEETS_AT_ONCE: usize = 8;
 const SMALL_SHEETS_AT_ONCE: usize = 500;
 
+/// Only this team's usage, and only this pool's.
+#[derive(Default)]
+pub struct Filter {
+    pub team: Option<String>,
+    /// Its key.
+    pub pool: Option<String>,
+}
+
+impl Filter {
+    /// What is hidden matches nothing, or a filter would answer guesses at it.
+    fn keeps(&self, actor: &Actor, account: &Account) -> bool {
+        let matches = |wanted: &Option<String>, by: By| {
+            wanted.as_ref().is_none_or(|it| it == by.key(account) && !is_hidden(actor, by, account))
+        };
+        matches(&self.team, By::Team) && matches(&self.pool, By::Pool)
+    }
+}
+
+/// A whole cluster's totals are for every reader.
+fn is_hidden(actor: &Actor, by: By, account: &Account) -> bool {
+    let names_a_run = by.names_work() && account.kind == Kind::Allocated;
+    by != By::Cluster
+        && (!actor.visibility.sees_pool_key(&account.pool)
+            || (names_a_run && !actor.visibility.sees_run(&account.run)))
+}
+
 impl Record {
     /// Of the pool with this name, or of all.
     pub async fn billed(&self, actor: &Actor, period: Period, pool: Option<&str>) -> Billed {
@@ -24,8 +51,14 @@ impl Record {
         source.billed(&actor.cluster, period, pool).await
     }
 
-    pub async fn usage(&self, actor: &Actor, period: Period, by: By) -> Result<Usage> {
-        Ok(self.usage_and_watched(actor, period, by).await?.0)
+    pub async fn usage(
+        &self,
+        actor: &Actor,
+        period: Period,
+        by: By,
+        filter: &Filter,
+    ) -> Result<Usage> {
+        Ok(self.usage_and_watched(actor, period, by, filter).await?.0)
     }
 
     pub(super) async fn usage_and_watched(
@@ -33,25 +66,85 @@ impl Record {
         actor: &Actor,
         period: Period,
         by: By,
+        filter: &Filter,
     ) -> Result<(Usage, Watched)> {
-        let is_hidden = |Line(account, _): &Line| {
-            let names_a_run = by.names_work() && account.kind == Kind::Allocated;
-            !actor.visibility.sees_pool_key(&account.pool)
-                || (names_a_run && !actor.visibility.sees_run(&account.run))
-        };
         let cluster = self.cluster_id(actor).await;
         let _turn = self.ledger_reads.acquire().await;
         loop {
             let books = self.database.books(&cluster, period).await.map_err(self.failure())?;
             let mut table = Table::new(by);
-            let add = |_, line: Line| table.add(&line, is_hidden(&line));
+            let add = |_, line: Line| {
+                if filter.keeps(actor, &line.0) {
+                    table.add(&line, is_hidden(actor, by, &line.0));
+                }
+            };
             let periods = [period];
             let read = self.read(&cluster, &books, &Part::Whole, &periods, add);
             if read.await.map_err(self.failure())? {
-                let usage = table.finish(period, &books.watched).ok_or(RecordError::TooManyRows)?;
-                return Ok((usage, books.watched));
+                let usage = table.finish(actor.cluster.name(), period, &books.watched);
+                return Ok((usage.ok_or(RecordError::TooManyRows)?, books.watched));
             }
         }
+    }
+
+    /// One actor for each cluster.
+    pub async fn fleet_usage(
+        &self,
+        actors: &[Actor],
+        period: Period,
+        by: By,
+        filter: &Filter,
+    ) -> Result<Usage> {
+        let parts = actors.iter().map(|actor| self.usage(actor, period, by, filter));
+        let usage = Usage::of_fleet(futures::future::try_join_all(parts).await?, period, by);
+        if usage.rows.len() > Table::MOST_ROWS { Err(RecordError::TooManyRows) } else { Ok(usage) }
+    }
+
+    pub async fn fleet_chart(
+        &self,
+        actors: &[Actor],
+        period: Period,
+        by_team: bool,
+    ) -> Result<Chart> {
+        let periods = bars_of(period, self.clock.now());
+        let part = if by_team { Part::Whole } else { Part::Kinds };
+        let (mut fleet, mut teams) = (None::<Chart>, BTreeMap::<String, Vec<f64>>::new());
+        for actor in actors {
+            let cluster = self.cluster_id(actor).await;
+            let _turn = self.ledger_reads.acquire().await;
+            let (chart, own) = loop {
+                let books = self.database.books(&cluster, period).await.map_err(self.failure())?;
+                let mut sums = vec![Sheet::default(); periods.len()];
+                let mut own = BTreeMap::<String, Vec<i64>>::new();
+                let add = |place: usize, line: Line| {
+                    sums[place].add_by_kind(&line);
+                    let Line(account, amount) = &line;
+                    if by_team && Kind::ALL.contains(&account.kind) {
+                        let is_hidden = is_hidden(actor, By::Team, account);
+                        let team = if is_hidden { HIDDEN_ROW } else { By::Team.key(account) };
+                        own.entry(team.into()).or_insert_with(|| vec![0; periods.len()])[place] +=
+                            amount.gpus;
+                    }
+                };
+                if self
+                    .read(&cluster, &books, &part, &periods, add)
+                    .await
+                    .map_err(self.failure())?
+                {
+                    let bars = periods.iter().copied().zip(sums.into_iter().map(Sheet::into_lines));
+                    break (Chart::new(period, bars.collect(), &books.watched), own);
+                }
+            };
+            for (team, sums) in own {
+                let all = teams.entry(team).or_insert_with(|| vec![0.0; periods.len()]);
+                for ((all, sum), bar) in all.iter_mut().zip(sums).zip(&chart.bars) {
+                    *all += sum as f64 / (WHOLE * bar.recorded_seconds.max(1)) as f64;
+                }
+            }
+            fleet = fleet.and_then(|others| others.plus(&chart)).or(Some(chart));
+        }
+        let chart = fleet.unwrap_or_else(|| Chart::new(period, Vec::new(), &Watched::default()));
+        Ok(Chart { teams: TeamSeries::largest(teams), ..chart })
     }
 
     /// Of one pool, by its key, or of all.

@@ -4,13 +4,14 @@ mod access;
 mod changes;
 mod guard;
 mod record;
+mod reservations;
 mod slips;
 mod windows;
 
 pub use access::{Oidc, Rbac, RoleRule, TrustedProxy};
 pub use changes::{ForgeKind, Limits, Repository};
 pub use guard::GuardSettings;
-pub use record::{Prometheus, Recording, Reserved, Simulation};
+pub use record::{Prometheus, Recording, Simulation};
 pub use slips::has_point_for_thousands;
 
 use crate::wording;
@@ -18,7 +19,7 @@ use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use pooldeck_shared::{
     api::links::Link,
     manifest,
-    model::{Catalog, Freeze, PriceList, Reservation},
+    model::{Catalog, Freeze, PriceList},
     time::Seconds,
 };
 use serde::Deserialize;
@@ -71,7 +72,7 @@ pub struct Settings {
     pub freezes: Vec<Freeze>,
     pub repositories: Vec<Repository>,
     pub record: Recording,
-    pub reservations: Vec<Reserved>,
+    pub reservations: Vec<reservations::Reserved>,
     pub prometheus: Option<Prometheus>,
     /// How many Pooldecks serve these users.
     pub replicas: u32,
@@ -208,15 +209,7 @@ impl Settings {
             settings.version
         );
         ensure!(settings.watch_seconds > 0, "watchSeconds must be 1 or more");
-        let catalog = settings.catalog()?;
-        for (index, reserved) in settings.reservations.iter().enumerate() {
-            ensure!(
-                catalog.get(&reserved.instance_type).is_some(),
-                "reservations[{index}]: the instance type {} is not known. Check its \
-                     spelling, or add it to instanceTypes",
-                reserved.instance_type
-            );
-        }
+        settings.check_reservations(&settings.catalog()?)?;
         settings.record.check()?;
         settings.limits.check()?;
         settings.guard.iter().try_for_each(|guard| guard.check(settings.namespace.is_some()))?;
@@ -282,20 +275,6 @@ impl Settings {
             }
         }
         prices
-    }
-
-    /// With that cluster's reservations.
-    pub fn prices_in(&self, cluster: &str, catalog: &Catalog) -> PriceList {
-        let mut prices = self.prices(catalog);
-        for reserved in self.reservations.iter().filter(|each| each.is_for(cluster)) {
-            let reservation = Reservation { nodes: reserved.nodes.into(), hourly: reserved.hourly };
-            prices.reservations.insert(reserved.instance_type.clone(), reservation);
-        }
-        prices
-    }
-
-    pub fn check_reservations(&self, clusters: &[&str]) -> Result<()> {
-        Reserved::check_all(&self.reservations, clusters)
     }
 
     /// No pool's name has a comma or a space, so a list that was typed as one entry is split.

@@ -27,45 +27,6 @@ impl Recording {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Reserved {
-    pub instance_type: String,
-    pub nodes: u32,
-    /// Dollars per Node-hour.
-    pub hourly: f64,
-    /// It may be left out where there is only one.
-    pub cluster: Option<String>,
-}
-
-impl Reserved {
-    pub fn is_for(&self, cluster: &str) -> bool {
-        self.cluster.as_deref().is_none_or(|named| named == cluster)
-    }
-
-    pub(super) fn check_all(all: &[Self], clusters: &[&str]) -> Result<()> {
-        for (index, each) in all.iter().enumerate() {
-            let is_rate = (0.0..1e6).contains(&each.hourly);
-            ensure!(is_rate, "reservations[{index}].hourly takes dollars per Node-hour, 0 or more");
-            let holding: Vec<_> = clusters.iter().filter(|name| each.is_for(name)).collect();
-            ensure!(
-                holding.len() == 1,
-                "reservations[{index}].cluster must name one of: {}",
-                clusters.join(", ")
-            );
-            let is_twin = |other: &Self| {
-                other.instance_type == each.instance_type && other.is_for(holding[0])
-            };
-            ensure!(
-                !all[..index].iter().any(is_twin),
-                "reservations[{index}] repeats {}. Give one count, and the average rate",
-                each.instance_type
-            );
-        }
-        Ok(())
-    }
-}
-
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Prometheus {

@@ -10,21 +10,27 @@ use pooldeck_shared::{
     model::namespace_of,
     record::{
         Change, Event, Events,
-        ledger::{Bar, Chart, Kind, Period},
+        ledger::{Bar, Chart, HIDDEN_ROW, Kind, Period, TeamSeries, UNALLOCATED_ROW},
     },
-    time::{Seconds, span, timestamp},
+    time::{Seconds, timestamp},
 };
+
+const TEAM_COLOURS: [&str; 7] =
+    ["team-0", "team-1", "team-2", "team-3", "team-4", "team-5", "untold"];
 
 /// Says how much of the period is unknown, unless that is next to nothing.
 pub fn gap_note(period: Period, recorded: Seconds) -> Option<String> {
     let missing = period.seconds() - recorded;
-    (missing * 200 > period.seconds()).then(|| {
-        format!(
-            "Pooldeck recorded {} of this period. The other {} are unknown, and in no figure.",
-            span(recorded),
-            span(missing)
-        )
-    })
+    (missing * 200 > period.seconds()).then(|| period.gap_in_words(recorded))
+}
+
+pub fn row_name(key: &str) -> &str {
+    match key {
+        HIDDEN_ROW => "What you may not list",
+        UNALLOCATED_ROW => "Shared",
+        TeamSeries::OTHERS => "Other teams",
+        key => key,
+    }
 }
 
 pub fn usage_chart(chart: Chart, marks: Vec<Mark>) -> AnyView {
@@ -35,17 +41,38 @@ pub fn usage_chart(chart: Chart, marks: Vec<Mark>) -> AnyView {
         );
     }
     let has_gpus = chart.has_gpus();
-    let stack = |bar: &Bar| {
+    let by_team = has_gpus && !chart.teams.is_empty();
+    let stack = |(place, bar): (usize, &Bar)| {
         let held = if has_gpus { bar.gpus } else { bar.nodes };
-        Stack { period: bar.period, values: Kind::ALL.map(|kind| held.get(kind)).into() }
+        let values = match by_team {
+            true => chart.teams.iter().map(|team| team.gpus[place]).collect(),
+            false => Kind::ALL.map(|kind| held.get(kind)).into(),
+        };
+        Stack { period: bar.period, values }
+    };
+    let of_team = |(place, it): (usize, &TeamSeries)| {
+        let class = if it.team == UNALLOCATED_ROW { "stays" } else { TEAM_COLOURS[place] };
+        Series { class, name: row_name(&it.team).into() }
+    };
+    let series = match by_team {
+        true => chart.teams.iter().enumerate().map(of_team).collect(),
+        false => {
+            Kind::ALL.map(|kind| Series { class: kind.code(), name: kind.word().into() }).into()
+        }
     };
     // The last few seconds are on their way, and a narrower gap could not be seen.
     let is_visible = |gap: &&Period| gap.seconds() * 1000 > chart.period.seconds();
     let drawn = ui::Chart {
         unit: if has_gpus { "GPUs, on average" } else { "Nodes, on average" },
         period: chart.period,
-        series: Kind::ALL.map(|kind| Series { class: kind.code(), name: kind.word() }).into(),
-        stacks: chart.bars.iter().filter(|bar| bar.recorded_seconds > 0).map(stack).collect(),
+        series,
+        stacks: chart
+            .bars
+            .iter()
+            .enumerate()
+            .filter(|(_, bar)| bar.recorded_seconds > 0)
+            .map(stack)
+            .collect(),
         gaps: chart.gaps.iter().filter(is_visible).copied().collect(),
         marks,
     };

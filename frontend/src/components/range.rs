@@ -26,7 +26,7 @@ const OWN_DATES: &str = "dates";
 enum Choice {
     LastDays(u16),
     Month(Day),
-    /// Both are included.
+    /// Both are included. They stay as they were typed, in either order, or typing would swap them.
     Dates(Day, Day),
 }
 
@@ -38,16 +38,16 @@ impl Choice {
         let Some((first, last)) = text.split_once('_') else {
             return Some(Self::Month(Day::parse(text)?.months_on(0)));
         };
-        let (first, last) = (Day::parse(first)?, Day::parse(last)?);
-        let is_in_order = first.start() <= last.start();
-        Some(if is_in_order { Self::Dates(first, last) } else { Self::Dates(last, first) })
+        Some(Self::Dates(Day::parse(first)?, Day::parse(last)?))
     }
 
     fn period(self, now: Seconds) -> Period {
         let (from, to) = match self {
             Self::LastDays(days) => (now - Seconds::from(days) * DAY, now),
             Self::Month(first) => (first.start(), first.months_on(1).start()),
-            Self::Dates(first, last) => (first.start(), last.next().start()),
+            Self::Dates(one, other) => {
+                (one.start().min(other.start()), one.next().start().max(other.next().start()))
+            }
         };
         Period::new(from.min(now), to.min(now))
     }
@@ -109,14 +109,16 @@ impl Range {
                     self.query.amend(code(both));
                 }
             };
+            // Writing a value back would restart the part of it that is being typed.
+            let input = NodeRef::<leptos::html::Input>::new();
+            Effect::new(move || {
+                let code = dates.get()[place].code();
+                input.get().filter(|it| it.value() != code).inspect(|it| it.set_value(&code));
+            });
             view! {
                 <label class="field">
                     <span>{label}</span>
-                    <input
-                        type="date"
-                        prop:value=move || dates.get()[place].code()
-                        on:change=change
-                    />
+                    <input type="date" node_ref=input on:change=change />
                 </label>
             }
         };

@@ -83,6 +83,10 @@ fn Pages() -> impl IntoView {
                     path=path!("tokens")
                     view=|| start::outside_clusters(later(Screen::Tokens))
                 />
+                <Route
+                    path=path!("usage/:tab?")
+                    view=|| start::outside_clusters(later(Screen::Usage))
+                />
                 <ParentRoute
                     path=path!("c/:cluster")
                     view=|| per_param("cluster", |name| view! { <InCluster name /> })
@@ -106,7 +110,7 @@ fn Pages() -> impl IntoView {
                     <Route path=path!("workloads/run") view=|| later(Screen::Run) />
                     <Route path=path!("workloads/waiting") view=|| later(Screen::Waiting) />
                     <Route path=path!("capacity") view=|| later(Screen::Capacity) />
-                    <Route path=path!("usage") view=|| later(Screen::Usage) />
+                    <Route path=path!("usage/:tab?") view=|| later(Screen::Usage) />
                     <Route path=path!("reliability") view=|| later(Screen::Reliability) />
                     <Route path=path!("updates") view=|| later(Screen::Updates) />
                     <Route path=path!("tasks") view=|| later(Screen::Tasks) />

@@ -16,7 +16,7 @@ const TICKS: i64 = 4;
 pub struct Series {
     /// It sets the colour.
     pub class: &'static str,
-    pub name: &'static str,
+    pub name: String,
 }
 
 pub struct Stack {
@@ -122,9 +122,9 @@ impl Chart {
     }
 
     fn legend(&self) -> AnyView {
-        let gap = (!self.gaps.is_empty()).then_some(&Series { class: "gap", name: "Not recorded" });
-        let entry = |series: &Series| legend_entry(series.class, series.name);
-        let entries = self.series.iter().chain(gap).map(entry).collect_view();
+        let gap = (!self.gaps.is_empty()).then(|| legend_entry("gap", "Not recorded"));
+        let entry = |series: &Series| legend_entry(series.class, &series.name);
+        let entries = self.series.iter().map(entry).chain(gap).collect_view();
         view! { <ul class="legend">{entries}</ul> }.into_any()
     }
 
@@ -139,8 +139,10 @@ impl Chart {
                 </tr>
             }
         };
-        let titles =
-            self.series.iter().map(|series| view! { <th class="number">{series.name}</th> });
+        let titles = self
+            .series
+            .iter()
+            .map(|series| view! { <th class="number">{series.name.clone()}</th> });
         let titles = titles.collect_view();
         let rows = self.stacks.iter().rev().map(row).collect_view();
         let marks = self.marks.iter().map(Mark::in_words);

@@ -55,6 +55,10 @@ pub struct ClusterInfo {
     /// As `/blocked` lists them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocked: Vec<crate::guard::BlockedChange>,
+    /// Dollars an hour for the reserved Nodes that no pool has. Those that all clusters share are
+    /// the first cluster's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unused_reservations: Option<f64>,
     /// Its Availability Zone, if the API server's host name has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub zone: Option<String>,

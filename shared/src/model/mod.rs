@@ -12,6 +12,7 @@ mod node;
 mod pool;
 mod prices;
 pub mod queues;
+mod reservations;
 mod resources;
 pub mod rollout;
 mod scene;
@@ -23,7 +24,7 @@ mod work;
 
 pub use self::{
     access::*, catalog::*, freeze::*, hold::*, kube_event::*, level::*, measured::*, node::*,
-    pool::*, prices::*, resources::*, scene::*, suspicion::*, tier::*, usage::*, waiting::*,
-    work::*,
+    pool::*, prices::*, reservations::*, resources::*, scene::*, suspicion::*, tier::*, usage::*,
+    waiting::*, work::*,
 };
 pub use command::{Cwic, shell};

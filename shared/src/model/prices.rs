@@ -1,11 +1,9 @@
 //! What a Node costs for an hour, and where that figure comes from.
 
-use crate::{
-    model::{
-        catalog::{Catalog, published_prices},
-        pool::{Pool, Spec},
-    },
-    text::{count, dollars},
+use crate::model::{
+    catalog::{Catalog, published_prices},
+    pool::{Pool, Spec},
+    reservations::Cover,
 };
 use std::collections::BTreeMap;
 
@@ -28,37 +26,6 @@ pub struct Rates {
     pub spot: Option<Price>,
 }
 
-/// Nodes of one type that are paid for whether or not they are used.
-#[apply(wire!)]
-#[derive(Copy)]
-pub struct Reservation {
-    pub nodes: i64,
-    /// Dollars per Node-hour.
-    pub hourly: f64,
-}
-
-impl Reservation {
-    /// How many of `present` Nodes are above it, and so on demand.
-    pub fn excess(self, present: i64) -> i64 {
-        (present - self.nodes).max(0)
-    }
-
-    /// For showing beside a price that is averaged with it.
-    pub fn origin(self) -> String {
-        let (nodes, rate) = (count(self.nodes, "Node"), dollars(self.hourly));
-        format!("Your reservation of {nodes} at {rate} an hour, and on demand above that")
-    }
-
-    /// What each of `present` Nodes costs on average.
-    fn average(self, present: i64, on_demand: Option<f64>) -> Option<f64> {
-        let excess = self.excess(present);
-        if excess == 0 {
-            return Some(self.hourly);
-        }
-        Some((self.nodes as f64 * self.hourly + excess as f64 * on_demand?) / present as f64)
-    }
-}
-
 #[apply(wire!)]
 #[derive(Default)]
 pub struct PriceList {
@@ -66,12 +33,18 @@ pub struct PriceList {
     pub published_in: String,
     /// By instance type.
     pub types: BTreeMap<String, Rates>,
-    /// One cluster's, by instance type.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub reservations: BTreeMap<String, Reservation>,
-    /// That cluster's on-demand Nodes, of each type that has a reservation.
+    /// Those that are in force for one cluster, by instance type.
+    #[serde(skip)]
+    pub covers: BTreeMap<String, Cover>,
+    /// That cluster's on-demand Nodes, of each type that has a cover.
     #[serde(skip)]
     pub fleet: BTreeMap<String, i64>,
+    /// Those of other clusters that draw on the same cover. `None` where that is not known.
+    #[serde(skip)]
+    pub elsewhere: BTreeMap<String, Option<i64>>,
+    /// What goes unused of a shared cover is on another cluster's books.
+    #[serde(skip)]
+    pub is_secondary: bool,
 }
 
 impl PriceList {
@@ -106,9 +79,25 @@ impl PriceList {
 
     /// Dollars per Node-hour. Under a reservation, all Nodes of the type cost their average.
     pub fn hourly(&self, pool: &Pool) -> Option<f64> {
-        let Some(reservation) = self.reservation_of(pool) else { return self.unreserved(pool) };
-        let present = self.fleet.get(&pool.spec.instance_type).copied().unwrap_or(0);
-        reservation.average(present, self.unreserved(pool))
+        let Some(cover) = self.cover_of(pool) else { return self.unreserved(pool) };
+        cover.average(self.present(&pool.spec.instance_type)?, self.unreserved(pool))
+    }
+
+    pub fn in_other_clusters(&self, instance_type: &str) -> Option<i64> {
+        self.elsewhere.get(instance_type).copied().unwrap_or(Some(0))
+    }
+
+    fn present(&self, instance_type: &str) -> Option<i64> {
+        Some(self.fleet.get(instance_type).unwrap_or(&0) + self.in_other_clusters(instance_type)?)
+    }
+
+    /// For each type, the dollars an hour of the reserved Nodes that no pool has.
+    pub fn unused(&self) -> impl Iterator<Item = (&String, f64)> {
+        let own = self.covers.iter().filter(|(_, cover)| !(self.is_secondary && cover.is_shared()));
+        let unused = |(name, cover): (_, &Cover)| {
+            Some((name, cover.bill(self.present(String::as_str(name))? as f64).unused))
+        };
+        own.filter_map(unused).filter(|(_, dollars)| *dollars > 0.0)
     }
 
     /// The same without any reservation. CoreWeave does not bill its control plane's pool.
@@ -119,9 +108,8 @@ impl PriceList {
         Some(self.of_spec(&pool.spec)?.hourly)
     }
 
-    pub fn reservation_of(&self, pool: &Pool) -> Option<Reservation> {
-        let is_on_demand = !pool.spec.spot && !pool.is_control_plane();
-        self.reservations.get(&pool.spec.instance_type).copied().filter(|_| is_on_demand)
+    pub fn cover_of(&self, pool: &Pool) -> Option<&Cover> {
+        self.covers.get(&pool.spec.instance_type).filter(|_| pool.can_be_reserved())
     }
 
     /// The Nodes that the other pools under this one's reservation have or want.
@@ -129,7 +117,7 @@ impl PriceList {
         let shares_it = |other: &&Pool| {
             other.key() != pool.key()
                 && other.spec.instance_type == pool.spec.instance_type
-                && self.reservation_of(other).is_some()
+                && self.cover_of(other).is_some()
         };
         all.iter()
             .filter(shares_it)
@@ -143,7 +131,7 @@ impl PriceList {
         pools: impl Iterator<Item = (&'a Pool, i64)>,
     ) -> BTreeMap<String, i64> {
         let mut fleet = BTreeMap::new();
-        for (pool, nodes) in pools.filter(|(pool, _)| self.reservation_of(pool).is_some()) {
+        for (pool, nodes) in pools.filter(|(pool, _)| self.cover_of(pool).is_some()) {
             *fleet.entry(pool.spec.instance_type.clone()).or_default() +=
                 nodes - pool.overlap(nodes);
         }

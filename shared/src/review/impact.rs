@@ -230,12 +230,12 @@ fn reservation_effect(scene: &ReviewScene, gained: i64, paid: Option<i64>) -> Op
         return None;
     }
     let effect = Effect::info(Code::Reserved, 0);
-    let Some(reservation) = scene.prices.reservation_of(scene.pool) else {
+    let Some(cover) = scene.prices.cover_of(scene.pool) else {
         return Some(effect.title("This capacity is reserved").detail(
             "Your settings mark this type as reserved, so the bill may not follow the pool's size.",
         ));
     };
-    let reserved = count(reservation.nodes, "Node");
+    let reserved = count(cover.nodes(), "Node");
     let Some(paid) = paid else {
         return Some(effect.title("What this costs or saves is unknown").detail(format!(
             "You have reserved {reserved} of this type, and the other pools that use them could \
@@ -248,8 +248,10 @@ fn reservation_effect(scene: &ReviewScene, gained: i64, paid: Option<i64>) -> Op
         ..0 => format!("Giving up {covered} inside your reservation saves nothing"),
         _ => format!("Your reservation already pays for {covered} of this growth"),
     };
-    let detail =
-        format!("You have reserved {reserved} of this type, which cost the same used or not.");
+    let detail = format!(
+        "You have reserved {} of this type, which cost the same used or not.",
+        count(cover.prepaid_nodes(), "Node")
+    );
     Some(effect.title(title).detail(detail))
 }
 

@@ -103,7 +103,7 @@ pub struct ReviewScene<'a> {
     pub machines: Vec<Machine>,
     pub nodes_known: bool,
     pub pods_known: bool,
-    /// If a reservation covers the pool: the Nodes that its other pools have asked for, if known.
+    /// If a reservation covers the pool: the Nodes of its other pools in all clusters, if known.
     pub reserved_elsewhere: Option<i64>,
     /// A `SunkCluster` is known to list it.
     pub is_in_sunk_cluster: bool,
@@ -210,26 +210,26 @@ impl<'a> ReviewScene<'a> {
         self.catalog.get(&self.pool.spec.instance_type)
     }
 
-    /// The Nodes that are paid for on demand when the pool has `size`.
-    fn on_demand_at(&self, size: i64) -> Option<i64> {
-        match self.prices.reservation_of(self.pool) {
-            Some(reservation) => Some(reservation.excess(self.reserved_elsewhere? + size)),
-            None => Some(size),
-        }
-    }
-
-    /// How many more Nodes are paid for on demand when the pool goes from one size to another.
+    /// How many more Nodes are paid for when the pool goes from one size to another, beyond those
+    /// that are paid for anyway.
     pub(super) fn paid_between(&self, from: i64, to: i64) -> Option<i64> {
-        Some(self.on_demand_at(to)? - self.on_demand_at(from)?)
+        let Some(cover) = self.prices.cover_of(self.pool) else { return Some(to - from) };
+        let beyond =
+            |size: i64| Some((self.reserved_elsewhere? + size - cover.prepaid_nodes()).max(0));
+        Some(beyond(to)? - beyond(from)?)
     }
 
     /// What that adds to the bill, in dollars an hour.
     pub(super) fn hourly_between(&self, from: i64, to: i64) -> Option<f64> {
-        let paid = if from == to { 0 } else { self.paid_between(from, to)? };
-        if paid == 0 {
-            return Some(0.0);
+        let on_demand = self.prices.unreserved(self.pool);
+        match self.prices.cover_of(self.pool) {
+            _ if from == to => Some(0.0),
+            Some(cover) => {
+                let others = self.reserved_elsewhere?;
+                cover.change(others + from, others + to, on_demand)
+            }
+            None => Some(on_demand? * (to - from) as f64),
         }
-        Some(self.prices.unreserved(self.pool)? * paid as f64)
     }
 
     /// The Nodes present, with a faulty one and the replacement that prefill has brought for it as

@@ -2,7 +2,7 @@
 
 use crate::world::{World, job};
 use pooldeck_shared::{
-    model::Reservation,
+    model::{Cover, Reservation},
     review::{Code, Cost, Impact},
 };
 use serde_json::{Value, json};
@@ -75,10 +75,10 @@ fn a_higher_maximum_costs_up_to_what_the_autoscaler_can_add() {
     let unpriced = raise(&autoscaled().set("spec.instanceType", "unheard-of"));
     assert_eq!(headline(&unpriced), "Same cost, and autoscaling can add an unknown amount");
     let mut reserved = autoscaled();
-    reserved
-        .prices
-        .reservations
-        .insert("gd-8xl40s-i128".into(), Reservation { nodes: 28, hourly: 9.0 });
+    reserved.prices.covers.insert(
+        "gd-8xl40s-i128".into(),
+        Cover::new(vec![Reservation { nodes: 28, hourly: 9.0, ..Reservation::default() }]),
+    );
     assert_eq!(headline(&raise(&reserved)), "Up to +$26k a month");
 }
 
@@ -104,10 +104,10 @@ fn nodes_that_wait_for_jobs_give_one_figure_for_now_and_one_for_later() {
 #[test]
 fn a_reservation_takes_the_saving_of_the_nodes_that_go_last() {
     let mut world = partly_busy();
-    world
-        .prices
-        .reservations
-        .insert("gd-8xh100ib-i128".into(), Reservation { nodes: 6, hourly: 30.0 });
+    world.prices.covers.insert(
+        "gd-8xh100ib-i128".into(),
+        Cover::new(vec![Reservation { nodes: 6, hourly: 30.0, ..Reservation::default() }]),
+    );
     assert_eq!(headline(&scale(&world, 0)), "Saves $359k a month");
 }
 

@@ -16,6 +16,7 @@ mod gate;
 mod impact;
 mod measured;
 mod merging;
+mod money;
 mod node_actions;
 mod order;
 mod outcome;

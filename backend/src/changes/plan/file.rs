@@ -61,7 +61,7 @@ impl Planner<'_> {
                 if sync.step == Some(PlanAction::Create) {
                     // A dry run would only say that the name is taken.
                     let viewer = self.actor.as_viewer();
-                    let planner = Planner { actor: &viewer, ..*self };
+                    let planner = Planner { actor: &viewer, prices: self.prices.clone(), ..*self };
                     return self.review_of_manifest(planner.create_from(source, None).await?).await;
                 }
                 let is_certain = sync.step.is_some();

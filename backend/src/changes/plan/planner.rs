@@ -6,12 +6,16 @@ use crate::{
     changes::{Engine, Operation, Result, claims::Claims, entry::Entry},
     cluster::{Currency, FreshNode, Occupancy},
 };
+use pooldeck_shared::model::PriceList;
 use pooldeck_shared::{api::Edit, model::Pool, review::ReviewScene};
+use std::sync::Arc;
 
 /// Plans for one actor.
 pub struct Planner<'a> {
     pub engine: &'a Engine,
     pub actor: &'a Actor,
+    /// The cluster's, as they were when the plan began.
+    pub prices: Arc<PriceList>,
     /// Nodes that other writes are taking out, though the cluster may not show it yet.
     pub claims: &'a Claims,
     /// The earlier tries of the same request.
@@ -24,7 +28,15 @@ pub struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub fn for_review(engine: &'a Engine, actor: &'a Actor, claims: &'a Claims) -> Self {
-        Self { engine, actor, claims, earlier: &[], emptied: &[], is_review: true }
+        Self {
+            engine,
+            actor,
+            prices: actor.cluster.prices(),
+            claims,
+            earlier: &[],
+            emptied: &[],
+            is_review: true,
+        }
     }
 }
 
@@ -63,12 +75,7 @@ impl Planner<'_> {
 
     /// A scene that knows no Node.
     pub(super) fn blank_scene<'a>(&'a self, pool: &'a Pool) -> ReviewScene<'a> {
-        ReviewScene::new(
-            pool,
-            &self.engine.catalog,
-            &self.actor.cluster.prices,
-            self.engine.clock.now(),
-        )
+        ReviewScene::new(pool, &self.engine.catalog, &self.prices, self.engine.clock.now())
     }
 
     /// The scene with what lies outside the pool: who shares its reservation, and who made it.

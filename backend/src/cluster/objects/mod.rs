@@ -124,6 +124,15 @@ impl Object for Value {
         let version = self.version().parse().unwrap_or(0);
         StoredPool { pool: Pool::of(&self), manifest: manifest::clean(&self), owners, version }
     }
+
+    fn slim_with_team(self, label: &str) -> StoredPool {
+        let teams = [&self["metadata"]["labels"][label], &self["spec"]["nodeLabels"][label]];
+        let team = teams.into_iter().filter_map(Value::as_str).find(|team| !team.is_empty());
+        let team = team.map(String::from);
+        let mut stored = self.slim();
+        stored.pool.team = team;
+        stored
+    }
 }
 
 /// Any object, of which only the metadata is read.

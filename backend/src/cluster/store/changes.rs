@@ -4,7 +4,7 @@ use super::{Dirty, Store, unplaced::ChangedRun};
 use crate::cluster::objects::StoredPool;
 use pooldeck_shared::{
     api::Sources,
-    model::{Host, KubeEvent},
+    model::{Host, KubeEvent, PriceList},
     record::Timeline,
     text::{Text, group_by},
     time::Seconds,
@@ -22,6 +22,7 @@ pub struct Changes {
     pub runs: BTreeMap<String, ChangedRun>,
     pub link_faults: BTreeMap<Text, usize>,
     pub teams: Arc<BTreeMap<Text, Text>>,
+    pub prices: Option<Arc<PriceList>>,
     pub sources: Sources,
     pub home: Option<String>,
     pub targets: Vec<Target>,
@@ -70,6 +71,7 @@ impl Store {
             runs,
             link_faults: link_faults.map(|(fabric, nodes)| (fabric.clone(), nodes.len())).collect(),
             teams: self.teams.clone(),
+            prices: self.new_prices.take(),
             sources: self.sources(),
             home: self.home.clone(),
             targets: self.targets.clone(),

@@ -18,7 +18,7 @@ use events::KubeEvents;
 use pooldeck_shared::{
     api::{Source, Sources, Trouble, TroubleKind},
     cks::label,
-    model::{Condition, Measured, Node, Pod, Reputations},
+    model::{Condition, Measured, Node, Pod, PriceList, Reputations},
     record::Timelines,
     text::Text,
     time::Seconds,
@@ -90,6 +90,8 @@ pub struct Store {
     /// Of the namespaces that name one.
     pub teams: Arc<BTreeMap<Text, Text>>,
     pub measured: Arc<Measured>,
+    /// Until a view takes them.
+    pub new_prices: Option<Arc<PriceList>>,
     reputations: Reputations,
     diffs: Diffs,
     pod_list: Option<sightings::PodList>,

@@ -16,7 +16,7 @@ use crate::{
 use pooldeck_shared::{
     record::{
         Batch,
-        ledger::{Grain, Line, Period, Sheet, Watched},
+        ledger::{Grain, Kind, Line, Period, Sheet, Watched},
     },
     time::{DAY, HOUR, Seconds},
 };
@@ -81,6 +81,10 @@ fn sheets_of(
             for part in grain.starts_in(period).map(|start| grain.period_at(start)) {
                 if part.to <= closed && grain.is_kept(part.from, closed) {
                     sheets.push((grain, part.from, accrued(part)));
+                } else if part.to <= closed && grain == Grain::Hour {
+                    let mut counts = accrued(part);
+                    counts.retain(|Line(account, _)| account.kind == Kind::Counted);
+                    sheets.extend((!counts.is_empty()).then_some((grain, part.from, counts)));
                 }
             }
         }

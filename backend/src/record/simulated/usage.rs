@@ -1,11 +1,12 @@
-//! Made-up usage: each pool keeps its size, and how much of it is allocated follows the week.
+//! Made-up usage: each pool has been a little smaller at times, and how much of it is allocated
+//! follows the week.
 
 use super::dice::dice;
 use crate::{cluster::View, settings::Simulation};
 use pooldeck_shared::{
     record::{
         RunRecord,
-        ledger::{Account, Amount, Kind, Line, Rater, WHOLE},
+        ledger::{Account, Amount, Kind, Line, Rater, WHOLE, counted_lines},
     },
     time::{DAY, HOUR, Seconds},
 };
@@ -25,6 +26,15 @@ struct Pool {
     size: Amount,
     /// The share of it that is allocated now.
     allocated: f64,
+    model: pooldeck_shared::model::Pool,
+}
+
+impl Pool {
+    /// Up to a third fewer than now, in steps of some days.
+    fn nodes_at(&self, hour: Seconds, now: Seconds) -> i64 {
+        let (nodes, step) = (self.size.nodes / WHOLE, (now - hour) / (4 * DAY));
+        nodes - if step == 0 { 0 } else { dice((&self.account.pool, step)).i64(0..=nodes / 3) }
+    }
 }
 
 impl Fleet {
@@ -37,12 +47,13 @@ impl Fleet {
             let mut size = Amount::default();
             let mut allocated = 0;
             for Line(account, rate) in rater.of_pool(known.pool(), &known.hosts) {
-                size += rate;
+                size += Amount { measured: 0, resting: 0, ..rate };
                 allocated += if account.kind == Kind::Allocated { rate.nodes } else { 0 };
                 teams.extend(Some(account.team).filter(|team| !team.is_empty()));
             }
             let account = Account::new(key, &known.pool().spec.instance_type, Kind::Allocated);
-            pools.push(Pool { account, size, allocated: allocated as f64 / size.nodes as f64 });
+            let (allocated, model) = (allocated as f64 / size.nodes as f64, known.pool().clone());
+            pools.push(Pool { account, size, allocated, model });
         }
         teams.sort();
         teams.dedup();
@@ -79,7 +90,12 @@ impl Fleet {
     }
 
     pub fn rates_at(&self, hour: Seconds) -> Vec<Line> {
-        self.pools.iter().flat_map(|pool| self.rates_of(pool, hour)).collect()
+        let sizes = self.pools.iter().map(|pool| (&pool.model, pool.nodes_at(hour, self.now)));
+        self.pools
+            .iter()
+            .flat_map(|pool| self.rates_of(pool, hour))
+            .chain(counted_lines(sizes))
+            .collect()
     }
 
     fn rates_of(&self, pool: &Pool, hour: Seconds) -> Vec<Line> {
@@ -95,7 +111,9 @@ impl Fleet {
         let has_gpus = pool.size.gpus > 0;
         let stranded = (1.0 - allocated - unavailable) * if has_gpus { 0.3 } else { 0.0 };
 
-        let of_kind = |kind| Account::new(key, &pool.account.instance_type, kind);
+        let team = pool.model.team.as_deref().unwrap_or_default();
+        let of_kind = |kind| Account::new(key, &pool.account.instance_type, kind).of_run(team, "");
+        let size = pool.size.part(0, pool.nodes_at(hour, self.now) * WHOLE, pool.size.nodes);
         let of_run = |number| {
             let (team, run) = self.run(key, hour, number);
             (pool.account.clone().of_run(team, &run), allocated / self.runs as f64)
@@ -109,7 +127,14 @@ impl Fleet {
         let line = |(account, share): (Account, f64)| {
             let from = reached;
             reached = PARTS.min(from + (share * PARTS as f64) as i64);
-            Line(account, pool.size.part(from, reached, PARTS))
+            let mut amount = size.part(from, reached, PARTS);
+            if !account.run.is_empty() {
+                // One run in twelve hangs for a part of its day.
+                let hangs = dice(&account.run).u8(..12) == 0 && hour % DAY < 9 * HOUR;
+                (amount.measured, amount.resting) =
+                    (amount.gpus, if hangs { amount.gpus } else { 0 });
+            }
+            Line(account, amount)
         };
         shares.into_iter().map(line).collect()
     }

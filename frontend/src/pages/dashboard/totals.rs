@@ -17,7 +17,9 @@ pub fn Totals(fleet: Fleet) -> impl IntoView {
     let summary = Memo::new(move |_| {
         let lists = Vec::from_iter(fleet.clusters().iter().map(|each| each.pools.rows.read()));
         let rows = lists.iter().flat_map(|rows| rows.values().map(AsRef::as_ref));
-        Summary::of(rows, &session.catalog)
+        let unused =
+            fleet.clusters().into_iter().filter_map(|it| it.info.read().unused_reservations);
+        Summary { unused_reservations: unused.sum(), ..Summary::of(rows, &session.catalog) }
     });
     let is_partial = Memo::new(move |_| !fleet.missing().is_empty());
     let tiles = move || {
@@ -106,10 +108,13 @@ fn cost_tile(summary: &Summary) -> Tile {
     if summary.stranded_hourly > 0.0 {
         notes.push(format!("{} stranded", whole_dollars(summary.stranded_hourly)));
     }
+    if summary.unused_reservations > 0.0 {
+        notes.push(format!("{} reserved and unused", whole_dollars(summary.unused_reservations)));
+    }
     if summary.unpriced_nodes > 0 {
         let nodes_have = count_verb(summary.unpriced_nodes, "Node", "has", "have");
         notes.push(format!("{nodes_have} no known price"));
     }
-    let figure = whole_dollars(summary.hourly);
+    let figure = whole_dollars(summary.hourly + summary.unused_reservations);
     Tile { name: "Estimated cost", figure, unit: "per hour".into(), lines: vec![notes] }
 }

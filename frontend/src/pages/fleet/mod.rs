@@ -9,6 +9,7 @@ pub use week::LastWeek;
 
 use super::dashboard::{Attention, Pools, Totals};
 use crate::{
+    glue,
     state::{Fleet, Link},
     ui::{Loading, PageTitle, Section, after_paint},
 };
@@ -51,7 +52,11 @@ fn sections(fleet: Fleet, last_week: Later, capacity: Later) -> AnyView {
         <clusters::Clusters fleet />
         <div class="halves">
             <Section title="GPUs by model and zone">{supply::by_model(fleet)}</Section>
-            <Section title="The last 7 days">{later(last_week)}</Section>
+            <Section title="The last 7 days">
+                {later(last_week)} <div>
+                    <a href=glue::base() + "/usage">"Usage, statements and reservations"</a>
+                </div>
+            </Section>
         </div>
         <Section title="The largest run that could start now">{later(capacity)}</Section>
         {tasks::under_way(fleet)}

@@ -17,7 +17,7 @@ use crate::{
 use leptos::prelude::*;
 use pooldeck_shared::{
     api::{Health, PoolRow, Session},
-    model::{Replacement, Reservation},
+    model::{Cover, Replacement},
     text::{count, dollars},
     time::span,
 };
@@ -113,7 +113,16 @@ fn figures(row: &PoolRow, session: &Session) -> AnyView {
     figures.extend([
         ("Idle Nodes", idle),
         ("Estimated cost", or_unknown(row.hourly().map(hourly))),
-        ("Price", row.reservation.map_or(session.prices.origin(&row.pool), Reservation::origin)),
+        (
+            "Price",
+            match &row.reservation {
+                Some(first) => {
+                    Cover::new([std::slice::from_ref(first), &row.more_reservations].concat())
+                        .origin()
+                }
+                None => session.prices.origin(&row.pool),
+            },
+        ),
         ("Scale-down", if spec.prefer_idle { "PreferIdle" } else { "IdleOnly" }.into()),
         ("Prefill", or_unknown(prefill)),
     ]);

@@ -65,6 +65,10 @@ fn figures(cluster: Cluster, found: record::Reliability) -> AnyView {
     view! {
         <dl class="tiles totals">{tiles}</dl>
         {gaps.map(|text| view! { <p class="note">{text}</p> })}
+        <p class="note">
+            "Usage counts more GPU-hours as unavailable than failed Nodes lost here: it also has cordons by \
+             people, reboots, holds, and GPUs that a Node does not offer."
+        </p>
         {stalls}
         {tables}
     }

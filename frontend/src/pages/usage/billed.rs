@@ -12,7 +12,7 @@ use pooldeck_shared::record::ledger::{Billed, BilledPoint, Period, Watched};
 #[component]
 pub fn BilledNodes(range: Range) -> impl IntoView {
     let cluster = Cluster::get();
-    let billed = api::fetched_from::<Billed>(move || range.of(cluster.api("/usage/billed")));
+    let billed = api::fetched_anew::<Billed>(move || range.of(cluster.api("/usage/billed")));
     let show = move |billed: Billed| {
         if let Some(why) = billed.missing {
             return view! { <p class="note">{why}</p> }.into_any();
@@ -26,7 +26,7 @@ pub fn BilledNodes(range: Range) -> impl IntoView {
         let known = Watched(stacks.iter().map(|stack| stack.period).collect());
         let chart = Chart {
             unit: "Nodes that CoreWeave billed",
-            series: vec![Series { class: "billed", name: "Billed" }],
+            series: vec![Series { class: "billed", name: "Billed".into() }],
             gaps: known.gaps_in(period),
             marks: Vec::new(),
             period,

@@ -1,77 +1,105 @@
-//! Where the GPU hours went.
+//! Where the GPU hours and the money went, in the fleet or in one cluster.
 
 mod billed;
+mod overview;
+mod renewal;
+mod reservations;
 mod rows;
+mod statement;
 mod waste;
 
 use crate::{
-    api,
-    components::{
-        Range,
-        past::{gap_note, usage_chart},
-    },
-    state::Cluster,
-    ui::{PageTitle, figure, loaded, tile},
+    glue,
+    state::{Cluster, cluster_link, session},
+    ui::{PageTitle, Select, icon, icons},
+    url::{go, with_query},
 };
 use leptos::prelude::*;
-use pooldeck_shared::{
-    record::ledger::{self, Chart, Kind, Total},
-    text::rounded_dollars,
-};
+use leptos_router::hooks::{use_location, use_params_map};
+
+const TABS: [(&str, &str); 3] =
+    [("", "Overview"), ("/statement", "Statement"), ("/reservations", "Reservations")];
+
+/// What a page is about: the cluster whose frame it is in, or else all.
+#[derive(Clone, Copy)]
+struct Scope(Option<Cluster>);
+
+impl Scope {
+    fn name(self) -> String {
+        self.0.map(|cluster| cluster.name()).unwrap_or_default()
+    }
+
+    fn api(self, route: &str) -> String {
+        with_query(format!("api/v1/fleet{route}"), &[("cluster", &self.name())])
+    }
+
+    fn link(self, tab: &str) -> String {
+        link_in(&self.name(), tab)
+    }
+}
+
+fn link_in(cluster: &str, tab: &str) -> String {
+    match cluster {
+        "" => format!("{}/usage{tab}", glue::base()),
+        cluster => cluster_link(cluster, &format!("/usage{tab}")),
+    }
+}
+
+fn csv_button(path: impl Fn() -> String + Send + Sync + 'static) -> AnyView {
+    let href = move || format!("{}/{}", glue::base(), with_query(path(), &[("format", "csv")]));
+    view! {
+        <a class="button" href=href rel="external" download>
+            {icon(icons::LuDownload)}
+            "Download CSV"
+        </a>
+    }
+    .into_any()
+}
+
+fn notes(texts: Vec<String>) -> AnyView {
+    texts.into_iter().map(|text| view! { <p class="note">{text}</p> }).collect_view().into_any()
+}
 
 #[component]
 pub fn Usage() -> impl IntoView {
-    let range = Range::from_url(30);
-    view! {
-        <PageTitle title="Usage">
-            <div class="toolbar buttons">{range.picker()}</div>
-        </PageTitle>
-        {content(range)}
-    }
-}
-
-fn content(range: Range) -> AnyView {
-    let cluster = Cluster::get();
-    let by_pool = api::fetched_from::<ledger::Usage>(move || range.of(cluster.api("/usage")));
-    let chart = api::fetched_from::<Chart>(move || range.of(cluster.api("/usage/chart")));
-    let recorded = move || by_pool.get()?.ok().filter(|usage| usage.recorded_seconds > 0);
-    let has_figures = Memo::new(move |_| recorded().is_some());
-    view! {
-        {move || recorded().map(|usage| totals(&usage))}
-        {loaded(chart, |chart| usage_chart(chart, Vec::new()))}
-        {move || recorded().map(|usage| waste::section(cluster, &usage))}
-        {move || has_figures.get().then(|| view! { <rows::Rows range /> })}
-        <billed::BilledNodes range />
-    }
-    .into_any()
-}
-
-fn totals(usage: &ledger::Usage) -> AnyView {
-    let total = Total::of(&usage.rows);
-    let of_kind = |kind: Kind| {
-        let hours = total.gpu_hours.get(kind);
-        let cost = rounded_dollars(total.cost_by_kind.get(kind));
-        let share = total.percent(kind);
-        let class = format!("swatch {}", kind.code());
-        let name = view! {
-            <i class=class></i>
-            {kind.word()}
-        };
-        tile(name, figure(hours), "GPU-hours", format!("{}% · {cost}", figure(share)))
-    };
-    let caveat = match total.unpriced_node_hours {
-        0.0 => "An estimate, not a bill".into(),
-        hours => format!("Not a bill, and without {} Node-hours of no known price", figure(hours)),
-    };
-    let cost = tile("Estimated cost", rounded_dollars(total.cost), "", caveat);
-    let kinds = Kind::ALL.map(of_kind).into_iter().collect_view();
-    let waited = usage.waiting_gpu_hours.map(|hours| {
-        tile("Waited for", figure(hours), "GPU-hours", "By runs that had no place".into())
+    let (scope, params) = (Scope(use_context()), use_params_map());
+    let tab = Memo::new(move |_| {
+        let given = params.read().get("tab").unwrap_or_default();
+        TABS.into_iter().map(|(path, _)| path).find(|it| it.get(1..) == Some(&given)).unwrap_or("")
     });
-    let gaps = gap_note(usage.period, usage.recorded_seconds);
+    let tabs = TABS.map(|(path, title)| {
+        view! {
+            <a href=scope.link(path) aria-current=move || (tab.get() == path).then_some("page")>
+                {title}
+            </a>
+        }
+    });
+    let (go, search) = (go(), use_location().search);
+    let picker = (session().clusters.len() > 1).then(|| {
+        let all = [(String::new(), "All clusters".to_owned())].into_iter();
+        let options =
+            Vec::from_iter(all.chain(session().clusters.iter().map(|it| (it.clone(), it.clone()))));
+        let set =
+            move |name: String| go.run(format!("{}?{}", link_in(&name, tab.get()), search.get()));
+        view! {
+            <div class="toolbar buttons" hidden=move || tab.get() == "/reservations">
+                <Select label="Clusters" options value=scope.name() set />
+            </div>
+        }
+    });
+    let content = move || {
+        let page = match tab.get() {
+            "/statement" => statement::page,
+            "/reservations" => reservations::page,
+            _ => overview::page,
+        };
+        untrack(|| page(scope))
+    };
     view! {
-        <dl class="tiles totals">{cost} {kinds} {waited}</dl>
-        {gaps.map(|text| view! { <p class="note">{text}</p> })}
+        <PageTitle title="Usage">{picker}</PageTitle>
+        <nav class="tabs" aria-label="Usage">
+            {tabs.into_iter().collect_view()}
+        </nav>
+        {content}
     }
-    .into_any()
 }

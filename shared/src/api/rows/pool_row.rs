@@ -94,6 +94,9 @@ pub struct PoolRow {
     /// The reservation that the price is averaged with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reservation: Option<Reservation>,
+    /// The others, in the order in which they are filled after it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub more_reservations: Vec<Reservation>,
     pub protected: bool,
     pub substrate: bool,
     /// Nodes that the timeline has as lost within a day.
@@ -113,6 +116,8 @@ impl PoolRow {
             owner: finding.owner,
             title: finding.title.clone(),
         };
+        let reservations =
+            || scene.prices.cover_of(scene.pool).into_iter().flat_map(|it| it.reservations());
         Self {
             pool: scene.pool.clone(),
             health: Health::of(scene.pool, findings),
@@ -131,7 +136,8 @@ impl PoolRow {
             },
             gpus_per_node: scene.gpus_per_node(),
             price: scene.price(),
-            reservation: scene.prices.reservation_of(scene.pool),
+            reservation: reservations().next().cloned(),
+            more_reservations: reservations().skip(1).cloned().collect(),
             protected,
             lost_nodes,
             substrate: scene.hosts.iter().any(Host::runs_substrate),

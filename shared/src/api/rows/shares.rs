@@ -40,14 +40,14 @@ fn by_kind(row: &PoolRow) -> Option<ByKind> {
             Kind::Stranded => gpus.stranded,
             Kind::Idle => gpus.idle,
             Kind::Unavailable => gpus.unavailable,
-            Kind::Waiting => 0,
+            Kind::Waiting | Kind::Counted => 0,
         };
         return Some(ByKind::from_fn(|kind| of_kind(kind) as f64 / gpus_per_node as f64));
     }
     let (idle, cordoned) = (row.usage.idle_nodes?, row.usage.cordoned_nodes?);
     let of_kind = |kind| match kind {
         Kind::Allocated => (row.pool.status.current - idle - cordoned).max(0),
-        Kind::Stranded | Kind::Waiting => 0,
+        Kind::Stranded | Kind::Waiting | Kind::Counted => 0,
         Kind::Idle => idle,
         Kind::Unavailable => cordoned,
     };

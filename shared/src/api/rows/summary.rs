@@ -27,6 +27,8 @@ pub struct Summary {
     pub unpriced_nodes: i64,
     pub idle_hourly: Option<f64>,
     pub stranded_hourly: f64,
+    /// No pool has it, so it is not in `hourly`.
+    pub unused_reservations: f64,
 }
 
 impl Summary {

@@ -1,7 +1,8 @@
 //! Usage over time.
 
-use super::{Amount, ByKind, Grain, Kind, Line, Period, WHOLE, Watched, in_hours};
+use super::{Amount, ByKind, Grain, Kind, Line, Period, UNALLOCATED_ROW, WHOLE, Watched, in_hours};
 use crate::time::Seconds;
+use std::collections::BTreeMap;
 
 /// The finest grain that gives no more bars than this is used.
 const MOST_BARS: i64 = 200;
@@ -27,6 +28,33 @@ pub struct Chart {
     pub bars: Vec<Bar>,
     /// When nobody was recording.
     pub gaps: Vec<Period>,
+    /// If they were asked for: the largest teams, then all others as one, then what is shared.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub teams: Vec<TeamSeries>,
+}
+
+#[apply(wire!)]
+pub struct TeamSeries {
+    pub team: String,
+    /// For each bar, on average, whether allocated or wasted.
+    pub gpus: Vec<f64>,
+}
+
+impl TeamSeries {
+    pub const OTHERS: &str = "(other teams)";
+    const MOST: usize = 6;
+
+    /// `all` has each team's figures, and those of no team under `UNALLOCATED_ROW`.
+    pub fn largest(mut all: BTreeMap<String, Vec<f64>>) -> Vec<Self> {
+        let shared = all.remove_entry(UNALLOCATED_ROW);
+        let mut teams = Vec::from_iter(all);
+        teams.sort_by(|(_, a), (_, b)| b.iter().sum::<f64>().total_cmp(&a.iter().sum()));
+        let rest = teams.split_off(teams.len().min(Self::MOST)).into_iter().map(|(_, gpus)| gpus);
+        let rest = rest.reduce(|a, b| a.iter().zip(b).map(|(a, b)| a + b).collect());
+        let all =
+            teams.into_iter().chain(rest.map(|gpus| (Self::OTHERS.into(), gpus))).chain(shared);
+        all.map(|(team, gpus)| Self { team, gpus }).collect()
+    }
 }
 
 /// The periods of a chart's bars.
@@ -43,7 +71,7 @@ impl Chart {
     /// Each bar comes with all that accrued in it.
     pub fn new(period: Period, bars: Vec<(Period, Vec<Line>)>, watched: &Watched) -> Self {
         let bar = |(period, lines): (Period, Vec<Line>)| {
-            let mut sums = [Amount::default(); Kind::Waiting as usize + 1];
+            let mut sums = [Amount::default(); Kind::Counted as usize + 1];
             lines.iter().for_each(|Line(account, amount)| sums[account.kind as usize] += *amount);
             let recorded_seconds = watched.seconds_in(period);
             let average = |figure: i64| figure as f64 / (WHOLE * recorded_seconds.max(1)) as f64;
@@ -56,7 +84,12 @@ impl Chart {
                 cost: sums.iter().map(|amount| in_hours(amount.cost)).sum(),
             }
         };
-        Self { period, bars: bars.into_iter().map(bar).collect(), gaps: watched.gaps_in(period) }
+        Self {
+            period,
+            bars: bars.into_iter().map(bar).collect(),
+            gaps: watched.gaps_in(period),
+            teams: Vec::new(),
+        }
     }
 
     /// Two clusters as one. A gap of either is a gap of both, since the sum is partial there.
@@ -81,7 +114,12 @@ impl Chart {
             overlaps
         });
         let bars = self.bars.iter().zip(&other.bars).map(bar).collect();
-        (periods(self) == periods(other)).then_some(Self { period: self.period, bars, gaps })
+        (periods(self) == periods(other)).then_some(Self {
+            period: self.period,
+            bars,
+            gaps,
+            teams: Vec::new(),
+        })
     }
 
     pub fn has_gpus(&self) -> bool {

@@ -2,18 +2,26 @@
 //!
 //! All figures are whole thousandths, so that sums are exact in any order.
 
+mod census;
 mod chart;
 mod periods;
+mod projection;
 mod rates;
+mod renewal;
+mod statement;
 mod table;
 mod total;
 
-pub use chart::{Bar, Billed, BilledPoint, Chart, bars_of};
+pub use census::{COUNTED, Census, CountedHour, Counts, counted_lines};
+pub use chart::{Bar, Billed, BilledPoint, Chart, TeamSeries, bars_of};
 pub use periods::{Grain, Period, Piece, Watched, pieces};
+pub use projection::{MonthAhead, Projection, Running};
 pub use rates::{
     Rater, UNUSED_RESERVATION, WAITING, WITHOUT_POOL, unused_reservations, waiting_line,
 };
-pub use table::{By, ByKind, HIDDEN_ROW, Table, UNALLOCATED_ROW, Usage, UsageRow};
+pub use renewal::{Renewal, RenewalOption, ReservedType, ReservedTypes, TypeBar, TypeUse};
+pub use statement::{Basis, Month, Statement, StatementRow};
+pub use table::{By, ByKind, ClusterRecord, HIDDEN_ROW, Table, UNALLOCATED_ROW, Usage, UsageRow};
 pub use total::Total;
 
 use crate::time::Seconds;
@@ -34,6 +42,8 @@ pub enum Kind {
     Unavailable,
     /// Asked for by runs that wait. Nobody has these GPUs, so they are in no sum of the others.
     Waiting,
+    /// The Nodes of a type that a reservation could cover. They are in one of the first four too.
+    Counted,
 }
 
 impl Kind {
@@ -47,6 +57,7 @@ impl Kind {
             Self::Idle => "idle",
             Self::Unavailable => "unavailable",
             Self::Waiting => "waiting",
+            Self::Counted => "counted",
         }
     }
 
@@ -55,7 +66,7 @@ impl Kind {
     }
 }
 
-/// Only what is allocated has a team and a run.
+/// Only what is allocated has a run. The team of the rest is its pool's, if that has one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Account {
     /// The pool's key.
@@ -85,16 +96,36 @@ pub struct Amount {
     pub cost: i64,
     /// Those of the Nodes whose price is unknown, and so is missing from the cost.
     pub unpriced: i64,
+    /// Those of the allocated GPUs whose use was measured, and those of them that did nothing.
+    pub measured: i64,
+    pub resting: i64,
 }
 
 impl Amount {
     pub fn new(gpus: i64, nodes: i64, cost: Option<i64>) -> Self {
-        Self { gpus, nodes, cost: cost.unwrap_or(0), unpriced: cost.map_or(nodes, |_| 0) }
+        Self {
+            gpus,
+            nodes,
+            cost: cost.unwrap_or(0),
+            unpriced: cost.map_or(nodes, |_| 0),
+            measured: 0,
+            resting: 0,
+        }
     }
 
     fn map(self, each: impl Fn(i64) -> i64) -> Self {
-        let Self { gpus, nodes, cost, unpriced } = self;
-        Self { gpus: each(gpus), nodes: each(nodes), cost: each(cost), unpriced: each(unpriced) }
+        Self::of_figures(&self.figures().map(each))
+    }
+
+    /// In the order in which they are stored.
+    fn figures(self) -> [i64; 6] {
+        [self.gpus, self.nodes, self.cost, self.unpriced, self.measured, self.resting]
+    }
+
+    fn of_figures(figures: &[i64]) -> Self {
+        let figure = |place: usize| figures.get(place).copied().unwrap_or(0);
+        let [gpus, nodes, cost, unpriced, measured, resting] = std::array::from_fn(figure);
+        Self { gpus, nodes, cost, unpriced, measured, resting }
     }
 
     pub fn times(self, seconds: Seconds) -> Self {
@@ -117,6 +148,8 @@ impl AddAssign for Amount {
         self.nodes = self.nodes.saturating_add(other.nodes);
         self.cost = self.cost.saturating_add(other.cost);
         self.unpriced = self.unpriced.saturating_add(other.unpriced);
+        self.measured = self.measured.saturating_add(other.measured);
+        self.resting = self.resting.saturating_add(other.resting);
     }
 }
 
@@ -130,9 +163,9 @@ pub fn in_hours(figure: i64) -> f64 {
 #[serde(from = "StoredLine", into = "StoredLine")]
 pub struct Line(pub Account, pub Amount);
 
-/// A stored format, as is the next.
+/// A stored format, as is the next. The figures of measured use are left out where there are none.
 #[derive(Serialize, Deserialize)]
-struct StoredLine(String, String, #[serde(with = "StoredKind")] Kind, String, String, [i64; 4]);
+struct StoredLine(String, String, #[serde(with = "StoredKind")] Kind, String, String, Vec<i64>);
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Kind", rename_all = "camelCase")]
@@ -142,21 +175,21 @@ enum StoredKind {
     Idle,
     Unavailable,
     Waiting,
+    Counted,
 }
 
 impl From<StoredLine> for Line {
     fn from(StoredLine(pool, instance_type, kind, team, run, figures): StoredLine) -> Self {
-        let [gpus, nodes, cost, unpriced] = figures;
         let account = Account { pool, instance_type, kind, team, run };
-        Self(account, Amount { gpus, nodes, cost, unpriced })
+        Self(account, Amount::of_figures(&figures))
     }
 }
 
 impl From<Line> for StoredLine {
     fn from(Line(account, amount): Line) -> Self {
         let Account { pool, instance_type, kind, team, run } = account;
-        let Amount { gpus, nodes, cost, unpriced } = amount;
-        Self(pool, instance_type, kind, team, run, [gpus, nodes, cost, unpriced])
+        let figures = amount.figures()[..if amount.measured == 0 { 4 } else { 6 }].to_vec();
+        Self(pool, instance_type, kind, team, run, figures)
     }
 }
 

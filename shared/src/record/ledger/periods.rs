@@ -32,6 +32,17 @@ impl Period {
         Self::new(self.from - self.seconds(), self.from)
     }
 
+    /// In hours, so that the figures add up.
+    pub fn gap_in_words(self, recorded: Seconds) -> String {
+        let tenths = |seconds: Seconds| (seconds * 10 + HOUR / 2) / HOUR;
+        let missing = tenths(self.seconds() - recorded).max(1);
+        let all = tenths(self.seconds()).max(missing);
+        let [recorded, missing, all] = [all - missing, missing, all].map(|it| it as f64 / 10.0);
+        format!(
+            "Pooldeck recorded {recorded} of these {all} hours. The other {missing} are unknown, and in no figure."
+        )
+    }
+
     /// Widened to whole days in UTC.
     pub fn in_whole_days(self) -> Self {
         Self::new(Grain::Day.start_of(self.from), Grain::Day.start_of(self.to) + DAY)

@@ -49,7 +49,8 @@ impl<'a> Rater<'a> {
         let billed_share = (present - pool.overlap(present)) as f64 / present.max(1) as f64;
         let hourly = self.prices.hourly(pool).map(|hourly| hourly * billed_share);
         let mut sheet = Sheet::default();
-        let account = Account::new(&pool.key(), &pool.spec.instance_type, Kind::Idle);
+        let mut account = Account::new(&pool.key(), &pool.spec.instance_type, Kind::Idle);
+        account.team = pool.team.clone().unwrap_or_default();
         hosts.iter().for_each(|host| self.add(&mut sheet, &account, host, hourly));
         sheet.into_lines()
     }
@@ -79,7 +80,12 @@ impl<'a> Rater<'a> {
             if let Some(pod) = pod {
                 account = account.of_run(self.team_of(pod), &pod.workload());
             }
-            sheet.add(account, node.part(reached, reached + weight, whole));
+            let mut amount = node.part(reached, reached + weight, whole);
+            if let Some(activity) = pod.and_then(|pod| pod.activity) {
+                amount.measured = amount.gpus;
+                amount.resting = if activity.percent == 0 { amount.gpus } else { 0 };
+            }
+            sheet.add(account, amount);
             reached += weight;
         }
     }
@@ -141,16 +147,11 @@ fn cpu_parts(host: &Host) -> Vec<Part<'_>> {
 
 /// Reserved Nodes that no pool has are paid for all the same. They have no GPUs to count.
 pub fn unused_reservations(prices: &PriceList) -> Vec<Line> {
-    let mut lines = Vec::new();
-    for (instance_type, reservation) in &prices.reservations {
-        let unused = reservation.nodes - prices.fleet.get(instance_type).copied().unwrap_or(0);
-        if unused > 0 {
-            let account = Account::new(UNUSED_RESERVATION, instance_type, Kind::Idle);
-            let cost = thousandths(reservation.hourly * unused as f64);
-            lines.push(Line(account, Amount::new(0, 0, Some(cost))));
-        }
-    }
-    lines
+    let line = |(instance_type, dollars): (&String, f64)| {
+        let account = Account::new(UNUSED_RESERVATION, instance_type, Kind::Idle);
+        Line(account, Amount::new(0, 0, Some(thousandths(dollars))))
+    };
+    prices.unused().map(line).collect()
 }
 
 /// The GPUs that all waiting runs ask for, if any.

@@ -2,7 +2,7 @@
 
 use super::{Account, Amount, Kind, Line, Period, Watched, in_hours};
 use crate::time::{Seconds, timestamp};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 /// No pool, type, team or run can have one of these names.
 pub const HIDDEN_ROW: &str = "(hidden)";
@@ -18,10 +18,11 @@ pub enum By {
     Team,
     Type,
     Workload,
+    Cluster,
 }
 
 impl By {
-    pub const ALL: [Self; 4] = [Self::Team, Self::Pool, Self::Type, Self::Workload];
+    pub const ALL: [Self; 5] = [Self::Team, Self::Pool, Self::Type, Self::Workload, Self::Cluster];
 
     pub fn code(self) -> &'static str {
         self.into()
@@ -32,10 +33,13 @@ impl By {
         matches!(self, Self::Team | Self::Workload)
     }
 
-    fn key(self, account: &Account) -> &str {
+    pub fn key(self, account: &Account) -> &str {
         let key = match self {
             Self::Pool => &account.pool,
             Self::Type => &account.instance_type,
+            // `Usage::of_fleet` names it.
+            Self::Cluster => "",
+            Self::Team if !account.team.is_empty() => &account.team,
             _ if account.kind != Kind::Allocated => UNALLOCATED_ROW,
             Self::Team => &account.team,
             Self::Workload => &account.run,
@@ -65,7 +69,7 @@ impl ByKind {
             Kind::Stranded => self.stranded,
             Kind::Idle => self.idle,
             Kind::Unavailable => self.unavailable,
-            Kind::Waiting => 0.0,
+            Kind::Waiting | Kind::Counted => 0.0,
         }
     }
 
@@ -80,8 +84,12 @@ impl ByKind {
 }
 
 #[apply(wire!)]
+#[derive(Default)]
 pub struct UsageRow {
     pub key: String,
+    /// Of a pool or a run, in the fleet's table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
     pub gpu_hours: ByKind,
     /// Of Nodes without GPUs.
     pub cpu_node_hours: f64,
@@ -91,6 +99,42 @@ pub struct UsageRow {
     pub cost_by_kind: ByKind,
     /// Node-hours whose price is unknown, and which the cost therefore leaves out.
     pub unpriced_node_hours: f64,
+    /// The part of the cost that was not allocated, and is no team's.
+    #[serde(default)]
+    pub shared_cost: f64,
+    /// The allocated GPU-hours whose use was measured, and those of them that did nothing.
+    #[serde(default)]
+    pub measured_gpu_hours: f64,
+    #[serde(default)]
+    pub resting_gpu_hours: f64,
+}
+
+impl UsageRow {
+    /// Not allocated, in a pool that a team owns. With `cost_by_kind.allocated` and `shared_cost`
+    /// it makes the cost.
+    pub fn wasted_cost(&self) -> f64 {
+        (self.cost_by_kind.waste() - self.shared_cost).max(0.0)
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        let plus =
+            |own: ByKind, other: ByKind| ByKind::from_fn(|kind| own.get(kind) + other.get(kind));
+        self.gpu_hours = plus(self.gpu_hours, other.gpu_hours);
+        self.cost_by_kind = plus(self.cost_by_kind, other.cost_by_kind);
+        self.cpu_node_hours += other.cpu_node_hours;
+        self.node_hours += other.node_hours;
+        self.cost += other.cost;
+        self.unpriced_node_hours += other.unpriced_node_hours;
+        self.shared_cost += other.shared_cost;
+        self.measured_gpu_hours += other.measured_gpu_hours;
+        self.resting_gpu_hours += other.resting_gpu_hours;
+    }
+}
+
+#[apply(wire!)]
+pub struct ClusterRecord {
+    pub name: String,
+    pub recorded_seconds: Seconds,
 }
 
 #[apply(wire!)]
@@ -107,12 +151,19 @@ pub struct Usage {
     /// What waiting runs asked for. Absent if none is recorded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waiting_gpu_hours: Option<f64>,
+    /// Those that are in it. `recordedSeconds` above is the most of any.
+    #[serde(default)]
+    pub clusters: Vec<ClusterRecord>,
+    /// It leaves out a cluster that could not say whether you may see it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
 }
 
 #[derive(Default)]
 struct Sums {
     by_kind: [Amount; 4],
     cpu_nodes: i64,
+    shared_cost: i64,
 }
 
 /// Adds up lines into rows.
@@ -131,9 +182,10 @@ impl Table {
     }
 
     pub fn add(&mut self, Line(account, amount): &Line, is_hidden: bool) {
-        if account.kind == Kind::Waiting {
-            self.waiting += *amount;
-            return;
+        match account.kind {
+            Kind::Waiting => return self.waiting += *amount,
+            Kind::Counted => return,
+            _ => {}
         }
         let key = if is_hidden { HIDDEN_ROW } else { self.by.key(account) };
         let is_full = self.rows.len() > Self::MOST_ROWS;
@@ -143,13 +195,16 @@ impl Table {
             None => self.rows.entry(key.into()).or_default(),
         };
         sums.by_kind[account.kind as usize] += *amount;
+        if account.kind != Kind::Allocated && account.team.is_empty() {
+            sums.shared_cost += amount.cost;
+        }
         if amount.gpus == 0 {
             sums.cpu_nodes += amount.nodes;
         }
     }
 
     /// `None` if it has too many rows.
-    pub fn finish(self, period: Period, watched: &Watched) -> Option<Usage> {
+    pub fn finish(self, cluster: &str, period: Period, watched: &Watched) -> Option<Usage> {
         if self.rows.len() > Self::MOST_ROWS {
             return None;
         }
@@ -159,7 +214,11 @@ impl Table {
             };
             let cost_by_kind = hours(|amount| amount.cost);
             UsageRow {
-                key,
+                key: if self.by == By::Cluster { cluster.into() } else { key },
+                cluster: None,
+                shared_cost: in_hours(sums.shared_cost),
+                measured_gpu_hours: hours(|amount| amount.measured).total(),
+                resting_gpu_hours: hours(|amount| amount.resting).total(),
                 gpu_hours: hours(|amount| amount.gpus),
                 cpu_node_hours: in_hours(sums.cpu_nodes),
                 node_hours: hours(|amount| amount.nodes).total(),
@@ -177,16 +236,69 @@ impl Table {
             period,
             by: self.by,
             waiting_gpu_hours,
+            clusters: vec![ClusterRecord {
+                name: cluster.into(),
+                recorded_seconds: watched.seconds_in(period),
+            }],
+            partial: false,
         })
     }
 }
 
 impl Usage {
+    /// Each part is one cluster's. A pool or a run is of its cluster, and a team or a type of all.
+    pub fn of_fleet(parts: Vec<Self>, period: Period, by: By) -> Self {
+        let mut rows: BTreeMap<_, UsageRow> = BTreeMap::new();
+        for part in &parts {
+            let is_local = matches!(by, By::Pool | By::Workload);
+            let cluster = part.clusters.first().filter(|_| is_local).map(|it| &it.name);
+            for row in &part.rows {
+                let blank = || UsageRow {
+                    key: row.key.clone(),
+                    cluster: cluster.cloned(),
+                    ..UsageRow::default()
+                };
+                rows.entry((&row.key, cluster)).or_insert_with(blank).add(row);
+            }
+        }
+        let mut rows = Vec::from_iter(rows.into_values());
+        rows.sort_by(|a, b| b.cost.total_cmp(&a.cost));
+        Self {
+            rows,
+            period,
+            by,
+            recorded_seconds: parts.iter().map(|part| part.recorded_seconds).max().unwrap_or(0),
+            waiting_gpu_hours: parts
+                .iter()
+                .filter_map(|it| it.waiting_gpu_hours)
+                .reduce(|a, b| a + b),
+            clusters: parts.iter().flat_map(|part| part.clusters.clone()).collect(),
+            partial: false,
+        }
+    }
+
+    /// Less than half of a period says little about the rest of it.
+    pub fn can_be_compared(&self) -> bool {
+        self.clusters.iter().all(|cluster| 2 * cluster.recorded_seconds >= self.period.seconds())
+    }
+
+    /// A sentence for each cluster with a gap of more than `ignored` seconds.
+    pub fn gaps_in_words(&self, ignored: Seconds) -> Vec<String> {
+        let sentence = |ClusterRecord { name, recorded_seconds }: &ClusterRecord| {
+            let gap = self.period.gap_in_words(*recorded_seconds);
+            (self.period.seconds() - recorded_seconds > ignored)
+                .then(|| format!("In {name}: {gap}"))
+        };
+        self.clusters.iter().filter_map(sentence).collect()
+    }
+
     /// How much a row's cost differs from that in `earlier`, as a fraction. Each is taken per
     /// recorded second, so that a gap or a month that has only begun is no change. `None` where
     /// there is nothing to compare with.
     pub fn change_of(&self, row: &UsageRow, earlier: &Self) -> Option<f64> {
-        let before = earlier.rows.iter().find(|each| each.key == row.key)?;
+        let before =
+            earlier.rows.iter().find(|it| (&it.key, &it.cluster) == (&row.key, &row.cluster))?;
+        (self.can_be_compared() && earlier.can_be_compared()).then_some(())?;
         let is_priced = row.unpriced_node_hours + before.unpriced_node_hours == 0.0;
         let pace = |cost: f64, usage: &Self| cost / usage.recorded_seconds as f64;
         let change = pace(row.cost, self) / pace(before.cost, earlier) - 1.0;
@@ -198,6 +310,10 @@ impl Usage {
         header.extend(Kind::ALL.map(|kind| format!("{}_gpu_hours", kind.code())));
         let others = ["cpu_node_hours", "estimated_cost_usd", "unpriced_node_hours"];
         header.extend(others.into_iter().chain(["from", "to", "recorded_seconds"]).map(Into::into));
+        let costs = ["allocated_cost_usd", "wasted_cost_usd", "shared_cost_usd"];
+        let last = ["measured_gpu_hours", "resting_gpu_hours", "clusters"];
+        header.extend(costs.into_iter().chain(last).map(Into::into));
+        let all = Vec::from_iter(self.clusters.iter().map(|it| it.name.as_str())).join(" ");
         let record = |row: &UsageRow| {
             let mut cells = vec![row.key.clone()];
             cells.extend(Kind::ALL.map(|kind| format!("{:.3}", row.gpu_hours.get(kind))));
@@ -208,6 +324,17 @@ impl Usage {
                 timestamp(self.period.from),
                 timestamp(self.period.to),
                 self.recorded_seconds.to_string(),
+                format!("{:.2}", row.cost_by_kind.allocated),
+                format!("{:.2}", row.wasted_cost()),
+                format!("{:.2}", row.shared_cost),
+                format!("{:.3}", row.measured_gpu_hours),
+                format!("{:.3}", row.resting_gpu_hours),
+                if self.by == By::Cluster {
+                    &row.key
+                } else {
+                    row.cluster.as_ref().unwrap_or(&all)
+                }
+                .clone(),
             ]);
             cells
         };
