@@ -6,7 +6,7 @@ use super::{
     objects::{Bare, Object, RawDaemonSet, RawKubeEvent, RawNode, RawPod, StoredPool},
     store::{Change, Feed, Store, pool_of},
 };
-use crate::k8s::{CallError, Collection};
+use crate::k8s::{ANY_VERSION, CallError, Collection};
 use futures::{StreamExt, TryStreamExt};
 use pooldeck_shared::{
     cks::{self, label},
@@ -118,7 +118,7 @@ impl Cluster {
             return Ok(Vec::new());
         }
         let of_pool = |pool: &str| {
-            self.read_all::<RawNode>(
+            self.read_selected::<RawNode>(
                 Collection::nodes().with_labels(&format!("{}={pool}", label::POOL)),
             )
         };
@@ -140,8 +140,15 @@ impl Cluster {
         let names = nodes.iter().map(|node| &*node.name).chain([""]);
         let collections =
             Vec::from_iter(names.map(|name| all().with_fields(&format!("spec.nodeName={name}"))));
-        let lists = futures::stream::iter(collections).map(|on| self.read_all::<RawPod>(on));
+        let lists = futures::stream::iter(collections).map(|on| self.read_selected::<RawPod>(on));
         lists.buffered(LISTS_AT_ONCE).try_concat().await
+    }
+
+    /// From the API server's cache. With an etcd older than 3.4.31, a current list reads every
+    /// object of its kind, however few its selector matches.
+    async fn read_selected<T: Object>(&self, selected: Collection) -> Listed<T::Slim> {
+        let slim = |object: T| object.slim_with_team(&self.team_label);
+        self.connection.list_cached(&selected, ANY_VERSION, slim).await
     }
 }
 
