@@ -125,7 +125,7 @@ async fn a_run_that_no_view_has_shown_is_found_by_its_name() {
     world.exit("brief-0", 1).await;
     let found = async || {
         replica.record(&world).await;
-        replica.get("/search?text=brief").await["runs"][0].take()
+        replica.get("/search?text=brief").await["runs"].get(0).cloned().unwrap_or_default()
     };
     until("it is found", async || found().await["nodes"] == 1).await;
     assert_eq!(found().await["pools"], json!(["p"]));
