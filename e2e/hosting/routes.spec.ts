@@ -226,7 +226,7 @@ function closed(schema, inAllOf = false) {
 function validator(document) {
   // These are flattened into other types, which add fields.
   const flattened = [
-    ..."Pool PoolRow Place Cwic Period Fit".split(" "),
+    ..."Pool PoolRow Place Cwic Period Fit ReservedType".split(" "),
     ..."Goal DrainGoal RolloutGoal MoveGoal TaskRow".split(" "),
   ];
   const { schemas } = document.components;

@@ -4,8 +4,14 @@ use super::{
     replica::Replica,
     world::{Fault, Seen, World, is_list},
 };
-use crate::database::Location;
+use crate::{
+    cluster::{Cluster, Extent},
+    database::Location,
+    k8s::Connection,
+    settings::Settings,
+};
 use serde_json::json;
+use std::sync::Arc;
 
 fn asks_for(request: &Seen, part: &str) -> bool {
     is_list(request, "/api/v1/pods") && request.uri().to_string().contains(part)
@@ -46,4 +52,19 @@ async fn a_write_finds_the_work_that_a_stale_cache_kept_from_its_review() {
         assert_eq!(world.target_of("p").await, 2);
     }
     assert!(world.count(|request| asks_for(request, "resourceVersionMatch=NotOlderThan")) > 2);
+}
+
+#[tokio::test]
+async fn a_question_about_one_pool_makes_etcd_read_no_pods() {
+    let world = World::new().await;
+    let nodes = world.pool("p", 2, json!({})).await;
+    world.pod("train-0", &nodes[0], ["Job", "train", "uid"]).await;
+    let settings = Arc::new(Settings::parse(b"{}").unwrap());
+    let (connection, catalog) = (Connection::fixed("c", world.client()), settings.catalog());
+    let cluster = Cluster::unwatched(connection, &settings, &catalog.unwrap().into(), &world.clock);
+    cluster.read_once(Extent::Around("p")).await;
+    assert!(cluster.view().host(&nodes[0]).unwrap().0.pods.iter().any(|it| &*it.name == "train-0"));
+    // One list for each Node, and one of the Pods that wait.
+    assert_eq!(world.count(|request| asks_for(request, "resourceVersion=0")), 3);
+    assert_eq!(world.count(|request| asks_for(request, "")), 3);
 }
