@@ -20,10 +20,12 @@ webhook:
           resources: [nodepools, nodepools/scale]
       matchConditions:
         # Labels are never refused. They come so that the history has their user.
-        - name: changes-the-spec-or-labels
+        - name: changes-the-spec-schedule-or-labels
           expression: >-
             request.operation != 'UPDATE' || object.?spec != oldObject.?spec
             || object.metadata.?labels != oldObject.metadata.?labels
+            || object.metadata.?annotations[?'pooldeck.dev/schedule']
+            != oldObject.metadata.?annotations[?'pooldeck.dev/schedule']
 policy:
   apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingAdmissionPolicy

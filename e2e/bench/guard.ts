@@ -7,7 +7,7 @@ import { median, repeat, report, timed } from "./figures";
 import { poolName } from "./fleet";
 import { addLargePool } from "./plan";
 
-/** Each is harmless in another way. Only the second makes the guard look at the cluster afresh. */
+/** Each is harmless in another way. The second makes the guard ask who minds the label. */
 const HARMLESS = {
   "a growth": (turn) => ({ targetNodes: 11 + turn }),
   "a new label for the Nodes": (turn) => ({ nodeLabels: { turn: `${turn}` } }),

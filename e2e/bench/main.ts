@@ -7,6 +7,7 @@ import { reportChurn } from "./churn";
 import { clusterOf, LARGE } from "./fleet";
 import { reportGuard } from "./guard";
 import { reportHandling, reportTab } from "./handling";
+import { reportMoney } from "./money";
 import { reportOpening } from "./opening";
 import { reportPlanning } from "./plan";
 import { postgresql, reportRecord, sqlite } from "./record";
@@ -27,6 +28,7 @@ const PARTS = {
   guard: reportGuard,
   why: reportAsking,
   waiting: reportWaiting,
+  money: reportMoney,
   sqlite: (cluster) => reportRecord(cluster, sqlite),
   postgresql: (cluster) => reportRecord(cluster, postgresql),
 };

@@ -444,3 +444,26 @@ test("the Pod gets network storage and a Node that can run it, and lets that Nod
   // The simulated controller sets it to False as the reboot begins.
   await expect.poll(wait, patient).toMatchObject({ status: "False" });
 });
+
+test("in RBAC mode a schedule acts with rights that the chart grants only for it", async ({
+  cluster,
+  own,
+  releaseIn,
+}) => {
+  const settings = { ...HOSTED, rbac: { prefix: "sleep:", groups: ["readers"] } };
+  const patchesNodes = async (more) => {
+    const { ClusterRole } = await render(
+      stringify({ settings: { rbac: settings.rbac, roles: null, ...more } }),
+    );
+    return ClusterRole.rules.some((rule) => rule.resources.includes("nodes/status"));
+  };
+  expect([await patchesNodes({}), await patchesNodes({ schedules: true })]).toEqual([false, true]);
+
+  const night = '{timeZone: UTC, steps: [{cron: "0 0 * * *", targetNodes: 0}]}';
+  const [busy] = await cluster.filledPool("p", { lifecycle: { scaleDownStrategy: "PreferIdle" } });
+  await cluster.runPod(busy, "train-0");
+  const { release } = await install(releaseIn, "chart-sleep", { ...settings, schedules: true });
+  await own(release.start({ settings: LOCAL_PROXY }));
+  await cluster.patchPool("p", { metadata: { annotations: { "pooldeck.dev/schedule": night } } });
+  await expect.poll(() => cluster.nodes("p")).toEqual([busy]);
+});

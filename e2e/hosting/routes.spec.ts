@@ -85,6 +85,7 @@ function requests({ node, spare, drained, uid, edit, user }) {
     ["POST", `${C}/pools/{name}/proposals`, "operator", { action: "delete", uid }],
     ["PUT", `${C}/pools/{name}/manifest`, "operator", edit],
     ["POST", `${C}/pools/{name}/cwic`, "operator", { operation: "stopRollout", uid }],
+    ["POST", `${C}/pools/{name}/schedule/resume`, "operator"],
     ["PUT", `${C}/nodes/{name}/aside`, "operator", { aside: false }],
     ["POST", `${C}/nodes/{name}/release`, "operator", { dryRun: true }],
     ["POST", `${C}/task-plan`, "operator", drain],
@@ -153,6 +154,7 @@ async function guarded(cluster, settings, args) {
     publicUrl: `http://127.0.0.1:${port}`,
     trustedProxy: TRUSTED_PROXY,
     roles: ROLES,
+    schedules: true,
   };
   return Guard.start(cluster, "enforce", { ...hosted, ...settings }, { port, args });
 }
@@ -163,9 +165,12 @@ async function walk(cluster, deck, users, check, starter = deck) {
   const blocked = await aBlockedChange(cluster);
   const incident = await anIncident(cluster, deck);
   await aRunThatWaits(cluster, deck);
-  const [node, spare] = await cluster.filledPool("p", {
-    nodeConfigurationUpdateStrategy: { type: "RolloutOnCommand" },
-  });
+  const steady = '{timeZone: UTC, steps: [{cron: "0 0 * * *", targetNodes: 2}]}';
+  const [node, spare] = await cluster.filledPool(
+    "p",
+    { nodeConfigurationUpdateStrategy: { type: "RolloutOnCommand" } },
+    { annotations: { "pooldeck.dev/schedule": steady } },
+  );
   await deck.sees("p", ({ row }) => row.usage.idleNodes === 2, as("admin"));
   const document = (await deck.api("GET", "/api/v1/openapi.json", undefined, as("admin"))).body;
   for (const user of users) {

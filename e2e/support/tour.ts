@@ -43,6 +43,8 @@ export const TOUR = [
   ["create", "/new", "apiVersion"],
   ["edit", "/pools/gb200-frontier/edit", "Error at", fill("Timeout, up to 24h", "2d")],
   ["pool", "/pools/h100-training", "Drain starts in"],
+  ["schedule", "/../research/pools/l40s-dev", "Its next step sets"],
+  ["edit-schedule", "/../research/pools/l40s-dev/edit", "Add a step"],
   ["stalled", "/pools/rtx-render", "crash-looping"],
   ["racks", "/pools/gb200-frontier", "has 17 of 18"],
   ["stranded", "/pools/h200-finetune", "would fit on"],

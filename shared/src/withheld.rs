@@ -6,7 +6,7 @@
 
 use crate::{
     cks::label,
-    model::{Condition, Hold, KubeEvent, Node, Pool, Revision},
+    model::{Condition, Hold, KubeEvent, Node, Pool, Revision, ScheduleState, ScheduleStatus},
     review::maintenance::{MARK, is_ours},
     text::{Text, is_code},
 };
@@ -163,6 +163,12 @@ pub fn pool(mut pool: Pool) -> Pool {
     status.conditions = status.conditions.iter().map(condition).collect();
     status.revisions.iter_mut().chain(&mut status.pending).for_each(withhold_remarks);
     pool
+}
+
+/// It can quote a field manager, or the cluster's refusal.
+pub fn schedule(status: &ScheduleStatus) -> ScheduleStatus {
+    let is_own = matches!(status.state, ScheduleState::Off | ScheduleState::Following);
+    ScheduleStatus { text: if is_own { &status.text } else { WITHHELD }.into(), ..*status }
 }
 
 /// Only lines such as `NCore Version: 2.26.0` stay.

@@ -6,13 +6,13 @@ use super::{
     rights::{Rights, with_advice},
 };
 use crate::{
-    cluster::{Cluster, View, Visibility, forbidden},
+    cluster::{Cluster, Scope, View, Visibility, forbidden},
     k8s::{Answer, Call, CallError, Impersonation},
     settings::{Rbac, RoleRule, Settings},
 };
 use pooldeck_shared::{
     api::Trouble,
-    model::{Ability, Role, Waiting},
+    model::{Ability, Role, SCHEDULE_USER, Waiting},
     review::maintenance::Mandate,
     withheld::WITHHELD,
 };
@@ -64,6 +64,12 @@ impl Access {
             settings: self.settings.clone(),
             reviews: Arc::default(),
         }
+    }
+
+    /// It has Pooldeck's own credentials, and an operator's cap.
+    pub fn schedules_actor(&self, cluster: &Arc<Cluster>, mandate: Mandate) -> Actor {
+        let identity = Identity::new(SCHEDULE_USER, Vec::new());
+        Actor { identity, role: Role::Operator, mandate: Some(mandate), ..self.own_actor(cluster) }
     }
 
     pub async fn admit(&self, identity: Identity, cluster: &str) -> Result<Actor> {
@@ -226,6 +232,11 @@ impl Actor {
         let is_operator =
             rights.is_some_and(|own| own.denial(Ability::Delete, None, None).is_some());
         if is_operator { Role::Operator } else { self.role }
+    }
+
+    /// What a team has spent tells of all its pools and Pods.
+    pub fn sees_budgets(&self) -> bool {
+        self.visibility.pools == Scope::Everywhere && !self.visibility.hides_pods()
     }
 
     pub fn is_admin(&self) -> bool {

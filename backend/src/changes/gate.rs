@@ -7,8 +7,8 @@ use super::{
 };
 use crate::auth::Actor;
 use pooldeck_shared::{
-    model::{Freeze, Pool, protection_notice},
-    review::{self, Commitment, Consent, Verdict, added_by, over_cap},
+    model::{Freeze, Pool, protected_from_schedules, protection_notice},
+    review::{self, Code, Commitment, Consent, Verdict, added_by, over_cap},
     time::DAY,
 };
 use serde_json::Value;
@@ -61,6 +61,7 @@ pub async fn foretell(engine: &Engine, actor: &Actor, mut plan: Plan) -> Result<
         plan.impact.needs_reason = need_of_reason(engine, actor, &plan);
         return verdict.map(|()| plan);
     }
+    engine.add_outlook(actor, &mut plan).await;
     plan.impact.refusal = verdict.err().map(|refusal| refusal.to_string());
     plan.impact.needs_reason = need_of_reason(engine, actor, &plan);
     Ok(plan)
@@ -68,6 +69,12 @@ pub async fn foretell(engine: &Engine, actor: &Actor, mut plan: Plan) -> Result<
 
 /// It also notes in the plan how much room the cap leaves.
 async fn check_settings(engine: &Engine, actor: &Actor, plan: &mut Plan) -> Result<()> {
+    if let PlannedWrite::Create(change) | PlannedWrite::Edit { change, .. } = &plan.write
+        && plan.impact.has(Code::Schedule)
+        && actor.protects(&change.address.name)
+    {
+        return Err(ChangeError::Protected(protected_from_schedules(&change.address.name)));
+    }
     if let Some(pool) = plan.harmed_pools.iter().find(|pool| actor.protects(pool)) {
         return Err(ChangeError::Protected(protection_notice(pool)));
     }
@@ -114,7 +121,7 @@ fn commitment_of(engine: &Engine, entry: &Entry) -> Option<(String, Commitment)>
     counts.then(|| (format!("{} {cluster}", intent.address.key()), step))
 }
 
-/// A task keeps to freezes by itself, since it waits where a person is refused.
+/// A task or a schedule keeps to freezes by itself, since it waits where a person is refused.
 fn freeze_on<'a>(engine: &'a Engine, actor: &Actor, plan: &Plan) -> Option<&'a Freeze> {
     let is_harmed = |freeze: &Freeze| {
         let covers = |pool: &String| freeze.covers(actor.cluster.name(), pool);

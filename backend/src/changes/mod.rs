@@ -11,6 +11,7 @@ mod gate;
 mod journal;
 mod notices;
 mod operation;
+mod outlook;
 mod outside;
 mod plan;
 mod repeat;

@@ -7,7 +7,11 @@ use super::{
     plan::Planner,
 };
 use crate::{auth::Actor, database::DatabaseError};
-use pooldeck_shared::{manifest::clean, model::Pool, review::Impact};
+use pooldeck_shared::{
+    manifest::clean,
+    model::{Pool, Schedule},
+    review::Impact,
+};
 use serde_json::Value;
 
 impl Engine {
@@ -39,6 +43,7 @@ impl Engine {
             now - entry.sent_at <= LATEST_LANDING
                 && (is_its_pool && address.key() == pool.key())
                 && meant["spec"] == after["spec"]
+                && Schedule::text_in(meant) == Schedule::text_in(after)
         };
         self.journal.has_open(cluster_id, is_it).await
     }

@@ -26,7 +26,7 @@ pub(super) const MOST_LISTS_OF_PODS: usize = 256;
 const MOST_LISTS_OF_NODES: usize = 16;
 pub(super) const LISTS_AT_ONCE: usize = 16;
 
-/// How current the Pods must be.
+/// How current the Nodes and Pods must be.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Currency {
     /// For a review. The API server's cache is normally milliseconds behind, and the write checks.
@@ -39,6 +39,13 @@ pub enum Currency {
 pub struct FreshNode {
     pub node: Arc<Node>,
     scale_down_disabled: bool,
+}
+
+impl FreshNode {
+    fn of(raw: RawNode) -> Self {
+        let scale_down_disabled = raw.annotation(cks::SCALE_DOWN_DISABLED) == Some("true");
+        Self { scale_down_disabled, node: raw.slim().into() }
+    }
 }
 
 /// Nodes and what runs on them, as one actor may see them.
@@ -139,9 +146,43 @@ impl Cluster {
         self.list_nodes(Collection::nodes()).await
     }
 
-    pub async fn fresh_nodes_of(&self, pool: &Pool) -> Result<Vec<FreshNode>, CallError> {
+    /// Whether no DaemonSet, no Pod and no waiting run is known to mind these labels of Nodes. Only a
+    /// DaemonSet's Pods end for a label, so only the DaemonSets are read afresh.
+    pub async fn nothing_minds(&self, keys: &[String]) -> bool {
+        if keys.is_empty() {
+            return true;
+        }
+        let view = self.view();
+        let placed = view.hosts().flat_map(|(host, _)| host.pods()).map(|pod| &pod.constraints);
+        let waiting = view.waiting.iter().flat_map(|run| &run.groups).map(|it| &it.constraints);
+        // The Pods of a run share theirs.
+        let mut last = None;
+        let is_minded = placed.chain(waiting).any(|constraints| {
+            last.replace(Arc::as_ptr(constraints).addr()) != Some(Arc::as_ptr(constraints).addr())
+                && keys.iter().any(|key| constraints.minds_label(key))
+        });
+        if is_minded || !view.pods_known() || !view.sources().queues.is_live() {
+            return false;
+        }
+        let all = Collection::daemon_sets();
+        let listed = self.connection.list_cached(&all, ANY_VERSION, RawDaemonSet::needs).await;
+        let is_blind = |needs: &Needs| !keys.iter().any(|key| needs.may_mention(key));
+        listed.is_ok_and(|templates| templates.iter().all(|(_, needs)| is_blind(needs)))
+    }
+
+    pub async fn fresh_nodes_of(
+        &self,
+        pool: &Pool,
+        currency: Currency,
+    ) -> Result<Vec<FreshNode>, CallError> {
         let labelled = Collection::nodes().with_labels(&format!("{}={}", label::POOL, pool.name));
-        let mut nodes = self.list_nodes(labelled).await?;
+        // A current list reads every Node from etcd, however few have the label.
+        let mut nodes = match currency {
+            Currency::Recent => {
+                self.connection.list_cached(&labelled, ANY_VERSION, FreshNode::of).await?
+            }
+            Currency::Proven => self.list_nodes(labelled).await?,
+        };
         nodes.retain(|fresh| self.is_member(&fresh.node, pool));
         if !self.is_watched && pool.namespace.is_some() {
             // If they cannot be listed, their Nodes count as this pool's, which errs on the safe side.
@@ -169,11 +210,7 @@ impl Cluster {
     }
 
     async fn list_nodes(&self, collection: Collection) -> Result<Vec<FreshNode>, CallError> {
-        let fresh = |raw: RawNode| FreshNode {
-            scale_down_disabled: raw.annotation(cks::SCALE_DOWN_DISABLED) == Some("true"),
-            node: raw.slim().into(),
-        };
-        Ok(self.connection.list(&collection, None, fresh).await?.items)
+        Ok(self.connection.list(&collection, None, FreshNode::of).await?.items)
     }
 
     /// A Node with the pool's name is the pool's, unless it is known to be a namesake's.

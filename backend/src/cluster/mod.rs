@@ -48,7 +48,7 @@ use pooldeck_shared::{
     api::{Source, Trouble, TroubleKind},
     cks,
     manifest::schema::Schema,
-    model::{Catalog, Condition, PriceList},
+    model::{Budget, Catalog, Condition, PriceList},
     workloads::fuzzball,
 };
 use serde_json::Value;
@@ -78,6 +78,8 @@ pub struct Cluster {
     pub views: tokio::sync::watch::Sender<Arc<View>>,
     /// With its reservations.
     prices: Mutex<Arc<PriceList>>,
+    /// The whole fleet's.
+    budgets: Mutex<Arc<[Budget]>>,
     team_label: String,
     /// This machine's, unless the recorder has set it by the API server's.
     clock: Clock,
@@ -118,9 +120,15 @@ impl Cluster {
     ) -> Self {
         let context = Context::new(&connection.name, settings, catalog, clock.now());
         let clock = clock.derived();
+        let unprojected = |(team, monthly): (&String, &f64)| Budget {
+            team: team.clone(),
+            monthly: *monthly,
+            outlook: None,
+        };
         Self {
             connection,
             prices: context.prices.clone().into(),
+            budgets: Mutex::new(settings.budgets.iter().map(unprojected).collect()),
             team_label: settings.record.team_label.clone(),
             views: tokio::sync::watch::Sender::new(Arc::new(View::empty(context))),
             started: Instant::now(),

@@ -104,7 +104,7 @@ impl View {
         keeps_rows: bool,
         turnover: &Turnover,
     ) -> Inputs {
-        let ChangedPool { stored, hosts, events, timeline, changed_at } = changed;
+        let ChangedPool { stored, hosts, events, timeline, changed_at, schedule } = changed;
         let (pool, touched_in) = (&stored.pool, self.context.generation);
         let waiting = match last {
             Some(last) if is_wanted_alike((last.pool(), &last.hosts), (pool, &hosts)) => turnover
@@ -117,7 +117,16 @@ impl View {
             keeps_rows && last.pool().status.active_revision() == pool.status.active_revision()
         });
         let hosts = Hosts::new(hosts, last.map(|last| &last.hosts), touched_in);
-        Inputs { stored, hosts, waiting, events: events.into(), timeline, changed_at, touched_in }
+        Inputs {
+            stored,
+            hosts,
+            waiting,
+            events: events.into(),
+            timeline,
+            changed_at,
+            schedule,
+            touched_in,
+        }
     }
 
     /// Under a reservation, a Node's price depends on how many of its type there are. `None` if

@@ -10,7 +10,7 @@ use super::{
 use pooldeck_shared::{
     api::PoolRow,
     findings::{Finding, diagnose},
-    model::{KubeEvent, Pool, Scene, Waiting},
+    model::{KubeEvent, Pool, Scene, ScheduleStatus, Waiting},
     record::Timeline,
     text::Text,
     time::Seconds,
@@ -31,6 +31,7 @@ pub struct Inputs {
     pub events: Arc<[KubeEvent]>,
     pub timeline: Timeline,
     pub(super) changed_at: Seconds,
+    pub schedule: Option<Arc<ScheduleStatus>>,
     /// Nothing but the time has changed for it after this generation.
     pub touched_in: Generation,
 }
@@ -41,7 +42,11 @@ impl Inputs {
     }
 
     pub(super) fn scene<'a>(&'a self, pool: &'a Pool, context: &'a Context) -> Scene<'a> {
-        Scene { waiting: &self.waiting, ..context.scene(pool, &self.hosts, &self.events) }
+        Scene {
+            waiting: &self.waiting,
+            schedule: self.schedule.as_deref(),
+            ..context.scene(pool, &self.hosts, &self.events)
+        }
     }
 }
 

@@ -1,15 +1,15 @@
-//! What the record takes from the watches, and what metrics add to them.
+//! What the record takes from the watches, and what the record and metrics add to them.
 
 use super::{Cluster, store::Feed};
 use crate::k8s::Call;
 use pooldeck_shared::{
     api::{Source, TroubleKind},
     cks,
-    model::{Measured, Reputations, SlurmJob},
+    model::{Budget, Measured, Reputations, ScheduleStatus, SlurmJob},
     record::{Diff, Event, Snapshot},
     time::Seconds,
 };
-use std::time::Duration;
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 const TIME_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -74,6 +74,19 @@ impl Cluster {
 
     pub fn set_reputations(&self, reputations: Reputations) {
         self.update(|store| store.set_reputations(reputations));
+    }
+
+    /// By the pool's uid.
+    pub fn set_schedules(&self, all: BTreeMap<String, Arc<ScheduleStatus>>) {
+        self.update(|store| store.set_schedules(all));
+    }
+
+    pub fn budgets(&self) -> Arc<[Budget]> {
+        self.budgets.lock().clone()
+    }
+
+    pub fn set_budgets(&self, all: Arc<[Budget]>) {
+        *self.budgets.lock() = all;
     }
 
     pub fn pending_slurm_jobs(&self) -> Vec<SlurmJob> {

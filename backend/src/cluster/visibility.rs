@@ -231,6 +231,10 @@ impl Visibility {
             events: self.events(&view.events).into(),
             timeline,
             changed_at: view.changed_at,
+            schedule: view.schedule.clone().map(|status| match self.hides_pods() {
+                true => withheld::schedule(&status).into(),
+                false => status,
+            }),
             touched_in: view.touched_in,
         }
     }

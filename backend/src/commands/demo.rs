@@ -34,6 +34,8 @@ pub async fn app(flags: Listening) -> Result<(App, TcpListener)> {
         { "instanceType": "gb200-4x", "nodes": 36, "hourly": 30, "starts": day(-320), "ends": day(45) },
         { "instanceType": "gb200-4x", "nodes": 18, "hourly": 26, "holdingHourly": 8, "ends": day(220) },
     ]))?;
+    settings.schedules = true;
+    settings.budgets = [("research".into(), 1_500_000.0), ("data".into(), 400_000.0)].into();
     let listener = bind(&settings.listen).await?;
     let address = listener.local_addr()?;
     ensure!(

@@ -19,7 +19,7 @@ pub struct Refusal {
     pub uid: String,
     /// The pool's, at the last try.
     pub generation: i64,
-    /// `Null` for a delete.
+    /// With the schedule among its fields. `Null` for a delete.
     pub spec: Value,
     pub fields: Vec<String>,
     pub objection: Objection,

@@ -16,6 +16,7 @@ pub const SILENCE: Seconds = 10;
 pub enum Duty {
     Record,
     Tasks,
+    Schedules,
     /// Needs no fence, and goes by the round.
     Proposals,
 }
@@ -26,6 +27,7 @@ impl Duty {
         match self {
             Self::Record => cluster.into(),
             Self::Tasks => format!("tasks {cluster}"),
+            Self::Schedules => format!("schedules {cluster}"),
             Self::Proposals => format!("proposals {cluster}"),
         }
     }

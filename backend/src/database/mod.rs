@@ -29,6 +29,7 @@ mod reserve;
 mod restored;
 mod retention;
 mod rows;
+mod schedules;
 pub mod stored;
 mod tasks;
 mod tokens;

@@ -32,11 +32,12 @@ pub enum Writer<'a> {
     NewActor(&'a [String], Seconds),
 }
 
-/// What has to hold when a task's step is sent.
+/// What has to hold when a step is sent.
 #[derive(Clone)]
 pub struct Fence {
     pub leadership: Leadership,
-    pub task: String,
+    /// `None` for a schedule's.
+    pub task: Option<String>,
     pub deadline: Seconds,
 }
 
@@ -88,9 +89,13 @@ impl Database {
 
     /// Whether the term lasts, and the task is going.
     pub async fn is_current(&self, fence: &Fence) -> Result<bool> {
-        let stored = self.task(&fence.leadership.cluster, &fence.task).await?;
-        Ok(stored.is_some_and(|it| it.task.state.is_going())
-            && self.leads(&fence.leadership).await?)
+        if let Some(id) = &fence.task {
+            let stored = self.task(&fence.leadership.cluster, id).await?;
+            if !stored.is_some_and(|it| it.task.state.is_going()) {
+                return Ok(false);
+            }
+        }
+        self.leads(&fence.leadership).await
     }
 
     pub async fn is_task_unreadable(&self, cluster: &str, id: &str) -> Result<bool> {

@@ -1,6 +1,9 @@
 //! The blocked changes: listing them, reviewing one, releasing it, and seeing that it is over.
 
-use super::{Guard, GuardError, Post};
+use super::{
+    Guard, GuardError, Post,
+    request::{judged_part, with_judged_part},
+};
 use crate::{
     auth::{Actor, AuthError},
     changes::{ChangeError, clip},
@@ -33,12 +36,15 @@ const IS_OVER: &str = "There is nothing to release: the pool has that spec by no
 fn is_over_in(view: &View, blocked: &Blocked, now: Seconds) -> bool {
     let refusal = &blocked.refusal;
     let known = view.pools.get(&pool_key(refusal.namespace.as_deref(), &refusal.pool));
+    let has_caught_up = view.sources().pools.is_live() && now - blocked.at > WATCH_LAG;
     match known.filter(|known| known.pool().uid == refusal.uid) {
         Some(known) => {
-            let is_later = known.pool().generation > refusal.generation;
-            known.pool().deleting || (is_later && known.stored.manifest["spec"] == refusal.spec)
+            // A new schedule does not count as a generation.
+            let is_later = known.pool().generation > refusal.generation || has_caught_up;
+            known.pool().deleting
+                || (is_later && judged_part(&known.stored.manifest) == refusal.spec)
         }
-        None => view.sources().pools.is_live() && now - blocked.at > WATCH_LAG,
+        None => has_caught_up,
     }
 }
 
@@ -123,7 +129,7 @@ impl Guard {
         let live = cluster.fresh_pool(refusal.namespace.as_deref(), &refusal.pool).await;
         let is_ahead = |live: &Value| {
             let pool = Pool::of(live);
-            pool.uid == refusal.uid && !pool.deleting && clean(live)["spec"] != refusal.spec
+            pool.uid == refusal.uid && !pool.deleting && judged_part(live) != refusal.spec
         };
         let Some(live) =
             live.map_err(ChangeError::from)?.filter(|it| blocked.is_open && is_ahead(it))
@@ -133,8 +139,7 @@ impl Guard {
         };
         let (before, mut after, mut diff) = (clean(&live), Value::Null, String::new());
         if !change.is_delete {
-            after = before.clone();
-            after["spec"] = refusal.spec.clone();
+            after = with_judged_part(before.clone(), &refusal.spec);
             let text = |side| manifest::write(&actor.visibility.manifest(side, &Value::Null));
             diff = manifest::unified_diff(&refusal.pool, &text(&before), &text(&after));
         }

@@ -5,7 +5,7 @@
 
 use super::{
     Guard, Post,
-    request::{Answer, Request, Write, result_of},
+    request::{Answer, Request, Write, judged_part, result_of},
 };
 use crate::{
     changes::Note,
@@ -19,7 +19,7 @@ use pooldeck_shared::{
     manifest::clean,
     model::Host,
     record::fingerprint,
-    review::{Impact, ReviewScene, only_grows},
+    review::{Impact, ReviewScene, only_grows_or_relabels, relabelled},
     text::printable,
     time::in_words,
 };
@@ -73,16 +73,23 @@ impl Guard {
         deadline: Instant,
     ) -> Answer {
         let (cluster, Write { pool, live, after }) = (&post.cluster, write);
-        if pool.deleting || clean(live)["spec"] == after["spec"] {
+        if pool.deleting || judged_part(live) == judged_part(after) {
             return Answer::SILENT;
         }
         let view = cluster.view();
         let scene = view.scene_of(pool);
-        // A growth ends nothing, whatever runs, so it need not wait for a fresh look.
-        let is_growth =
-            live.is_null() || (!after.is_null() && !pool.is_rejected() && only_grows(live, after));
-        let quick = is_growth.then(|| {
-            let before = Some(clean(live)).filter(|before| !before.is_null());
+        // A growth, or a label that nothing minds, ends nothing whatever runs. It need not wait for a
+        // fresh look.
+        let is_mild = live.is_null()
+            || (!after.is_null()
+                && !pool.is_rejected()
+                && only_grows_or_relabels(live, after)
+                && cluster.nothing_minds(&relabelled(live, after)).await);
+        let quick = is_mild.then(|| {
+            let before = Some(clean(live)).filter(|before| !before.is_null()).map(|mut before| {
+                before["spec"]["nodeLabels"] = after["spec"]["nodeLabels"].clone();
+                before
+            });
             Impact::of_edit(&ReviewScene::of_scene(&scene), before.as_ref(), after)
         });
         if quick.as_ref().is_some_and(|impact| !impact.harms() && !impact.asks_for_name()) {
@@ -143,7 +150,7 @@ impl Guard {
             return refuse("", None);
         }
 
-        let (user, spec) = (&request.user_info.username, &write.after["spec"]);
+        let (user, spec) = (&request.user_info.username, &judged_part(&write.after));
         let result = result_of(&pool.uid, spec);
         let id = &digest(&json!([user, result]).to_string())[..ID_LENGTH];
         let earlier =
@@ -173,7 +180,7 @@ impl Guard {
             generation: pool.generation,
             spec: spec.clone(),
             objection,
-            fields: BlockedChange::fields_between(&clean(&write.live)["spec"], spec),
+            fields: BlockedChange::fields_between(&judged_part(&write.live), spec),
             is_dry_run: request.dry_run && !was_real,
         };
         let block = async {
@@ -213,7 +220,7 @@ impl Guard {
             at,
             pool: pool.key(),
             fingerprint: digest(&fingerprint(&pool.uid, generation, after)),
-            starts_from: result_of(&pool.uid, &clean(live)["spec"]),
+            starts_from: result_of(&pool.uid, &judged_part(live)),
             user: request.user_info.username.clone(),
             is_exempt: self.own.exempt.cover(&request.user_info.username),
             note: json!(note).to_string(),

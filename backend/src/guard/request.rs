@@ -7,7 +7,10 @@ use crate::{
     digest::digest,
     k8s::{REVIEW_GRACE, REVIEW_MANAGER},
 };
-use pooldeck_shared::{manifest::clean, model::Pool};
+use pooldeck_shared::{
+    manifest::{Path, clean},
+    model::{Pool, SCHEDULE_KEY, Schedule},
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -94,6 +97,24 @@ impl Request {
 /// A Scale omits zero.
 fn replicas(scale: &Value) -> i64 {
     scale["spec"]["replicas"].as_i64().unwrap_or(0)
+}
+
+/// What the guard judges of a manifest: its spec, with its schedule as if that were a field. For a
+/// delete it is `Null`.
+pub fn judged_part(manifest: &Value) -> Value {
+    let mut spec = clean(manifest)["spec"].take();
+    if let Some(text) = Schedule::text_in(manifest) {
+        spec[SCHEDULE_KEY] = text.into();
+    }
+    spec
+}
+
+/// `manifest` as it is once that part of it is `judged`.
+pub fn with_judged_part(mut manifest: Value, judged: &Value) -> Value {
+    manifest["spec"] = judged.clone();
+    let schedule = manifest["spec"].as_object_mut().and_then(|spec| spec.remove(SCHEDULE_KEY));
+    Path::parse("metadata.annotations").key(SCHEDULE_KEY).set(&mut manifest, schedule);
+    manifest
 }
 
 /// The same for all writes that give this pool this spec. For a delete that is `Null`.

@@ -124,6 +124,7 @@ impl App {
         let mut background = Driver::default();
         engine.add_loops(&mut background);
         record.add_loops(&mut background);
+        record.add_budget_loop(&access, &mut background);
         tokens.add_loops(&mut background);
         tasks.add_loops(&mut background);
         proposals.add_loops(&mut background);

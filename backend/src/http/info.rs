@@ -70,6 +70,10 @@ pub async fn info(app: &App, actor: &Actor, namespace: Option<String>) -> Cluste
     info.incidents = incidents.listed.clone();
     info.more_incidents = Some(incidents.all.len() - info.incidents.len()).filter(|more| *more > 0);
     info.tasks = app.tasks.open_rows(actor).await;
+    if actor.sees_budgets() {
+        let budgets = actor.cluster.budgets();
+        info.passed_budgets = budgets.iter().filter(|it| it.is_passed()).cloned().collect();
+    }
     info.zone = actor.cluster.connection.zone();
     info
 }

@@ -114,6 +114,7 @@ fn api() -> (Router<Arc<App>>, utoipa::openapi::OpenApi) {
         .routes(routes!(tasks::resume))
         .routes(routes!(tasks::cancel))
         .routes(routes!(tasks::donors))
+        .routes(routes!(tasks::resume_schedule))
         .routes(routes!(blocked::list))
         .routes(routes!(blocked::review, blocked::dismiss))
         .routes(routes!(blocked::release))

@@ -18,10 +18,9 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use pooldeck_shared::{
-    model::Reservation,
+    model::{PriceList, Reservation},
     record::ledger::{
-        Basis, By, Census, Chart, Month, Period, Projection, ReservedTypes, Statement, TypeUse,
-        Usage,
+        Basis, By, Census, Chart, Month, Projection, ReservedTypes, Statement, TypeUse, Usage,
     },
 };
 use serde::Deserialize;
@@ -123,8 +122,9 @@ pub async fn chart(
     Params(range): Params<Range>,
     Params(Stacking { teams }): Params<Stacking>,
 ) -> Result<Json<Chart>> {
-    let (actors, _) = actors(&app, &identity, cluster.as_deref()).await?;
-    Ok(Json(app.record.fleet_chart(&actors, range.period(app.clock.now())?, teams).await?))
+    let (actors, partial) = actors(&app, &identity, cluster.as_deref()).await?;
+    let chart = app.record.fleet_chart(&actors, range.period(app.clock.now())?, teams).await?;
+    Ok(Json(Chart { partial, ..chart }))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -145,13 +145,9 @@ pub struct OfMonth {
     format: UsageFormat,
 }
 
-/// The month, and as much of it as has passed.
-fn month_so_far(app: &App, code: Option<&str>, basis: Basis) -> Result<(Month, Period)> {
-    let now = app.clock.now();
-    let month = code.map_or(Month::at(now, basis), |code| Month::parse(code, basis));
-    let month = month.ok_or(Failure::BadRequest("month must be one such as 2026-11.".into()))?;
-    let Period { from, to } = month.period();
-    Ok((month, Period::new(from, now.clamp(from, to))))
+fn month_of(app: &App, code: Option<&str>, basis: Basis) -> Result<Month> {
+    let month = code.map_or(Month::at(app.clock.now(), basis), |code| Month::parse(code, basis));
+    month.ok_or(Failure::BadRequest("month must be one such as 2026-11.".into()))
 }
 
 /// A month's cost by team, in whole dollars.
@@ -169,7 +165,8 @@ pub async fn statement(
     Params(OfBasis { basis }): Params<OfBasis>,
 ) -> Result<Response> {
     let (actors, partial) = actors(&app, &identity, cluster.as_deref()).await?;
-    let (month, period) = month_so_far(&app, month.as_deref(), basis)?;
+    let month = month_of(&app, month.as_deref(), basis)?;
+    let period = month.so_far(app.clock.now());
     let usage = app.record.fleet_usage(&actors, period, By::Team, &Filter::default()).await?;
     let statement = Statement::of(month, &Usage { partial, ..usage }, app.clock.now());
     if format == UsageFormat::Json {
@@ -193,20 +190,18 @@ pub async fn projection(
     Params(OfBasis { basis }): Params<OfBasis>,
 ) -> Result<Json<Projection>> {
     let actors = actors_of_whole_fleet(&app, &identity).await?;
-    let (now, (month, period)) = (app.clock.now(), month_so_far(&app, None, basis)?);
-    let unknown =
-        "The pools or the Nodes of some cluster are not known now, so nothing can be projected.";
-    let running = app.record.running().ok_or(Failure::NotFound(unknown.into()))?;
-    let so_far = app.record.fleet_usage(&actors, period, By::Cluster, &Filter::default()).await?;
-    let census = app.record.census(Period::new(now - Projection::LOOKS_BACK, now)).await?;
-    let (reservations, prices) = (app.settings.reservations(), app.settings.prices(&app.catalog));
-    Ok(Json(Projection::of(month, &so_far, (&running, &census), (&reservations, &prices), now)))
+    Ok(Json(app.record.projection(&actors, month_of(&app, None, basis)?).await?))
 }
 
-fn use_of(app: &App, census: &Census, name: &str, offer: Option<&Reservation>) -> TypeUse {
+fn use_of(
+    app: &App,
+    (census, prices): (&Census, &PriceList),
+    name: &str,
+    offer: Option<&Reservation>,
+) -> TypeUse {
     let all = app.settings.reservations();
     let own = Vec::from_iter(all.iter().filter(|reservation| reservation.instance_type == name));
-    let on_demand = app.settings.prices(&app.catalog).get(name, false).map(|price| price.hourly);
+    let on_demand = prices.get(name, false).map(|price| price.hourly);
     let largest = own.iter().copied().max_by_key(|it| (it.is_in_force(app.clock.now()), it.nodes));
     TypeUse::of(name, &census.hours_of(name), &own, on_demand, offer.or(largest))
 }
@@ -227,8 +222,9 @@ pub async fn reservations(
     let census = app.record.census(range.period(app.clock.now())?).await?;
     let (reserved, mut names) = (app.settings.reservations(), census.types());
     names.extend(reserved.iter().map(|reservation| reservation.instance_type.as_str()));
-    let mut types =
-        Vec::from_iter(names.into_iter().map(|it| use_of(&app, &census, it, None).summary));
+    let prices = app.settings.prices(&app.catalog);
+    let summary = |name| use_of(&app, (&census, &prices), name, None).summary;
+    let mut types = Vec::from_iter(names.into_iter().map(summary));
     types.sort_by_key(|each| each.reservations.is_empty());
     Ok(Json(ReservedTypes { types }))
 }
@@ -270,5 +266,5 @@ pub async fn reserved_type(
     }
     let offer =
         hourly.map(|hourly| Reservation { hourly, holding_hourly, ..Reservation::default() });
-    Ok(Json(use_of(&app, &census, &name, offer.as_ref())))
+    Ok(Json(use_of(&app, (&census, &app.settings.prices(&app.catalog)), &name, offer.as_ref())))
 }

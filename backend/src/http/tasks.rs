@@ -1,4 +1,4 @@
-//! The routes of tasks.
+//! The routes of tasks and schedules.
 
 use super::{
     App,
@@ -13,7 +13,7 @@ use axum::{
     http::StatusCode,
 };
 use pooldeck_shared::{
-    api::{Donors, TaskAnswer, TaskDecision, TaskList, TaskPause, TaskRequest},
+    api::{Donors, PoolRow, TaskAnswer, TaskDecision, TaskList, TaskPause, TaskRequest},
     tasks::TaskDetail,
 };
 use std::sync::Arc;
@@ -190,4 +190,18 @@ pub async fn cancel(
 pub async fn donors(State(app): State<Arc<App>>, at: AtPool) -> Result<Json<Donors>> {
     at.watched().await?;
     Ok(Json(Donors { donors: app.tasks.donors(&at.actor, &at.address.key()).await? }))
+}
+
+/// Has the pool's schedule start afresh with its latest step, after it has stopped or been overridden.
+#[utoipa::path(
+    post,
+    path = "/api/v1/clusters/{cluster}/pools/{name}/schedule/resume",
+    params(InCluster, Named, Namespaced),
+    responses((status = 200, body = PoolRow)),
+)]
+pub async fn resume_schedule(desk: Desk, at: AtPool) -> Result<Json<PoolRow>> {
+    desk.note_task(&at.actor, Some(&at.address.key()), "resume the schedule", None, false)?;
+    let (_, known) = at.watched().await?;
+    desk.app.tasks.resume_schedule(&at.actor, &known).await?;
+    Ok(Json(known.row.clone()))
 }

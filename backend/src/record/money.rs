@@ -1,11 +1,23 @@
 //! What spans the clusters: the reservations that they share, their use, and the months ahead.
 
-use super::{Post, Record, Result};
-use crate::database::Part;
+use super::{Filter, Post, Record, RecordError, Result};
+use crate::{
+    auth::{Access, Actor},
+    background::{Driver, Loop, Stage},
+    database::Part,
+};
 use pooldeck_shared::{
-    record::ledger::{Census, Counts, Grain, Line, Period, Running},
+    model::{Budget, BudgetOutlook},
+    record::ledger::{
+        Basis, By, Census, Counts, Grain, Line, Month, Period, Projection, Rater, Running,
+        TeamAhead,
+    },
     text::group_by,
 };
+use std::{sync::Arc, time::Duration};
+
+const PROJECT_EVERY: Duration = Duration::from_secs(60);
+const RETRY: Duration = Duration::from_secs(3);
 
 impl Record {
     /// Tells a cluster which reservations are in force, and how many Nodes the others have under them.
@@ -47,21 +59,68 @@ impl Record {
         Ok(census)
     }
 
+    /// One actor for each cluster, who sees all of its pools.
+    pub async fn projection(&self, actors: &[Actor], month: Month) -> Result<Projection> {
+        let (settings, now) = (&self.settings, self.clock.now());
+        let unknown = "The pools or the Nodes of some cluster are not known now, so nothing can be projected.";
+        let running = self.running(actors, Period::new(now, month.next().period().to));
+        let running = running.ok_or(RecordError::NotFound(unknown.into()))?;
+        let so_far =
+            self.fleet_usage(actors, month.so_far(now), By::Team, &Filter::default()).await?;
+        let census = self.census(Period::new(now - Projection::LOOKS_BACK, now)).await?;
+        let prices = settings.prices(&self.posts[0].cluster.view().context.catalog);
+        let sees_teams = actors.iter().all(|actor| !actor.visibility.hides_pods());
+        let terms = (&settings.reservations()[..], &prices, &settings.budgets);
+        let mut projection = Projection::of(month, &so_far, (&running, &census), terms, now);
+        projection.months.iter_mut().for_each(|month| month.teams.retain(|_| sees_teams));
+        Ok(projection)
+    }
+
     /// What each pool has now. `None` while that is not known of some cluster.
-    pub fn running(&self) -> Option<Vec<Running>> {
+    fn running(&self, actors: &[Actor], ahead: Period) -> Option<Vec<Running>> {
         let mut all = Vec::new();
-        for Post { cluster, .. } in &self.posts {
+        for Actor { cluster, .. } in actors {
             let view = cluster.view();
             (view.sources().pools.is_live() && view.sources().nodes.is_live()).then_some(())?;
+            let rater =
+                Rater::new(&view.context.catalog, &view.context.prices, &view.context.teams);
             all.extend(view.pools.values().map(|known| {
-                Running::of(
-                    cluster.name(),
-                    known.pool(),
-                    known.hosts.len() as i64,
-                    &view.context.prices,
-                )
+                let schedule = known.pool().spec.schedule.as_ref();
+                let goes_on = known.schedule.as_ref().is_some_and(|status| status.state.goes_on());
+                let steps =
+                    schedule.filter(|_| goes_on).map(|it| it.steps_during(ahead.from, ahead.to));
+                let steps = steps.into_iter().flatten().filter(|due| due.at > ahead.from).collect();
+                Running { steps, ..Running::of(cluster.name(), known.pool(), &known.hosts, &rater) }
             }));
         }
         Some(all)
+    }
+
+    /// Every replica works out where each budget is heading. What it last knew stays meanwhile.
+    pub fn add_budget_loop(self: &Arc<Self>, access: &Access, driver: &mut Driver) {
+        if self.settings.budgets.is_empty() {
+            return;
+        }
+        let actors = Vec::from_iter(self.posts.iter().map(|post| access.own_actor(&post.cluster)));
+        let projecting =
+            Loop::new("Projecting the budgets", (self.clone(), actors), |state| async move {
+                let (record, actors) = &*state;
+                Some(record.project_budgets(actors).await.map_or(RETRY, |()| PROJECT_EVERY))
+            });
+        driver.add(Stage::Measuring, projecting);
+    }
+
+    async fn project_budgets(&self, actors: &[Actor]) -> Option<()> {
+        // Without the Pods, all work would count as waste.
+        actors.iter().all(|actor| actor.cluster.view().pods_known()).then_some(())?;
+        let month = Month::at(self.clock.now(), Basis::Calendar)?;
+        let budget = |TeamAhead { team, recorded, expected, budget }| {
+            let outlook = BudgetOutlook { recorded, projected: expected, until: month.period().to };
+            Some(Budget { team, monthly: budget?, outlook: Some(outlook) })
+        };
+        let teams = self.projection(actors, month).await.ok()?.months.swap_remove(0).teams;
+        let budgets: Arc<[Budget]> = teams.into_iter().filter_map(budget).collect();
+        actors.iter().for_each(|actor| actor.cluster.set_budgets(budgets.clone()));
+        Some(())
     }
 }

@@ -106,35 +106,11 @@ impl Record {
         period: Period,
         by_team: bool,
     ) -> Result<Chart> {
-        let periods = bars_of(period, self.clock.now());
         let part = if by_team { Part::Whole } else { Part::Kinds };
         let (mut fleet, mut teams) = (None::<Chart>, BTreeMap::<String, Vec<f64>>::new());
+        let periods = bars_of(period, self.clock.now());
         for actor in actors {
-            let cluster = self.cluster_id(actor).await;
-            let _turn = self.ledger_reads.acquire().await;
-            let (chart, own) = loop {
-                let books = self.database.books(&cluster, period).await.map_err(self.failure())?;
-                let mut sums = vec![Sheet::default(); periods.len()];
-                let mut own = BTreeMap::<String, Vec<i64>>::new();
-                let add = |place: usize, line: Line| {
-                    sums[place].add_by_kind(&line);
-                    let Line(account, amount) = &line;
-                    if by_team && Kind::ALL.contains(&account.kind) {
-                        let is_hidden = is_hidden(actor, By::Team, account);
-                        let team = if is_hidden { HIDDEN_ROW } else { By::Team.key(account) };
-                        own.entry(team.into()).or_insert_with(|| vec![0; periods.len()])[place] +=
-                            amount.gpus;
-                    }
-                };
-                if self
-                    .read(&cluster, &books, &part, &periods, add)
-                    .await
-                    .map_err(self.failure())?
-                {
-                    let bars = periods.iter().copied().zip(sums.into_iter().map(Sheet::into_lines));
-                    break (Chart::new(period, bars.collect(), &books.watched), own);
-                }
-            };
+            let (chart, own) = self.bars(actor, period, &part, Some(&periods)).await?;
             for (team, sums) in own {
                 let all = teams.entry(team).or_insert_with(|| vec![0.0; periods.len()]);
                 for ((all, sum), bar) in all.iter_mut().zip(sums).zip(&chart.bars) {
@@ -150,17 +126,37 @@ impl Record {
     /// Of one pool, by its key, or of all.
     pub async fn chart(&self, actor: &Actor, period: Period, pool: Option<&str>) -> Result<Chart> {
         let part = pool.map_or(Part::Kinds, |key| Part::KindsOfPool(key.into()));
+        Ok(self.bars(actor, period, &part, None).await?.0)
+    }
+
+    /// With `Part::Whole` it also gives each team's GPU-seconds in each bar. Clusters that are to be
+    /// added up need the same `periods`.
+    async fn bars(
+        &self,
+        actor: &Actor,
+        period: Period,
+        part: &Part,
+        periods: Option<&[Period]>,
+    ) -> Result<(Chart, BTreeMap<String, Vec<i64>>)> {
         let cluster = self.cluster_id(actor).await;
         let _turn = self.ledger_reads.acquire().await;
         loop {
             let books = self.database.books(&cluster, period).await.map_err(self.failure())?;
-            let periods = bars_of(period, books.closed);
-            let mut sums = vec![Sheet::default(); periods.len()];
-            let add = |place: usize, line| sums[place].add_by_kind(&line);
-            if self.read(&cluster, &books, &part, &periods, add).await.map_err(self.failure())? {
-                let bars =
-                    periods.into_iter().zip(sums.into_iter().map(Sheet::into_lines)).collect();
-                return Ok(Chart::new(period, bars, &books.watched));
+            let periods = periods.map_or_else(|| bars_of(period, books.closed), Vec::from);
+            let (mut sums, mut teams) = (vec![Sheet::default(); periods.len()], BTreeMap::new());
+            let add = |place: usize, line: Line| {
+                sums[place].add_by_kind(&line);
+                let Line(account, amount) = &line;
+                if *part == Part::Whole && Kind::ALL.contains(&account.kind) {
+                    let is_hidden = is_hidden(actor, By::Team, account);
+                    let team = if is_hidden { HIDDEN_ROW } else { By::Team.key(account) };
+                    teams.entry(team.into()).or_insert_with(|| vec![0; periods.len()])[place] +=
+                        amount.gpus;
+                }
+            };
+            if self.read(&cluster, &books, part, &periods, add).await.map_err(self.failure())? {
+                let bars = periods.into_iter().zip(sums.into_iter().map(Sheet::into_lines));
+                return Ok((Chart::new(period, bars.collect(), &books.watched), teams));
             }
         }
     }

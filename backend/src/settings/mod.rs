@@ -73,6 +73,9 @@ pub struct Settings {
     pub repositories: Vec<Repository>,
     pub record: Recording,
     pub reservations: Vec<reservations::Reserved>,
+    /// By team: dollars a month.
+    pub budgets: BTreeMap<String, f64>,
+    pub schedules: bool,
     pub prometheus: Option<Prometheus>,
     /// How many Pooldecks serve these users.
     pub replicas: u32,
@@ -123,6 +126,8 @@ impl Default for Settings {
             repositories: Vec::new(),
             record: Recording::default(),
             reservations: Vec::new(),
+            budgets: BTreeMap::new(),
+            schedules: false,
             prometheus: None,
             replicas: 1,
             simulated_past: None,
@@ -210,6 +215,9 @@ impl Settings {
         );
         ensure!(settings.watch_seconds > 0, "watchSeconds must be 1 or more");
         settings.check_reservations(&settings.catalog()?)?;
+        for (team, monthly) in &settings.budgets {
+            ensure!(*monthly >= 0.0, "budgets.{team} takes dollars a month, 0 or more");
+        }
         settings.record.check()?;
         settings.limits.check()?;
         settings.guard.iter().try_for_each(|guard| guard.check(settings.namespace.is_some()))?;
@@ -300,6 +308,10 @@ impl Settings {
             .find(is_its_entry)
             .and_then(|own| own.name.as_deref())
             .unwrap_or(context)
+    }
+
+    pub fn runs_schedules(&self) -> bool {
+        self.schedules && !self.read_only
     }
 
     pub fn repository_of(&self, cluster: &str) -> Option<&Repository> {

@@ -37,6 +37,7 @@ fn without_a_value(keys: &[&str]) -> Option<&'static str> {
     Some(match keys {
         ["limits", "monthlyIncrease", ..] => "set no cap",
         ["limits", "requireReason" | "emergencyOnly"] => "ask for no reason",
+        ["budgets", _] => "set no budget",
         ["readOnly"] => "allow writes",
         ["guard"] => "leave the guard out",
         ["guard", "mode"] => "refuse nothing",

@@ -1,10 +1,11 @@
-//! Tasks. What a task does next is a rule of the `shared` crate. Here it is
+//! Tasks and schedules. What a task does next is a rule of the `shared` crate. Here it is
 //! reviewed, stored, and carried on by each cluster's leader through the engine.
 
 mod operations;
 mod reading;
 mod review;
 mod runner;
+mod schedules;
 mod steering;
 mod steps;
 mod unreadable;

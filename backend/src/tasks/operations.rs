@@ -32,7 +32,7 @@ pub fn operation_for(actor: &Actor, task: &Task, step: &Step) -> Result<Operatio
         Step::Cwic { pool, uid, command } => {
             Operation::Cwic { address: Address::of(pool_in(&view, &pool)?.pool()), uid, command }
         }
-        Step::Resize(resize) => edit_for(actor, pool_in(&view, &resize.pool)?, &resize)?,
+        Step::Resize(resize) => edit_for(actor, &resize)?,
     })
 }
 
@@ -43,7 +43,9 @@ fn pool_in<'a>(view: &'a View, key: &str) -> Result<&'a PoolView> {
 
 /// Its base has the target that the task expects, so any other is a conflict, and the same edit
 /// made twice changes nothing.
-fn edit_for(actor: &Actor, pool: &PoolView, resize: &Resize) -> Result<Operation> {
+pub fn edit_for(actor: &Actor, resize: &Resize) -> Result<Operation> {
+    let view = actor.view();
+    let pool = pool_in(&view, &resize.pool)?;
     let shown =
         write_hidden(&actor.visibility.manifest(&clean(&pool.stored.manifest), &Value::Null));
     let base = resize.before().edit(&shown, &resize.uid)?.yaml;

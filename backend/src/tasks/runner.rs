@@ -44,6 +44,7 @@ impl Tasks {
                     Some(ROUND)
                 });
             driver.add(Stage::Tasks, running);
+            driver.add(Stage::Tasks, self.schedules_loop(place));
         }
     }
 
@@ -107,8 +108,11 @@ impl Tasks {
             if !self.database.save_task(&next, Writer::Leader(&leadership)).await? {
                 are_all_saved = false;
             } else if let Some(step) = step {
-                let fence =
-                    Fence { leadership: leadership.clone(), task: next.task.id.clone(), deadline };
+                let fence = Fence {
+                    leadership: leadership.clone(),
+                    task: Some(next.task.id.clone()),
+                    deadline,
+                };
                 self.spawn_step(post, next, step, fence);
             }
         }

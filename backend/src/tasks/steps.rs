@@ -91,7 +91,7 @@ impl Tasks {
 
     /// If this cannot be stored, the task finds out from the cluster, as it does after a crash.
     async fn store_result(&self, fence: &Fence, step: &Step, result: &Result<Sent>) {
-        let Fence { leadership, task: id, .. } = fence;
+        let Fence { leadership, task: Some(id), .. } = fence else { return };
         for _ in 0..MOST_SAVES {
             let Ok(Some(mut stored)) = self.database.task(&leadership.cluster, id).await else {
                 return;

@@ -41,6 +41,12 @@ rules:
     resourceNames: [{{ . | quote }}]
     verbs: [get, patch]
   {{- end }}
+  {{- if and $settings.rbac $settings.schedules (not $settings.readOnly) }}
+  # A schedule acts for no user. It sets targets, and cordons the idle Nodes that it gives up.
+  - {apiGroups: [compute.coreweave.com], resources: [nodepools], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}
+  - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+  {{- end }}
   {{- if $settings.rbac }}
   {{- $prefix := $settings.rbac.prefix | default "" }}
   {{- if or (hasPrefix "system:" $prefix) (hasPrefix $prefix "system:") }}

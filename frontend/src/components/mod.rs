@@ -15,6 +15,7 @@ mod size_bar;
 mod sources;
 pub mod suspects;
 pub mod tasks;
+pub mod week;
 
 pub use consequences::{consequences, consequences_of_sync};
 pub use events::events_table;

@@ -35,6 +35,7 @@ fn size_in_words(row: &PoolRow) -> (String, String) {
         (status.booting > 0).then(|| format!("{} booting", status.booting)),
         (status.queued > 0).then(|| format!("{} queued", status.queued)),
         spec.autoscaling.then(|| format!("auto {}–{}", spec.min_nodes, spec.max_nodes)),
+        spec.schedule.as_ref().map(|it| format!("scheduled {}–{}", it.range()[0], it.range()[1])),
     ];
     (main, notes.into_iter().flatten().collect::<Vec<_>>().join(" · "))
 }

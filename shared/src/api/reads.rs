@@ -59,6 +59,9 @@ pub struct ClusterInfo {
     /// the first cluster's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unused_reservations: Option<f64>,
+    /// Those that the month's projection passes, for whoever may list all pools and Pods.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub passed_budgets: Vec<crate::model::Budget>,
     /// Its Availability Zone, if the API server's host name has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub zone: Option<String>,

@@ -4,3 +4,4 @@ pub mod change;
 pub mod conflict;
 pub mod draft;
 pub mod form;
+pub mod week;

@@ -48,4 +48,5 @@ pub(crate) enum Cause {
     StuckTerminating,
     Held,
     Suspect,
+    Schedule,
 }

@@ -17,6 +17,7 @@ pub mod ownership;
 mod pending;
 mod racks;
 mod reboots;
+mod schedule;
 mod shortfall;
 mod slurm;
 mod surplus;
@@ -53,6 +54,7 @@ pub fn diagnose(scene: &Scene) -> Vec<Finding> {
         findings.extend(degraded::find(scene));
         findings.extend(suspects::find(scene));
         findings.extend(holds::find(scene));
+        findings.extend(schedule::find(scene));
         findings.extend(terminating::find(scene));
         findings.extend(nodes::out_of_service(scene, &findings));
         findings.extend(pending::find(scene, &findings));

@@ -14,7 +14,7 @@ mod shortage;
 
 pub use capacity::{Capacity, Occupant, Question};
 pub use packing::Packing;
-pub use pools::{WaitingGpus, could_use, is_wanted_alike, waits_for};
+pub use pools::{WaitingGpus, could_use, is_wanted_alike, nodes_wanted, waits_for};
 pub use restart::{Remembered, Restart, Standing};
 pub use search::Outcome;
 pub use shortage::{Fit, Placed, Reason, Verdict};

@@ -38,6 +38,27 @@ pub fn could_use(group: &Group, pool: &Pool, hosts: &[Host]) -> bool {
     terms.any(|term| term.iter().all(is_met) && (term.iter().any(picks) || suits()))
 }
 
+/// The most of a pool's Nodes that the waiting runs could fill, if those Nodes were empty.
+pub fn nodes_wanted(scene: &Scene) -> i64 {
+    let of_group = |group: &Group| {
+        let on_one = |host: &Host| {
+            let share = |offered: i64, asked: i64| offered.checked_div(asked).unwrap_or(i64::MAX);
+            let shares = host.node.allocatable.combine(group.requests, share);
+            shares.milli_cpus.min(shares.memory).min(shares.gpus)
+        };
+        match scene.hosts.iter().map(on_one).max().unwrap_or(1) {
+            0 => 0,
+            _ if group.constraints.minds_neighbours() => group.pods,
+            pods => (group.pods - 1) / pods + 1,
+        }
+    };
+    let groups = scene.waiting.iter().flat_map(|run| &run.groups).filter(|group| {
+        scene.pool.spec.taints.iter().all(|taint| group.constraints.tolerates(taint))
+            && could_use(group, scene.pool, scene.hosts)
+    });
+    groups.map(of_group).fold(0, i64::saturating_add)
+}
+
 /// Whether it picks hardware, and not only an operating system or the like.
 fn picks(Requirement { key, test }: &Requirement) -> bool {
     matches!(test, Test::In(_)) && (key == label::HOSTNAME || !key.starts_with("kubernetes.io/"))

@@ -19,8 +19,8 @@ const TARGET: &str = "spec.targetNodes";
 #[derive(Clone, Debug, PartialEq)]
 pub struct Synced {
     pub manifest: Value,
-    /// The file's target, where the autoscaler has moved on from it and `manifest` keeps the live
-    /// one. A plain sync would set it back.
+    /// The file's target, where the autoscaler or a schedule has moved on from it and `manifest` keeps
+    /// the live one. A plain sync would set it back.
     pub stale_target: Option<i64>,
 }
 
@@ -49,10 +49,10 @@ pub fn synced(file: &Value, base: Option<&Value>, live: &Value) -> Synced {
     keep_marks_of_manager(&mut manifest, live);
 
     let target = Path::parse(TARGET);
-    let is_autoscaled = Spec::of(live).autoscaling && Spec::of(&manifest).autoscaling;
+    let moves = Spec::of(live).target_moves() && Spec::of(&manifest).target_moves();
     let stale_target = target.get(&written).and_then(Value::as_i64).filter(|number| {
         let has_moved = Spec::of(live).target_nodes != Some(*number);
-        is_autoscaled && has_moved && is_unchanged(&target, &written, base, live)
+        moves && has_moved && is_unchanged(&target, &written, base, live)
     });
     if stale_target.is_some() {
         target.set(&mut manifest, target.get(live).cloned());

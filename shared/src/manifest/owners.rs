@@ -1,7 +1,10 @@
 //! Who has written which field of a live object, by its `managedFields`.
 
 use super::{Path, clean::LAST_APPLIED, diff::differences};
-use crate::json::items;
+use crate::{
+    json::items,
+    time::{Seconds, parse_timestamp},
+};
 use serde_json::Value;
 
 pub(crate) struct Owner<'a> {
@@ -75,7 +78,15 @@ pub fn spec_owners(live: &Value) -> Value {
 /// Who changed these fields: a write takes what it changes from every other owner. A field that was
 /// removed has none.
 pub(crate) fn writer_of(live: &Value, fields: &[Path]) -> Option<String> {
+    Some(latest_owner(live, fields)?.name.into())
+}
+
+/// When that writer last changed any field.
+pub(crate) fn written_at(live: &Value, fields: &[Path]) -> Option<Seconds> {
+    parse_timestamp(latest_owner(live, fields)?.time)
+}
+
+fn latest_owner<'a>(live: &'a Value, fields: &[Path]) -> Option<Owner<'a>> {
     let owners = Owner::all(live).into_iter();
-    let owners = owners.filter(|owner| fields.iter().any(|field| owner.owns(field)));
-    Some(owners.max_by_key(|owner| owner.time)?.name.into())
+    owners.filter(|owner| fields.iter().any(|it| owner.owns(it))).max_by_key(|owner| owner.time)
 }

@@ -1,8 +1,11 @@
 //! Pools, Nodes, Pods, runs and prices: what every rule reads.
 
 mod access;
+mod budget;
 mod catalog;
 pub mod command;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod cron;
 mod freeze;
 mod hold;
 mod kube_event;
@@ -16,6 +19,7 @@ mod reservations;
 mod resources;
 pub mod rollout;
 mod scene;
+mod schedule;
 mod suspicion;
 mod tier;
 mod usage;
@@ -23,8 +27,8 @@ mod waiting;
 mod work;
 
 pub use self::{
-    access::*, catalog::*, freeze::*, hold::*, kube_event::*, level::*, measured::*, node::*,
-    pool::*, prices::*, reservations::*, resources::*, scene::*, suspicion::*, tier::*, usage::*,
-    waiting::*, work::*,
+    access::*, budget::*, catalog::*, freeze::*, hold::*, kube_event::*, level::*, measured::*,
+    node::*, pool::*, prices::*, reservations::*, resources::*, scene::*, schedule::*,
+    suspicion::*, tier::*, usage::*, waiting::*, work::*,
 };
 pub use command::{Cwic, shell};

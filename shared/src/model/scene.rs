@@ -8,6 +8,7 @@ use crate::{
         node::Node,
         pool::Pool,
         prices::PriceList,
+        schedule::ScheduleStatus,
         suspicion::Suspicion,
         waiting::Waiting,
         work::Pod,
@@ -138,6 +139,7 @@ pub struct Scene<'a> {
     pub now: Seconds,
     /// Since when Pooldeck has seen the pool as it is. Waits that CKS gives no time for start here.
     pub unchanged_since: Seconds,
+    pub schedule: Option<&'a ScheduleStatus>,
 }
 
 /// The racks of a pool that has them.
@@ -165,6 +167,7 @@ impl<'a> Scene<'a> {
             prices,
             now,
             unchanged_since: now,
+            schedule: None,
         }
     }
 

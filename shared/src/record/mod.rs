@@ -17,7 +17,7 @@ mod spec_change;
 mod standing;
 mod timeline;
 mod tracker;
-mod writer;
+pub(crate) mod writer;
 
 pub use attempts::*;
 pub use change::{Change, ProposalLink, SummaryKind};

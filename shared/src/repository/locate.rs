@@ -186,7 +186,7 @@ fn refuse_unexplained_values(
     for field in change.fields() {
         let in_file = field.get(&written);
         let in_cluster = field.get(live);
-        let is_autoscalers = Spec::of(live).autoscaling && field == Path::parse("spec.targetNodes");
+        let moves = Spec::of(live).target_moves() && field == Path::parse("spec.targetNodes");
         // Whoever proposes the cluster's value in place of the file's has seen both.
         let keeps_the_clusters =
             in_file == field.get(&change.before) && in_cluster == field.get(&change.after);
@@ -194,7 +194,7 @@ fn refuse_unexplained_values(
             || keeps_the_clusters
             || field.get(&stored) == in_cluster
             || in_file == field.get(&change.after)
-            || is_autoscalers
+            || moves
             || was_changed_in_cluster(&field, &written, live)
             // This has a better message of its own.
             || has_placeholder_at(&written, &field);

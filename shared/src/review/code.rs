@@ -26,6 +26,14 @@ pub enum Code {
     Held,
     Overlap,
     Reserved,
+    TeamBudget,
+
+    // Its schedule.
+    Schedule,
+    Unscheduled,
+    Overridden,
+    Replay,
+    Ignore,
 
     // What it starves.
     Starved,

@@ -13,8 +13,9 @@ pub struct Cost {
     pub later: Option<f64>,
     /// How many jobs have to end for that, where it is known.
     pub jobs: i64,
-    /// What the autoscaler can add on top, without another edit.
+    /// What the autoscaler or a schedule can add on top, without another edit.
     pub autoscaler: Option<f64>,
+    pub is_scheduled: bool,
 }
 
 impl Cost {
@@ -26,6 +27,7 @@ impl Cost {
             later: each.iter().map(|cost| cost.later).sum(),
             jobs: each.iter().map(|cost| cost.jobs).sum(),
             autoscaler: each.iter().map(|cost| cost.autoscaler).sum(),
+            is_scheduled: each.iter().any(|cost| cost.is_scheduled),
         }
     }
 
@@ -47,7 +49,7 @@ impl Cost {
         let autoscaler = impact
             .up_to
             .map_or(Some(0.0), |up_to| Some((up_to.monthly? - later?.max(0.0)).max(0.0)));
-        Self { now, later, jobs, autoscaler }
+        Self { now, later, jobs, autoscaler, is_scheduled: impact.has(Code::Schedule) }
     }
 
     /// Whether the bill is sure to stay as it is.
@@ -74,14 +76,18 @@ impl Cost {
         let Some(later) = self.later else { return "at an unknown cost".into() };
         let is_same = is_zero(later) && !self.comes_in_two_steps();
         let bill = if is_same { "same cost".into() } else { self.bill(later) };
+        let mover = if self.is_scheduled { "the schedule" } else { "autoscaling" };
         match self.autoscaler {
-            None => format!("{bill}, and autoscaling can add an unknown amount"),
+            None => format!("{bill}, and {mover} can add an unknown amount"),
+            Some(more) if is_zero(more) && is_same && self.is_scheduled => {
+                "at most the same cost".into()
+            }
             Some(more) if is_zero(more) => bill,
             Some(more) if is_same => format!("up to {} a month", signed_dollars(more)),
             Some(more) if later > 0.0 && !self.comes_in_two_steps() => {
-                format!("{bill}, and up to {} with autoscaling", signed_dollars(later + more))
+                format!("{bill}, and up to {} with {mover}", signed_dollars(later + more))
             }
-            Some(more) => format!("{bill}, and autoscaling can add {}", rounded_dollars(more)),
+            Some(more) => format!("{bill}, and {mover} can add {}", rounded_dollars(more)),
         }
     }
 

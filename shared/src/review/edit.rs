@@ -2,11 +2,12 @@
 
 use super::{
     Code, Commitment, Impact, ReviewScene, autoscaler, configuration, fields, labels, prefill,
+    scheduling,
     size::{self, Resize},
     taints, unhealthy,
     version::Version,
 };
-use crate::model::{Level, Spec};
+use crate::model::Level;
 use serde_json::Value;
 
 impl Impact {
@@ -17,9 +18,11 @@ impl Impact {
             Some(before) => Self::of_update(scene, before, new),
             None => Self::of_creation(scene, &new),
         };
-        let commitment = Commitment::of(before.unwrap_or(&Value::Null), after, scene.prices);
+        let before = before.unwrap_or(&Value::Null);
+        let commitment = Commitment::of(before, after, scene.prices);
         impact.commits = (commitment.nodes > 0).then_some(commitment);
-        impact.up_to = commitment.of_autoscaler(scene, &Spec::of(after));
+        impact.up_to = commitment.still_to_come(scene, before, after);
+        impact = scheduling::reviewed(impact, scene, before, after);
         let large_growth = commitment.large_growth();
         impact.caution |= large_growth.is_some();
         impact.with(large_growth)

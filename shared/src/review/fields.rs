@@ -21,8 +21,9 @@ pub enum FieldClass {
 
 /// A map that is listed stands for all of its keys, and the first match counts.
 /// `docs/gate.md` has the same table.
-const FIELDS: [(&str, FieldClass); 29] = [
+const FIELDS: [(&str, FieldClass); 30] = [
     ("metadata.labels", Harmless),
+    ("metadata.annotations[pooldeck.dev/schedule]", Reviewed),
     ("metadata.annotations", Harmless),
     // These two are immutable, and nothing says what CKS does if a cluster lets them change.
     ("spec.instanceType", Unknown),
@@ -68,15 +69,17 @@ pub fn could_end_work(before: &Value, after: &Value) -> bool {
     changes(before, after).iter().any(|(_, class)| *class != Harmless)
 }
 
-/// Whether all that differs is harmless, or a size that goes up.
-pub fn only_grows(before: &Value, after: &Value) -> bool {
+/// Whether all that differs is harmless, a size that goes up, or a label of the Nodes.
+pub fn only_grows_or_relabels(before: &Value, after: &Value) -> bool {
     let sizes = ["targetNodes", "targetRacks", "minNodes", "maxNodes"];
     let goes_up = |field: &Path| {
         let sides = [before, after].map(|side| field.get(side).and_then(Value::as_i64));
         sizes.iter().any(|size| *field == Path::parse("spec").key(size))
             && matches!(sides, [Some(old), Some(new)] if old < new)
     };
-    changes(before, after).iter().all(|(field, class)| *class == Harmless || goes_up(field))
+    let labels = Path::parse("spec.nodeLabels");
+    let mut fields = changes(before, after).into_iter();
+    fields.all(|(field, class)| class == Harmless || goes_up(&field) || field.starts_with(&labels))
 }
 
 /// A warning about the changed fields whose effect is not known.

@@ -1,7 +1,10 @@
 //! The consequences of one change, taken together.
 
-use super::{Code, Commitment, Effect, ReviewScene};
-use crate::{model::Level, text::count};
+use super::{Code, Commitment, Effect, ReviewScene, scheduling::ignoring_the_target};
+use crate::{
+    model::{Level, Spec},
+    text::count,
+};
 
 #[apply(wire!)]
 #[derive(Default)]
@@ -18,7 +21,7 @@ pub struct Impact {
     /// While Nodes wait for their jobs (`fate.wait`), or would have: the part of `hourly` that begins at once.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hourly_now: Option<f64>,
-    /// For an autoscaled pool that may now grow further: by how much, and what that would add to
+    /// For an autoscaled or scheduled pool that may now grow further: by how much, and what that would add to
     /// the bill. Unlike `commits`, it counts reservations.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub up_to: Option<Commitment>,
@@ -151,16 +154,19 @@ impl Impact {
         self.with(Some(effect))
     }
 
-    /// For a file whose target is not the one that the autoscaler has set since.
-    pub fn with_sync_reset(self, live: i64, in_file: i64) -> Self {
+    /// For a file whose target is not the one that the autoscaler or the schedule has set since.
+    pub fn with_sync_reset(self, spec: &Spec, in_file: i64) -> Self {
+        let live = spec.target();
+        let owner = if spec.autoscaling { "autoscaler" } else { "schedule" };
         let harm = if in_file < live { ", which can end work" } else { "" };
         let effect = Effect::warning(Code::SyncReset, (live - in_file).abs())
             .title(format!("A sync would reset targetNodes from {live} to {in_file}"))
             .detail(format!(
-                "The autoscaler owns this number, so it is not counted as a change. But a tool \
+                "The {owner} owns this number, so it is not counted as a change. But a tool \
                  that applies the file writes it again{harm}. Have that tool ignore the field."
             ));
-        self.with(Some(effect))
+        let is_told = spec.autoscaling || self.has(Code::Ignore);
+        self.with(Some(if is_told { effect } else { effect.evidence(ignoring_the_target()) }))
     }
 
     pub(super) fn with(mut self, effect: Option<Effect>) -> Self {

@@ -7,6 +7,7 @@ use crate::{
     model::{Level, Node},
     text::{count, count_verb},
 };
+use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The labels that the pool gives its Nodes, before and after.
@@ -52,6 +53,13 @@ impl<'a> Relabelling<'a> {
         };
         Some(!(terms.are_met(if_kept) && terms.are_met(if_removed)))
     }
+}
+
+/// The keys of the Nodes' labels that an edit adds, changes or removes.
+pub fn relabelled(before: &Value, after: &Value) -> Vec<String> {
+    let [old, new] = [before, after].map(|side| labels_of(&Version::of(side)));
+    let keys = BTreeSet::from_iter(old.keys().chain(new.keys()).copied());
+    keys.into_iter().filter(|key| old.get(key) != new.get(key)).map(String::from).collect()
 }
 
 /// CKS drops the keys that are its own.

@@ -5,6 +5,7 @@
 
 mod at_stake;
 mod autoscaler;
+mod budget;
 mod code;
 mod configuration;
 mod cost;
@@ -20,6 +21,7 @@ pub mod outcome;
 mod prefill;
 mod removal;
 mod scene;
+mod scheduling;
 mod size;
 mod spending;
 mod starving;
@@ -33,11 +35,13 @@ pub use at_stake::AtStake;
 pub use code::Code;
 pub use cost::{Cost, signed_dollars};
 pub use effect::{Effect, SUBSTRATE_WARNING};
-pub use fields::{FieldClass, class_of, could_end_work, only_grows};
+pub use fields::{FieldClass, class_of, could_end_work, only_grows_or_relabels};
 pub use gate::{Consent, Verdict, gate};
 pub use impact::{Fate, Impact};
+pub use labels::relabelled;
 pub use needs::Needs;
 pub use scene::{Machine, ReviewScene, Tenant};
+pub use scheduling::{PoolHour, Replay};
 pub use spending::{Commitment, HOURS_PER_MONTH, added_by, over_cap};
 pub use starving::{Loss, Surroundings};
 

@@ -29,6 +29,13 @@ impl Needs {
         read().map_or(Self::Unknown, |terms| Self::Known(terms.by_labels().into()))
     }
 
+    pub fn may_mention(&self, key: &str) -> bool {
+        match self {
+            Self::Unknown => true,
+            Self::Known(terms) => terms.mention(key),
+        }
+    }
+
     /// The needs of a Pod that has to satisfy both.
     pub fn and(self, other: Self) -> Self {
         match (self, other) {

@@ -1,6 +1,7 @@
 //! What a change lets a pool cost, and the limits on that.
 //!
-//! An autoscaled pool is counted at `maxNodes`, since it can get there without another edit.
+//! An autoscaled pool is counted at `maxNodes`, and a new schedule at its largest step, since the
+//! pool can get there without another edit.
 //! Reservations are left out, since two changes could each count on the same unused Nodes.
 
 use super::{Code, Effect, ReviewScene};
@@ -27,16 +28,22 @@ pub struct Commitment {
 impl Commitment {
     /// `Null` stands for no pool.
     pub fn of(before: &Value, after: &Value, prices: &PriceList) -> Self {
-        let nodes = most_nodes(&Spec::of(after)) - most_nodes(&Spec::of(before));
+        let [old, new] = specs_to_count(before, after);
+        let nodes = most_nodes(&new) - most_nodes(&old);
         let pool = Pool::of(if after.is_null() { before } else { after });
         let hourly = if nodes == 0 { Some(0.0) } else { prices.unreserved(&pool) };
         Self { nodes, monthly: hourly.map(|hourly| hourly * nodes as f64 * HOURS_PER_MONTH) }
     }
 
-    /// The same step as the bill would show it, if it is the autoscaler's to take. `spec` is the
-    /// pool's afterwards.
-    pub(super) fn of_autoscaler(self, scene: &ReviewScene, spec: &Spec) -> Option<Self> {
-        let most = most_nodes(spec);
+    /// The same step as the bill would show it, if it is the autoscaler's or the schedule's to take.
+    pub(super) fn still_to_come(
+        self,
+        scene: &ReviewScene,
+        before: &Value,
+        after: &Value,
+    ) -> Option<Self> {
+        let [_, spec] = specs_to_count(before, after);
+        let most = most_nodes(&spec);
         (self.nodes > 0 && most > spec.target()).then(|| {
             let hourly = scene.hourly_between(most - self.nodes, most);
             Self { nodes: self.nodes, monthly: hourly.map(|hourly| hourly * HOURS_PER_MONTH) }
@@ -63,9 +70,18 @@ impl Commitment {
     }
 }
 
+/// Under a schedule that stays, only the target counts. So its steps are under a cap too, though
+/// the schedule came by a road that has none.
+fn specs_to_count(before: &Value, after: &Value) -> [Spec; 2] {
+    let [old, new] = [before, after].map(Spec::of);
+    let stays = old.schedule == new.schedule;
+    [old, new].map(|spec| if stays { Spec { schedule: None, ..spec } } else { spec })
+}
+
 fn most_nodes(spec: &Spec) -> i64 {
     let ceiling = if spec.autoscaling { spec.max_nodes.min(i32::MAX.into()) } else { 0 };
-    spec.target().max(ceiling)
+    let scheduled = spec.schedule.as_ref().map_or(0, |schedule| schedule.range()[1]);
+    spec.target().max(ceiling).max(scheduled)
 }
 
 /// One of a user's changes, with the pool that it was made to.

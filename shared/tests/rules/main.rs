@@ -26,6 +26,7 @@ mod real;
 mod reports;
 mod repositories;
 mod rollout;
+mod schedules;
 mod spending;
 mod validation;
 mod withheld;

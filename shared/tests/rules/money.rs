@@ -125,14 +125,20 @@ fn a_projection_follows_the_terms_and_ranges_over_the_recent_days() {
         nodes: 4,
         can_be_reserved: true,
         hourly: Some(50.0),
+        ..Running::default()
     };
     let past = census(&[("a", &[[Some(2.0); 24], [Some(6.0); 24]].concat())]);
     let terms = [Reservation { ends: Some(next + DAY), ..reserved(4, 30.0, None) }];
     // Ten days have passed, and nobody watched.
     let so_far = usage_of("a", &[], By::Cluster, Period::new(from, from + 10 * DAY), 0);
-    let months =
-        Projection::of(month, &so_far, (&[running], &past), (&terms, &prices), from + 10 * DAY)
-            .months;
+    let months = Projection::of(
+        month,
+        &so_far,
+        (&[running], &past),
+        (&terms, &prices, &Default::default()),
+        from + 10 * DAY,
+    )
+    .months;
     let daily = |it: &pooldeck_shared::record::ledger::MonthAhead| {
         [it.low, it.expected, it.high].map(|it| it / 24.0)
     };
@@ -141,6 +147,43 @@ fn a_projection_follows_the_terms_and_ranges_over_the_recent_days() {
         daily(&months[1]),
         [120.0 + 30.0 * 100.0, 120.0 + 30.0 * 200.0, 220.0 + 30.0 * 300.0]
     );
+}
+
+#[test]
+fn a_projection_follows_a_schedule_and_gives_each_team_its_share() {
+    let month = Month::parse("2027-04", Basis::Calendar).unwrap();
+    let from = month.period().from;
+    let mut prices = PriceList::default();
+    prices.types.entry(TYPE.into()).or_default().on_demand =
+        Some(pooldeck_shared::model::Price { hourly: 50.0, is_own: true });
+    let text = r#"{timeZone: UTC, steps: [{cron: "0 8 * * *", targetNodes: 4}, {cron: "0 20 * * *", targetNodes: 0}]}"#;
+    let schedule = pooldeck_shared::model::Schedule::parse(text).unwrap();
+    let running = Running {
+        cluster: "a".into(),
+        instance_type: TYPE.into(),
+        can_be_reserved: true,
+        hourly: Some(50.0),
+        teams: vec![("ml".into(), 40.0), ("data".into(), 10.0)],
+        steps: schedule.steps_during(from, from + 62 * DAY),
+        nodes: 0,
+    };
+    let so_far = usage_of("a", &[], By::Team, Period::new(from, from), 0);
+    let budgets = [("ml".to_owned(), 1000.0), ("idle".to_owned(), 5.0)].into();
+    // The first Node is reserved, and costs the same by night.
+    let terms = [reserved(1, 30.0, None)];
+    let ahead = Projection::of(
+        month,
+        &so_far,
+        (&[running], &census(&[])),
+        (&terms, &prices, &budgets),
+        from,
+    );
+    let april = &ahead.months[0];
+    assert_eq!(april.expected, 30.0 * (24.0 * 30.0 + 12.0 * 3.0 * 50.0));
+    let teams = Vec::from_iter(
+        april.teams.iter().map(|it| (&*it.team, it.expected / 30.0 / 48.0, it.budget)),
+    );
+    assert_eq!(teams, [("ml", 40.0, Some(1000.0)), ("data", 10.0, None), ("idle", 0.0, Some(5.0))]);
 }
 
 proptest! {

@@ -28,6 +28,7 @@ pub struct World {
     pub waiting: Vec<Arc<Waiting>>,
     pub link_faults: BTreeMap<Text, usize>,
     pub pods_known: bool,
+    pub schedule: Option<pooldeck_shared::model::ScheduleStatus>,
     pub catalog: Catalog,
     pub prices: PriceList,
     pub now: i64,
@@ -61,6 +62,7 @@ impl World {
             unscheduled: Vec::new(),
             waiting: Vec::new(),
             link_faults: BTreeMap::new(),
+            schedule: None,
             pods_known: true,
             catalog: Catalog::default(),
             prices: PriceList::of(&Catalog::default()),
@@ -187,6 +189,7 @@ impl World {
             nodes_known: true,
             pods_known: self.pods_known,
             unchanged_since: NOW,
+            schedule: self.schedule.as_ref(),
             ..Scene::new(&self.pool, &self.catalog, &self.prices, self.now)
         }
     }

@@ -209,7 +209,7 @@ impl Planner<'_> {
             self.review_of_manifest(plan.await?).await?
         };
         if let Some(in_file) = stale_target {
-            review.impact = review.impact.with_sync_reset(pool.spec.target(), in_file);
+            review.impact = review.impact.with_sync_reset(&pool.spec, in_file);
         }
         if let Some(reset) = reset {
             review.impact = review.impact.with_harm_of_reset(reset);

@@ -61,10 +61,13 @@ impl Planner<'_> {
         }
     }
 
+    fn currency(&self) -> Currency {
+        if self.is_review { Currency::Recent } else { Currency::Proven }
+    }
+
     pub(super) async fn occupancy(&self, nodes: Vec<FreshNode>) -> Occupancy {
-        let currency = if self.is_review { Currency::Recent } else { Currency::Proven };
-        let mut occupancy =
-            self.actor.cluster.fresh_occupancy(nodes, currency, &self.actor.visibility).await;
+        let Actor { cluster, visibility, .. } = self.actor;
+        let mut occupancy = cluster.fresh_occupancy(nodes, self.currency(), visibility).await;
         for machine in &mut occupancy.machines {
             if self.emptied.iter().any(|name| machine.node.name == name.as_str()) {
                 *machine = machine.clone().emptied();
@@ -93,7 +96,7 @@ impl Planner<'_> {
     /// are read with Pooldeck's credentials, so that work counts though the actor cannot see it.
     pub(super) async fn fresh_scene<'a>(&'a self, pool: &'a Pool) -> ReviewScene<'a> {
         let cluster = &self.actor.cluster;
-        let Ok(nodes) = cluster.fresh_nodes_of(pool).await else {
+        let Ok(nodes) = cluster.fresh_nodes_of(pool, self.currency()).await else {
             return self.with_surroundings(self.blank_scene(pool)).await;
         };
         let occupancy = self.occupancy(nodes).await;

@@ -5,7 +5,7 @@ use crate::{
         entry::{CwicIntent, NodeState, NodesIntent, PoolIntent, Snapshot, Target},
         plan::without_message,
     },
-    cluster::Cluster,
+    cluster::{Cluster, Currency},
     k8s::CallError,
 };
 use pooldeck_shared::{
@@ -134,7 +134,7 @@ pub async fn trace_of_cwic(cluster: &Cluster, intent: &CwicIntent) -> Result<Tra
     };
     let nodes = match intent.command {
         Cwic::Stage { .. } | Cwic::Rollback { .. } => Vec::new(),
-        _ => cluster.fresh_nodes_of(&pool).await?,
+        _ => cluster.fresh_nodes_of(&pool, Currency::Proven).await?,
     };
     let progress = cluster.rollout_of(&pool, nodes.into_iter().map(|fresh| fresh.node));
     let has_happened = |command: &Cwic| rollout::has_happened(command, &pool, &progress);

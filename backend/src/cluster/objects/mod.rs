@@ -126,9 +126,7 @@ impl Object for Value {
     }
 
     fn slim_with_team(self, label: &str) -> StoredPool {
-        let teams = [&self["metadata"]["labels"][label], &self["spec"]["nodeLabels"][label]];
-        let team = teams.into_iter().filter_map(Value::as_str).find(|team| !team.is_empty());
-        let team = team.map(String::from);
+        let team = Pool::team_in(&self, label);
         let mut stored = self.slim();
         stored.pool.team = team;
         stored

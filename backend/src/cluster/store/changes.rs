@@ -4,7 +4,7 @@ use super::{Dirty, Store, unplaced::ChangedRun};
 use crate::cluster::objects::StoredPool;
 use pooldeck_shared::{
     api::Sources,
-    model::{Host, KubeEvent, PriceList},
+    model::{Host, KubeEvent, PriceList, ScheduleStatus},
     record::Timeline,
     text::{Text, group_by},
     time::Seconds,
@@ -34,6 +34,7 @@ pub struct ChangedPool {
     pub events: Vec<KubeEvent>,
     pub timeline: Timeline,
     pub changed_at: Seconds,
+    pub schedule: Option<Arc<ScheduleStatus>>,
 }
 
 impl Store {
@@ -58,6 +59,7 @@ impl Store {
                     events: self.events_of_pool(name, &stored.pool.uid),
                     timeline: self.timeline_of(key),
                     changed_at: self.changed_at[key],
+                    schedule: self.schedules.get(&stored.pool.uid).cloned(),
                 };
                 pools.insert(key.clone(), pool);
             }

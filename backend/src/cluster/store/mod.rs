@@ -18,7 +18,7 @@ use events::KubeEvents;
 use pooldeck_shared::{
     api::{Source, Sources, Trouble, TroubleKind},
     cks::label,
-    model::{Condition, Measured, Node, Pod, PriceList, Reputations},
+    model::{Condition, Measured, Node, Pod, PriceList, Reputations, ScheduleStatus},
     record::Timelines,
     text::Text,
     time::Seconds,
@@ -93,6 +93,8 @@ pub struct Store {
     /// Until a view takes them.
     pub new_prices: Option<Arc<PriceList>>,
     reputations: Reputations,
+    /// By the pool's uid.
+    schedules: BTreeMap<String, Arc<ScheduleStatus>>,
     diffs: Diffs,
     pod_list: Option<sightings::PodList>,
     /// Of the namespace `kube-system`.
@@ -209,6 +211,14 @@ impl Store {
             }
         }
         true
+    }
+
+    pub fn set_schedules(&mut self, all: BTreeMap<String, Arc<ScheduleStatus>>) -> bool {
+        let old = std::mem::replace(&mut self.schedules, all);
+        let pools = self.pools.values().map(|stored| &stored.pool);
+        let changed = pools.filter(|pool| old.get(&pool.uid) != self.schedules.get(&pool.uid));
+        self.dirty.pools.extend(changed.map(|pool| pool.name.clone()));
+        old != self.schedules
     }
 
     pub fn substrate(&mut self, change: Change<Target>) -> bool {

@@ -133,3 +133,49 @@ async fn a_dead_database_stops_no_harmless_write_and_loses_no_user() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_label_is_looked_into_only_if_something_minds_it() {
+    let (world, _) = busy_world().await;
+    let labels = |labels| Write::of(json!({ "nodeLabels": labels }));
+    labels(json!({ "agent": "on", "note": "a" })).make(&world).await;
+    let selecting = json!({ "spec": { "nodeSelector": { "agent": "on" } } });
+    let agent = json!({ "metadata": { "name": "agent", "namespace": "research" }, "spec": { "template": selecting } });
+    world.create("/apis/apps/v1/namespaces/research/daemonsets", agent).await;
+    let node = world.items("/api/v1/nodes").await[3]["metadata"]["name"].clone();
+    world.pod("agent-0", node.as_str().unwrap(), ["DaemonSet", "agent", "agent-uid"]).await;
+    let replica = guarded(&world, memory(), "enforce", json!({})).await;
+    let looks = || world.count(|it| is_list(it, "/api/v1/nodes") || is_list(it, "/api/v1/pods"));
+
+    let before = looks();
+    for harmless in [json!({ "agent": "on", "note": "b", "new": "c" }), json!({ "agent": "on" })] {
+        assert_eq!(labels(harmless).ask(&world, &replica).await, Response::default());
+    }
+    assert_eq!(looks(), before);
+    for harmful in [json!({ "agent": "off", "note": "a" }), json!(null)] {
+        let refusal = labels(harmful).refusal(&world, &replica).await;
+        assert!(refusal.contains("Can end agent"), "{refusal}");
+    }
+}
+
+#[tokio::test]
+async fn a_schedule_is_judged_as_the_targets_that_it_sets() {
+    let (world, _) = busy_world().await;
+    let text = r#"{timeZone: UTC, steps: [{cron: "0 20 * * *", targetNodes: 0}]}"#;
+    let write = Write::of(json!({ "pooldeck.dev/schedule": text }));
+    let enforcing = guarded(&world, memory(), "enforce", json!({})).await;
+    let said = write.ask(&world, &enforcing).await;
+    assert!(said.refusal.is_none() && said.warnings[0].contains("Ends no work"), "{said:?}");
+    let protecting = guarded(&world, memory(), "protect", json!({ "protectedPools": ["p"] })).await;
+    assert!(write.refusal(&world, &protecting).await.contains("p is protected"));
+
+    let frozen = guarded(&world, memory(), "enforce", freeze()).await;
+    let route = super::route_in(&write.refusal(&world, &frozen).await);
+    let diff = frozen.get(&route).await["diff"].to_string();
+    assert!(diff.contains("0 20 * * *") && diff.contains("annotations"), "{diff}");
+    let release = json!({ "confirm": "p", "reason": "it can wait" });
+    assert_eq!(frozen.call("POST", &format!("{route}/release"), release).await.status, 200);
+    let another = Write::of(json!({ "pooldeck.dev/schedule": text.replace("20", "21") }));
+    another.refusal(&world, &frozen).await;
+    assert_eq!(write.ask(&world, &frozen).await.refusal, None);
+}

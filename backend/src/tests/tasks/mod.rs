@@ -12,6 +12,7 @@ mod pausing;
 mod requests;
 mod rollout;
 mod room;
+mod schedules;
 mod simulation;
 mod timing;
 

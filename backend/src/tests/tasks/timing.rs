@@ -154,7 +154,7 @@ fn a_window_follows_its_time_zone_and_bad_settings_are_refused_by_name() {
     for (text, cause) in [
         (window("0 22 * * 1-5", "Europe/Berlim"), "not a time zone"),
         (window("22 * * 1-5", "UTC"), "five fields"),
-        (window("0 22 31 2 *", "UTC"), "never opens"),
+        (window("0 22 31 2 *", "UTC"), "never comes round"),
         (window("0 25 * * *", "UTC"), "windows[0]"),
         ("freezes: [{from: 2027-03-01, to: 2027-03-08, reason: x}]".into(), "with its offset"),
         (

@@ -26,6 +26,7 @@ enum Kind {
     MoreIncidents,
     Blocked(Reverse<Seconds>),
     PausedTask,
+    Budget,
     Finding(Level),
 }
 
@@ -40,7 +41,7 @@ struct Item {
 
 fn items_of(cluster: Cluster, names_cluster: bool) -> Vec<Item> {
     let info = cluster.info.read();
-    let mut items = Vec::new();
+    let (mut items, mut budgets) = (Vec::new(), Vec::new());
     let mut add = |kind, href, pool: &str, text, remark| {
         let pool = if names_cluster { format!("{}/{pool}", cluster.name()) } else { pool.into() };
         items.push(Item { kind, href, pool, text, remark });
@@ -67,6 +68,11 @@ fn items_of(cluster: Cluster, names_cluster: bool) -> Vec<Item> {
         let text = format!("{}: {}", task.title, task.status.text);
         add(Kind::PausedTask, cluster.task_link(&task.id), pool, text, "Paused task");
     }
+    for budget in &info.passed_budgets {
+        let href = format!("{}/usage/statement", crate::glue::base());
+        let (pool, text) = (budget.team.clone(), budget.title());
+        budgets.push(Item { kind: Kind::Budget, href, pool, text, remark: "Budget" });
+    }
     for row in cluster.pools.rows.read().values() {
         for finding in row.findings.iter().filter(|finding| finding.level != Level::Info) {
             let href = cluster.pool_link(&PoolId::of(&row.pool), "");
@@ -74,7 +80,7 @@ fn items_of(cluster: Cluster, names_cluster: bool) -> Vec<Item> {
             add(Kind::Finding(finding.level), href, &row.pool.name, finding.title.clone(), owner);
         }
     }
-    items
+    [items, budgets].concat()
 }
 
 fn line(Item { kind, href, pool, text, remark }: Item) -> AnyView {
@@ -82,7 +88,7 @@ fn line(Item { kind, href, pool, text, remark }: Item) -> AnyView {
         Kind::Incident(Reverse(at)) => (Tone::Danger, Some(at)),
         Kind::MoreIncidents => (Tone::Danger, None),
         Kind::Blocked(Reverse(at)) => (Tone::Warning, Some(at)),
-        Kind::PausedTask => (Tone::Warning, None),
+        Kind::PausedTask | Kind::Budget => (Tone::Warning, None),
         Kind::Finding(level) => (level_tone(level), None),
     };
     let title = text.clone();
@@ -105,8 +111,12 @@ pub fn Attention(fleet: Fleet) -> impl IntoView {
     let items = Memo::new(move |_| {
         let of_cluster = |cluster| items_of(cluster, fleet.has_several());
         let mut items: Vec<Item> = fleet.clusters().into_iter().flat_map(of_cluster).collect();
-        items.sort_by_key(|item| item.kind);
-        let not_findings = items.partition_point(|item| item.kind <= Kind::PausedTask);
+        items.sort_by_key(|item| {
+            (item.kind, (item.kind == Kind::Budget).then(|| item.pool.clone()))
+        });
+        // Each cluster has all budgets.
+        items.dedup_by(|a, b| a.kind == Kind::Budget && a.pool == b.pool && b.kind == a.kind);
+        let not_findings = items.partition_point(|item| item.kind <= Kind::Budget);
         items.truncate(not_findings + LISTED);
         items
     });

@@ -182,6 +182,12 @@ impl Control {
         view! { <div class="control">{field} {self.mark()}</div> }.into_any()
     }
 
+    /// The mark of a field that has inputs of its own, and so can hold any text.
+    pub fn remark(self) -> AnyView {
+        let shown = Memo::new(move |_| Shown { is_locked: false, ..self.shown.get() });
+        Self { shown, ..self }.mark()
+    }
+
     pub fn mark(self) -> AnyView {
         let note = Memo::new(move |_| note_on(&self.shown.read()));
         let line = move |(tone, message): (Tone, String)| {

@@ -1,6 +1,6 @@
 //! The fields of a Node Pool that fit an input, as a form.
 
-use super::{fields::Fields, metadata::Rows};
+use super::{fields::Fields, metadata::Rows, schedule::Week};
 use crate::{
     state::session,
     ui::{Notice, Select, Tone, legend, options, plain_notice},
@@ -32,6 +32,7 @@ pub fn Form(fields: Fields, is_new: bool) -> impl IntoView {
         <fieldset class="form" aria-label="Form" disabled=move || !fields.is_readable()>
             <Identity fields hardware is_new />
             <Size fields hardware />
+            <Week fields />
             <Rows fields title="Node labels" list=List::Labels />
             <Rows fields title="Node annotations" list=List::Annotations />
             <Rows fields title="Node taints" list=List::Taints />

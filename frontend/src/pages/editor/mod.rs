@@ -7,6 +7,7 @@ mod form;
 mod live;
 mod metadata;
 mod review;
+mod schedule;
 mod tabs;
 
 use crate::{

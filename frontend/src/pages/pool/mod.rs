@@ -5,6 +5,7 @@ mod configuration;
 mod finding;
 mod overview;
 mod rollout;
+mod schedule;
 mod usage;
 
 use super::{History, Nodes};

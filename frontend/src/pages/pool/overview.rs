@@ -4,6 +4,7 @@ use super::{
     Detail,
     activity::{Losses, Timeline},
     finding::Card,
+    schedule::Schedule,
 };
 use crate::{
     api,
@@ -81,6 +82,7 @@ pub fn Overview(detail: Detail, row: Memo<Arc<PoolRow>>, git: GitStatus) -> impl
                         {move || figures(&row.read(), &session)}
                     </div>
                 </Section>
+                <Schedule detail row />
                 <Timeline detail />
                 {move || links(elsewhere.get())}
             </div>

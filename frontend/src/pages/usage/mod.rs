@@ -11,11 +11,12 @@ mod waste;
 use crate::{
     glue,
     state::{Cluster, cluster_link, session},
-    ui::{PageTitle, Select, icon, icons},
+    ui::{Badge, PageTitle, Select, Tone, icon, icons},
     url::{go, with_query},
 };
 use leptos::prelude::*;
 use leptos_router::hooks::{use_location, use_params_map};
+use pooldeck_shared::{record::ledger::TeamAhead, text::rounded_dollars};
 
 const TABS: [(&str, &str); 3] =
     [("", "Overview"), ("/statement", "Statement"), ("/reservations", "Reservations")];
@@ -58,6 +59,19 @@ fn csv_button(path: impl Fn() -> String + Send + Sync + 'static) -> AnyView {
 
 fn notes(texts: Vec<String>) -> AnyView {
     texts.into_iter().map(|text| view! { <p class="note">{text}</p> }).collect_view().into_any()
+}
+
+/// A team's budget, against where its month is heading.
+fn budget(team: &TeamAhead) -> AnyView {
+    let Some(budget) = team.budget else { return "–".into_any() };
+    let (over, budget) = (team.expected - budget, rounded_dollars(budget));
+    match over > 0.0 {
+        true => {
+            let text = format!("Heading {} over {budget}", rounded_dollars(over));
+            view! { <Badge tone=Tone::Warning text /> }.into_any()
+        }
+        false => format!("Heading for {} of {budget}", rounded_dollars(team.expected)).into_any(),
+    }
 }
 
 #[component]

@@ -28,12 +28,19 @@ pub fn page(scope: Scope) -> AnyView {
             {range.picker()} <QuerySelect label="Stack by" options=stacks query=stack />
         </div>
         {loaded(by_pool, |usage| (usage.recorded_seconds > 0).then(|| totals(&usage)))}
-        {loaded(chart, |chart| usage_chart(chart, Vec::new()))}
+        {loaded(chart, drawn)}
         {waste}
         <rows::Rows scope range />
         {scope.0.map(|_| view! { <billed::BilledNodes range /> })}
     }
     .into_any()
+}
+
+fn drawn(chart: Chart) -> AnyView {
+    let partial = chart
+        .partial
+        .then(|| "Partial: the chart leaves out a cluster that did not answer.".into());
+    (usage_chart(chart, Vec::new()), notes(Vec::from_iter(partial))).into_any()
 }
 
 fn totals(usage: &Usage) -> AnyView {

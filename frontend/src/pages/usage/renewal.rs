@@ -13,7 +13,7 @@ use pooldeck_shared::{
 };
 
 pub fn form(hourly: Query, holding: Query) -> AnyView {
-    let field = |label: &'static str, query: Query| {
+    let field = |label: &'static str, unless: &'static str, query: Query| {
         view! {
             <label class="field">
                 <span>{label}</span>
@@ -21,6 +21,7 @@ pub fn form(hourly: Query, holding: Query) -> AnyView {
                     type="number"
                     min="0"
                     step="any"
+                    placeholder=unless
                     prop:value=query.signal()
                     on:change=move |event| query.amend(event_target_value(&event))
                 />
@@ -29,8 +30,8 @@ pub fn form(hourly: Query, holding: Query) -> AnyView {
     };
     view! {
         <div class="toolbar">
-            {field("Offered rate, $ a Node-hour", hourly)}
-            {field("Holding rate, for Flex", holding)}
+            {field("Offered rate, $ a Node-hour", "As reserved", hourly)}
+            {field("Holding rate, for Flex", "None", holding)}
         </div>
     }
     .into_any()

@@ -1,6 +1,6 @@
 //! Usage by team, pool, type, run or cluster, beside the period before. A row opens into its parts.
 
-use super::{Scope, csv_button, link_in};
+use super::{Scope, budget, csv_button, link_in};
 use crate::{
     api,
     components::{Range, during, past::row_name},
@@ -11,7 +11,7 @@ use crate::{
 use leptos::prelude::*;
 use pooldeck_shared::{
     model::namespace_of,
-    record::ledger::{By, HIDDEN_ROW, UNALLOCATED_ROW, Usage, UsageRow},
+    record::ledger::{By, HIDDEN_ROW, Projection, UNALLOCATED_ROW, Usage, UsageRow},
     text::whole_dollars,
 };
 
@@ -63,6 +63,12 @@ pub(super) fn Rows(scope: Scope, range: Range) -> impl IntoView {
     };
     let usage = api::fetched_anew::<Usage>(move || range.of(path()));
     let earlier = api::fetched_anew::<Usage>(move || during(path(), range.earlier()));
+    let ahead = api::fetched_from::<Projection>(|| Scope(None).api("/projection"));
+    let budget_of = move |team: &str| {
+        let teams = ahead.get()?.ok()?.months.into_iter().next()?.teams;
+        let own = teams.iter().find(|it| it.team == team && it.budget.is_some())?;
+        Some(view! { <small class="budget">"This month, in all clusters: " {budget(own)}</small> })
+    };
     let list = move |usage: Usage| {
         let (shown, total) = (RwSignal::new(ROWS_AT_ONCE), usage.rows.len());
         let rows = move || {
@@ -79,7 +85,11 @@ pub(super) fn Rows(scope: Scope, range: Range) -> impl IntoView {
             };
             let earlier = earlier.and_then(Result::ok);
             let rows = usage.rows.iter().take(shown.get());
-            let rows = rows.map(|row| cells(place, row, &usage, earlier.as_ref()));
+            let rows = rows.map(|row| {
+                let budget = (usage.by == By::Team).then(|| budget_of(&row.key));
+                let name = (name(place, row, usage.by), budget).into_any();
+                [name].into_iter().chain(figures(row, &usage, earlier.as_ref())).collect()
+            });
             (table("Usage", &TITLES, rows), view! { <p class="note">{note}</p> })
         };
         view! {
@@ -103,12 +113,13 @@ pub(super) fn Rows(scope: Scope, range: Range) -> impl IntoView {
                     set=move |value| query.set(value)
                 />
                 {narrowing}
-                <span class="note">
-                    "Wasted is what stood unused in a team's own pools. Shared is the same in pools of no team."
-                </span>
+                <span class="grow"></span>
                 {csv_button(move || range.of(path()))}
             </div>
             {loaded(usage, list)}
+            <p class="note">
+                "Wasted is what stood unused in a team's own pools. Shared is the same in pools of no team."
+            </p>
         </Section>
     }
 }
@@ -133,7 +144,7 @@ fn name(place: Place, row: &UsageRow, by: By) -> AnyView {
     (name, cluster.map(|name| view! { <small>{name}</small> })).into_any()
 }
 
-fn cells(place: Place, row: &UsageRow, usage: &Usage, earlier: Option<&Usage>) -> Vec<AnyView> {
+fn figures(row: &UsageRow, usage: &Usage, earlier: Option<&Usage>) -> Vec<AnyView> {
     let cost = match (row.unpriced_node_hours > 0.0, row.cost) {
         (true, 0.0) => "unknown".into(),
         (true, cost) => format!("at least {}", whole_dollars(cost)),
@@ -157,5 +168,5 @@ fn cells(place: Place, row: &UsageRow, usage: &Usage, earlier: Option<&Usage>) -
         change.map_or("–".into(), |change| format!("{:+}%", (100.0 * change).round() as i64));
     let parts = [row.cost_by_kind.allocated, row.wasted_cost(), row.shared_cost].map(part);
     let texts = [hours, resting].into_iter().chain(parts).chain([cost, change]);
-    [name(place, row, usage.by)].into_iter().chain(texts.map(IntoAny::into_any)).collect()
+    texts.map(IntoAny::into_any).collect()
 }

@@ -1,6 +1,6 @@
 //! A month by team, to hand to finance, and what is still to come.
 
-use super::{Scope, csv_button, notes};
+use super::{Scope, budget, csv_button, notes};
 use crate::{
     api,
     calendar::Day,
@@ -11,7 +11,7 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    record::ledger::{MonthAhead, Projection, Statement, StatementRow},
+    record::ledger::{MonthAhead, Projection, Statement, StatementRow, TeamAhead},
     text::{count_verb, rounded_dollars, whole_dollars},
     time::in_words,
 };
@@ -83,7 +83,10 @@ fn sheet(statement: Statement) -> AnyView {
 
 fn projection(projection: Projection) -> AnyView {
     let month = |it: &MonthAhead| {
-        let range = format!("From {} to {}", rounded_dollars(it.low), rounded_dollars(it.high));
+        let range = match [it.low, it.high].map(rounded_dollars) {
+            [low, high] if low == high => "The same on all recent days".into(),
+            [low, high] => format!("From {low} to {high}"),
+        };
         let so_far = Some(it.recorded)
             .filter(|it| *it > 0.0)
             .map(|it| format!(", with {} recorded", rounded_dollars(it)));
@@ -101,7 +104,20 @@ fn projection(projection: Projection) -> AnyView {
     });
     view! {
         <dl class="tiles totals">{tiles}</dl>
+        {teams_ahead(&projection.months[0], projection.months.get(1))}
         {notes([projection.how].into_iter().chain(unpriced).collect())}
     }
     .into_any()
+}
+
+fn teams_ahead(month: &MonthAhead, next: Option<&MonthAhead>) -> Option<AnyView> {
+    let cells = |it: &TeamAhead| {
+        let later = next.and_then(|next| next.teams.iter().find(|other| other.team == it.team));
+        let dollars = [it.recorded, it.expected, later.map_or(0.0, |later| later.expected)];
+        let [recorded, expected, later] = dollars.map(|it| whole_dollars(it).into_any());
+        vec![row_name(&it.team).to_owned().into_any(), recorded, expected, budget(it), later]
+    };
+    let titles = ["Team", "#So far", "#By the month's end", "Budget", "#Next month"];
+    (!month.teams.is_empty())
+        .then(|| table("Projection by team", &titles, month.teams.iter().map(cells)))
 }

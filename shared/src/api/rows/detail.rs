@@ -25,6 +25,9 @@ pub struct PoolDetail {
     pub timeline: Vec<TimelineRow>,
     #[serde(default)]
     pub links: Vec<Link>,
+    /// How its schedule stands, if it has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<crate::model::ScheduleStatus>,
 }
 
 impl PoolDetail {
@@ -48,6 +51,7 @@ impl PoolDetail {
             events: scene.events.to_vec(),
             timeline,
             links: Vec::new(),
+            schedule: scene.schedule.cloned(),
         }
     }
 }

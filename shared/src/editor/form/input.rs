@@ -56,6 +56,7 @@ pub enum Input {
     PrefillTimeout,
     PrefillNodes,
     Priority,
+    Schedule,
     /// These three are of a row, by its position.
     Key(List, usize),
     Value(List, usize),
@@ -87,6 +88,7 @@ impl Input {
             Self::PrefillTimeout => "spec.prefill.timeout",
             Self::PrefillNodes => "spec.prefill.maxNodes",
             Self::Priority => "spec.schedulingPriority.value",
+            Self::Schedule => "metadata.annotations[pooldeck.dev/schedule]",
             Self::Key(List::Taints, index) => return of_taint(index, "key"),
             Self::Value(List::Taints, index) => return of_taint(index, "value"),
             Self::Effect(index) => return of_taint(index, "effect"),

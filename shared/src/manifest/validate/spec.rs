@@ -4,8 +4,8 @@ use super::{Report, suggestion};
 use crate::{
     cks::NODES_PER_RACK,
     json::items,
-    manifest::Path,
-    model::{Catalog, InstanceType, Spec},
+    manifest::{Path, withheld::WITHHELD},
+    model::{Catalog, InstanceType, SCHEDULE_KEY, Schedule, Spec},
     text::nearest,
     time::{DAY, parse_go_duration},
 };
@@ -49,6 +49,17 @@ pub fn check(manifest: &Value, live: Option<&Value>, catalog: &Catalog, report: 
     weights(raw, report);
     prefill(raw, &spec, hardware, report);
     priority(raw, report);
+    schedule(manifest, &spec, hardware, report);
+}
+
+fn schedule(manifest: &Value, spec: &Spec, hardware: Option<&InstanceType>, report: &mut Report) {
+    let Some(text) = Schedule::text_in(manifest) else { return };
+    let obstacle = Schedule::obstacle(spec, hardware.is_some_and(|hardware| hardware.rack));
+    let fault = || Schedule::parse(text).map_or_else(Some, |schedule| schedule.fault());
+    let why = obstacle.map(String::from).or_else(|| fault().filter(|_| text != WITHHELD));
+    if let Some(why) = why {
+        report.error("schedule", Path::parse("metadata.annotations").key(SCHEDULE_KEY), why);
+    }
 }
 
 fn priority(raw: &Value, report: &mut Report) {

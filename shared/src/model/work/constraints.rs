@@ -51,6 +51,14 @@ impl Constraints {
         })
     }
 
+    /// Whether this label of a Node has a say in its place.
+    pub fn minds_label(&self, key: &str) -> bool {
+        let Shape { within, slices, .. } = &self.shape;
+        self.nodes.mention(key)
+            || within.iter().chain(slices.iter().map(|(_, it)| it)).any(|it| **it == *key)
+            || self.affinity.iter().chain(&self.anti_affinity).any(|term| term.key == key)
+    }
+
     /// Whether it minds where other Pods are, its own run's too.
     pub fn minds_neighbours(&self) -> bool {
         !(self.affinity.is_empty() && self.anti_affinity.is_empty() && self.shape.is_free())

@@ -31,6 +31,9 @@ pub struct Chart {
     /// If they were asked for: the largest teams, then all others as one, then what is shared.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub teams: Vec<TeamSeries>,
+    /// It leaves out a cluster that could not say whether you may see it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
 }
 
 #[apply(wire!)]
@@ -89,6 +92,7 @@ impl Chart {
             bars: bars.into_iter().map(bar).collect(),
             gaps: watched.gaps_in(period),
             teams: Vec::new(),
+            partial: false,
         }
     }
 
@@ -119,6 +123,7 @@ impl Chart {
             bars,
             gaps,
             teams: Vec::new(),
+            partial: false,
         })
     }
 

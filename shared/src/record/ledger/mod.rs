@@ -15,7 +15,7 @@ mod total;
 pub use census::{COUNTED, Census, CountedHour, Counts, counted_lines};
 pub use chart::{Bar, Billed, BilledPoint, Chart, TeamSeries, bars_of};
 pub use periods::{Grain, Period, Piece, Watched, pieces};
-pub use projection::{MonthAhead, Projection, Running};
+pub use projection::{MonthAhead, Projection, Running, TeamAhead};
 pub use rates::{
     Rater, UNUSED_RESERVATION, WAITING, WITHOUT_POOL, unused_reservations, waiting_line,
 };

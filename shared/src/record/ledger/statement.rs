@@ -36,6 +36,12 @@ impl Month {
         Some(if time < month.period().to { month } else { month.next() })
     }
 
+    /// As much of it as has passed.
+    pub fn so_far(self, now: Seconds) -> Period {
+        let Period { from, to } = self.period();
+        Period::new(from, now.clamp(from, to))
+    }
+
     pub fn next(self) -> Self {
         Self(self.0.saturating_add(1.month()), self.1)
     }
@@ -104,7 +110,9 @@ fn in_whole_dollars(amounts: &[f64]) -> Vec<i64> {
 impl Statement {
     /// `usage` is by team, of the month as far as it has come.
     pub fn of(month: Month, usage: &Usage, now: Seconds) -> Self {
-        let mut teams = Vec::from_iter(&usage.rows);
+        let is_empty =
+            |row: &UsageRow| row.cost + row.gpu_hours.total() + row.unpriced_node_hours == 0.0;
+        let mut teams = Vec::from_iter(usage.rows.iter().filter(|row| !is_empty(row)));
         teams.sort_by_key(|row| row.key == UNALLOCATED_ROW);
         let costs =
             |row: &&UsageRow| [row.cost_by_kind.allocated, row.wasted_cost(), row.shared_cost];

@@ -1,7 +1,10 @@
 //! Usage as a table, and as CSV.
 
 use super::{Account, Amount, Kind, Line, Period, Watched, in_hours};
-use crate::time::{Seconds, timestamp};
+use crate::{
+    text::group_by,
+    time::{Seconds, timestamp},
+};
 use std::collections::{BTreeMap, HashMap};
 
 /// No pool, type, team or run can have one of these names.
@@ -282,14 +285,15 @@ impl Usage {
         self.clusters.iter().all(|cluster| 2 * cluster.recorded_seconds >= self.period.seconds())
     }
 
-    /// A sentence for each cluster with a gap of more than `ignored` seconds.
+    /// The gaps of more than `ignored` seconds. Clusters that have the same share a sentence.
     pub fn gaps_in_words(&self, ignored: Seconds) -> Vec<String> {
-        let sentence = |ClusterRecord { name, recorded_seconds }: &ClusterRecord| {
-            let gap = self.period.gap_in_words(*recorded_seconds);
-            (self.period.seconds() - recorded_seconds > ignored)
-                .then(|| format!("In {name}: {gap}"))
+        let has_gap = |it: &&ClusterRecord| self.period.seconds() - it.recorded_seconds > ignored;
+        let with_gaps = self.clusters.iter().filter(has_gap);
+        let alike = group_by(with_gaps, |it| self.period.gap_in_words(it.recorded_seconds));
+        let sentence = |(gap, clusters): (String, Vec<&ClusterRecord>)| {
+            format!("In {}: {gap}", Vec::from_iter(clusters.iter().map(|it| &*it.name)).join(", "))
         };
-        self.clusters.iter().filter_map(sentence).collect()
+        alike.into_iter().map(sentence).collect()
     }
 
     /// How much a row's cost differs from that in `earlier`, as a fraction. Each is taken per

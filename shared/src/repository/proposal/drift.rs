@@ -12,7 +12,7 @@ use serde_json::Value;
 pub struct Sides {
     file: String,
     uid: String,
-    /// Those that a sync would change. The autoscaler's target is not among them.
+    /// Those that a sync would change. A target that moves by itself is not among them.
     fields: Vec<Path>,
     in_git: Value,
     in_cluster: Value,

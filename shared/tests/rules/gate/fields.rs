@@ -49,6 +49,7 @@ fn every_field_that_the_rules_read_is_classified() {
         prefill_timeout: "spec.prefill.timeout",
         keeps_unhealthy: "spec.lifecycle.disableUnhealthyNodeEviction",
         priority: "spec.schedulingPriority.value",
+        schedule: "metadata.annotations[pooldeck.dev/schedule]",
     };
     for source in sources {
         assert!(class_of(&Path::parse(source)).is_some(), "{source}");

@@ -119,6 +119,11 @@ const TROUBLES: &[Trouble] = &[
         world
     },
     |world, node| world.holds(node, "SlurmDrain", ""),
+    |mut world, _| {
+        let (state, text) = (model::ScheduleState::Stopped, "Argo CD undid it twice.".into());
+        world.schedule = Some(model::ScheduleStatus { state, text, next: None });
+        world
+    },
     |mut world, node| {
         let mut hung = job("hung");
         hung.owner = "Job/hung".into();
