@@ -11,6 +11,8 @@ const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(1);
 /// What a loop is for, in the order in which they stop.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Stage {
+    Notifying,
+    Inbox,
     Proposals,
     Tasks,
     Guarding,

@@ -23,6 +23,7 @@ pub mod editor;
 pub mod findings;
 pub mod fit;
 pub mod guard;
+pub mod inbox;
 pub mod manifest;
 pub mod model;
 pub mod record;

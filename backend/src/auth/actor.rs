@@ -220,7 +220,7 @@ impl Actor {
         let rights = self.rights.as_ref();
         let denial = rights.and_then(|rights| rights.denial(Ability::Edit, namespace, Some(name)));
         if denial.is_some() || self.role < Ability::Edit.least_role() {
-            let why = "Only someone who may edit the pool can acknowledge its incidents.";
+            let why = "Only someone who may edit the pool can take, snooze or acknowledge what concerns it.";
             return Err(AuthError::Forbidden(self.advised(why)));
         }
         Ok(())
@@ -234,8 +234,7 @@ impl Actor {
         if is_operator { Role::Operator } else { self.role }
     }
 
-    /// What a team has spent tells of all its pools and Pods.
-    pub fn sees_budgets(&self) -> bool {
+    pub fn sees_all_work(&self) -> bool {
         self.visibility.pools == Scope::Everywhere && !self.visibility.hides_pods()
     }
 

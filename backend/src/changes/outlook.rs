@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{auth::Actor, database::Part};
 use pooldeck_shared::{
-    model::{Budget, Pool, Schedule, Spec},
+    model::{Budget, Pool, Schedule, Spec, protected_from_schedules},
     record::ledger::{Grain, Kind, Line, Period, WHOLE},
     review::{Code, Impact, PoolHour, Replay, ReviewScene},
     time::{DAY, Seconds},
@@ -28,7 +28,11 @@ impl Engine {
             impact = impact.with_budget(&budget, self.clock.now());
         }
         if let Some(schedule) = Schedule::of(manifest).filter(|_| impact.has(Code::Schedule)) {
-            impact = self.with_replay(impact, actor, manifest, &schedule).await;
+            let name = manifest["metadata"]["name"].as_str().unwrap_or_default();
+            impact = match actor.protects(name) {
+                true => impact.with_unscheduled(protected_from_schedules(name)),
+                false => self.with_replay(impact, actor, manifest, &schedule).await,
+            };
         }
         plan.impact = impact;
     }
@@ -36,7 +40,7 @@ impl Engine {
     fn budget_of(&self, actor: &Actor, manifest: &Value) -> Option<Budget> {
         let team = Pool::team_in(manifest, &self.settings.record.team_label)?;
         let budget = actor.cluster.budgets().iter().find(|it| it.team == team)?.clone();
-        Some(Budget { outlook: budget.outlook.filter(|_| actor.sees_budgets()), ..budget })
+        Some(Budget { outlook: budget.outlook.filter(|_| actor.sees_all_work()), ..budget })
     }
 
     async fn with_replay(
@@ -62,7 +66,7 @@ impl Engine {
         if self.settings.runs_schedules() || !cluster.is_watched() {
             impact
         } else {
-            impact.with_schedules_off()
+            impact.with_unscheduled("This Pooldeck's settings lack schedules: true.".into())
         }
     }
 

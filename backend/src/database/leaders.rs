@@ -17,6 +17,8 @@ pub enum Duty {
     Record,
     Tasks,
     Schedules,
+    /// For one destination, and not for a cluster.
+    Notifications,
     /// Needs no fence, and goes by the round.
     Proposals,
 }
@@ -28,6 +30,7 @@ impl Duty {
             Self::Record => cluster.into(),
             Self::Tasks => format!("tasks {cluster}"),
             Self::Schedules => format!("schedules {cluster}"),
+            Self::Notifications => format!("notifications {cluster}"),
             Self::Proposals => format!("proposals {cluster}"),
         }
     }

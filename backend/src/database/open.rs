@@ -17,7 +17,7 @@ use sqlx::{
 use std::{fs::File, path::Path, time::Duration};
 
 /// In order. The position is the version.
-const MIGRATIONS: [(&str, &str); 7] = [
+const MIGRATIONS: [(&str, &str); 8] = [
     ("journal", include_str!("../../migrations/0001_journal.sql")),
     ("record", include_str!("../../migrations/0002_record.sql")),
     ("tasks", include_str!("../../migrations/0003_tasks.sql")),
@@ -25,6 +25,7 @@ const MIGRATIONS: [(&str, &str); 7] = [
     ("tokens", include_str!("../../migrations/0005_tokens.sql")),
     ("attempts", include_str!("../../migrations/0006_attempts.sql")),
     ("schedules", include_str!("../../migrations/0007_schedules.sql")),
+    ("inbox", include_str!("../../migrations/0008_inbox.sql")),
 ];
 
 /// A commit must outlast a power cut, since a write is sent on the strength of it.

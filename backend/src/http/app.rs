@@ -10,7 +10,9 @@ use crate::{
     cwic::Runner,
     database::{Database, Location},
     guard::Guard,
+    inbox::{self, Inbox},
     k8s::Connection,
+    notify::Notifier,
     prometheus::Prometheus,
     proposals::Proposals,
     record::{MetricsSource, Record},
@@ -45,6 +47,8 @@ pub struct App {
     pub proposals: Arc<Proposals>,
     pub tasks: Arc<Tasks>,
     pub guard: Option<Arc<Guard>>,
+    pub inbox: Arc<Inbox>,
+    pub notifier: Arc<Notifier>,
     pub access: Arc<Access>,
     pub sign_in: SignIn,
     pub tokens: Arc<Tokens>,
@@ -121,7 +125,22 @@ impl App {
             Arc::new(Proposals::new(&settings, &clusters, &engine, &access, &database, &clock)?);
         let guard = Guard::new(&settings, &clusters, &database, &engine, &access, site.url(""));
         let guard = guard.map(Arc::new);
+        let inbox = Arc::new(Inbox::new(inbox::Sources {
+            settings: settings.clone(),
+            clock: clock.clone(),
+            clusters: clusters.clone(),
+            database: database.clone(),
+            access: access.clone(),
+            record: record.clone(),
+            tasks: tasks.clone(),
+            guard: guard.clone(),
+        }));
+        // A command sends nothing, so it does not need the files with the addresses.
+        let routes = if serves { &settings.notifications[..] } else { &[] };
+        let notifier = Arc::new(Notifier::new(routes, &inbox, &database, &clock, site.url(""))?);
         let mut background = Driver::default();
+        inbox.add_loops(&mut background);
+        notifier.add_loops(&mut background);
         engine.add_loops(&mut background);
         record.add_loops(&mut background);
         record.add_budget_loop(&access, &mut background);
@@ -148,6 +167,8 @@ impl App {
             proposals,
             tasks,
             guard,
+            inbox,
+            notifier,
             access,
             sign_in,
             tokens,

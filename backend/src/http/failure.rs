@@ -5,6 +5,7 @@ use crate::{
     changes::{Action, ChangeError},
     forge::ForgeError,
     guard::GuardError,
+    inbox::InboxError,
     k8s::CallError,
     proposals::ProposalError,
     record::RecordError,
@@ -46,6 +47,16 @@ pub enum Failure {
     Task(#[from] TaskError),
     #[error(transparent)]
     Guard(#[from] GuardError),
+}
+
+impl From<InboxError> for Failure {
+    fn from(error: InboxError) -> Self {
+        match error {
+            InboxError::NotFound => Self::NotFound(error.to_string()),
+            InboxError::BadInput(why) => Self::BadRequest(why),
+            InboxError::Record(error) => error.into(),
+        }
+    }
 }
 
 impl From<CallError> for Failure {

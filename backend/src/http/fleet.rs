@@ -18,7 +18,7 @@ use serde::Deserialize;
 use std::{collections::BTreeSet, sync::Arc};
 use utoipa::IntoParams;
 
-const MATCHES_OF_A_KIND: usize = 10;
+const MATCHES_OF_A_KIND: usize = 50;
 
 /// What the user sees of each cluster, and whether that is partial: some cluster could not say if
 /// they may, or is not current.
@@ -65,7 +65,7 @@ pub struct Words {
     text: String,
 }
 
-/// The pools, Nodes and runs that are there now, by name: the first ten of each kind.
+/// The pools, Nodes and runs that are there now, by name: the first 50 of each kind.
 #[utoipa::path(
     get,
     path = "/api/v1/fleet/search",

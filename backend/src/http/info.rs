@@ -17,21 +17,36 @@ use pooldeck_shared::{
     findings::doctor::{Need, PERMISSIONS, Report},
     model::Freeze,
 };
+use serde::Deserialize;
 use std::sync::Arc;
+use utoipa::IntoParams;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Extras {
+    /// Also ask the repository for the pools that are proposed.
+    #[serde(default)]
+    proposed: bool,
+}
 
 /// What you may not do in this cluster and why, and what is wrong with Pooldeck's own set-up.
 #[utoipa::path(
     get,
     path = "/api/v1/clusters/{cluster}",
-    params(InCluster, Namespaced),
+    params(InCluster, Namespaced, Extras),
     responses((status = 200, body = ClusterInfo)),
 )]
 pub async fn cluster(
     State(app): State<Arc<App>>,
     actor: Actor,
     Params(Namespaced { namespace }): Params<Namespaced>,
-) -> Json<ClusterInfo> {
-    Json(info(&app, &actor, namespace).await)
+    Params(Extras { proposed }): Params<Extras>,
+) -> Result<Json<ClusterInfo>> {
+    let mut info = info(&app, &actor, namespace).await;
+    if proposed {
+        info.proposed_pools = app.proposals.new_pools(&actor).await?;
+    }
+    Ok(Json(info))
 }
 
 pub async fn info(app: &App, actor: &Actor, namespace: Option<String>) -> ClusterInfo {
@@ -45,6 +60,7 @@ pub async fn info(app: &App, actor: &Actor, namespace: Option<String>) -> Cluste
     info.unused_reservations = unused.filter(|_| is_known);
     let repository = app.settings.repository_of(actor.cluster.name());
     info.repository = repository.map(|settings| settings.repository.clone());
+    info.anyone_may_propose = app.proposals.anyone_may_propose(actor);
     info.notices = app.engine.notices(&actor.cluster);
     info.notices.extend(app.record.notices(&actor.cluster));
     info.notices.extend(app.tasks.notices(&actor.cluster));
@@ -69,11 +85,10 @@ pub async fn info(app: &App, actor: &Actor, namespace: Option<String>) -> Cluste
     let incidents = app.record.open_incidents(&actor.cluster, &actor.visibility);
     info.incidents = incidents.listed.clone();
     info.more_incidents = Some(incidents.all.len() - info.incidents.len()).filter(|more| *more > 0);
+    let barred = info.incidents.iter().filter(|it| actor.may_acknowledge(&it.pool).is_err());
+    info.may_not_acknowledge = barred.map(|incident| incident.id.clone()).collect();
     info.tasks = app.tasks.open_rows(actor).await;
-    if actor.sees_budgets() {
-        let budgets = actor.cluster.budgets();
-        info.passed_budgets = budgets.iter().filter(|it| it.is_passed()).cloned().collect();
-    }
+    info.inbox = app.inbox.summary(actor, &info.tasks);
     info.zone = actor.cluster.connection.zone();
     info
 }

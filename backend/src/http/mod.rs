@@ -14,6 +14,7 @@ mod fleet_stream;
 mod flight;
 mod follower;
 mod history;
+mod inbox;
 mod info;
 mod metrics;
 mod money;
@@ -75,6 +76,9 @@ fn api() -> (Router<Arc<App>>, utoipa::openapi::OpenApi) {
         .routes(routes!(session::session))
         .routes(routes!(tokens::list, tokens::make))
         .routes(routes!(tokens::revoke))
+        .routes(routes!(inbox::list))
+        .routes(routes!(inbox::item, inbox::handle))
+        .routes(routes!(inbox::send_test))
         .routes(routes!(fleet::fleet))
         .routes(routes!(fleet::search))
         .routes(routes!(money::usage))

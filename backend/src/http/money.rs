@@ -4,7 +4,7 @@ use super::{
     App,
     extract::{Named, Params},
     failure::{Failure, Result},
-    session::{Admission, TIMEOUT, admit_within},
+    session::actors,
     usage::{Range, Shape, UsageFormat, csv_file, in_format},
 };
 use crate::{
@@ -32,24 +32,6 @@ use utoipa::IntoParams;
 pub struct OfCluster {
     /// Only this one.
     cluster: Option<String>,
-}
-
-/// The user in each cluster that admits them, and whether some cluster could not say.
-async fn actors(app: &App, identity: &Identity, only: Option<&str>) -> Result<(Vec<Actor>, bool)> {
-    let clusters = app.clusters.iter().filter(|it| only.is_none_or(|name| name == it.name()));
-    let admissions = clusters.map(|cluster| admit_within(app, identity, cluster, TIMEOUT));
-    let (mut actors, mut is_partial) = (Vec::new(), false);
-    for admission in futures::future::join_all(admissions).await {
-        match admission {
-            Admission::Granted(actor) => actors.push(*actor),
-            Admission::NoAnswer => is_partial = true,
-            Admission::Refused => {}
-        }
-    }
-    if only.is_some() && actors.is_empty() && !is_partial {
-        return Err(Failure::NotFound("No cluster that you may see has that name.".into()));
-    }
-    Ok((actors, is_partial))
 }
 
 /// Reservations are filled by the whole fleet, so their figures tell of every pool.

@@ -116,3 +116,27 @@ pub(super) async fn admit_within(
         _ => Admission::NoAnswer,
     }
 }
+
+/// The user in each cluster that admits them, and whether some cluster could not say.
+pub async fn actors(
+    app: &App,
+    identity: &Identity,
+    only: Option<&str>,
+) -> super::failure::Result<(Vec<Actor>, bool)> {
+    let clusters = app.clusters.iter().filter(|it| only.is_none_or(|name| name == it.name()));
+    let admissions = clusters.map(|cluster| admit_within(app, identity, cluster, TIMEOUT));
+    let (mut actors, mut is_partial) = (Vec::new(), false);
+    for admission in futures::future::join_all(admissions).await {
+        match admission {
+            Admission::Granted(actor) => actors.push(*actor),
+            Admission::NoAnswer => is_partial = true,
+            Admission::Refused => {}
+        }
+    }
+    if only.is_some() && actors.is_empty() && !is_partial {
+        return Err(super::failure::Failure::NotFound(
+            "No cluster that you may see has that name.".into(),
+        ));
+    }
+    Ok((actors, is_partial))
+}

@@ -27,11 +27,12 @@ use anyhow::{Context, ensure};
 use marks::Note;
 use pooldeck_shared::{
     api::{
-        Edit, NextSync, PlanAction, ProposalRequest, Proposed, PullRequest, PullRequests,
-        RequestState,
+        Edit, NextSync, PlanAction, ProposalRequest, Proposed, ProposedPool, PullRequest,
+        PullRequests, RequestState,
     },
     manifest::clean,
     model::Ability,
+    record::Reader,
     repository::{FileChange, PoolChange, proposal},
     review::Code,
 };
@@ -143,7 +144,7 @@ impl Proposals {
                 impact,
                 files: edit.changes.iter().map(|change| change.path.clone()).collect(),
                 patch: String::new(),
-                request: open.as_ref().map(|open| shown(open, actor, &live)),
+                request: open.as_ref().map(|open| shown(open, actor, address, &live)),
                 was_open: open.is_some(),
             };
             if !actor.visibility.hides_pods() {
@@ -171,7 +172,7 @@ impl Proposals {
             match published {
                 Published::Opened(current) | Published::Found(current) => {
                     family.mark_outdated(&earlier, &current).await;
-                    answer.request = Some(shown(&current, actor, &live));
+                    answer.request = Some(shown(&current, actor, address, &live));
                     return Ok(answer);
                 }
                 Published::Refused(error) if tries_left == 0 || error.is_lasting() => {
@@ -183,6 +184,11 @@ impl Proposals {
         }
     }
 
+    pub fn anyone_may_propose(&self, actor: &Actor) -> bool {
+        let is_open = |source: &Source| source.forge.settings.viewers_may_propose;
+        !self.is_read_only && self.source_for(actor).is_ok_and(is_open)
+    }
+
     /// A delete needs no more than an edit: whoever merges it decides.
     fn check_permission(
         &self,
@@ -190,10 +196,7 @@ impl Proposals {
         address: &Address,
         action: PlanAction,
     ) -> Result<(), AuthError> {
-        let source = self.source_for(actor);
-        if !self.is_read_only
-            && source.is_ok_and(|source| source.forge.settings.viewers_may_propose)
-        {
+        if self.anyone_may_propose(actor) {
             return Ok(());
         }
         let ability = if action == PlanAction::Create { Ability::Create } else { Ability::Edit };
@@ -255,7 +258,7 @@ impl Proposals {
         let requests = source.requests().await?;
         let own: Vec<_> = requests.iter().filter(|each| each.branch.starts_with(&prefix)).collect();
         answer.requests =
-            own.iter().take(MOST_SHOWN).map(|each| shown(each, actor, &live)).collect();
+            own.iter().take(MOST_SHOWN).map(|each| shown(each, actor, address, &live)).collect();
         if !live.is_null() {
             match self.drift(actor, source, &live, &own).await {
                 Ok(drift) => answer.drift = drift,
@@ -264,20 +267,41 @@ impl Proposals {
         }
         Ok(answer)
     }
+
+    /// The pools that an open request would create.
+    pub async fn new_pools(&self, actor: &Actor) -> Result<Vec<ProposedPool>> {
+        let Ok(source) = self.source_for(actor) else { return Ok(Vec::new()) };
+        let view = actor.view();
+        let new_pool = |request: &Request| {
+            let wish = Note::of(&request.body).wish?;
+            let name = proposal::new_pool(&wish)?.to_owned();
+            let namespace = wish["metadata"]["namespace"].as_str().map(String::from);
+            let address = Address { name, namespace: namespace.or(view.home.clone()) };
+            // The branch shows that it is for this cluster, and that the name was not retyped.
+            let is_listed = request.branch.starts_with(&source.branches_of(&address))
+                && actor.visibility.sees_pool(address.namespace.as_deref(), &address.name)
+                && view.pools.get(&address.key()).is_none();
+            let request = shown(request, actor, &address, &Value::Null);
+            is_listed.then_some(ProposedPool { name: address.name, request })
+        };
+        let requests = source.requests().await?;
+        let open = requests.iter().filter(|request| request.state == RequestState::Open);
+        Ok(open.filter_map(new_pool).collect())
+    }
 }
 
-fn shown(request: &Request, actor: &Actor, live: &Value) -> PullRequest {
+fn shown(request: &Request, actor: &Actor, address: &Address, live: &Value) -> PullRequest {
+    let note = Note::of(&request.body);
     PullRequest {
         number: request.number,
         url: request.url.clone(),
         opened_at: request.opened_at,
-        // Anyone on the forge can retype a title.
-        title: if actor.visibility.hides_pods() { "A proposed change" } else { &request.title }
-            .into(),
+        title: match actor.visibility.hides_pods() {
+            true => proposal::plain_title(&address.name, note.wish.as_ref()),
+            false => request.title.clone(),
+        },
         state: match request.state {
-            RequestState::Merged if Note::of(&request.body).has_arrived(live) => {
-                RequestState::Arrived
-            }
+            RequestState::Merged if note.has_arrived(live) => RequestState::Arrived,
             state => state,
         },
         outdated: marks::is_outdated(request, live),

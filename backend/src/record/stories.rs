@@ -14,10 +14,13 @@ use pooldeck_shared::{
         RunStory, Stalls, Weighed,
         ledger::{By, Period},
     },
+    text::matches_words,
 };
 use std::{cmp::Reverse, collections::BTreeSet, sync::Arc};
 
-const MOST_FOUND: usize = 10;
+const MOST_FOUND: usize = 50;
+/// Of the runs that have a search's longest word, so many are held against its other words.
+const MOST_SIFTED: usize = 2000;
 
 impl Record {
     async fn outages(&self, actor: &Actor, wanted: Outages<'_>) -> Result<Vec<Outage>> {
@@ -107,10 +110,17 @@ impl Record {
             Some(namespaces) => namespaces.into_iter().map(Some).collect(),
             None => vec![None],
         };
+        let longest = text.split_whitespace().max_by_key(|word| word.len());
         let mut found = Found::default();
         for namespace in places {
             let runs = self.database.runs_like(&cluster, text, namespace, MOST_FOUND);
-            let runs = runs.await.map_err(self.failure())?;
+            let mut runs = runs.await.map_err(self.failure())?;
+            // Words that are no phrase may still all be in a name.
+            if let Some(word) = longest.filter(|word| runs.is_empty() && *word != text) {
+                let alike = self.database.runs_like(&cluster, word, namespace, MOST_SIFTED);
+                runs = alike.await.map_err(self.failure())?;
+                runs.retain(|run| matches_words(text, &[&run.name]));
+            }
             found.runs.extend(runs.into_iter().filter_map(|run| run.seen_by(visibility)));
         }
         found.runs.sort_by_key(|run| Reverse(run.ended.unwrap_or(i64::MAX)));

@@ -3,6 +3,7 @@
 mod access;
 mod changes;
 mod guard;
+pub mod notifications;
 mod record;
 mod reservations;
 mod slips;
@@ -76,6 +77,7 @@ pub struct Settings {
     /// By team: dollars a month.
     pub budgets: BTreeMap<String, f64>,
     pub schedules: bool,
+    pub notifications: Vec<notifications::Route>,
     pub prometheus: Option<Prometheus>,
     /// How many Pooldecks serve these users.
     pub replicas: u32,
@@ -128,6 +130,7 @@ impl Default for Settings {
             reservations: Vec::new(),
             budgets: BTreeMap::new(),
             schedules: false,
+            notifications: Vec::new(),
             prometheus: None,
             replicas: 1,
             simulated_past: None,
@@ -218,6 +221,7 @@ impl Settings {
         for (team, monthly) in &settings.budgets {
             ensure!(*monthly >= 0.0, "budgets.{team} takes dollars a month, 0 or more");
         }
+        notifications::check(&settings.notifications)?;
         settings.record.check()?;
         settings.limits.check()?;
         settings.guard.iter().try_for_each(|guard| guard.check(settings.namespace.is_some()))?;

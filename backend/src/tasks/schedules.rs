@@ -19,7 +19,6 @@ use pooldeck_shared::{
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 const ROUND: Duration = Duration::from_secs(2);
-/// So that a round ends well inside the silence after which another process takes over.
 const STEPS_AT_ONCE: usize = 4;
 
 /// What one cluster's rounds remember.
@@ -55,7 +54,11 @@ impl Follower {
 }
 
 fn is_annotated(known: &PoolView) -> bool {
-    Schedule::text_in(&known.stored.manifest).is_some() && !known.pool().deleting
+    annotation_of(known).is_some()
+}
+
+fn annotation_of(known: &PoolView) -> Option<&str> {
+    Schedule::text_in(&known.stored.manifest).filter(|_| !known.pool().deleting)
 }
 
 fn mandate_of(pool: &Pool) -> Mandate {
@@ -145,7 +148,7 @@ impl Tasks {
             if steps.len() < STEPS_AT_ONCE {
                 steps.extend(progress.advance(&circumstances).map(|step| (pool, due, step)));
             }
-            if circumstances.is_annotated || circumstances.marked().next().is_some() {
+            if is_annotated(known) || circumstances.marked().next().is_some() {
                 next.insert(pool.uid.clone(), progress);
             }
         }
@@ -155,13 +158,26 @@ impl Tasks {
         let fence = Fence { leadership: leadership.clone(), task: None, deadline };
         let sending =
             steps.iter().map(|(pool, due, step)| self.send_step(post, pool, *due, step, &fence));
-        for ((pool, _, step), result) in steps.iter().zip(futures::future::join_all(sending).await)
-        {
+        let results = tokio::select! {
+            results = futures::future::join_all(sending) => results,
+            never = self.keep_renewing(&leadership) => match never {},
+        };
+        for ((pool, _, step), result) in steps.iter().zip(results) {
             if let Some(progress) = next.get_mut(&pool.uid) {
                 note_result(progress, step, result, self.clock.now());
             }
         }
         self.save_schedules(follower, &leadership, next).await.map(drop)
+    }
+
+    /// Or another process would take over while a step reads a large cluster.
+    async fn keep_renewing(&self, leadership: &Leadership) -> std::convert::Infallible {
+        loop {
+            tokio::time::sleep(ROUND).await;
+            // Apart, so that no transaction is cut short when the steps end.
+            let (database, leadership) = (self.database.clone(), leadership.clone());
+            tokio::spawn(async move { database.save_schedules(&leadership, &[]).await });
+        }
     }
 
     /// `false` if the term is over.
@@ -203,7 +219,7 @@ impl Tasks {
         }
         Circumstances {
             scene: Scene { now, ..view.scene(known) },
-            is_annotated: is_annotated(known),
+            annotation: annotation_of(known),
             due,
             owners: &known.stored.owners,
             mandate: mandate_of(pool),
@@ -295,10 +311,11 @@ fn note_result(
             let may_pass = !impact.has(Code::Operator);
             progress.note_failure(step, &format!("The gate held it: {harm}."), may_pass, now);
         }
-        Err(ChangeError::OverCap(_)) => {
-            let why = "All schedules together are under one operator's cap, and this step passes it, or has \
-                an unknown price. Raise limits.monthlyIncrease.operator, or scale the pool yourself.";
-            progress.note_failure(step, why, false, now);
+        Err(ChangeError::OverCap(why)) => {
+            let why = format!(
+                "All schedules together are under one operator's cap, which refused it: {why}"
+            );
+            progress.note_failure(step, &why, false, now);
         }
         Err(error) => progress.note_failure(step, &error.to_string(), error.may_pass(), now),
     }

@@ -39,6 +39,7 @@ mod gate;
 mod guard;
 mod history;
 mod import;
+mod inbox;
 mod journal;
 mod leadership;
 mod limits;

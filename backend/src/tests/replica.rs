@@ -203,7 +203,8 @@ impl Replica {
         path: &str,
         body: Value,
     ) -> JoinHandle<Answer> {
-        let path = format!("/api/v1/clusters/{}{path}", self.app.clusters[0].name());
+        let cluster = format!("/api/v1/clusters/{}", self.app.clusters[0].name());
+        let path = if path.starts_with("/api/") { path.into() } else { cluster + path };
         let answering = self.respond_to(request.method(method).uri(path), body);
         self.spawn(async move {
             let response = answering.await.unwrap();

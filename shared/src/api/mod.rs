@@ -29,8 +29,8 @@ pub use pools::{
 };
 pub use problem::Problem;
 pub use proposals::{
-    Drift, DriftedField, NextSync, ProposalRequest, Proposed, PullRequest, PullRequests,
-    RequestState,
+    Drift, DriftedField, NextSync, ProposalRequest, Proposed, ProposedPool, PullRequest,
+    PullRequests, RequestState,
 };
 pub use reads::{
     ClusterInfo, Diagnosis, Document, Manifest, NodeList, Notice, PoolList, RunList, Session,

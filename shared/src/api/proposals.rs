@@ -101,3 +101,10 @@ pub struct DriftedField {
     pub in_git: Value,
     pub in_cluster: Value,
 }
+
+/// A pool that does not exist yet.
+#[apply(wire!)]
+pub struct ProposedPool {
+    pub name: String,
+    pub request: PullRequest,
+}

@@ -2,8 +2,11 @@
 
 use super::Sources;
 use crate::{
-    api::rows::{NodeRow, PoolRow},
-    findings::Finding,
+    api::{
+        ProposedPool,
+        rows::{Headline, Health, NodeRow, PoolRow},
+    },
+    findings::{Finding, Level, Owner},
     model::{Ability, Catalog, Denial, Exception, PriceList, reason_denied},
     record::Incident,
     tasks::TaskRow,
@@ -37,6 +40,12 @@ pub struct ClusterInfo {
     /// The repository that changes can be proposed to, if the settings name one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repository: Option<String>,
+    /// Proposing takes no permission. Otherwise it takes that to edit the pool, or to create it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub anyone_may_propose: bool,
+    /// The pools that an open pull request would create. Only with `proposed=true`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub proposed_pools: Vec<ProposedPool>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<Notice>,
     /// Those that nobody has acknowledged, newest first.
@@ -46,6 +55,9 @@ pub struct ClusterInfo {
     /// How many more of those there are than the 30 that are listed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub more_incidents: Option<usize>,
+    /// The ids of the listed incidents that this user may not acknowledge.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub may_not_acknowledge: Vec<String>,
     /// Those that have not ended, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tasks: Vec<TaskRow>,
@@ -59,9 +71,9 @@ pub struct ClusterInfo {
     /// the first cluster's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unused_reservations: Option<f64>,
-    /// Those that the month's projection passes, for whoever may list all pools and Pods.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub passed_budgets: Vec<crate::model::Budget>,
+    /// What needs attention here, and in the whole fleet.
+    #[serde(default)]
+    pub inbox: crate::inbox::InboxSummary,
     /// Its Availability Zone, if the API server's host name has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub zone: Option<String>,
@@ -70,6 +82,31 @@ pub struct ClusterInfo {
 impl ClusterInfo {
     pub fn open_incidents(&self) -> usize {
         self.incidents.len() + self.more_incidents.unwrap_or(0)
+    }
+
+    /// The row with its pool's open incidents, if it has any. Such a pool is not healthy, even
+    /// though CKS has refilled it.
+    pub fn with_incidents(&self, row: &PoolRow) -> Option<PoolRow> {
+        let headline = |incident: &Incident| Headline {
+            level: Level::Warning,
+            owner: Owner::You,
+            title: incident.title(),
+        };
+        let own = self.incidents.iter().filter(|incident| incident.pool == row.pool.key());
+        let mut findings = Vec::from_iter(own.map(headline));
+        if findings.is_empty() || row.pool.deleting {
+            return None;
+        }
+        findings.extend(row.findings.iter().cloned());
+        Some(PoolRow { health: row.health.min(Health::Attention), findings, ..row.clone() })
+    }
+
+    /// Whether the user can open a pull request for a change that takes `ability`. Whoever merges
+    /// it decides, so a delete takes no more than an edit.
+    pub fn may_propose(&self, ability: Ability, namespace: Option<&str>, name: &str) -> bool {
+        let needed = if ability == Ability::Create { ability } else { Ability::Edit };
+        self.repository.is_some()
+            && (self.anyone_may_propose || self.denial_on(needed, namespace, name).is_none())
     }
 
     /// Why the user may not do this anywhere in the cluster.

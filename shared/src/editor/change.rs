@@ -64,6 +64,16 @@ pub fn scale(spec: &Spec, target: u32) -> Setting {
     }
 }
 
+/// Why `target`, as `scale` takes it, cannot be that of a pool whose type comes in racks.
+pub fn broken_rack(spec: &Spec, target: u32) -> Option<String> {
+    let target = i64::from(target);
+    let below = target - target % NODES_PER_RACK;
+    (spec.target_racks.is_none() && below != target).then(|| {
+        let above = below + NODES_PER_RACK;
+        format!("This type comes in racks of {NODES_PER_RACK} Nodes. Choose {below} or {above}.")
+    })
+}
+
 /// So many Nodes more. `None` where the autoscaler sets the target.
 pub fn grow(spec: &Spec, nodes: i64) -> Option<Setting> {
     let in_racks = spec.target_racks.map(|racks| racks + nodes / cks::NODES_PER_RACK);

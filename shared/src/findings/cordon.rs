@@ -175,7 +175,9 @@ impl Course {
     }
 
     pub fn requester(self, node: &Node) -> &str {
-        self.stamp(node).and_then(requester).unwrap_or("Someone on your team")
+        // A Pooldeck without a sign-in calls its user "local", which names nobody.
+        let user = self.stamp(node).and_then(requester).filter(|user| *user != "local");
+        user.unwrap_or("Someone on your team")
     }
 
     pub fn owner(self) -> Owner {

@@ -97,6 +97,8 @@ fn finding(scene: &Scene, kind: &Kind, hosts: &[&Host]) -> Finding {
         Owner::You => yours(Finding::intended(cause, title, &detail), kind, hosts),
         Owner::Coreweave => Finding::new(cause, Owner::Coreweave, title, detail),
         Owner::Nobody if hosts.iter().any(|host| is_drained_with_work(host)) => {
+            let detail =
+                format!("The fault is CoreWeave's, but only you can save the work. {detail}");
             Finding::new(cause, Owner::You, title, detail).next(
                 "Save a checkpoint, and move the work to the replacement Node. CKS drains the \
                  faulty Node when the prefill timeout ends.",

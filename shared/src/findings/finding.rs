@@ -19,7 +19,7 @@ pub enum Owner {
 impl Owner {
     pub fn word(self) -> &'static str {
         match self {
-            Self::You => "Yours to fix",
+            Self::You => "Needs you",
             Self::Coreweave => "CoreWeave's",
             Self::Nobody => "No action needed",
         }
@@ -30,7 +30,7 @@ impl Owner {
     pub fn word_at(self, level: Level) -> &'static str {
         match (self, level) {
             (Self::Nobody, Level::Warning | Level::Critical) => "Needs a look",
-            (Self::You, Level::Info) => "Your team's doing",
+            (Self::You, Level::Info) => "On purpose",
             _ => self.word(),
         }
     }
@@ -197,7 +197,7 @@ impl Cause {
         findings.iter().any(|finding| self.is_of(finding))
     }
 
-    pub(super) fn is_of(self, finding: &Finding) -> bool {
+    pub(crate) fn is_of(self, finding: &Finding) -> bool {
         finding.code == self.code()
     }
 }

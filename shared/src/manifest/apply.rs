@@ -52,7 +52,9 @@ pub fn synced(file: &Value, base: Option<&Value>, live: &Value) -> Synced {
     let moves = Spec::of(live).target_moves() && Spec::of(&manifest).target_moves();
     let stale_target = target.get(&written).and_then(Value::as_i64).filter(|number| {
         let has_moved = Spec::of(live).target_nodes != Some(*number);
-        moves && has_moved && is_unchanged(&target, &written, base, live)
+        // Where nothing says what the file was before, a schedule's target is not fought either.
+        let is_unrecorded = base.is_none() && !is_recorded(live) && !Spec::of(live).autoscaling;
+        moves && has_moved && (is_unrecorded || is_unchanged(&target, &written, base, live))
     });
     if stale_target.is_some() {
         target.set(&mut manifest, target.get(live).cloned());
@@ -73,8 +75,12 @@ fn is_unchanged(field: &Path, file: &Value, base: Option<&Value>, live: &Value) 
 /// Whether the file's value differs from the live one because of a write to the cluster itself,
 /// and not because something between the file and the cluster sets it.
 pub(crate) fn was_changed_in_cluster(field: &Path, file: &Value, live: &Value) -> bool {
-    let is_recorded = Owner::applier(live).is_some() || !last_applied(live).is_null();
-    is_recorded && is_unchanged(field, file, None, live)
+    is_recorded(live) && is_unchanged(field, file, None, live)
+}
+
+/// Whether the pool tells of the last time that a file was applied to it.
+fn is_recorded(live: &Value) -> bool {
+    Owner::applier(live).is_some() || !last_applied(live).is_null()
 }
 
 /// Notes in an object or a merge patch that `file` was applied, as kubectl does. The next apply

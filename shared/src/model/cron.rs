@@ -19,9 +19,10 @@ impl Cron {
     pub fn new(cron: &str, zone: &str) -> Result<Self, String> {
         let unknown = || "timeZone is not a time zone. Use a name such as Europe/Berlin or UTC";
         let zone = TimeZone::get(zone).ok().filter(|it| !it.is_unknown()).ok_or_else(unknown)?;
-        let advice = || super::CRON_ADVICE.to_owned();
-        super::is_cron(cron).then_some(()).ok_or_else(advice)?;
-        let wall_clock = cronexpr::parse_crontab(&format!("{cron} UTC")).map_err(|_| advice())?;
+        super::is_cron(cron).then_some(()).ok_or(super::CRON_ADVICE)?;
+        let ranges = "cron has a field that is out of range. After the minute come the hour (0-23), the \
+            day (1-31), the month (1-12) and the weekday (0-7), and a range must rise";
+        let wall_clock = cronexpr::parse_crontab(&format!("{cron} UTC")).map_err(|_| ranges)?;
         let cron = Self { wall_clock, zone };
         let never = "cron never comes round. Check its day and its month";
         cron.after(0).next().ok_or(never)?;

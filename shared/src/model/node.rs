@@ -1,7 +1,7 @@
 //! A Node, cut down to what Pooldeck shows. Heartbeats are left out, so they change nothing.
 
 use crate::{
-    cks::{label, state, unconfirmed},
+    cks::{POOL_CONDITIONS, label, state, unconfirmed},
     json,
     model::{
         hold::{HOLD_KEY, Hold},
@@ -39,6 +39,25 @@ impl Condition {
 
     pub fn is_true(&self) -> bool {
         self.status == "True"
+    }
+
+    /// Whether a pool's condition needs no look. One that we do not know does.
+    pub fn is_fine_for_pool(&self) -> bool {
+        let is_off = self.reason == "DisabledByUser" || self.reason.starts_with("Unsupported");
+        // The first of a condition's reasons is the healthy one.
+        let is_healthy =
+            |(kind, reasons): &(&str, &[&str])| self.kind == *kind && self.reason == reasons[0];
+        POOL_CONDITIONS.iter().any(is_healthy) || (self.kind == "PrefillEnabled" && is_off)
+    }
+
+    /// The same for a Node's, most of which name a trouble that it does not have.
+    pub fn is_fine_for_node(&self) -> bool {
+        match &*self.kind {
+            "Ready" | "CWRegistered" => self.is_true(),
+            "PhaseState" => self.reason == state::PRODUCTION,
+            "CWActive" | "SlurmRunning" => self.status != "Unknown",
+            _ => self.status == "False",
+        }
     }
 }
 

@@ -7,8 +7,8 @@ use serde_json::Value;
 pub const SCHEDULE_KEY: &str = "pooldeck.dev/schedule";
 /// Whom the history and the audit line name for a schedule's steps.
 pub const SCHEDULE_USER: &str = "pooldeck:schedule";
-pub(super) const CRON_ADVICE: &str =
-    "cron takes five fields, the first of them one minute, such as \"0 22 * * 1-5\"";
+pub(super) const CRON_ADVICE: &str = "cron takes five fields of numbers, * , - and /, the first of them one \
+    minute, such as \"0 22 * * 1-5\"";
 
 const LONGEST: usize = 4096;
 const MOST_STEPS: usize = 28;
@@ -110,6 +110,7 @@ impl Schedule {
             return Err(format!("A schedule may have {LONGEST} characters. Shorten it."));
         }
         serde_yaml::from_str(text).map_err(|error| {
+            let error = error.to_string().replace("i64", "a whole number");
             format!("The schedule cannot be read: {error}. Write it as {EXAMPLE}.")
         })
     }
@@ -120,7 +121,10 @@ impl Schedule {
             format!("{{cron: {}, targetNodes: {}}}", Value::from(&*step.cron), step.target_nodes)
         };
         let steps = Vec::from_iter(self.steps.iter().map(step)).join(", ");
-        format!("{{timeZone: {}, steps: [{steps}]}}", Value::from(&*self.time_zone))
+        let is_plain = self.time_zone.contains('/') && self.fault_of_shape().is_none();
+        let quoted = Value::from(&*self.time_zone).to_string();
+        let zone = if is_plain || self.time_zone == "UTC" { &self.time_zone } else { &quoted };
+        format!("{{timeZone: {zone}, steps: [{steps}]}}")
     }
 
     fn fault_of_shape(&self) -> Option<String> {

@@ -46,3 +46,4 @@ pub use spending::{Commitment, HOURS_PER_MONTH, added_by, over_cap};
 pub use starving::{Loss, Surroundings};
 
 pub(crate) use effect::{substrate, unknown_pods};
+pub(crate) use scheduling::ignoring_the_target;

@@ -10,7 +10,7 @@ use crate::{
 use serde_json::Value;
 
 /// For Argo CD's Application, and for the Kustomization of Flux 2.9 or later.
-pub(super) fn ignoring_the_target() -> Vec<String> {
+pub(crate) fn ignoring_the_target() -> Vec<String> {
     let (group, kind) = (cks::GROUP, cks::KIND);
     vec![
         "# Argo CD, in the Application's spec. Add name: POOL to keep it to one pool.".into(),
@@ -50,22 +50,24 @@ pub(super) fn reviewed(
     let fault = || Schedule::parse(text).map_or(Some("It cannot be read.".into()), |it| it.fault());
     let why = Schedule::obstacle(&new, scene.has_racks()).map(String::from).or_else(fault);
     let (None, Some(schedule)) = (&why, &new.schedule) else {
-        let why = why.unwrap_or_default();
-        let effect = Effect::warning(Code::Unscheduled, 1).title("The schedule will not run");
-        return impact.with(Some(effect.detail(why)));
+        return impact.with_unscheduled(why.unwrap_or_default());
     };
 
     let [least, most] = schedule.range();
     let at_most = match scene.hourly_between(0, most) {
         Some(hourly) => {
-            format!("adds {} a month to the bill", rounded_dollars(hourly * HOURS_PER_MONTH))
+            format!(
+                "costs {} a month, beyond any reservation",
+                rounded_dollars(hourly * HOURS_PER_MONTH)
+            )
         }
         None => "has an unknown price".into(),
     };
+    let range = if least == most { "at".into() } else { format!("between {least} and") };
     let sizes = Effect::warning(Code::Schedule, most)
-        .title(format!("The schedule keeps the pool between {least} and {}", count(most, "Node")))
+        .title(format!("The schedule keeps the pool {range} {}", count(most, "Node")))
         .detail(format!(
-            "At its largest the pool {at_most}. The schedule never ends work: it gives up only idle \
+            "At its largest the whole pool {at_most}. The schedule never ends work: it gives up only idle \
              Nodes, and keeps those that waiting work can use."
         ));
     let gives_up = least < most.max(new.target()).max(scene.present());
@@ -175,10 +177,8 @@ impl Impact {
         self.with(at_once).with(Some(replay.map_or_else(unread, Replay::effect)))
     }
 
-    pub fn with_schedules_off(self) -> Self {
-        let effect = Effect::warning(Code::Unscheduled, 1)
-            .title("This Pooldeck does not run schedules")
-            .detail("It does once its settings have schedules: true.");
-        self.with(Some(effect))
+    pub fn with_unscheduled(self, why: String) -> Self {
+        let effect = Effect::warning(Code::Unscheduled, 1).title("The schedule will not run");
+        self.with(Some(effect.detail(why)))
     }
 }

@@ -85,6 +85,19 @@ impl Lineup {
         taken
     }
 
+    /// The Node to try a configuration on first, if one is fit for that now, and why.
+    pub fn canary(&self) -> (Option<String>, String) {
+        let Some(name) = self.batch(1, false).nodes.pop() else {
+            let why = "No healthy Node can be spared now, so the first one that can is the canary.";
+            return (None, why.into());
+        };
+        let why = format!(
+            "{name} is the canary. It is idle, so its reboot ends no work. It is healthy, so a \
+             failure would point to the update."
+        );
+        (Some(name), why)
+    }
+
     /// Healthy, idle Nodes only, unless the user has chosen `with_busy`.
     pub fn batch(&self, size: usize, with_busy: bool) -> Batch {
         let most = size.min(REBOOTS_FOR_SUPPORT - 1);

@@ -21,8 +21,8 @@ const AFTER_SETBACK: Seconds = 20;
 /// What one round knows of one pool. Its pools, Nodes and Pods are live.
 pub struct Circumstances<'a> {
     pub scene: Scene<'a>,
-    /// The annotation is there, though it may not be readable.
-    pub is_annotated: bool,
+    /// It may not be readable.
+    pub annotation: Option<&'a str>,
     pub due: Option<Due>,
     /// The pool with its `managedFields`.
     pub owners: &'a Value,
@@ -155,7 +155,7 @@ impl Progress {
         }
         if let Some(who) = &self.overridden_by {
             let text = format!(
-                "The target of {live}, which was set with {who}, stands until the next step."
+                "Someone set the target to {live} ({who}). That stands until the next step."
             );
             return Err((ScheduleState::Overridden, text));
         }
@@ -201,13 +201,9 @@ impl<'a> Circumstances<'a> {
 
     fn refusal(&self) -> Option<String> {
         let pool = self.scene.pool;
-        if !self.is_annotated {
-            return Some("It has been removed.".into());
-        }
+        let Some(text) = self.annotation else { return Some("It has been removed.".into()) };
         let Some(schedule) = &pool.spec.schedule else {
-            return Some(
-                "The annotation cannot be read. The editor says where it is wrong.".into(),
-            );
+            return Schedule::parse(text).map_or_else(Some, |schedule| schedule.fault());
         };
         let obstacle = Schedule::obstacle(&pool.spec, self.scene.racks().is_some());
         obstacle
@@ -250,12 +246,15 @@ impl<'a> Circumstances<'a> {
         if to == live {
             let kept = match wanted.min(live - in_use) {
                 ..=0 => String::new(),
-                kept => format!(" It keeps {} for work that waits.", count(kept, "more Node")),
+                kept => format!(" It keeps {} for work that waits.", count(kept, "Node")),
             };
-            let in_use = count_verb(in_use, "Node", "is", "are");
-            return waiting(format!(
-                "It heads for {goal} as Nodes fall idle. {in_use} busy or out of service.{kept}"
-            ));
+            let in_use = match in_use {
+                0 => String::new(),
+                nodes => {
+                    format!(" {} busy or out of service.", count_verb(nodes, "Node", "is", "are"))
+                }
+            };
+            return waiting(format!("It heads for {goal} as Nodes fall idle.{in_use}{kept}"));
         }
         let leaving = size.present - to;
         if leaving > 0 && scene.hosts.iter().any(|host| host.has_work() && !host.is_active()) {

@@ -71,7 +71,8 @@ impl Planner<'_> {
                     is_certain,
                     ..Known::default()
                 };
-                while_raced(|| self.pool_of_file(source, known)).await
+                let plan = while_raced(|| self.pool_of_file(source, known)).await?;
+                Ok(api::Plan { impact: plan.impact.with_lines_to_ignore(), ..plan })
             }
             (None, Some(base)) => self.removal(base, sync.step.is_some()).await,
             (None, None) => Err(ChangeError::BadInput("Send yaml, base or both.".into())),

@@ -39,6 +39,8 @@ async fn a_loss_outlasts_its_node_its_pool_and_a_restart(database: &TestDatabase
     let found = replica.get("/search?text=P-000").await;
     assert_eq!(found["nodes"][0]["last"]["reasons"], json!(["GPUFallenOffBus"]));
     assert_eq!(replica.get("/search?text=TRAIN").await["runs"][0]["nodes"], 3);
+    assert_eq!(replica.get("/search?text=train%20job").await["runs"][0]["nodes"], 3);
+    assert_eq!(replica.get("/search?text=train%20other").await["runs"], json!([]));
     assert_eq!(replica.get("/search?text=%25").await, json!({ "runs": [], "nodes": [] }));
 
     let open = replica.get("").await["incidents"].take();

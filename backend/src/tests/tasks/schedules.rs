@@ -7,7 +7,7 @@ use crate::{
     tests::{
         database::TestDatabase,
         replica::Replica,
-        world::{Fault, POOLS, is_write},
+        world::{Fault, POOLS, is_list, is_write},
     },
 };
 use pooldeck_shared::{
@@ -128,7 +128,7 @@ async fn it_keeps_the_nodes_that_waiting_work_can_use() {
     let mut site = Site::scheduled(MEMORY, json!({})).await;
     site.cks.submit("queued", 3).await;
     assert_eq!(site.later(NIGHT).await, 3);
-    site.says("waiting", "keeps 3 more Nodes for work that waits").await;
+    site.says("waiting", "keeps 3 Nodes for work that waits").await;
 }
 
 #[tokio::test]
@@ -179,11 +179,13 @@ async fn two_replicas_take_each_step_once_and_a_restart_replays_none(database: &
     world.clock.advance(NIGHT);
     for _ in 0..4 {
         other.catch_up(&world).await;
-        let (_, second) = tokio::join!(site.rounds(1), other.run_once(Stage::Tasks));
+        let (_, second) = tokio::join!(site.act(), other.run_once(Stage::Tasks));
         second.unwrap();
+        site.cks.tick().await;
     }
-    assert_eq!((site.follow(0).await, writes()), (0, 1));
+    // A step whose leader was ousted is waited for, in case it still lands.
     other.crash().await;
+    assert_eq!((site.follow(8).await, writes()), (0, 1));
 
     // Three nights and two mornings pass unseen, and a person's target outlasts a restart.
     site.restart(database.location(), on(json!({})), 3 * DAY).await;
@@ -197,6 +199,27 @@ async fn two_replicas_take_each_step_once_and_a_restart_replays_none(database: &
     world.clock.advance(DAY - HOUR);
     site.write_as("kubectl-patch", 3).await;
     assert_eq!(site.follow(4).await, 3);
+}
+
+#[tokio::test]
+async fn a_slow_step_does_not_cost_its_leader_the_term() {
+    let database = TestDatabase::sqlite();
+    let site = Site::scheduled(database.location(), json!({})).await;
+    let world = &site.cks.world;
+    let other = Replica::start_with(world, database.location(), on(json!({}))).await;
+    other.catch_up(world).await;
+    let arrives = tokio_util::sync::CancellationToken::new();
+    world.misbehave_once(0, |it| is_list(it, "/api/v1/nodes"), Fault::HoldRequest(arrives.clone()));
+    world.clock.advance(NIGHT);
+    let sending = site.replica.run_tasks_once();
+    world.has_caught(1).await;
+    world.clock.advance(20);
+    // The leader renews its term by the machine's time.
+    tokio::time::sleep(std::time::Duration::from_secs(5)).await;
+    other.run_tasks_once().await.unwrap();
+    arrives.cancel();
+    sending.await.unwrap();
+    assert_eq!(world.target_of("p").await, 0);
 }
 
 #[tokio::test]
@@ -254,6 +277,7 @@ async fn its_review_prices_it_at_its_largest_and_refuses_what_cannot_run() {
         (good.replace("UTC", "Mars/Olympus"), "timeZone"),
         (good.replace("* * *", "30 2 *"), "never comes round"),
         (good.replace("* * *", "* *"), "five fields"),
+        (good.replace("* * *", "* * 9"), "weekday"),
         (good.replace("targetNodes", "nodes"), "unknown field"),
         (good.replace(":1}", ":-1}"), "from 0"),
     ] {
@@ -273,12 +297,9 @@ async fn a_budget_shows_in_reviews_and_needs_attention_once_the_projection_passe
     site.cks.patch_spec("p", json!({ "nodeLabels": { "team": "ml" } })).await;
     site.replica.record(&site.cks.world).await;
     site.replica.run_once(Stage::Measuring).await.unwrap();
-    let passed = site.replica.get("").await["passedBudgets"].take();
-    assert_eq!(
-        (passed.as_array().unwrap().len(), &passed[0]["team"]),
-        (1, &json!("ml")),
-        "{passed}"
-    );
+    let items = site.replica.get("/api/v1/inbox").await["items"].take();
+    let passed = items.as_array().unwrap().iter().filter(|item| item["kind"] == "budget");
+    assert_eq!(Vec::from_iter(passed.map(|item| &item["teams"][0])), ["ml"], "{items}");
     let draft = site.replica.draft("p", json!({ "targetNodes": 5 })).await;
     let review = site.replica.review("p", &draft).await.body;
     let effects = review["impact"]["effects"].as_array().unwrap();

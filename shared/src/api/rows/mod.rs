@@ -1,5 +1,6 @@
 //! The rows that pages show of pools, Nodes and workloads.
 
+mod activity;
 mod detail;
 mod footprint;
 mod node_columns;
@@ -12,6 +13,7 @@ mod summary;
 mod supply;
 mod timeline;
 
+pub use activity::{Activity, Newest};
 pub use detail::{NodeDetail, PodRow, PoolDetail, Workload};
 pub use footprint::Footprint;
 pub use node_columns::{COLUMNS, Column, to_csv};

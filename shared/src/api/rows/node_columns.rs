@@ -1,6 +1,6 @@
 //! The columns of the Node table, and of its CSV.
 
-use super::NodeRow;
+use super::{NodeRow, NodeStatus};
 use crate::{cks::state, findings::cordon_in_brief, model::without_kind, text::csv};
 use std::borrow::Cow;
 
@@ -16,6 +16,7 @@ impl Column {
         match self.id {
             "gpus" => "GPUs allocated",
             "work" => "Runs",
+            "active" => "Active for CKS",
             "cordon" => "Cordon reason",
             _ => self.title,
         }
@@ -25,6 +26,9 @@ impl Column {
         let text = (self.text)(row);
         match (self.id, &*text) {
             ("ready" | "active", "true") => "Yes".into(),
+            ("active", "false") if row.status == NodeStatus::Busy => {
+                "No. It has work, but CKS counts it as idle.".into()
+            }
             ("ready" | "active", "false") => "No".into(),
             ("cordon", "true") => "None given".into(),
             ("reconfigure", "Required") => "Needed".into(),
@@ -40,6 +44,7 @@ impl Column {
                 Vec::from_iter(runs.iter().map(|run| without_kind(run))).join(", ").into()
             }
             ("cordon", _, Some(reasons)) if !reasons.is_empty() => cordon_in_brief(reasons).into(),
+            ("active", ..) => either(row.active, "Yes", "No"),
             // What follows the dash is the package's revision.
             ("driver", ..) => row.driver.split('-').next().unwrap_or_default().into(),
             _ => self.words(row),

@@ -53,6 +53,17 @@ pub fn check(manifest: &Value, live: Option<&Value>, catalog: &Catalog, report: 
 }
 
 fn schedule(manifest: &Value, spec: &Spec, hardware: Option<&InstanceType>, report: &mut Report) {
+    let keys = manifest["metadata"]["annotations"].as_object().into_iter().flat_map(|it| it.keys());
+    for key in
+        keys.filter(|key| *key != SCHEDULE_KEY && strsim::levenshtein(key, SCHEDULE_KEY) <= 2)
+    {
+        let (field, message) =
+            (Path::parse("metadata.annotations").key(key), suggestion(Some(SCHEDULE_KEY)));
+        report
+            .warn("schedule", field, format!("This is no schedule.{message}"))
+            .on_key()
+            .replace_with(Some(SCHEDULE_KEY));
+    }
     let Some(text) = Schedule::text_in(manifest) else { return };
     let obstacle = Schedule::obstacle(spec, hardware.is_some_and(|hardware| hardware.rack));
     let fault = || Schedule::parse(text).map_or_else(Some, |schedule| schedule.fault());

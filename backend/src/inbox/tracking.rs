@@ -1,0 +1,94 @@
+//! Stores when each item begins and ends. Every replica does, since both writes can be made twice.
+
+use super::Inbox;
+use crate::{
+    background::{Driver, Loop, Stage},
+    cluster::Cluster,
+    database::DatabaseError,
+};
+use pooldeck_shared::{
+    inbox::{InboxItem, InboxKind},
+    time::{DAY, Seconds},
+};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+const ROUND: Duration = Duration::from_secs(2);
+/// What goes and comes back sooner has never ended. It also covers a replica that lags or starts.
+const ENDS_AFTER: Seconds = 15;
+const KEPT_FOR: Seconds = 90 * DAY;
+
+impl Inbox {
+    pub fn add_loops(self: &Arc<Self>, driver: &mut Driver) {
+        let tracking = Loop::new(
+            "Keeping the inbox",
+            (self.clone(), BTreeMap::new()),
+            |mut state| async move {
+                let (inbox, missed_since) = &mut *state;
+                // The database keeps its own trouble, and the pages show it.
+                let _ = inbox.track(missed_since).await;
+                Some(ROUND)
+            },
+        );
+        driver.add(Stage::Inbox, tracking);
+    }
+
+    fn scope_of_fleet(&self) -> String {
+        format!("fleet of {}", self.sources.clusters[0].name())
+    }
+
+    /// A cluster that has never answered has no id.
+    pub(super) async fn scope_of(&self, item: &InboxItem, cluster: &Cluster) -> String {
+        match item.kind {
+            InboxKind::Budget | InboxKind::Destination => self.scope_of_fleet(),
+            InboxKind::Cluster => format!("named {}", cluster.name()),
+            _ => self.sources.database.cluster_id(cluster).await,
+        }
+    }
+
+    /// Those in which an item that is missing is known to be over.
+    async fn known_scopes(&self) -> Vec<String> {
+        let (clusters, mut scopes) = (&self.sources.clusters, Vec::new());
+        for cluster in clusters.iter().filter(|cluster| self.is_known(cluster)) {
+            scopes.extend([
+                self.sources.database.cluster_id(cluster).await,
+                format!("named {}", cluster.name()),
+            ]);
+        }
+        let are_projected = clusters[0].budgets().iter().all(|budget| budget.outlook.is_some());
+        scopes.extend(are_projected.then(|| self.scope_of_fleet()));
+        scopes
+    }
+
+    async fn track(
+        &self,
+        missed_since: &mut BTreeMap<String, Seconds>,
+    ) -> Result<(), DatabaseError> {
+        let (database, remembered) = (&self.sources.database, self.refresh().await?);
+        let (actors, open) = (self.own_actors(), &remembered.record.open);
+        let (scopes, live) = (self.known_scopes().await, self.with_actors(&actors).await);
+        let now = self.sources.clock.now();
+
+        let mut new = Vec::new();
+        for (item, actor) in live.values().filter(|(item, _)| !open.contains_key(&item.id)) {
+            new.push((self.scope_of(item, &actor.cluster).await, item));
+        }
+        if !new.is_empty() {
+            let new = Vec::from_iter(new.iter().map(|(scope, item)| (scope.as_str(), *item)));
+            database.open_items(&new, now).await?;
+        }
+
+        let missed =
+            open.iter().filter(|(id, it)| !live.contains_key(*id) && scopes.contains(&it.scope));
+        let since = |id: &String| missed_since.get(id).map_or(now, |since| now.min(*since));
+        *missed_since = missed.map(|(id, _)| (id.clone(), since(id))).collect();
+        let over = missed_since.iter().filter(|(_, since)| now - **since >= ENDS_AFTER);
+        let over = Vec::from_iter(over.map(|(id, _)| id.as_str()));
+        if !over.is_empty() {
+            database.end_items(&over, now, now - KEPT_FOR).await?;
+        }
+        if !new.is_empty() || !over.is_empty() {
+            self.refresh().await?;
+        }
+        Ok(())
+    }
+}

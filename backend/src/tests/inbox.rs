@@ -1,0 +1,322 @@
+//! The inbox, and its notifications to receivers on loopback. `e2e/hosting/notifications.spec.ts` has
+//! the real Alertmanager.
+
+use super::{
+    authorizer::Authorizer,
+    database::TestDatabase,
+    record::{TRAIN, memory},
+    replica::Replica,
+    world::{Fault, World, is_list, is_watch},
+};
+use crate::{background::Stage, database::Location, settings::Settings};
+use axum::{Json, Router, http::StatusCode, routing::post};
+use parking_lot::Mutex;
+use pooldeck_shared::time::{HOUR, Seconds};
+use serde_json::{Value, json};
+use std::{io::Write, sync::Arc};
+use tempfile::NamedTempFile;
+
+on_both_databases!(none_is_lost_and_none_repeats_through_failures_and_two_replicas);
+
+const INBOX: &str = "/api/v1/inbox";
+/// A cordon for a known fault of an idle Node needs nobody at first.
+const UNHEARD_OF: &str = "BrandNew";
+
+/// It keeps what it has taken.
+struct Receiver {
+    url: String,
+    file: NamedTempFile,
+    taken: Arc<Mutex<Vec<Value>>>,
+    status: Arc<Mutex<StatusCode>>,
+}
+
+impl Receiver {
+    async fn start() -> Self {
+        let (taken, status) =
+            (Arc::<Mutex<Vec<Value>>>::default(), Arc::new(Mutex::new(StatusCode::OK)));
+        let shared = (taken.clone(), status.clone());
+        let take = async move |Json(body): Json<Value>| {
+            let status = *shared.1.lock();
+            shared.0.lock().extend(status.is_success().then_some(body));
+            (status, if status.is_success() { "ok" } else { "channel_is_archived" })
+        };
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}/secret-path", listener.local_addr().unwrap());
+        tokio::spawn(axum::serve(listener, Router::new().fallback(post(take))).into_future());
+        let mut file = NamedTempFile::new().unwrap();
+        writeln!(file, "{url}").unwrap();
+        Self { url, file, taken, status }
+    }
+
+    fn take(&self) -> Vec<Value> {
+        std::mem::take(&mut self.taken.lock())
+    }
+}
+
+/// A pool `p` of the team `ml`, with a run on the first three of its four Nodes.
+struct Site {
+    world: World,
+    replica: Replica,
+    nodes: Vec<String>,
+}
+
+impl Site {
+    async fn new(database: Location, settings: Value) -> Self {
+        let world = World::new().await;
+        let nodes = world.pool("p", 4, json!({ "nodeLabels": { "team": "ml" } })).await;
+        for (place, node) in nodes[..3].iter().enumerate() {
+            world.pod(&format!("train-{place}"), node, TRAIN).await;
+        }
+        let replica = Replica::start_with(&world, database, settings).await;
+        replica.record(&world).await;
+        Self { world, replica, nodes }
+    }
+
+    /// Rounds, some seconds apart.
+    async fn pass(&self, time: Seconds) {
+        for _ in 0..time / 6 {
+            for stage in [Stage::Inbox, Stage::Notifying] {
+                self.replica.run_once(stage).await.unwrap();
+            }
+            self.world.clock.advance(6);
+        }
+    }
+
+    async fn fault(&self, node: usize, reason: Option<&str>) {
+        self.world.cordon(&self.nodes[node], reason).await;
+        self.replica.record(&self.world).await;
+    }
+
+    async fn items(&self, kind: &str) -> Vec<Value> {
+        let items = self.replica.get(INBOX).await["items"].take();
+        items.as_array().unwrap().iter().filter(|item| item["kind"] == kind).cloned().collect()
+    }
+
+    async fn handle(&self, item: &Value, request: Value) -> Value {
+        let answer = self.replica.call("POST", &route_of(item), request).await;
+        assert_eq!(answer.status, 200, "{answer:?}");
+        answer.body
+    }
+}
+
+fn route_of(item: &Value) -> String {
+    format!("{INBOX}/{}", item["id"].as_str().unwrap())
+}
+
+#[tokio::test]
+async fn an_item_is_taken_snoozed_and_acknowledged_and_comes_back_when_it_grows_or_recurs() {
+    let site = Site::new(memory(), json!({})).await;
+    site.fault(3, Some(UNHEARD_OF)).await;
+    let item = site.items("finding").await.remove(0);
+    assert_eq!([&item["teams"], &item["nodes"]], [&json!(["ml"]), &json!([site.nodes[3]])]);
+    let counted = async || site.replica.get("").await["inbox"]["inCluster"].as_i64().unwrap();
+    assert_eq!(counted().await, 1);
+
+    assert_eq!(site.handle(&item, json!({ "action": "take" })).await["takenBy"], "on-call");
+    site.handle(&item, json!({ "action": "snooze", "minutes": 30 })).await;
+    assert_eq!(counted().await, 0);
+    site.world.clock.advance(HOUR);
+    assert_eq!(counted().await, 1);
+
+    let acknowledgement = json!({ "action": "acknowledge", "note": "Ticket 4711" });
+    assert_eq!(
+        site.handle(&item, acknowledgement.clone()).await["actions"][2]["note"],
+        "Ticket 4711"
+    );
+    site.fault(2, Some(UNHEARD_OF)).await;
+    let grown = site.replica.get(&route_of(&item)).await;
+    assert_eq!((&grown["acknowledgedBy"], &grown["takenBy"]), (&Value::Null, &json!("on-call")));
+
+    site.handle(&item, acknowledgement).await;
+    site.fault(2, None).await;
+    site.fault(3, None).await;
+    site.pass(30).await;
+    let past = site.replica.get(&route_of(&item)).await;
+    assert!(past["resolved"].is_i64() && past["actions"].as_array().unwrap().len() == 4, "{past}");
+    site.fault(3, Some(UNHEARD_OF)).await;
+    site.pass(6).await;
+    let anew = site.replica.get(&route_of(&item)).await;
+    assert_eq!([&anew["acknowledgedBy"], &anew["takenBy"], &anew["resolved"]], [&Value::Null; 3]);
+
+    for bad in [
+        json!({ "action": "snooze" }),
+        json!({ "action": "note" }),
+        json!({ "action": "take", "minutes": 5 }),
+    ] {
+        assert_eq!(site.replica.call("POST", &route_of(&item), bad).await.status, 400);
+    }
+}
+
+#[tokio::test]
+async fn a_storm_is_one_message_with_the_run_the_node_the_verdict_and_the_link() {
+    let [slack, hook, bare, other] = [
+        Receiver::start().await,
+        Receiver::start().await,
+        Receiver::start().await,
+        Receiver::start().await,
+    ];
+    let routes = json!([
+        { "slackUrlFile": slack.file.path() },
+        { "webhookUrlFile": hook.file.path(), "teams": ["research"], "kinds": ["incident"] },
+        { "webhookUrlFile": bare.file.path(), "hideRuns": true },
+        { "webhookUrlFile": other.file.path(), "teams": ["someone-else"] },
+    ]);
+    let site = Site::new(memory(), json!({ "notifications": routes })).await;
+    for node in 0..2 {
+        site.fault(node, Some("GPUFault")).await;
+        site.pass(6).await;
+    }
+    site.pass(60).await;
+    let [message] = &slack.take()[..] else { panic!("it is not one message") };
+    for part in [
+        "Job/train in research",
+        &site.nodes[0],
+        &site.nodes[1],
+        "restart? No.",
+        "<http://localhost/inbox/",
+    ] {
+        assert!(message.to_string().contains(part), "{part}: {message:#}");
+    }
+    let told = hook.take().remove(0)["notifications"].take();
+    assert!(told.as_array().unwrap().iter().all(|it| it["kind"] == "incident"), "{told}");
+    let hidden = json!(bare.take()).to_string();
+    assert!(
+        hidden.contains(&site.nodes[0]) && hidden.contains("Can the run restart? No."),
+        "{hidden}"
+    );
+    assert!(!hidden.contains("train") && !hidden.contains("research"), "{hidden}");
+
+    for incident in site.items("incident").await {
+        site.handle(&incident, json!({ "action": "acknowledge" })).await;
+    }
+    assert_eq!(site.items("incident").await, [Value::Null; 0]);
+    site.fault(0, None).await;
+    site.fault(1, None).await;
+    site.pass(90).await;
+    let [resolution] = &slack.take()[..] else { panic!("it is not one resolution") };
+    assert!(
+        resolution["text"].as_str().unwrap().contains("no longer need attention"),
+        "{resolution}"
+    );
+    assert_eq!(other.take(), [Value::Null; 0]);
+}
+
+async fn none_is_lost_and_none_repeats_through_failures_and_two_replicas(database: &TestDatabase) {
+    let (hook, second) = (Receiver::start().await, Receiver::start().await);
+    let routes = json!([
+        { "webhookUrlFile": hook.file.path() },
+        { "name": "spare", "slackUrlFile": second.file.path(), "kinds": ["destination"] },
+    ]);
+    let settings = json!({ "notifications": routes });
+    let mut site = Site::new(database.location(), settings.clone()).await;
+    *hook.status.lock() = StatusCode::GONE;
+    site.fault(3, Some(UNHEARD_OF)).await;
+    site.pass(42).await;
+    let failing = site.items("destination").await.remove(0);
+    assert_eq!(failing["detail"], "It answered 410 Gone (channel_is_archived).");
+    assert!(json!(second.take()).to_string().contains("do not reach webhook"));
+    let test =
+        site.replica.call("POST", "/api/v1/notifications/webhook/test", Value::Null).await.body;
+    assert!(
+        test["failure"].is_string()
+            && !site.replica.get(INBOX).await.to_string().contains("secret-path")
+    );
+
+    // It is over, and its replica is dead, before the destination is back.
+    site.fault(3, None).await;
+    site.pass(30).await;
+    let next = Replica::start_with(&site.world, database.location(), settings.clone()).await;
+    std::mem::replace(&mut site.replica, next).crash().await;
+    let other = Replica::start_with(&site.world, database.location(), settings).await;
+    site.replica.catch_up(&site.world).await;
+    other.catch_up(&site.world).await;
+    *hook.status.lock() = StatusCode::OK;
+    for _ in 0..25 {
+        tokio::join!(site.pass(6), other.run_once(Stage::Notifying)).1.unwrap();
+    }
+    let resolutions =
+        hook.take().into_iter().map(|message| message["notifications"][0]["resolution"].clone());
+    assert_eq!(Vec::from_iter(resolutions), [Value::Null, json!("Resolved")]);
+    assert_eq!(site.items("destination").await, [Value::Null; 0]);
+}
+
+#[tokio::test]
+async fn alerts_are_sent_again_while_they_are_open() {
+    let manager = Receiver::start().await;
+    let site =
+        Site::new(memory(), json!({ "notifications": [{ "alertmanagerUrl": manager.url }] })).await;
+    site.fault(3, Some(UNHEARD_OF)).await;
+    site.pass(150).await;
+    assert_eq!(manager.take().len(), 3);
+}
+
+#[tokio::test]
+async fn a_cluster_that_cannot_be_seen_is_an_item_and_resolves_none() {
+    let database = TestDatabase::sqlite();
+    let mut site = Site::new(database.location(), json!({})).await;
+    site.fault(3, Some(UNHEARD_OF)).await;
+    site.pass(6).await;
+    let route = route_of(&site.items("finding").await[0]);
+    site.world.misbehave(|it| {
+        (is_list(it, "/api/v1/nodes") || is_watch(it, "/api/v1/nodes"))
+            .then_some(Fault::Refuse(500, "down"))
+    });
+    site.replica = Replica::start(&site.world, database.location()).await;
+    crate::tests::until("it says that it is blind", async || {
+        site.items("cluster").await.len() == 1
+    })
+    .await;
+    site.pass(60).await;
+    assert_eq!(
+        site.replica.get(INBOX).await["caveats"][0],
+        "What happens in test now is not known."
+    );
+    assert_eq!(site.replica.get(&route).await["resolved"], Value::Null);
+}
+
+#[tokio::test]
+async fn a_reader_sees_and_handles_only_what_kubernetes_allows() {
+    let world = World::new().await;
+    let rights = Authorizer::default();
+    rights.allow(&["* *"]);
+    let nodes = world.pool("p", 2, json!({})).await;
+    world.pod("train-0", &nodes[0], TRAIN).await;
+    let answering = rights.clone();
+    world.misbehave(move |request| answering.answer(request));
+    let replica =
+        Replica::start_with(&world, memory(), json!({ "rbac": { "prefix": "pd:" } })).await;
+    replica.record(&world).await;
+    world.cordon(&nodes[0], Some("GPUFault")).await;
+    replica.record(&world).await;
+    let route = route_of(&replica.get(INBOX).await["items"][0]);
+    let note = json!({ "action": "note", "note": "train is restarting" });
+    assert_eq!(replica.call("POST", &route, note.clone()).await.status, 200);
+
+    rights.allow(&["list nodepools", "list nodes"]);
+    let as_reader =
+        async |method, route, body| replica.call_as(["rita", ""], method, route, body).await;
+    for answer in
+        [as_reader("GET", INBOX, Value::Null).await, as_reader("GET", &route, Value::Null).await]
+    {
+        let text = answer.body.to_string();
+        assert!(
+            text.contains(&nodes[0]) && !text.contains("train") && !text.contains("research"),
+            "{text}"
+        );
+    }
+    assert_eq!(as_reader("POST", &route, note).await.status, 403);
+}
+
+#[test]
+fn a_route_that_could_not_work_is_refused_by_name() {
+    for (route, why) in [
+        ("{name: a}", "takes one of"),
+        ("{slackUrlFile: a, webhookUrlFile: b}", "takes one of"),
+        ("{slackUrlFile: a, teams: []}", "empty list"),
+        ("{slackUrlFile: a, kinds: [incidents]}", "incident"),
+        ("{slackUrlFile: a}, {slackUrlFile: b, name: slack}", "name of its own"),
+    ] {
+        let error = Settings::parse(format!("notifications: [{route}]").as_bytes()).err().unwrap();
+        assert!(format!("{error:#}").contains(why), "{error:#}");
+    }
+}

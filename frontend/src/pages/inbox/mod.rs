@@ -1,0 +1,52 @@
+//! Everything that needs a person, in all clusters.
+
+mod destinations;
+mod item;
+mod list;
+
+pub use item::InboxItemPage;
+pub use list::Inbox;
+
+use crate::{
+    api::{self, Answer},
+    calendar::date_and_time,
+    glue::{self, encode},
+};
+use gloo_net::http::Method;
+use leptos::prelude::*;
+use pooldeck_shared::inbox::{Handling, InboxItem, InboxVerb};
+use std::time::Duration;
+
+const ASK_EVERY: Duration = Duration::from_secs(3);
+
+fn item_api(id: &str) -> String {
+    format!("api/v1/inbox/{}", encode(id))
+}
+
+fn item_link(id: &str) -> String {
+    format!("{}/inbox/{}", glue::base(), encode(id))
+}
+
+async fn handle(
+    id: &str,
+    action: InboxVerb,
+    minutes: Option<u32>,
+    note: Option<String>,
+) -> Answer<InboxItem> {
+    api::send(Method::POST, &item_api(id), &Handling { action, note, minutes }).await
+}
+
+/// Whose it is, and what people have done about it.
+fn tags(item: &InboxItem) -> AnyView {
+    let tags = [
+        Some(item.owner.word_at(item.level).to_owned()),
+        item.taken_by.as_ref().map(|user| format!("Taken by {user}")),
+        item.snoozed_until.map(|until| format!("Snoozed until {}", date_and_time(until))),
+        item.acknowledged_by.as_ref().map(|user| format!("Acknowledged by {user}")),
+    ];
+    tags.into_iter()
+        .flatten()
+        .map(|tag| view! { <span class="tag">{tag}</span> })
+        .collect_view()
+        .into_any()
+}

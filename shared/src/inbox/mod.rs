@@ -1,0 +1,10 @@
+//! Everything that needs a person, as one list, and the messages that announce it.
+
+mod handling;
+mod item;
+mod messages;
+mod sources;
+
+pub use handling::{Handling, InboxAction, InboxVerb};
+pub use item::{DestinationRow, Inbox, InboxItem, InboxKind, InboxLine, InboxSummary};
+pub use messages::{Message, Notification};

@@ -1,0 +1,186 @@
+//! Makes items of all that can need a person. An item's `id` begins as a key that says what it is
+//! about, and stays the same for as long as that lasts.
+
+use super::{InboxItem, InboxKind};
+use crate::{
+    findings::{Cause, Finding, Owner},
+    guard::{BlockedChange, BlockedState},
+    model::{Budget, Level, Pod, Pool, Scene, namespace_of, pool_key},
+    record::{Blame, Incident},
+    tasks::{TaskRow, TaskState},
+    text::{Text, count_verb, group_by, rounded_dollars, unique},
+    time::Seconds,
+};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use std::collections::{BTreeMap, BTreeSet};
+
+fn segment(text: &str) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
+    utf8_percent_encode(text, ESCAPED).to_string()
+}
+
+impl InboxItem {
+    fn new(kind: InboxKind, key: &str, title: String, detail: String, next: &str) -> Self {
+        Self {
+            id: format!("{} {key}", <&str>::from(kind)),
+            kind,
+            level: Level::Warning,
+            owner: Owner::You,
+            cluster: None,
+            pool: None,
+            teams: Vec::new(),
+            title,
+            detail,
+            next: next.into(),
+            runs: Vec::new(),
+            nodes: Vec::new(),
+            since: None,
+            path: String::new(),
+            taken_by: None,
+            snoozed_until: None,
+            acknowledged_by: None,
+            actions: Vec::new(),
+            verdict: None,
+            resolved: None,
+        }
+    }
+
+    fn at(self, cluster: &str, page: &str) -> Self {
+        Self {
+            cluster: Some(cluster.into()),
+            path: format!("/c/{}{page}", segment(cluster)),
+            ..self
+        }
+    }
+
+    /// Adds the pool's team, and those of the item's runs. `teams` are by namespace.
+    pub fn with_teams(mut self, scene: Option<&Scene>, teams: &BTreeMap<Text, Text>) -> Self {
+        let of_run = |run: &String| {
+            let namespace = namespace_of(run)?;
+            let is_its = |pod: &&Pod| *pod.namespace == *namespace && pod.workload() == *run;
+            let by_pod =
+                scene.and_then(|scene| scene.pods().find(is_its)).map(|pod| pod.team_in(teams));
+            Some(
+                by_pod.or(teams.get(namespace).map(|team| &**team)).unwrap_or(namespace).to_owned(),
+            )
+        };
+        let of_pool = scene.and_then(|scene| scene.pool.team.clone());
+        self.teams = unique(of_pool.into_iter().chain(self.runs.iter().filter_map(of_run)));
+        self
+    }
+
+    /// Findings of one cause and one owner are one item, whose Nodes come and go.
+    pub fn of_findings(cluster: &str, scene: &Scene, findings: &[Finding]) -> Vec<Self> {
+        let Pool { name, namespace, uid, .. } = scene.pool;
+        let query =
+            namespace.as_ref().map(|it| format!("?namespace={}", segment(it))).unwrap_or_default();
+        let item = |((code, owner), alike): ((&String, Owner), Vec<&Finding>)| {
+            let Finding { level, title, detail, next, .. } = alike[0].clone();
+            let more = Some(alike.len() - 1).filter(|more| *more > 0);
+            let more = more.map(|more| format!(" The pool's page has {more} more like it."));
+            let kind = if Cause::Suspect.is_of(alike[0]) {
+                InboxKind::Suspect
+            } else {
+                InboxKind::Finding
+            };
+            let nodes = BTreeSet::from_iter(
+                alike.iter().flat_map(|finding| &finding.nodes).map(String::as_str),
+            );
+            let hosts = scene.hosts.iter().filter(|host| nodes.contains(&*host.node.name));
+            let runs =
+                hosts.flat_map(|host| host.workloads()).filter(|run| namespace_of(run).is_some());
+            let new = Self::new(
+                kind,
+                &format!("{uid} {code} {owner:?}"),
+                title,
+                detail + &more.unwrap_or_default(),
+                &next,
+            );
+            Self {
+                level,
+                owner,
+                pool: Some(scene.pool.key()),
+                runs: unique(runs),
+                nodes: nodes.into_iter().map(String::from).collect(),
+                ..new.at(cluster, &format!("/pools/{}{query}", segment(name)))
+            }
+        };
+        let alarming = findings.iter().filter(|finding| finding.level != Level::Info);
+        group_by(alarming, |finding| (&finding.code, finding.owner)).into_iter().map(item).collect()
+    }
+
+    pub fn of_incident(cluster: &str, incident: &Incident) -> Self {
+        let next = "See that the run has restarted, and then acknowledge this.";
+        let key = format!("{} {}", incident.pool, incident.id);
+        let new = Self::new(InboxKind::Incident, &key, incident.title(), incident.detail(), next);
+        Self {
+            level: Level::Critical,
+            owner: match incident.blame {
+                Blame::Coreweave => Owner::Coreweave,
+                Blame::Unknown => Owner::Nobody,
+                _ => Owner::You,
+            },
+            pool: Some(incident.pool.clone()),
+            runs: incident.runs().cloned().collect(),
+            nodes: incident.nodes.clone(),
+            since: Some(incident.at),
+            ..new.at(cluster, "/reliability")
+        }
+    }
+
+    pub fn of_blocked(cluster: &str, change: &BlockedChange) -> Option<Self> {
+        let detail = format!("The guard refused it. {}.", change.objection.in_words());
+        let next = "Read its review. An admin can then release it or dismiss it.";
+        let new = Self::new(InboxKind::Blocked, &change.id, change.title(), detail, next);
+        (change.state == BlockedState::Blocked).then(|| Self {
+            pool: Some(pool_key(change.namespace.as_deref(), &change.pool)),
+            ..new.at(cluster, &format!("/blocked/{}", segment(&change.id)))
+        })
+    }
+
+    /// It has only what everyone who sees the task may read.
+    pub fn of_task(cluster: &str, task: &TaskRow) -> Option<Self> {
+        let title = format!("{}: {}", task.title, task.status.text);
+        let detail = match task.nodes.len() {
+            0 => format!("{} started it.", task.started_by),
+            nodes => format!(
+                "{} started it. {} in its hands meanwhile.",
+                task.started_by,
+                count_verb(nodes, "Node", "stays", "stay")
+            ),
+        };
+        let new =
+            Self::new(InboxKind::Task, &task.id, title, detail, "Resume the task, or cancel it.");
+        (task.state == TaskState::Paused).then(|| Self {
+            pool: task.pools.first().cloned(),
+            nodes: task.nodes.clone(),
+            ..new.at(cluster, &format!("/tasks/{}", segment(&task.id)))
+        })
+    }
+
+    pub fn of_budget(budget: &Budget) -> Option<Self> {
+        let outlook = budget.outlook.filter(|_| budget.is_passed())?;
+        let key = format!("{} {}", outlook.until, budget.team);
+        let detail = format!("It has spent {} so far.", rounded_dollars(outlook.recorded));
+        let next = "See what it uses and wastes, or raise its budget in the settings.";
+        Some(Self {
+            teams: vec![budget.team.clone()],
+            path: "/usage/statement".into(),
+            ..Self::new(InboxKind::Budget, &key, budget.title(), detail, next)
+        })
+    }
+
+    /// Without it, silence would look like health.
+    pub fn of_blindness(cluster: &str, why: &str) -> Self {
+        let title = format!("Pooldeck cannot see {cluster}");
+        let next = "Until that is mended, nothing that goes wrong there is noticed.";
+        Self::new(InboxKind::Cluster, cluster, title, why.into(), next).at(cluster, "")
+    }
+
+    pub fn of_destination(name: &str, cause: &str, since: Seconds) -> Self {
+        let title = format!("Notifications do not reach {name}");
+        let next = "They wait, and are tried again. Mend the cause, and send a test.";
+        let new = Self::new(InboxKind::Destination, name, title, cause.into(), next);
+        Self { since: Some(since), path: "/inbox".into(), ..new }
+    }
+}
