@@ -236,7 +236,7 @@ test("in RBAC mode a proposal takes the right to edit that pool, and names no hi
   expect(await forge.requests()).toEqual([]);
 
   const answer = await propose(deck, 0, { user: "editor" });
-  expect(answer.body.request).toMatchObject({ number: 1, title: "A proposed change" });
+  expect(answer.body.request).toMatchObject({ number: 1, title: "Scale p to 0 Nodes" });
   const [{ body }] = await forge.requests();
   expect(body).toContain("Can end");
   expect(body + JSON.stringify(answer.body)).not.toMatch(/secret-model|job-0/);

@@ -10,7 +10,15 @@ import {
   send,
 } from "../support/changes";
 import { PAUSED, POOLS, pool } from "../support/cluster";
-import { button, CONNECTION_ERRORS, choose, dialog, expect, test } from "../support/fixtures";
+import {
+  button,
+  CONNECTION_ERRORS,
+  choose,
+  dialog,
+  expect,
+  openFromMore,
+  test,
+} from "../support/fixtures";
 
 const sentBy = (deck) => deck.audit().map(({ outcome }) => outcome);
 
@@ -79,7 +87,7 @@ test.describe("on one pool", () => {
     await expect(page.getByLabel("Type p to confirm")).toHaveValue("p");
     await page.keyboard.press("Escape");
     await cluster.patchPool("p", { spec: { targetNodes: 2 } });
-    await page.getByRole("link", { name: "History" }).click();
+    await openFromMore(page, "History");
     await expect(report(page, "p")).toContainText("overwritten");
   });
 

@@ -66,7 +66,8 @@ test("a connection goes silent without closing, and pools are deleted during the
   proxy.heal();
   await agreesWithKubectl(page, cluster);
   await page.getByRole("link", { name: "kept" }).click();
-  await expect(page.getByRole("region", { name: "Timeline" })).toContainText("were not seen for");
+  await page.getByRole("link", { name: "Activity" }).click();
+  await expect(page.getByRole("group", { name: "Activity" })).toContainText("were not seen for");
 });
 
 test("watches expire, and what went meanwhile is gone after the new list", async ({

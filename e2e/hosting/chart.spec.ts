@@ -6,7 +6,7 @@ import { parse, stringify } from "yaml";
 import { CHART, mountedAt, POSTGRES, render, settingsOf, test } from "../support/chart";
 import { PAUSED, POOLS, pool } from "../support/cluster";
 import { Console } from "../support/console";
-import { button, choose, dialog, expect, row, submit } from "../support/fixtures";
+import { button, choose, dialog, expect, openFromMore, row, submit } from "../support/fixtures";
 import { file, folder, freePort, must, root, run, start, until } from "../support/processes";
 import { IdentityProvider, logIn } from "../support/provider";
 import { as, ROLES, TRUSTED_PROXY } from "../support/team";
@@ -115,13 +115,12 @@ for (const [mode, access] of Object.entries({
       "default/job",
     );
     for (const action of ["Safe reboot", "Cancel reboot"]) {
-      await button(page, action).click();
+      await choose(page, node, action);
       await button(page, `${action}: 1 Node`).click();
       await expect(dialog(page)).toContainText("Requested");
       await button(page, "Done").click();
     }
-    await button(page, "More pages").click();
-    await page.getByRole("menuitem", { name: "Troubleshoot" }).click();
+    await openFromMore(page, "Troubleshoot");
     await expect(page.getByRole("row", { name: `${namespace}/pooldeck` })).toBeVisible();
     await page.getByRole("link", { name: "Node Pools", exact: true }).click();
     await choose(page, "p", "Scale");
@@ -132,7 +131,7 @@ for (const [mode, access] of Object.entries({
     await page.getByLabel("Type p to confirm").fill("p");
     await button(page, "Delete 2 Nodes").click();
     await expect.poll(() => cluster.pool("p")).toBeUndefined();
-    await page.getByRole("link", { name: "History" }).click();
+    await openFromMore(page, "History");
     await expect(page.getByRole("table")).toContainText("admin@example.compDelete");
     expect(deck.process.stderr).not.toContain("WARN");
   });

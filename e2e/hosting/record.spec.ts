@@ -78,6 +78,7 @@ test("someone who may list one namespace gets its runs, and one row for the rest
   expect(incident.workloads).toEqual(["Pods that you may not list"]);
   const route = `/incidents/${incident.id}/acknowledgement`;
   expect((await deck.api("POST", route, {}, as("reader"))).status).toBe(403);
+  await expect.poll(async () => (await get("")).mayNotAcknowledge).toEqual([incident.id]);
 });
 
 test("measured use, Slurm's names and billed Nodes come from a real Prometheus", async ({

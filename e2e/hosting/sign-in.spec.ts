@@ -29,8 +29,10 @@ test("a user in 200 groups signs in with PKCE, and the session is an encrypted r
   idp.accounts.operator.groups.unshift(
     ...Array.from({ length: 199 }, (_, index) => `an-organisation-with-a-long-name/team-${index}`),
   );
-  await signIn(page, deck.link("/pools/p/manifest"), "operator");
-  expect(page.url()).toBe(deck.link("/pools/p/manifest"));
+  await signIn(page, deck.link("/pools/p/manifest#content"), "operator");
+  expect(page.url()).toBe(deck.link("/pools/p/manifest#content"));
+  await page.setViewportSize({ width: 1280, height: 720 });
+  await expect(button(page, /^Account/)).toBeInViewport({ ratio: 1 });
   expect(idp.authorizations).toMatchObject([
     { code_challenge_method: "S256", state: expect.any(String), nonce: expect.any(String) },
   ]);

@@ -1,6 +1,6 @@
 import AxeBuilder from "@axe-core/playwright";
 import { PAUSED, POOLS, pool } from "../support/cluster";
-import { button, dialog, expect, test } from "../support/fixtures";
+import { button, choose, dialog, expect, test } from "../support/fixtures";
 import { TOUR, visit } from "../support/tour";
 
 const WCAG = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"];
@@ -98,17 +98,27 @@ test("a pool is created, scaled and deleted, and a Node cordoned, by keyboard al
   await expect.poll(() => cluster.pool("keys")).toBeUndefined();
 });
 
-test("slash searches, a dialog gives the focus back, and the theme is remembered", async ({
+test("Scale minds its field, a dialog gives the focus back, slash searches, and a theme stays", async ({
   cluster,
   deck,
   page,
 }) => {
   await cluster.write("POST", POOLS, pool("p", {}, PAUSED));
+  const racks = { instanceType: "gb200-4x", targetNodes: 18 };
+  await cluster.write("POST", POOLS, pool("racks", racks, PAUSED));
   await deck.open(page);
   await button(page, "Actions for p").click();
   await page.getByRole("menuitem", { name: "Scale" }).click();
+  await expect(page.getByLabel("Target Nodes")).toBeFocused();
+  await page.keyboard.type("4");
+  await expect(page.getByLabel("Target Nodes")).toHaveValue("4");
   await button(page, "Cancel").click();
   await expect(button(page, "Actions for p")).toBeFocused();
+  await choose(page, "racks", "Scale");
+  await page.getByLabel("Target Nodes").fill("20");
+  await expect(page.getByLabel("Target Nodes")).toHaveAccessibleDescription(/Choose 18 or 36/);
+  await expect(button(page, "Review")).toBeDisabled();
+  await button(page, "Cancel").click();
   await page.keyboard.press("/");
   await expect(page.getByLabel("Search pools")).toBeFocused();
   await button(page, "Theme").click();

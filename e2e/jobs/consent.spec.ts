@@ -1,15 +1,6 @@
 // What the page says and asks for before a write.
 import { PAUSED, POOLS, pool } from "../support/cluster";
-import {
-  button,
-  choose,
-  dialog,
-  editorText,
-  expect,
-  row,
-  setText,
-  test,
-} from "../support/fixtures";
+import { button, choose, dialog, editorText, expect, setText, test } from "../support/fixtures";
 import { until } from "../support/processes";
 
 const HARMLESS = "No Node is removed, and no work ends";
@@ -178,7 +169,7 @@ test("reverting 10 to 8 on a pool stuck at 4 shows no cost rise", async ({
   const edit = await deck.draft("p", (spec) => Object.assign(spec, { targetNodes: 10 }));
   await deck.api("PUT", "/pools/p/manifest", { ...edit, reason: "stuck" });
   await deck.open(page, "/pools/p/history");
-  await button(row(page, "p").filter({ hasText: "stuck" }), "Revert").click();
+  await button(page.getByRole("row", { name: "stuck" }), "Revert").click();
   await expect(dialog(page)).toContainText(
     "The pool has 4 Nodes, and now asks for 8 instead of 10",
   );

@@ -62,6 +62,9 @@ test("the same field changed by two people is put to the second, and other field
     "3",
     "5",
   ]);
+  await page.setViewportSize({ width: 700, height: 900 });
+  const heading = (cell) => getComputedStyle(cell, "::before").content;
+  expect(await dialog(page).getByRole("cell").nth(2).evaluate(heading)).toBe('"Mine"');
   await page.getByLabel("Theirs for spec.targetNodes").check();
   await page.getByLabel("Mine for spec.nodeLabels.team").check();
   await button(page, "Keep these and review").click();

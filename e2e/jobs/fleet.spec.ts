@@ -15,7 +15,7 @@ test("the fleet adds up its clusters, and a pool is changed from there", async (
   await expect(async () => {
     const { pools, partial } = (await demo.api("GET", "/api/v1/fleet")).body;
     const nodes = pools.reduce((sum, pool) => sum + pool.status.current, 0);
-    expect([pools.length, partial]).toEqual([16, false]);
+    expect([pools.length, partial]).toEqual([17, false]);
     await expect(page.locator(".glance")).toContainText(`Nodes${nodes} `, { timeout: 1000 });
   }).toPass({ timeout: 30_000 });
   const gpus = page.getByRole("group", { name: "GPUs", exact: true });
@@ -69,7 +69,7 @@ test("the last week is the sum of the clusters' weeks @shared-demo", async ({ de
   await expect(section).not.toContainText("Partial");
 });
 
-test("the palette finds a pool, Node or run of another cluster @shared-demo", async ({
+test("the palette finds what another cluster has, and the picker keeps the page @shared-demo", async ({
   demo,
   page,
 }) => {
@@ -86,6 +86,23 @@ test("the palette finds a pool, Node or run of another cluster @shared-demo", as
     await expect(page.getByRole("heading", { level: 1 })).toHaveText(name);
     await expect(button(page, `Cluster: ${cluster}`)).toBeVisible();
   }
+  const pick = async (name) => {
+    await button(page, /^Cluster: /).click();
+    await page.getByRole("menuitem", { name }).click();
+  };
+  await pick("serving");
+  await expect(page).toHaveURL(`${demo.url}/c/serving/workloads`);
+  await page.goto(demo.link("/usage/statement?range=7d"));
+  await pick("All clusters");
+  await expect(page).toHaveURL(`${demo.url}/usage/statement?range=7d`);
+
+  await button(page, "Find anything").click();
+  await page.getByRole("dialog").getByRole("combobox").fill("vision sweep");
+  await expect(
+    page.getByRole("option", { name: /sweep-\w+ in vision · \w+ Past run/ }).first(),
+  ).toBeVisible();
+  await page.getByRole("dialog").getByRole("combobox").fill("no such thing");
+  await expect(dialog(page)).toContainText("Nothing found");
   expect(await page.evaluate(() => [...document.fonts].map(({ status }) => status))).toEqual([
     "loaded",
   ]);
@@ -98,7 +115,8 @@ test("eight clusters stay live without WebSockets, and say which of them is stal
   expectedErrors,
 }) => {
   expectedErrors.push(CONNECTION_ERRORS);
-  await cluster.filledPool("p");
+  const [node] = await cluster.filledPool("p");
+  await cluster.runPod(node, "train-0");
   const proxy = await own(FaultProxy.start(cluster));
   const sound = [..."abcdefg"].map((name) => ({ name, kubeconfig: cluster.admin }));
   const clusters = [...sound, { name: "shaky", kubeconfig: proxy.kubeconfig }];
@@ -119,11 +137,20 @@ test("eight clusters stay live without WebSockets, and say which of them is stal
   await cluster.patchPool("p", { spec: { targetNodes: 3 } });
   await expect(page.locator(".glance")).toContainText("Nodes24 ");
 
+  const runs = async () =>
+    (await deck.api("GET", "/api/v1/clusters/shaky/search?text=train")).body.runs;
+  await expect.poll(runs).toHaveLength(1);
   proxy.intercept = ({ url }, response) => url.includes("/pods") && response.writeHead(503).end();
   for (const { url, response } of proxy.open) if (url.includes("/pods")) response.destroy();
   await expect(coverage).toHaveText("The figures of shaky are stale.");
   expect((await deck.api("GET", "/api/v1/fleet")).body.partial).toBe(true);
   await expect(page.getByText("Nothing is known to need attention.")).toBeVisible();
+  const story = await page.context().newPage();
+  await story.goto(`${deck.url}/c/shaky/workloads/run?name=Job/train in default`);
+  const standing = story.getByRole("region", { name: "As it stands now" });
+  await expect(standing).toContainText("Whether it can restart is not known");
+  await expect(standing).not.toContainText("permission");
+  await story.close();
   proxy.heal();
   await expect(coverage).toHaveText("8 clusters, all live");
 

@@ -11,7 +11,7 @@ async function scale(deck, name, targetNodes) {
 
 // Whether the record saw a pool being created depends on which came first, the pool or the leader.
 const changes = (page) =>
-  page.locator(".history tbody tr").filter({ hasNotText: "Outside Pooldeck" });
+  page.locator(":is(.history, .activity) tbody tr").filter({ hasNotText: "Outside Pooldeck" });
 
 test("History turns pages, and shows a change made through another replica by itself", async ({
   cluster,
@@ -34,6 +34,14 @@ test("History turns pages, and shows a change made through another replica by it
   await expect(page.getByText("There are no older changes.")).toBeVisible();
   await button(page, "Newest changes").click();
   await expect(changes(page)).toHaveCount(50);
+  const who = await changes(page).first().getByRole("cell").nth(1).boundingBox();
+  expect(who.width, "room for an address").toBeGreaterThan(200);
+
+  await page.goto(deck.link("/pools/p/activity"));
+  const edits = page.getByRole("row").filter({ hasText: "spec.targetNodes" });
+  await expect(edits).toHaveCount(50);
+  await button(page, "Show older").click();
+  await expect(edits).toHaveCount(53);
 });
 
 test("a deleted pool's history opens, and its changes cannot be reverted on a namesake", async ({
@@ -50,7 +58,7 @@ test("a deleted pool's history opens, and its changes cannot be reverted on a na
 
   await cluster.write("POST", POOLS, pool("p", { targetNodes: 3 }, PAUSED));
   await scale(deck, "p", 4);
-  await expect(changes(page)).toHaveText([/3 → 4Revert/]);
+  await expect(changes(page)).toHaveText([/3 → 4By local Revert/]);
   await page.getByRole("link", { name: "Include other pools of this name" }).click();
   await expect(changes(page)).toHaveText([/3 → 4Revert$/, /earlier pool.*Delete$/, /2 → 3$/]);
   await changes(page).last().getByRole("link", { name: "p" }).click();

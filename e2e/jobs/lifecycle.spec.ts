@@ -147,9 +147,9 @@ test("a change is reverted, and a deleted pool brought back, from the history", 
   await cluster.patchPool("kept", { spec: { nodeLabels: { later: "x" } } });
   await deck.open(page, "/pools/kept/history");
   await expect(page.getByRole("table")).toContainText(
-    "localkeptEdit: a big runspec.targetNodes: 2 → 6",
+    "Edit: a big runspec.targetNodes: 2 → 6By local",
   );
-  await button(row(page, "kept").filter({ hasText: "a big run" }), "Revert").click();
+  await button(page.getByRole("row", { name: "a big run" }), "Revert").click();
   await button(page, "Submit").click();
   await expect
     .poll(async () => (await cluster.pool("kept")).spec)

@@ -21,8 +21,8 @@ test("it fits every window until more columns are asked for", async ({ page }) =
   const overflow = () =>
     page.locator(".nodes").evaluate((table) => table.scrollWidth - table.clientWidth);
   const columnsByWidth = [
-    [1280, 8],
-    [1200, 8],
+    [1440, 8],
+    [1240, 7],
     [720, 5],
     [320, 3],
     [390, 3],

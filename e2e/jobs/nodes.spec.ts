@@ -1,11 +1,12 @@
 import { ADMIN_TOKEN } from "../support/cluster";
-import { button, dialog, downloaded, expect, row, test } from "../support/fixtures";
+import { button, choose, dialog, downloaded, expect, row, test } from "../support/fixtures";
 
 const conditionOf = async (cluster, node, type) =>
   (await cluster.get("node", node)).status.conditions.find((c) => c.type === type);
 
 test("on call: why a job lost a Node, whether to act, and the ticket", async ({
   cluster,
+  context,
   deck,
   page,
 }) => {
@@ -14,6 +15,11 @@ test("on call: why a job lost a Node, whether to act, and the ticket", async ({
   await cluster.runPod(lost, "job-0", { owner: "atlas" });
   await deck.open(page, "/pools/p");
   await expect(page.getByText("Healthy: at its target")).toBeVisible();
+  await expect(page.getByText(/^\d conditions are fine$/)).toBeVisible();
+  await expect(page.getByRole("cell", { name: "Validated" })).toBeHidden();
+  const reliability = await context.newPage();
+  await reliability.goto(deck.link("/reliability"));
+  await expect(reliability.getByRole("main")).toContainText(/0 failures|Nothing was recorded/);
   for (const [node, reason] of [
     [lost, "GPUFallenOffBus"],
     [marked, "NeedsTriage"],
@@ -23,23 +29,28 @@ test("on call: why a job lost a Node, whether to act, and the ticket", async ({
       spec: { unschedulable: true },
     });
   }
-  await expect(page.getByRole("region", { name: "Timeline" })).toContainText(
-    `${lost} left after a GPU fault (GPUFallenOffBus)`,
+  await expect(reliability.locator(".tiles")).toContainText(/[12] failures? in/);
+  await expect(page.getByRole("region", { name: "Findings" })).toContainText(
+    "nobody has acknowledged it",
   );
   await expect(page.getByRole("region", { name: "Prefill" })).toContainText(
     new RegExp(`${marked}Replacement joined.*(1h 59m|2h)`, "s"),
   );
-  await expect(page.getByRole("region", { name: "Lost Nodes" })).toContainText(
-    "(GPUFallenOffBus). It ran Job/atlas in default",
+  await page.getByRole("link", { name: "Activity" }).click();
+  const activity = page.getByRole("group", { name: "Activity" });
+  await expect(activity).toContainText(
+    `${lost} was lost after a GPU fault, while running Job/atlas in default`,
   );
+  await expect(activity).toContainText(`Node ${lost} removed after GPUFallenOffBus`);
   await button(page, "Prepare a ticket about the loss").click();
   await expect(dialog(page)).toContainText("# p: 1 Node was lost");
   await page.keyboard.press("Escape");
+  await page.goBack();
   const finding = page.getByRole("article", {
     name: "1 Node is cordoned for inspection (NeedsTriage)",
   });
   await expect(finding).toContainText(/Runs there: Job\/train in default.*Save a checkpoint/s);
-  await expect(finding).toContainText("Yours to fix");
+  await expect(finding).toContainText("Needs youThe fault is CoreWeave's");
   await button(finding, "Prepare a ticket").click();
   const ticket = await downloaded(page, () => button(dialog(page), "Download").click());
   for (const fact of [
@@ -54,9 +65,8 @@ test("on call: why a job lost a Node, whether to act, and the ticket", async ({
   ])
     expect(ticket).toContain(fact);
   for (const secret of [ADMIN_TOKEN, "pod-env-secret"]) expect(ticket).not.toContain(secret);
-  await page.keyboard.press("Escape");
-  await page.getByRole("link", { name: "Events" }).click();
-  await expect(page.getByRole("table")).toContainText(`Node ${lost} removed after GPUFallenOffBus`);
+  await page.goForward();
+  await expect(dialog(page), "a dialog does not outlast its page").toBeHidden();
 });
 
 test("a Node's page tells the two tests of busy apart, and reboots it", async ({
@@ -76,8 +86,9 @@ test("a Node's page tells the two tests of busy apart, and reboots it", async ({
   await expect(page.getByText(`cwic node shell ${node}`)).toBeVisible();
   await cluster.endPod("graceful");
   await expect(page.getByRole("row", { name: /default\/graceful Job/ })).toBeHidden();
+  await expect(page.locator(".page-title .primary")).toHaveText("Take out");
   const act = async (name, before = async () => {}) => {
-    await button(page, name).click();
+    await choose(page, node, name);
     await before();
     await button(page, `${name}: 1 Node`).click();
     await expect(dialog(page)).toContainText("Requested");
@@ -115,7 +126,8 @@ test("a selection is cordoned with a reason, and uncordoned from its finding", a
     reason: "slow NCCL",
   });
   await page.getByRole("link", { name: "Overview" }).click();
-  await button(page.getByRole("article", { name: "local cordoned 2 Nodes" }), "Uncordon").click();
+  const finding = page.getByRole("article", { name: "Someone on your team cordoned 2 Nodes" });
+  await button(finding, "Uncordon").click();
   await button(page, "Uncordon: 2 Nodes").click();
   await expect
     .poll(async () => (await cluster.get("node", nodes[0])).spec.unschedulable)

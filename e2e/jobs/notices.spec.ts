@@ -4,7 +4,7 @@ import { join } from "node:path";
 import AxeBuilder from "@axe-core/playwright";
 import { PAUSED, POOLS, pool } from "../support/cluster";
 import { Console } from "../support/console";
-import { button, choose, dialog, expect, submit, test } from "../support/fixtures";
+import { button, choose, dialog, expect, openFromMore, submit, test } from "../support/fixtures";
 import { folder } from "../support/processes";
 
 const banner = (page) => page.getByRole("list", { name: "Notices about Pooldeck" });
@@ -29,6 +29,9 @@ test("a protected name that no pool has is shown above the page, until there is 
   const notice = await banner(page).boundingBox();
   const header = await page.getByRole("banner").boundingBox();
   const title = await page.getByRole("heading", { level: 1 }).boundingBox();
+  expect(header.height, "one row of tools, and one of pages").toBeLessThan(90);
+  const navigation = page.getByRole("navigation", { name: "Main" });
+  expect(await navigation.evaluate((it) => it.scrollWidth - it.clientWidth)).toBe(0);
   expect(notice.y).toBeGreaterThanOrEqual(header.y + header.height);
   expect(notice.y + notice.height).toBeLessThanOrEqual(title.y);
   expect((await new AxeBuilder({ page }).analyze()).violations).toEqual([]);
@@ -62,7 +65,7 @@ test("with a damaged database every kind of change works, and says what was not 
 
   await deck.open(page, `/nodes/${node}`);
   await expect(banner(page)).toContainText("History is not being saved");
-  await button(page, "Cordon").click();
+  await choose(page, node, /^Cordon/);
   await page.getByLabel("Reason").fill("a fan");
   await button(page, "Cordon: 1 Node").click();
   await expect(dialog(page)).toContainText("Only the audit line has this change");
@@ -77,7 +80,7 @@ test("with a damaged database every kind of change works, and says what was not 
   await button(dialog(page), /^Delete/).click();
   await isWarnedAbout("p");
 
-  await page.getByRole("link", { name: "History" }).click();
+  await openFromMore(page, "History");
   await expect(page.getByRole("main").getByRole("alert")).toContainText("cannot be used");
   await expect(page.getByText("No changes yet")).toBeHidden();
 });
@@ -90,7 +93,7 @@ test("History works without a namespace, and claims no more than it knows", asyn
   await cluster.write("POST", POOLS, pool("p", {}, PAUSED));
   const deck = await own(Console.start({ kubeconfig: cluster.admin }));
   await deck.open(page, "/pools/p/history");
-  await expect(page.getByText("No changes yet")).toBeVisible();
+  await expect(page.getByText("Nothing yet")).toBeVisible();
   await scale(page, "3");
   await expect(page.getByRole("table")).toContainText("spec.targetNodes: 2 → 3");
   await expect(button(page, "Revert")).toBeVisible();
@@ -105,5 +108,5 @@ test("History works without a namespace, and claims no more than it knows", asyn
   await expect(button(page, "Revert")).toBeHidden();
   await reloadWith({ changes: [], warnings: ["Recent changes may be missing."] });
   await expect(page.getByRole("main")).toContainText("Recent changes may be missing.");
-  await expect(page.getByText("No changes yet")).toBeHidden();
+  await expect(page.getByText("Nothing yet")).toBeHidden();
 });

@@ -72,12 +72,26 @@ test("a protected pool is shrunk by a pull request, which is followed until it a
   await page.keyboard.press("Escape");
 
   await reviewScale(page, "3");
+  await expect(dialog(page)).toContainText("waits to be merged#2 Delete the Node Pool p");
   await expect(dialog(page)).toContainText("A direct write is for emergencies");
   await expect(button(page, "Write to the cluster now")).toBeDisabled();
   await page.getByLabel("Reason").fill("an outage");
   await button(page, "Write to the cluster now").click();
   await expect(dialog(page)).toBeHidden();
   expect((await cluster.pool("p")).spec.targetNodes).toBe(3);
+
+  const creation = { action: "create", yaml: stringify(pool("fresh")) };
+  expect((await deck.api("POST", "/pools/fresh/proposals", creation, as("operator"))).status).toBe(
+    200,
+  );
+  await context.setExtraHTTPHeaders(as("viewer"));
+  await page.reload();
+  await expect(page.getByRole("group", { name: "Proposed pools" })).toContainText(
+    "#3 Add the Node Pool fresh",
+  );
+  await choose(page, "p", "Preview deleting it");
+  await expect(dialog(page)).toContainText("This is only a preview");
+  await expect(button(page, "Propose change")).toBeHidden();
 });
 
 test("a pool that has drifted says so, and the page, plan and the pull request agree", async ({

@@ -23,7 +23,7 @@ test("my own cordon and reboot are mine, and each remedy undoes its finding", as
     [/cordoned 1 Node/, "Uncordon", cordoned],
     [/asked to reboot 1 Node/, "Cancel reboot", rebooting],
   ]) {
-    await expect(finding(page, title)).toContainText("Your team's doing");
+    await expect(finding(page, title)).toContainText("On purpose");
     await button(finding(page, title), action).click();
     await button(dialog(page), new RegExp(`^${action}`)).click();
     await expect(finding(page, title)).toBeHidden();

@@ -56,7 +56,9 @@ test("a lost Node tops the list until it is acknowledged, and a restart forgets 
   );
 
   await page.goto(deck.link("/reliability"));
-  await button(page, "Acknowledge").click();
+  await button(page, "Acknowledge").press("Enter");
+  await expect(page.getByText("Pooldeck knows of no open incident.")).toBeVisible();
+  await expect(page.getByRole("region", { name: "Open incidents" })).toBeFocused();
   await expect(page.getByRole("group", { name: "Incidents" })).toContainText("By ");
   await expect(other.getByRole("region", { name: "Needs attention" })).not.toContainText(RUN);
 });
@@ -78,11 +80,11 @@ test("History names who else changed a pool, and what Argo CD undid", async ({
   await deck.open(page, "/pools/synced/history");
   const edits = page.getByRole("row").filter({ hasText: "spec.targetNodes" });
   await expect(edits).toHaveText([
-    /kubectl-patch.*Outside Pooldeck.*2 → 4/,
-    /Argo CD.*put back the change before.*3 → 2/,
+    /2 → 4.*kubectl-patch.*Outside Pooldeck/,
+    /put back the change before.*3 → 2.*Argo CD/,
     /Undone by Argo CD.*2 → 3/,
   ]);
-  await page.getByLabel("Only changes made through Pooldeck").check();
+  await page.getByLabel("Show").selectOption("Changes made through Pooldeck");
   await expect(edits).toHaveCount(1);
 });
 

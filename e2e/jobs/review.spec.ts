@@ -27,7 +27,7 @@ test("a stall is foretold and then diagnosed, and forcing it needs the typed nam
     .getByText("The scale-down has stalled")
     .click();
   await expect(page.getByRole("article")).toContainText(
-    /Yours to fix.*\$18\.00 an hour.*default\/job-0/s,
+    /Needs you.*\$18\.00 an hour.*default\/job-0/s,
   );
 
   await button(page, "Dismiss").click();
@@ -105,7 +105,7 @@ test("without Pods and events the rest works, and unknown is not none", async ({
   await expect(page.getByLabel("Type p to confirm")).toBeVisible();
   await page.goto(deck.link("/pools/p/workloads"));
   await expect(page.getByRole("main")).toContainText("Pods are unknown");
-  await page.getByRole("link", { name: "Events" }).click();
+  await page.getByRole("link", { name: "Activity" }).click();
   await expect(page.getByRole("main")).toContainText("Events are unknown");
   await button(page, "Actions for p").click();
   await expect(page.getByRole("menuitem", { name: "Delete" })).toContainText(

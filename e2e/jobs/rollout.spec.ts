@@ -31,6 +31,7 @@ test("a new driver goes through a canary and a batch, and is rolled back", async
   await submit(page);
   await button(page, "Dismiss").click();
 
+  await expect(page.getByText(`${nodes[1]} is the canary. It is idle`)).toBeVisible();
   await button(page, "Start with a canary").click();
   await expect(dialog(page)).toContainText(`cwic node reboot --safe --reconfigure ${nodes[1]}`);
   await runCwic(page, "Reboot 1 Node");
@@ -135,8 +136,9 @@ test("the demo stages its pending update and prepares a Support request", async 
   page,
 }) => {
   await demo.open(page, "/updates");
-  await expect(row(page, "h100-slurm")).toContainText("14 of 24");
-  await page.getByRole("link", { name: "h100-training" }).click();
+  await expect(row(page, "h100-slurm")).toContainText("14 to reconfigure");
+  await expect(row(page, "cpu-data")).toBeHidden();
+  await row(page, "h100-training").getByRole("link").click();
   await expect(page.getByText("NCore 2.26.0 → 2.27.0")).toBeVisible();
   await button(page, "Stage it").click();
   await runCwic(page, "Stage the configuration");

@@ -91,6 +91,7 @@ test("a driver rolls out by itself in its window, across a kill of Pooldeck", as
   const rollOut = async (window) => {
     await deck.open(page, "/pools/p/configuration");
     await button(page, "Roll out by itself").click();
+    await expect(dialog(page)).toContainText(/picked for you.*is the canary\. It is idle/s);
     await page.getByLabel("Minutes to watch the canary").fill("0");
     await page.getByLabel("Window").selectOption(window);
     await button(dialog(page), "Review").click();

@@ -80,14 +80,13 @@ test("an edit keeps the taint that Fuzzball's chart added meanwhile, and without
   await deck.api("PUT", "/pools/p/manifest", edit);
   expect((await cluster.pool("p")).spec.nodeTaints).toEqual(taints);
   await deck.open(page);
-  await expect(page.getByRole("navigation").getByRole("link")).toHaveText([
-    "Node Pools",
-    "Nodes",
-    "Workloads",
-    "Tasks",
-    "Usage",
-    "Reliability",
-    "Updates",
-    "History",
+  await expect(page.getByRole("link", { name: "p", exact: true })).toBeVisible();
+  await expect(page.getByRole("navigation").getByRole("listitem")).toHaveText([
+    /Inbox/,
+    /Node Pools/,
+    /Nodes/,
+    /Workloads/,
+    /Tasks/,
+    /Usage/,
   ]);
 });

@@ -83,7 +83,7 @@ export const CHANGES = {
     async review(cluster, deck, page) {
       const [node] = await cluster.filledPool("p", { targetNodes: 1 });
       await deck.open(page, `/nodes/${node}`);
-      await button(page, "Cordon").click();
+      await choose(page, node, /^Cordon/);
       await page.getByLabel("Reason").fill("a fan");
       return node;
     },

@@ -109,6 +109,12 @@ export async function choose(page, pool, action) {
   await page.getByRole("menuitem", { name: action }).click();
 }
 
+/** Goes to a page that the sidebar has in its menu. */
+export async function openFromMore(page, name) {
+  await button(page, "More pages").click();
+  await page.getByRole("menuitem", { name }).click();
+}
+
 export async function editorText(page, name = "Manifest") {
   await expect(editor(page, name)).toContainText(":");
   return (await editor(page, name).locator(".cm-line").allTextContents()).join("\n");

@@ -50,7 +50,7 @@ export const TOUR = [
   ["stranded", "/pools/h200-finetune", "would fit on"],
   ["ticket", "/pools/h100-training", "Zone:", then("Prepare a ticket")],
   ["workloads", "/pools/rtx-render/workloads", "render-farm"],
-  ["events", "/pools/b200-eval/events", "CWOverQuota"],
+  ["activity", "/pools/h100-training/activity", "was lost after"],
   ["configuration", "/pools/h100-slurm/configuration", "Update the Nodes of[^]*Needs a reboot"],
   ["cwic", "/pools/h100-training/configuration", "Pooldeck runs", then("Stage it")],
   ["manifest", "/pools/h100-slurm/manifest", "apiVersion"],
@@ -59,7 +59,7 @@ export const TOUR = [
   ["map-runs", "/nodes?view=map&colour=run", "atlas-70b"],
   ["map", "/nodes?view=map", "rack"],
   ["node", "/nodes/g9e3779", "cwic node shell"],
-  ["reboot", "/nodes/g9e3779", "to confirm", then("Immediate reboot")],
+  ["reboot", "/nodes/g9e3779", "to confirm", menu("g9e3779", "Immediate reboot")],
   ["all-workloads", "/workloads", "runs wait[^]*atlas-70b[^]*GPUs waiting"],
   ["ways", "/workloads", "Clear \\d+ Pod", follow("Job/rlhf-large in research")],
   [
@@ -100,7 +100,6 @@ export const TOUR = [
   ["renewal", "/usage/reservations?type=gb200-4x&range=30d", "The cheapest would have been"],
   ["pool-usage", "/pools/h100-training/usage?range=30d", "Show as a table"],
   ["reliability", "/reliability", "Acknowledge[^]*By rack[^]*By demo"],
-  ["updates", "/updates", "h100-slurm"],
   ["tasks", "/tasks", "Waiting for Nodes to fall idle"],
   ["task-rollout", "/tasks", "by version and run", follow("Update the Nodes of")],
   ["task-move", "/tasks", "Target now", follow("Move 4 Nodes")],
@@ -147,6 +146,17 @@ export const TOUR = [
   ["doctor", "/doctor", "confirmed, "],
   ["history", "/history", "GPU 5 runs hot"],
   ["fleet", "/../..", "all live[^]*Show as a table[^]*Tasks under way"],
+  ["inbox", "/../../inbox", "things need attention[^]*Incident"],
+  [
+    "inbox-item",
+    "/../../inbox",
+    "restart\\?[^]*Take it",
+    (page) =>
+      page
+        .getByRole("link", { name: /lost Node/ })
+        .first()
+        .click(),
+  ],
   ["gone", "/pools/absent", "does not exist"],
 ];
 

@@ -177,15 +177,21 @@ pub fn fetched_anew<T: DeserializeOwned + Send + Sync + 'static>(
     answer
 }
 
+/// Notified at each interval, for as long as the component lives.
+pub fn every(interval: Duration) -> Trigger {
+    let again = Trigger::new();
+    if let Ok(timer) = set_interval_with_handle(move || again.notify(), interval) {
+        on_cleanup(move || timer.clear());
+    }
+    again
+}
+
 /// As `fetched_from`, and again at each interval. An answer that is the same is no news.
 pub fn polled<T: DeserializeOwned + Clone + PartialEq + Send + Sync + 'static>(
     interval: Duration,
     path: impl Fn() -> String + 'static,
 ) -> Memo<Option<Answer<T>>> {
-    let again = Trigger::new();
-    if let Ok(timer) = set_interval_with_handle(move || again.notify(), interval) {
-        on_cleanup(move || timer.clear());
-    }
+    let again = every(interval);
     let answer = fetched_from::<T>(move || {
         again.track();
         path()

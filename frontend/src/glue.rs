@@ -76,6 +76,12 @@ pub fn watch_session(callback: impl Fn() + 'static) {
     watch_session_with(Closure::<dyn Fn()>::new(callback).into_js_value());
 }
 
+/// Says whether there is such an element.
+pub fn focus(selector: &str) -> bool {
+    let element = document().query_selector(selector).ok().flatten();
+    element.is_some_and(|element| element.unchecked_into::<web_sys::HtmlElement>().focus().is_ok())
+}
+
 pub fn stored(key: &str) -> Option<String> {
     window().local_storage().ok()??.get_item(key).ok()?
 }

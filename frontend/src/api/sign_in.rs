@@ -174,7 +174,10 @@ fn depart(departure: Departure) {
 /// Leaves no entry in the history, which Back would only bounce off.
 pub fn leave(url: &str) {
     if !IS_LEAVING.replace(true) {
-        let _ = window().location().replace(url);
+        let location = window().location();
+        // Going to the same address would only scroll to its fragment.
+        let is_here = location.href().is_ok_and(|href| href == url);
+        let _ = if is_here { location.reload() } else { location.replace(url) };
         // The user can stop a page from being left.
         set_timeout(|| IS_LEAVING.set(false), Duration::from_secs(30));
     }
@@ -199,9 +202,10 @@ pub fn back_url() -> String {
 fn here() -> String {
     let location = window().location();
     let path = location.pathname().unwrap_or_default();
+    let [search, fragment] = [location.search(), location.hash()].map(Result::unwrap_or_default);
     let here = match path.strip_prefix(&glue::base()) {
         Some(SIGNED_OUT_PATH) => parameter("to"),
-        path => path.map(|path| format!("{path}{}", location.search().unwrap_or_default())),
+        path => path.map(|path| format!("{path}{search}{fragment}")),
     };
     here.filter(|here| here.starts_with('/')).unwrap_or("/".into())
 }

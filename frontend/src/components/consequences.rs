@@ -11,25 +11,31 @@ use pooldeck_shared::{
     text::{count, count_verb, dollars, thousands},
 };
 
+pub const ENDS_NO_WORK: &str = "Ends no work";
+
 pub fn consequences(impact: &Impact) -> AnyView {
+    (verdict(impact, ENDS_NO_WORK), particulars(impact)).into_any()
+}
+
+/// What a review opens with: whether work ends, and what it costs.
+pub fn verdict(impact: &Impact, if_safe: &str) -> AnyView {
     let (work, cost) = (AtStake::of([impact]), Cost::of([impact]));
     // A saving must not be the headline of a change that can end work.
-    let headline = (!cost.is_nothing()).then(|| {
-        if work.is_safe {
-            return headline(cost.headline(), true);
-        }
-        (headline(work.headline(str::to_owned), false), view! { <p>{cost.headline()}</p> })
-            .into_any()
-    });
-    (headline, size_and_cost(impact), impact.effects.iter().map(notice).collect_view()).into_any()
+    let first = if work.is_safe { if_safe.into() } else { work.headline(str::to_owned) };
+    let second = (!cost.is_nothing()).then(|| view! { <p class="cost">{cost.headline()}</p> });
+    view! { <div>{headline(first, work.is_safe)} {second}</div> }.into_any()
+}
+
+/// What follows the verdict.
+pub fn particulars(impact: &Impact) -> AnyView {
+    (size_and_cost(impact), effects(impact.effects.iter())).into_any()
 }
 
 /// Under a pull request's heading. What the sync changes unasked comes before the figures, which
 /// it explains.
 pub fn consequences_of_sync(verdict: String, impact: &Impact) -> AnyView {
     let notices = |is_drift: bool| {
-        let effects = impact.effects.iter().filter(|it| (it.code == Code::Drift) == is_drift);
-        effects.map(notice).collect_view()
+        effects(impact.effects.iter().filter(|it| (it.code == Code::Drift) == is_drift))
     };
     let headline = headline(verdict, impact.spares_all_work());
     (headline, notices(true), size_and_cost(impact), notices(false)).into_any()
@@ -38,6 +44,12 @@ pub fn consequences_of_sync(verdict: String, impact: &Impact) -> AnyView {
 pub(super) fn headline(text: String, is_safe: bool) -> AnyView {
     let class = if is_safe { "verdict" } else { "verdict danger" };
     view! { <p class=class>{text}</p> }.into_any()
+}
+
+/// The styles give a box only to what can end work.
+fn effects<'a>(all: impl Iterator<Item = &'a Effect>) -> AnyView {
+    let notices = Vec::from_iter(all.map(notice));
+    (!notices.is_empty()).then(|| view! { <div class="effects">{notices}</div> }).into_any()
 }
 
 fn notice(effect: &Effect) -> AnyView {

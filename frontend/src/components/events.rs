@@ -1,7 +1,7 @@
-//! Kubernetes events, of a pool or of a Node.
+//! Kubernetes events, of a Node.
 
 use super::{Feed, source_notice};
-use crate::ui::{Ago, Badge, Tone, empty_state, table};
+use crate::ui::{Ago, Badge, Tone, table};
 use leptos::prelude::*;
 use pooldeck_shared::{api::Sources, model::KubeEvent};
 
@@ -9,7 +9,8 @@ pub fn events_table(events: &[KubeEvent], sources: &Sources) -> AnyView {
     let list = if !events.is_empty() {
         table("Events", &["When", "Reason", "Message", "#Count"], events.iter().map(cells))
     } else if sources.events.is_live() {
-        empty_state("No recent events", "Kubernetes keeps events for about an hour.")
+        view! { <p class="note">"There are none. Kubernetes keeps events for about an hour."</p> }
+            .into_any()
     } else {
         ().into_any()
     };

@@ -1,5 +1,6 @@
 //! Parts that know a pool, and that several pages or dialogs show.
 
+mod conditions;
 mod consequences;
 mod events;
 mod level;
@@ -17,12 +18,13 @@ pub mod suspects;
 pub mod tasks;
 pub mod week;
 
-pub use consequences::{consequences, consequences_of_sync};
+pub use conditions::conditions;
+pub use consequences::{ENDS_NO_WORK, consequences, consequences_of_sync, particulars, verdict};
 pub use events::events_table;
 pub use level::level_tone;
 pub use links::links;
 pub use pool_actions::{Intent, PoolAction, PoolMenu, download_manifest};
-pub use pool_status::{StatusCard, conditions_table, marks, unallocated_gpus};
+pub use pool_status::{StatusCard, marks, unallocated_gpus};
 pub use proposals::{GitStatus, PoolDrift, Proposals, request_link};
 pub use range::{Range, during};
 pub use runs::{blockers, of_named_run, reason_badge};

@@ -3,7 +3,8 @@
 use crate::{
     api, calendar,
     state::{Cluster, PoolId},
-    ui::{self, Mark, Series, Stack, Tone, empty_state, link, loaded, table},
+    ui::{self, Action, Mark, Series, Stack, Tone, empty_state, link, loaded, table},
+    url::{Query, with_query},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
@@ -111,7 +112,7 @@ pub fn pool_link(cluster: Cluster, key: &str) -> AnyView {
     view! { <a href=cluster.pool_link(&PoolId::of_key(key), "")>{key.to_owned()}</a> }.into_any()
 }
 
-/// The latest events that `path` gives.
+/// The events that `path` gives, a page at a time.
 pub fn recorded_events(path: impl Fn() -> String + 'static) -> AnyView {
     let cluster = Cluster::get();
     let cells = move |event: Event| {
@@ -124,14 +125,25 @@ pub fn recorded_events(path: impl Fn() -> String + 'static) -> AnyView {
             runs.collect_view().into_any(),
         ]
     };
-    let list = move |found: Events| match found.events.is_empty() {
-        true => view! { <p class="note">"Nothing has happened to it while Pooldeck watched."</p> }
-            .into_any(),
-        false => {
-            table("Recorded events", &["When", "What", "Runs"], found.events.into_iter().map(cells))
-        }
+    let before = Query::new("before");
+    let turn = move |label: &'static str, page: String| {
+        view! { <Action label run=move |()| before.set(page.clone()) /> }
     };
-    loaded(api::fetched_from(path), list)
+    let list = move |Events { events, next }| {
+        if events.is_empty() && next.is_none() && before.given().is_none() {
+            let text = "Nothing has happened to it while Pooldeck watched.";
+            return view! { <p class="note">{text}</p> }.into_any();
+        }
+        view! {
+            {table("Recorded events", &["When", "What", "Runs"], events.into_iter().map(cells))}
+            <div class="row">
+                {before.given().map(|_| turn("Newest events", String::new()))}
+                {next.map(|next| turn("Older events", next))}
+            </div>
+        }
+        .into_any()
+    };
+    loaded(api::fetched_from(move || with_query(path(), &[("before", &before.get())])), list)
 }
 
 pub fn mark_of_change(change: &Change) -> Mark {

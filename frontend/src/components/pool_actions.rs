@@ -93,17 +93,17 @@ impl PoolAction {
 
     pub fn denial(self, cluster: Cluster, row: &PoolRow) -> Option<String> {
         let Pool { name, namespace, deleting, .. } = &row.pool;
-        let on_pool = |ability| cluster.info.read().denial_on(ability, namespace.as_deref(), name);
-        let denial = match self {
+        let (info, pool) = (cluster.info.read(), PoolId::of(&row.pool));
+        let may_propose = info.may_propose(Ability::Delete, namespace.as_deref(), name);
+        match self {
             Self::Download | Self::Run | Self::PreviewEdit | Self::PreviewDelete => None,
-            Self::Duplicate => cluster.info.read().denial(Ability::Create),
-            _ if *deleting => return Some("It is being deleted.".into()),
-            Self::Delete if row.protected => Some(protection_notice(name)),
-            Self::Delete => on_pool(Ability::Delete),
-            Self::Edit | Self::Scale => on_pool(Ability::Edit),
-            Self::Move => return on_pool(Ability::Edit),
-        };
-        cluster.unless_proposable(denial)
+            Self::Duplicate => cluster.create_denial(),
+            _ if *deleting => Some("It is being deleted.".into()),
+            Self::Delete if row.protected && !may_propose => Some(protection_notice(name)),
+            Self::Delete => cluster.review_denial(Ability::Delete, &pool),
+            Self::Edit | Self::Scale => cluster.review_denial(Ability::Edit, &pool),
+            Self::Move => info.denial_on(Ability::Edit, namespace.as_deref(), name),
+        }
     }
 
     pub fn intent(self, cluster: Cluster, row: &Arc<PoolRow>) -> Intent {

@@ -3,7 +3,7 @@
 use super::level_tone;
 use crate::{
     state::Cluster,
-    ui::{Ago, Badge, Hint, Tone, table},
+    ui::{Ago, Badge, Hint, Tone},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
@@ -69,19 +69,6 @@ pub fn StatusCard(row: Memo<Arc<PoolRow>>) -> impl IntoView {
     };
     let badge = move || view! { <Badge tone=tone(health.get()) text=health.get().word() /> };
     view! { <Hint face=badge.into_any()>{card}</Hint> }
-}
-
-pub fn conditions_table(conditions: &[Condition]) -> AnyView {
-    let row = |condition: &Condition| {
-        let texts = [&condition.kind, &condition.status, &condition.reason, &condition.message]
-            .map(|text| text.to_string().into_any());
-        texts.into_iter().chain([view! { <Ago at=condition.since /> }.into_any()]).collect()
-    };
-    table(
-        "Conditions",
-        &["Type", "Status", "Reason", "Message", "#Changed"],
-        conditions.iter().map(row),
-    )
 }
 
 /// Says whether it binds kubectl too.

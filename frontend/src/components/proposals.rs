@@ -65,6 +65,11 @@ impl GitStatus {
         )
     }
 
+    pub fn open_requests(self) -> Vec<PullRequest> {
+        let all = self.answer.get().and_then(Result::ok).unwrap_or_default().requests;
+        all.into_iter().filter(|request| request.state == RequestState::Open).collect()
+    }
+
     /// How bad the drift is, if there is any.
     pub fn drift_tone(self) -> Option<Tone> {
         self.answer.read().as_ref()?.as_ref().ok()?.drift.as_ref().map(tone_of)

@@ -62,11 +62,20 @@ pub struct Range {
 
 impl Range {
     pub fn from_url(usual_days: u16) -> Self {
+        Self::following(usual_days, || {})
+    }
+
+    /// One that ends now is brought up to date whenever a signal that `news` reads changes.
+    pub fn following(usual_days: u16, news: impl Fn() + Send + Sync + 'static) -> Self {
         let query = Query::new("range");
         let clock = Clock::get();
         let usual = Choice::LastDays(usual_days);
         let choice = Memo::new(move |_| Choice::parse(&query.get()).unwrap_or(usual));
-        Self { query, choice, period: Memo::new(move |_| choice.get().period(clock.now_once())) }
+        let period = Memo::new(move |_| {
+            news();
+            choice.get().period(clock.now_once())
+        });
+        Self { query, choice, period }
     }
 
     /// The month before, or else as long a time just before.

@@ -4,7 +4,7 @@ use super::{
     conflicts::Conflicts,
     cwic, delete,
     frame::{Buttons, Framed},
-    git::{self, AfterMerge, AlreadyInGit, ThroughGit},
+    git::{self, AfterMerge, AlreadyInGit, OtherProposals, ThroughGit},
     nodes,
     plan::PlanBody,
     progress::{NameField, WriteProgress},
@@ -216,6 +216,7 @@ fn Planned(submission: Submission, write: Write, is_alone: bool) -> impl IntoVie
         <AfterMerge write />
         <AlreadyInGit write />
         {review}
+        {write.step().proposal().is_some().then(|| view! { <OtherProposals write /> })}
         <ThroughGit submission write />
         {obstacle}
         {is_alone.then(|| view! { <Reason submission /> })}

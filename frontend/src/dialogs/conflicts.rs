@@ -51,7 +51,7 @@ pub fn Conflicts(submission: Submission, part: Part, clash: Arc<Clash>) -> impl 
             choice(Side::Theirs, "Theirs", theirs),
         ]
     };
-    let headings = ["Field", "Before", "Mine", "Theirs"];
+    let headings = ["Field", ":Before", ":Mine", ":Theirs"];
     let list = table("Conflicts", &headings, clash.conflicts.iter().map(row));
     let title = if clash.is_repeat {
         "Someone changed these fields again while you were choosing"

@@ -17,6 +17,7 @@ use leptos::{ev::DragEvent, prelude::*, task::spawn_local};
 use pooldeck_shared::{
     api::{PlanAction, Proposed},
     manifest::withheld::WITHHELD,
+    model::Ability,
     repository::{
         FileChange, Origin, PoolChange, SourceFile, edit_file, pool_in_git, proposal::Sides,
     },
@@ -42,7 +43,7 @@ pub enum SafeWay {
 pub fn safe_way(write: Write, cluster: Cluster) -> Option<SafeWay> {
     let has_a_file = write.step().proposal()?.action != PlanAction::Create;
     let is_managed = has_a_file && write.impact.read().has(Code::Managed);
-    if cluster.info.read().repository.is_none() {
+    if repository_for(write, cluster).is_none() {
         return is_managed.then_some(SafeWay::OwnFile);
     }
     match &*write.in_repository.read() {
@@ -55,6 +56,33 @@ pub fn safe_way(write: Write, cluster: Cluster) -> Option<SafeWay> {
         Some(Err(_)) if has_a_file => Some(SafeWay::OwnFile),
         _ => Some(SafeWay::Propose),
     }
+}
+
+/// The cluster's repository, if the user may propose this change to it.
+fn repository_for(write: Write, cluster: Cluster) -> Option<String> {
+    let is_new = write.step().proposal()?.action == PlanAction::Create;
+    let ability = if is_new { Ability::Create } else { Ability::Edit };
+    let (info, pool) = (cluster.info.read(), write.step().pool()?);
+    let may_propose = info.may_propose(ability, pool.namespace.as_deref(), &pool.name);
+    info.repository.clone().filter(|_| may_propose)
+}
+
+/// Other pull requests that are open for the pool, since the last to be merged wins.
+#[component]
+pub fn OtherProposals(write: Write) -> impl IntoView {
+    let git = GitStatus::follow(write.step().pool()?);
+    Some(move || {
+        let own = write.in_repository.get().and_then(|found| Some(found.ok()?.request?.number));
+        let others = git.open_requests().into_iter().filter(|request| Some(request.number) != own);
+        let links = Vec::from_iter(others.map(|request| view! { <p>{request_link(&request)}</p> }));
+        (!links.is_empty() && write.reply().is_none()).then(|| {
+            view! {
+                <Notice tone=Tone::Info title="Another change to this pool waits to be merged">
+                    {links}
+                </Notice>
+            }
+        })
+    })
 }
 
 /// Whether Propose change can be pressed, or soon can.
@@ -129,7 +157,7 @@ pub fn AlreadyInGit(write: Write) -> impl IntoView {
 pub fn ThroughGit(submission: Submission, write: Write) -> impl IntoView {
     let request = write.step().proposal()?;
     let cluster = Cluster::get();
-    let repository = cluster.info.read_untracked().repository.clone();
+    let repository = untrack(|| repository_for(write, cluster));
     let is_managed = write.impact.read_untracked().has(Code::Managed);
     let pool = write.step().pool()?;
     let change =

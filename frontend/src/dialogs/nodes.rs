@@ -2,7 +2,7 @@
 
 use crate::{
     clock::Clock,
-    components::consequences,
+    components::{ENDS_NO_WORK, particulars, verdict},
     state::{
         Cluster, session,
         submit::{Reply, Write},
@@ -85,11 +85,15 @@ pub fn Review(
     let is_outstanding = Memo::new(move |_| !write.is_complete());
     let rest = move || {
         view! {
-            {move || consequences(&write.impact.read())}
+            {move || particulars(&write.impact.read())}
             {has_command.then(|| view! { <Command text=command /> })}
         }
     };
+    let opening = move || {
+        (has_command && is_outstanding.get()).then(|| verdict(&write.impact.read(), ENDS_NO_WORK))
+    };
     view! {
+        {opening}
         {nodes}
         {move || is_outstanding.get().then(rest)}
     }

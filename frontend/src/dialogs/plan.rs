@@ -2,7 +2,7 @@
 
 use super::git;
 use crate::{
-    components::consequences,
+    components::{ENDS_NO_WORK, particulars, verdict},
     state::{Cluster, submit::Write},
     ui::{Command, Diff, Notice, Tone},
 };
@@ -16,24 +16,24 @@ pub fn PlanBody(plan: Arc<Plan>, write: Write) -> impl IntoView {
         .into_iter()
         .map(|remark| view! { <Notice tone=Tone::Warning title=remark.message.clone() /> })
         .collect_view();
-    // Whatever is unknown is an effect too, so this is said only when all is known.
-    let harmless = move || {
-        let impact = write.impact.read();
-        let is_harmless = impact.effects.iter().all(|effect| effect.code == Code::Unchecked)
-            && !impact.asks_for_name();
-        let title = "No Node is removed, and no work ends";
-        is_harmless.then(|| view! { <Notice tone=Tone::Good title /> })
-    };
     let cluster = Cluster::get();
     // No sync undoes what Git has too.
     let impact = move || match write.impact.get() {
         impact if git::is_left_to_sync(write, cluster) => impact.without_direct_effects(),
         impact => impact,
     };
+    let review = move || {
+        let impact = impact();
+        // Whatever is unknown is an effect too, so this is said only when all is known.
+        let is_harmless = impact.effects.iter().all(|effect| effect.code == Code::Unchecked)
+            && !impact.asks_for_name();
+        let if_safe =
+            if is_harmless { "No Node is removed, and no work ends" } else { ENDS_NO_WORK };
+        (verdict(&impact, if_safe), particulars(&impact))
+    };
     view! {
-        {move || consequences(&impact())}
-        {remarks}
-        {harmless}
+        {review}
+        <div class="effects">{remarks}</div>
         <Diff text=plan.diff.clone() />
         <Command text=plan.kubectl.clone() />
     }

@@ -2,8 +2,8 @@
 
 use super::frame::{Buttons, Framed};
 use crate::{
-    state::{Cluster, PoolId, Proposal},
-    ui::{Action, Notice, TextField, Tone, or_unknown},
+    state::{Cluster, PoolId, Proposal, session},
+    ui::{Action, Notice, TextField, Tone, Validity, or_unknown},
 };
 use leptos::{ev::KeyboardEvent, prelude::*};
 use pooldeck_shared::{
@@ -15,6 +15,8 @@ use pooldeck_shared::{
 };
 use std::sync::Arc;
 
+const MISTAKE_ID: &str = "target-mistake";
+
 #[component]
 pub fn Scale(row: Arc<PoolRow>) -> impl IntoView {
     let cluster = Cluster::get();
@@ -23,12 +25,19 @@ pub fn Scale(row: Arc<PoolRow>) -> impl IntoView {
     let label = if spec.target_racks.is_some() { "Target racks" } else { "Target Nodes" };
     let typed = RwSignal::new(spec.target_racks.unwrap_or(spec.target()).to_string());
     let wanted = Memo::new(move |_| typed.read().trim().parse::<u32>().ok());
-    let denial = Signal::derive(move || {
-        wanted.get().is_none().then(|| "Enter a whole number, 0 or more.".to_owned())
+    let has_racks = session().catalog.get(&spec.instance_type).is_some_and(|known| known.rack);
+    let own_spec = spec.clone();
+    let denial = Signal::derive(move || match wanted.get() {
+        None => Some("Enter a whole number, 0 or more.".to_owned()),
+        Some(target) => change::broken_rack(&own_spec, target).filter(|_| has_racks),
+    });
+    let validity = Signal::derive(move || Validity {
+        is_invalid: denial.read().is_some(),
+        message_id: Some(MISTAKE_ID.into()),
     });
     let pool = row.pool.clone();
     let review = Callback::new(move |()| {
-        if let Some(target) = wanted.get() {
+        if let Some(target) = wanted.get().filter(|_| denial.read().is_none()) {
             cluster.show(Proposal::set(&pool, change::scale(&pool.spec, target)).into());
         }
     });
@@ -56,10 +65,13 @@ pub fn Scale(row: Arc<PoolRow>) -> impl IntoView {
             {quota_note(cluster, &row)}
             <div class="row ends">
                 <div class="grow" on:keydown=review_on_enter>
-                    <TextField label number=true autofocus=true value=typed />
+                    <TextField label number=true autofocus=true value=typed validity />
                 </div>
                 {shrink}
             </div>
+            <p id=MISTAKE_ID class="mistake" role="status">
+                {denial}
+            </p>
             <Buttons>
                 <Action label="Review" class="primary" run=review denial />
             </Buttons>

@@ -21,17 +21,15 @@ use pooldeck_shared::{
 const CHANGES_ON_A_PAGE: &str = "50";
 const HIDDEN_VALUES: &str = "It changed a value that is hidden from you, so you cannot undo it.";
 
-/// The changes to the pools that have had one name, or with `uid` to one of them. Without a pool,
-/// the URL chooses.
+/// The changes to the pools that have had one name. Without a pool, the URL chooses.
 #[component]
-pub fn History(pool: Option<PoolId>, #[prop(optional)] uid: Option<String>) -> impl IntoView {
+pub fn History(pool: Option<PoolId>) -> impl IntoView {
     let cluster = Cluster::get();
     let [name, namespace, asked_uid, before] =
         ["pool", "namespace", "uid", "before"].map(Query::new);
     let only = Query::new("only");
-    let is_on_pools_page = pool.is_some();
     let subject = Memo::new(move |_| match &pool {
-        Some(pool) => (Some(pool.clone()), uid.clone()),
+        Some(pool) => (Some(pool.clone()), None),
         None => {
             let pool = name.given().map(|name| PoolId { name, namespace: namespace.given() });
             (pool, asked_uid.given())
@@ -58,7 +56,7 @@ pub fn History(pool: Option<PoolId>, #[prop(optional)] uid: Option<String>) -> i
     view! {
         {move || {
             let (pool, uid) = subject.get();
-            Some(subject_note(cluster, &pool?, uid.is_some(), is_on_pools_page))
+            Some(subject_note(cluster, &pool?, uid.is_some()))
         }}
         <Check
             label="Only changes made through Pooldeck"
@@ -69,16 +67,15 @@ pub fn History(pool: Option<PoolId>, #[prop(optional)] uid: Option<String>) -> i
     }
 }
 
-fn about(path: String, pool: &PoolId, uid: Option<&str>) -> String {
+pub(super) fn about(path: String, pool: &PoolId, uid: Option<&str>) -> String {
     pool.within(with_query(path, &[("pool", &pool.name), ("uid", uid.unwrap_or_default())]))
 }
 
-fn subject_note(cluster: Cluster, pool: &PoolId, is_one: bool, is_on_its_page: bool) -> AnyView {
+fn subject_note(cluster: Cluster, pool: &PoolId, is_one: bool) -> AnyView {
     let name = pool.key();
-    let text = match (is_one, is_on_its_page) {
-        (true, true) => "Changes to this pool.".into(),
-        (true, false) => format!("Changes to one pool that had the name {name}."),
-        (false, _) => format!("Changes to every pool that has had the name {name}."),
+    let text = match is_one {
+        true => format!("Changes to one pool that had the name {name}."),
+        false => format!("Changes to every pool that has had the name {name}."),
     };
     let all = cluster.link("/history");
     let (href, wider) = match is_one {
@@ -97,14 +94,7 @@ fn list(cluster: Cluster, history: Changes, before: Query) -> AnyView {
             "Changes to pools appear here, whoever makes them, while Pooldeck runs.",
         );
     }
-    let warnings = (!is_complete).then(|| {
-        let causes = history.warnings.into_iter().map(|cause| view! { <p>{cause}</p> });
-        view! {
-            <Notice tone=Tone::Warning title="Changes may be missing from this history">
-                {causes.collect_view()}
-            </Notice>
-        }
-    });
+    let warnings = missing_changes(history.warnings);
     let changes = (!history.changes.is_empty()).then(|| {
         let all = &history.changes;
         let row =
@@ -115,6 +105,19 @@ fn list(cluster: Cluster, history: Changes, before: Query) -> AnyView {
     });
     let pager = (!is_newest || history.next.is_some()).then(|| pager(history.next, before));
     (warnings, changes, pager).into_any()
+}
+
+pub(super) fn missing_changes(causes: Vec<String>) -> Option<AnyView> {
+    let lines = Vec::from_iter(causes.into_iter().map(|cause| view! { <p>{cause}</p> }));
+    let title = "Changes may be missing from this history";
+    (!lines.is_empty()).then(|| {
+        view! {
+            <Notice tone=Tone::Warning title>
+                {lines}
+            </Notice>
+        }
+        .into_any()
+    })
 }
 
 fn pager(next: Option<String>, before: Query) -> AnyView {
@@ -154,7 +157,7 @@ fn cells(cluster: Cluster, change: Change, undone_by: Option<&str>) -> Vec<AnyVi
     ]
 }
 
-fn origin(change: &Change) -> AnyView {
+pub(super) fn origin(change: &Change) -> AnyView {
     if change.proposals.is_empty() {
         let tool = change.known_tool().map(|tool| format!(", with {tool}"));
         return change
@@ -196,7 +199,7 @@ fn pool_link(cluster: Cluster, pool: PoolId, change: Change) -> AnyView {
     .into_any()
 }
 
-fn description(change: &Change, undone_by: Option<&str>) -> AnyView {
+pub(super) fn description(change: &Change, undone_by: Option<&str>) -> AnyView {
     // Creating or deleting a pool changes every field, so a list of them says nothing.
     let is_whole_pool = change.before.is_some() != change.after.is_some();
     let doubt = change.unknown.then(|| {
@@ -239,7 +242,7 @@ pub(super) fn way_back(cluster: Cluster, change: Change) -> AnyView {
     });
     let hidden = change.hides_values.then_some(HIDDEN_VALUES);
     let go = go();
-    let button = move |label: &'static str, denied: Signal<Option<String>>, proposal: Proposal| {
+    let button = move |label: &'static str, ability: Ability, pool: PoolId, proposal: Proposal| {
         // An old manifest may no longer be valid, and only the editor can mend it.
         let (session, refused) = (session(), proposal.clone());
         let on_refusal = Some(Callback::new(move |_| {
@@ -250,21 +253,21 @@ pub(super) fn way_back(cluster: Cluster, change: Change) -> AnyView {
         let run =
             move |()| cluster.show(Review { on_refusal, ..Review::of(proposal.clone()) }.into());
         let denial = Signal::derive(move || {
-            cluster.unless_proposable(denied.get()).or(hidden.map(String::from))
+            cluster.review_denial(ability, &pool).or(hidden.map(String::from))
         });
         view! { <Action label run denial /> }
     };
     let offer = move || {
-        let denial = |ability| cluster.pool_denial(ability, &pool);
         let (edit, file) = ways.get();
         if let Some(edit) = edit {
             return Some(button(
                 "Revert",
-                denial(Ability::Edit),
+                Ability::Edit,
+                pool.clone(),
                 Proposal::Edit(pool.clone(), edit.into()),
             ));
         }
-        Some(button("Bring back", denial(Ability::Create), Proposal::File(file?)))
+        Some(button("Bring back", Ability::Create, pool.clone(), Proposal::File(file?)))
     };
     offer.into_any()
 }

@@ -3,13 +3,14 @@
 mod account;
 mod dock;
 mod freshness;
-mod header;
 mod later;
 mod navigation;
 mod notices;
 mod overlays;
 mod palette;
+mod place;
 mod shortcuts;
+mod sidebar;
 mod signed_out;
 mod start;
 mod starting;
@@ -18,14 +19,13 @@ use crate::{
     api,
     clock::Clock,
     glue,
-    pages::Dashboard,
+    pages::{Dashboard, UPDATES},
     state::{Cluster, PoolId, submit::Submissions},
     ui::{Empty, Loading, PageTitle},
     url::Query,
 };
 use dock::Dock;
 use freshness::Freshness;
-use header::Header;
 use later::{Screen, later};
 use leptos::prelude::*;
 use leptos_router::{
@@ -36,6 +36,7 @@ use leptos_router::{
 };
 use notices::Banner;
 use overlays::OpenDialog;
+use sidebar::Sidebar;
 use std::sync::Arc;
 
 #[component]
@@ -87,11 +88,21 @@ fn Pages() -> impl IntoView {
                     path=path!("usage/:tab?")
                     view=|| start::outside_clusters(later(Screen::Usage))
                 />
+                <Route path=path!("inbox") view=|| start::outside_clusters(later(Screen::Inbox)) />
+                <Route
+                    path=path!("inbox/:id")
+                    view=|| start::outside_clusters(
+                        per_param("id", |id| later(Screen::InboxItem(id))),
+                    )
+                />
                 <ParentRoute
                     path=path!("c/:cluster")
                     view=|| per_param("cluster", |name| view! { <InCluster name /> })
                 >
-                    <Route path=path!("") view=Dashboard />
+                    <Route
+                        path=path!("")
+                        view=|| view! { <Dashboard proposed=|| later(Screen::ProposedPools) /> }
+                    />
                     <Route path=path!("new") view=|| later(Screen::Editor(None)) />
                     <Route
                         path=path!("pools/:name/edit")
@@ -112,7 +123,10 @@ fn Pages() -> impl IntoView {
                     <Route path=path!("capacity") view=|| later(Screen::Capacity) />
                     <Route path=path!("usage/:tab?") view=|| later(Screen::Usage) />
                     <Route path=path!("reliability") view=|| later(Screen::Reliability) />
-                    <Route path=path!("updates") view=|| later(Screen::Updates) />
+                    <Route
+                        path=path!("updates")
+                        view=|| start::go_to(Cluster::get().link(UPDATES))
+                    />
                     <Route path=path!("tasks") view=|| later(Screen::Tasks) />
                     <Route
                         path=path!("tasks/:id")
@@ -168,7 +182,7 @@ fn InCluster(name: String) -> impl IntoView {
     let cluster = Cluster::open(name);
     provide_context(cluster);
     view! {
-        <Header cluster=Some(cluster) />
+        <Sidebar cluster=Some(cluster) />
         <main id="content" tabindex="-1">
             <Banner />
             <Outlet />

@@ -1,9 +1,13 @@
 //! The command palette.
 
-use super::navigation::{MAIN_PAGES, SIDE_PAGES};
+use super::{
+    navigation::PAGES,
+    place::{is_in_fleet, link_to},
+};
 use crate::{
     api,
     components::{Intent, PoolAction},
+    pages::UPDATES,
     state::{Addresses, Ask, Cluster, Modal, PoolId, cluster_link, session},
     ui::Dialog,
     url::{go, with_query},
@@ -16,7 +20,7 @@ use pooldeck_shared::{
     text::matches_words,
 };
 
-const SHOWN: usize = 10;
+const SHOWN: usize = 50;
 const SEARCHED_LENGTHS: std::ops::Range<usize> = 3..300;
 
 #[derive(Clone)]
@@ -57,10 +61,14 @@ impl Matches<'_> {
         }
     }
 
-    fn offer_places(&mut self, cluster: Cluster, names: &Names) {
-        for (title, path) in MAIN_PAGES.into_iter().chain(SIDE_PAGES) {
-            self.offer(title.into(), "Page", &|| Intent::Go(cluster.link(path)));
+    fn offer_pages(&mut self, here: Option<&str>) {
+        for (title, path, _) in PAGES.iter().filter(|page| here.is_some() || is_in_fleet(page.1)) {
+            self.offer((*title).into(), "Page", &|| Intent::Go(link_to(here, path, "")));
         }
+    }
+
+    fn offer_places(&mut self, cluster: Cluster, names: &Names) {
+        self.offer("Updates".into(), "Page", &|| Intent::Go(cluster.link(UPDATES)));
         self.offer("New Node Pool".into(), "Page", &|| Intent::Go(cluster.link("/new")));
         for row in cluster.pools.rows.read_untracked().values() {
             let link = || cluster.pool_link(&PoolId::of(&row.pool), "");
@@ -75,19 +83,20 @@ impl Matches<'_> {
     }
 
     /// What is still there has been offered already.
-    fn offer_past(&mut self, cluster: Cluster, names: &Names, past: &Found) {
-        for run in past.runs.iter().filter(|run| !names.workloads.contains(&run.name)) {
-            self.offer(run.name.clone(), "Past run", &|| Intent::Go(cluster.run_link(&run.name)));
-        }
-        for node in past.nodes.iter().filter(|node| !names.nodes.contains(&node.name)) {
-            self.offer(node.name.clone(), "Past Node", &|| {
-                Intent::Go(cluster.node_link(&node.name))
-            });
-        }
+    fn offer_past(&mut self, here: Option<&str>, cluster: &str, past: &Found) {
+        let place = if here == Some(cluster) { String::new() } else { format!(" · {cluster}") };
+        let mut offer = |name: &str, kind, link: fn(Addresses, &str) -> String| {
+            let title = format!("{name}{place}");
+            if self.entries.iter().all(|entry| entry.title != title) {
+                self.offer(title, kind, &|| Intent::Go(link(Addresses::of(cluster.into()), name)));
+            }
+        };
+        past.runs.iter().for_each(|run| offer(&run.name, "Past run", Addresses::run_link));
+        past.nodes.iter().for_each(|node| offer(&node.name, "Past Node", Addresses::node_link));
     }
 
     /// What is in this cluster has been offered already.
-    fn offer_elsewhere(&mut self, here: Option<String>, found: &FleetMatches) {
+    fn offer_elsewhere(&mut self, here: Option<&str>, found: &FleetMatches) {
         type Link = fn(Addresses, &str) -> String;
         let kinds: [(&'static str, &[FleetMatch], Link); 3] = [
             ("Pool", &found.pools, |cluster, key| cluster.pool_link(&PoolId::of_key(key), "")),
@@ -97,7 +106,7 @@ impl Matches<'_> {
         for (kind, all, link) in kinds {
             for FleetMatch { cluster, name, .. } in all {
                 let go = || Intent::Go(link(Addresses::of(cluster.clone()), name));
-                if here.as_ref() != Some(cluster) {
+                if here != Some(cluster) {
                     self.offer(format!("{name} · {cluster}"), kind, &go);
                 }
             }
@@ -130,19 +139,23 @@ fn entries(
     clusters: &[String],
     cluster: Option<Cluster>,
     names: &Names,
-    past: &Found,
+    past: &[(String, Found)],
     elsewhere: &FleetMatches,
 ) -> Vec<Entry> {
     let mut matches = Matches { query, entries: Vec::new() };
+    let here = cluster.map(|cluster| cluster.name());
+    matches.offer_pages(here.as_deref());
     if let Some(cluster) = cluster {
         matches.offer_places(cluster, names);
         matches.offer_actions(cluster, names);
-        matches.offer_past(cluster, names, past);
     }
     for name in clusters {
         matches.offer(name.clone(), "Cluster", &|| Intent::Go(cluster_link(name, "")));
     }
-    matches.offer_elsewhere(cluster.map(|cluster| cluster.name()), elsewhere);
+    matches.offer_elsewhere(here.as_deref(), elsewhere);
+    for (name, found) in past {
+        matches.offer_past(here.as_deref(), name, found);
+    }
     matches.entries
 }
 
@@ -162,25 +175,30 @@ fn search_fleet(query: RwSignal<String>) -> Memo<FleetMatches> {
     Memo::new(move |_| answer.get().map(|answer| answer.unwrap_or_else(failed)).unwrap_or_default())
 }
 
-/// The record is asked for the longest word, and the others narrow down what it finds.
-fn search_record(cluster: Option<Cluster>, query: RwSignal<String>) -> Memo<Found> {
-    let word = Memo::new(move |_| {
-        let query = query.read();
-        let longest = query.split_whitespace().max_by_key(|word| word.len());
-        longest.filter(|word| SEARCHED_LENGTHS.contains(&word.len())).map(String::from)
-    });
-    let answer = api::fetched(move || {
-        let path = cluster.zip(word.get());
-        let path =
-            path.map(|(cluster, word)| with_query(cluster.api("/search"), &[("text", &word)]));
-        async move {
-            match path {
-                Some(path) => api::get(&path).await,
-                None => Ok(Found::default()),
+/// The record of this cluster, or on a page of the fleet those of all, each after its name.
+fn search_record(cluster: Option<Cluster>, query: RwSignal<String>) -> Memo<Vec<(String, Found)>> {
+    let names = cluster.map_or_else(|| session().clusters.clone(), |cluster| vec![cluster.name()]);
+    let ask = move |name: String| {
+        let route = Addresses::of(name.clone()).api("/search");
+        let answer = api::fetched(move || {
+            let text = query.read().trim().to_owned();
+            let path = with_query(route.clone(), &[("text", &text)]);
+            async move {
+                match SEARCHED_LENGTHS.contains(&text.len()) {
+                    true => api::get(&path).await,
+                    false => Ok(Found::default()),
+                }
             }
-        }
-    });
-    Memo::new(move |_| answer.get().and_then(Result::ok).unwrap_or_default())
+        });
+        (name, answer)
+    };
+    let answers = Vec::from_iter(names.into_iter().map(ask));
+    Memo::new(move |_| {
+        answers
+            .iter()
+            .filter_map(|(name, answer)| Some((name.clone(), answer.get()?.ok()?)))
+            .collect()
+    })
 }
 
 #[component]
@@ -212,6 +230,14 @@ pub fn Palette(cluster: Option<Cluster>, close: Callback<()>) -> impl IntoView {
             _ => return,
         }
         event.prevent_default();
+        if let Some(option) = document().get_element_by_id(&format!("found-{}", active.get())) {
+            option.scroll_into_view_with_bool(false);
+        }
+    };
+    let remark = move || match found.read().len() {
+        0 => "Nothing found.".into(),
+        SHOWN => format!("These are the first {SHOWN}. Type more to narrow them down."),
+        _ => String::new(),
     };
     let option = move |(index, entry): (usize, Entry)| {
         view! {
@@ -245,9 +271,12 @@ pub fn Palette(cluster: Option<Cluster>, close: Callback<()>) -> impl IntoView {
                 on:input=typed
                 on:keydown=key
             />
-            <ul id="found" class="palette" role="listbox" aria-label="Results">
+            <ul id="found" class="palette" role="listbox" aria-label="Results" tabindex="0">
                 {move || found.get().into_iter().enumerate().map(option).collect_view()}
             </ul>
+            <p class="note" role="status">
+                {remark}
+            </p>
             <p class="note" hidden=move || !elsewhere.read().partial>
                 "A cluster does not answer, so there may be more."
             </p>

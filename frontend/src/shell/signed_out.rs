@@ -52,7 +52,10 @@ fn failed(failure: SignInFailure) -> AnyView {
         Some(view! {
             <p>
                 "This browser is signed in all the same. "
-                <a href=sign_in::back_url()>"Continue as " {user}</a>
+                <a href=sign_in::back_url() on:click=|_| sign_in::leave(&sign_in::back_url())>
+                    "Continue as "
+                    {user}
+                </a>
             </p>
         })
     };

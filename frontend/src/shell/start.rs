@@ -3,9 +3,9 @@
 use super::{
     dock::Dock,
     freshness::Outdated,
-    header::Header,
     later::{Screen, later},
     overlays::OpenDialog,
+    sidebar::Sidebar,
 };
 use crate::{
     components::NoAccess,
@@ -27,7 +27,7 @@ pub fn Start() -> impl IntoView {
 /// The frame of a page that is about no single cluster.
 pub fn outside_clusters(content: AnyView) -> AnyView {
     view! {
-        <Header cluster=None />
+        <Sidebar cluster=None />
         <main id="content" tabindex="-1">
             {content}
         </main>
@@ -40,7 +40,7 @@ pub fn outside_clusters(content: AnyView) -> AnyView {
     .into_any()
 }
 
-fn go_to(path: String) -> AnyView {
+pub fn go_to(path: String) -> AnyView {
     let navigate = use_navigate();
     Effect::new(move || {
         navigate(&path, NavigateOptions { resolve: false, replace: true, ..Default::default() });

@@ -7,7 +7,7 @@ use pooldeck_shared::{
     api::{ClusterInfo, PoolRow},
     model::{Ability, Denial},
 };
-use std::ops::Deref;
+use std::{ops::Deref, sync::Arc};
 
 #[derive(Clone, Copy)]
 pub struct Cluster {
@@ -45,6 +45,16 @@ impl Cluster {
 
     pub fn get() -> Self {
         expect_context()
+    }
+
+    /// As the pages show it.
+    pub fn with_incidents(self, row: Arc<PoolRow>) -> Arc<PoolRow> {
+        self.info.read().with_incidents(&row).map_or(row, Arc::new)
+    }
+
+    /// All pools, each with its incidents.
+    pub fn rows(self) -> Vec<Arc<PoolRow>> {
+        self.pools.rows.read().values().map(|row| self.with_incidents(row.clone())).collect()
     }
 
     pub fn show(self, modal: Modal) {

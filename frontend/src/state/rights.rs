@@ -16,9 +16,17 @@ impl Cluster {
         Signal::derive(move || self.info.read().denial_on(ability, namespace.as_deref(), &name))
     }
 
-    /// A way into a review is open to all where the change can be proposed instead.
-    pub fn unless_proposable(self, denial: Option<String>) -> Option<String> {
-        denial.filter(|_| self.info.read().repository.is_none())
+    /// The same for a way into a review, which is open where the change can be proposed instead.
+    pub fn review_denial(self, ability: Ability, pool: &PoolId) -> Option<String> {
+        let (info, namespace) = (self.info.read(), pool.namespace.as_deref());
+        let denial = info.denial_on(ability, namespace, &pool.name);
+        denial.filter(|_| !info.may_propose(ability, namespace, &pool.name))
+    }
+
+    /// Why the user can neither create a pool nor propose one.
+    pub fn create_denial(self) -> Option<String> {
+        let info = self.info.read();
+        info.denial(Ability::Create).filter(|_| !info.anyone_may_propose)
     }
 
     /// Why the user may not do this to all of these Nodes.

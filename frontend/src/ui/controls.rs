@@ -63,8 +63,17 @@ pub fn TextField(
     #[prop(optional)] number: bool,
     #[prop(optional)] autofocus: bool,
     #[prop(optional, into)] disabled: Signal<bool>,
+    #[prop(optional, into)] validity: Signal<Validity>,
 ) -> impl IntoView {
     let Binding { value, set } = value;
+    // The property is set only after the field has the focus, when there is nothing to select yet.
+    let first = autofocus.then(|| value.get_untracked());
+    // Whoever types at once means to replace the value, and not to add to it.
+    let select = move |event: leptos::ev::FocusEvent| {
+        if autofocus {
+            event_target::<web_sys::HtmlInputElement>(&event).select();
+        }
+    };
     view! {
         <label class="field">
             <span>{label}</span>
@@ -76,7 +85,11 @@ pub fn TextField(
                 autofocus=autofocus
                 placeholder=placeholder
                 disabled=disabled
+                aria-invalid=move || validity.read().aria_invalid()
+                aria-describedby=move || validity.get().message_id
+                value=first
                 prop:value=value
+                on:focus=select
                 on:input=move |event| set.run(event_target_value(&event))
             />
         </label>

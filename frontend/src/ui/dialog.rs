@@ -14,6 +14,9 @@ pub fn Dialog(
     let element = NodeRef::<html::Dialog>::new();
     Effect::new(move || _ = element.get().map(|dialog| dialog.show_modal()));
     on_cleanup(crate::glue::restore_focus);
+    // Back leads to another page, which the dialog is not about.
+    let listener = window_event_listener_untyped("popstate", move |_| _ = close.try_run(()));
+    on_cleanup(move || listener.remove());
     view! {
         <dialog node_ref=element aria-label=title.clone() on:close=move |_| _ = close.try_run(())>
             <div class="dialog-title">

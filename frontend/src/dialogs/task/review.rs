@@ -1,7 +1,7 @@
 //! What a task will do, and the most harm that it may.
 
 use crate::{
-    components::consequences,
+    components::{ENDS_NO_WORK, particulars, verdict},
     state::{Cluster, PoolId, Proposal, cluster_link, submit::Write},
     ui::{Action, link},
 };
@@ -22,10 +22,11 @@ pub fn Review(review: Arc<TaskAnswer>, write: Write) -> impl IntoView {
         }
     });
     view! {
+        {move || verdict(&write.impact.read(), ENDS_NO_WORK)}
         <ol class="steps" aria-label="What it will do">
             {steps}
         </ol>
-        {move || consequences(&write.impact.read())}
+        {move || particulars(&write.impact.read())}
         {promise}
         <div class="row">{proposals}</div>
     }

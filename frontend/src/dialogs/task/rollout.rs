@@ -40,7 +40,15 @@ pub fn RolloutForm(detail: Arc<PoolDetail>) -> impl IntoView {
             format!("{}, {}", node.name, if node.is_idle { "idle" } else { "busy" }),
         )
     };
-    let mut canaries = vec![(String::new(), "Any healthy, idle Node".to_owned())];
+    // It is not named in the goal, so that the task need not wait for it if it gets work first.
+    let (picked, mut why) = detail.lineup.canary();
+    if picked.is_some() {
+        why += " If it has work by then, the task picks another.";
+    }
+    let caption = picked.map_or("The first Node that can be spared".into(), |name| {
+        format!("{name}, picked for you")
+    });
+    let mut canaries = vec![(String::new(), caption)];
     canaries.extend(detail.lineup.due.iter().filter(|node| node.is_healthy).map(choice));
     let check = move |run: &Workload| {
         let name = StoredValue::new(run.name.clone());
@@ -74,6 +82,9 @@ pub fn RolloutForm(detail: Arc<PoolDetail>) -> impl IntoView {
                 "A task reboots a canary, watches it, and then takes the other Nodes as they fall idle."
             </p>
             <Select label="Canary" options=canaries value=canary set=move |new| canary.set(new) />
+            <p class="note" hidden=move || !canary.read().is_empty()>
+                {why}
+            </p>
             <div class="numbers">{soak.field()} {at_once.field()} {spares.field()}</div>
             {busy}
             {timing_and_review(goal)}

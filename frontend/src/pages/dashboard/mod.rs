@@ -2,12 +2,15 @@
 
 mod attention;
 mod pools;
+mod proposed;
 mod row;
 mod selection;
 mod totals;
 
 pub use attention::Attention;
 pub use pools::Pools;
+pub use proposed::ProposedPools;
+pub use selection::UPDATES;
 pub use totals::Totals;
 
 use crate::{
@@ -17,16 +20,14 @@ use crate::{
     url::go,
 };
 use leptos::prelude::*;
-use pooldeck_shared::model::Ability;
 
+/// `proposed` is passed in, because it is loaded later than the rest.
 #[component]
-pub fn Dashboard() -> impl IntoView {
+pub fn Dashboard(proposed: fn() -> AnyView) -> impl IntoView {
     let cluster = Cluster::get();
     let fleet = Fleet::of(cluster);
     let go = go();
-    let denial = Signal::derive(move || {
-        cluster.unless_proposable(cluster.info.read().denial(Ability::Create))
-    });
+    let denial = Signal::derive(move || cluster.create_denial());
     let create = move |()| go.run(cluster.link("/new"));
     let none = move || {
         // Deleting the last pool must not make the page look calm.
@@ -55,5 +56,6 @@ pub fn Dashboard() -> impl IntoView {
             <Action label="New Node Pool" class="primary" run=create denial />
         </PageTitle>
         {when_known(cluster.pools, Feed::Pools, content)}
+        <Show when=move || cluster.info.read().repository.is_some()>{proposed()}</Show>
     }
 }

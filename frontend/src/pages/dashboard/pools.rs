@@ -22,7 +22,7 @@ pub fn Pools(fleet: Fleet) -> impl IntoView {
     // A row's key is its cluster's place in the fleet, a space, and its pool's key.
     let sorted = Memo::new(move |_| {
         let clusters = fleet.clusters();
-        let lists = Vec::from_iter(clusters.iter().map(|cluster| cluster.pools.rows.read()));
+        let lists = Vec::from_iter(clusters.iter().map(|cluster| cluster.rows()));
         let search = search.get();
         let passes = selection::filter_named(&filter.get());
         let mut found: Vec<(usize, &PoolRow)> = Vec::new();
@@ -31,20 +31,21 @@ pub fn Pools(fleet: Fleet) -> impl IntoView {
             let is_wanted = |row: &&PoolRow| {
                 passes(row) && selection::matches(&search, row, &name, &session.catalog)
             };
-            found
-                .extend(rows.values().map(AsRef::as_ref).filter(is_wanted).map(|row| (place, row)));
+            found.extend(rows.iter().map(AsRef::as_ref).filter(is_wanted).map(|row| (place, row)));
         }
         let order = sorting.get();
         sort_pools_of(&mut found, &order.column, order.descending);
         Vec::from_iter(found.into_iter().map(|(place, row)| format!("{place} {}", row.pool.key())))
     });
+    // Whoever looks for updates wants to see a pool's.
+    let tab = Memo::new(move |_| if filter.get() == "update" { "/configuration" } else { "" });
     let row = move |key: String| {
         let (place, key) = key.split_once(' ')?;
         let cluster = *fleet.clusters().get(place.parse::<usize>().ok()?)?;
         let key = key.to_owned();
         Some(view! {
             <Provider value=cluster>
-                <Row key names_cluster=fleet.has_several() />
+                <Row key tab names_cluster=fleet.has_several() />
             </Provider>
         })
     };

@@ -10,14 +10,20 @@ use pooldeck_shared::{api::PoolRow, text::whole_dollars};
 use std::sync::Arc;
 
 #[component]
-pub fn Row(key: String, names_cluster: bool) -> impl IntoView {
+pub fn Row(key: String, tab: Memo<&'static str>, names_cluster: bool) -> impl IntoView {
     let cluster = Cluster::get();
     let latest = cluster.pools.row(key);
     let first = latest.get_untracked()?;
     let pool = PoolId::of(&first.pool);
+    let name = pool.name.clone();
     let session = session();
-    let row: Memo<Arc<PoolRow>> =
-        Memo::new(move |last| latest.get().or(last.cloned()).unwrap_or(first.clone()));
+    let row: Memo<Arc<PoolRow>> = Memo::new(move |last| {
+        latest
+            .get()
+            .map(|row| cluster.with_incidents(row))
+            .or(last.cloned())
+            .unwrap_or(first.clone())
+    });
     let hardware = move || {
         session
             .catalog
@@ -46,7 +52,7 @@ pub fn Row(key: String, names_cluster: bool) -> impl IntoView {
     Some(view! {
         <tr>
             <td data-column="name">
-                <a href=cluster.pool_link(&pool, "")>{pool.name.clone()}</a>
+                <a href=move || cluster.pool_link(&pool, tab.get())>{name}</a>
                 <div class="tags">
                     {names_cluster
                         .then(|| view! { <span class="tag place">{cluster.name()}</span> })}

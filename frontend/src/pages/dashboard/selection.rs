@@ -2,6 +2,9 @@
 
 use pooldeck_shared::{api::PoolRow, model::Catalog, text::matches_words};
 
+/// Within a cluster: the dashboard with only the pools that have an update.
+pub const UPDATES: &str = "?show=update";
+
 type Filter = fn(&PoolRow) -> bool;
 
 /// Each filter, after its name in the URL and its caption.

@@ -2,7 +2,7 @@
 
 use crate::{
     components::unallocated_gpus,
-    state::{Fleet, session},
+    state::{Cluster, Fleet, session},
     ui::{number, or_unknown},
 };
 use leptos::prelude::*;
@@ -15,8 +15,8 @@ use pooldeck_shared::{
 pub fn Totals(fleet: Fleet) -> impl IntoView {
     let session = session();
     let summary = Memo::new(move |_| {
-        let lists = Vec::from_iter(fleet.clusters().iter().map(|each| each.pools.rows.read()));
-        let rows = lists.iter().flat_map(|rows| rows.values().map(AsRef::as_ref));
+        let lists = Vec::from_iter(fleet.clusters().into_iter().map(Cluster::rows));
+        let rows = lists.iter().flatten().map(AsRef::as_ref);
         let unused =
             fleet.clusters().into_iter().filter_map(|it| it.info.read().unused_reservations);
         Summary { unused_reservations: unused.sum(), ..Summary::of(rows, &session.catalog) }

@@ -19,9 +19,8 @@ pub fn Clusters(fleet: Fleet) -> impl IntoView {
 fn card(cluster: Cluster) -> AnyView {
     let pools = cluster.pools;
     let session = session();
-    let summary = Memo::new(move |_| {
-        Summary::of(pools.rows.read().values().map(AsRef::as_ref), &session.catalog)
-    });
+    let summary =
+        Memo::new(move |_| Summary::of(cluster.rows().iter().map(AsRef::as_ref), &session.catalog));
     let stale = move || match pools.link.get() {
         Link::Lost(problem) => {
             let why = problem.map_or("no updates are arriving".into(), |problem| problem.title);

@@ -7,8 +7,10 @@ use crate::{
 use leptos::prelude::*;
 use pooldeck_shared::api::{COLUMNS, Column};
 
-/// These fit a window of 1280 pixels.
+/// These fit a window of 1440 pixels.
 const USUAL: &str = "pool,gpus,work,cordon,driver,slurm";
+/// These fit one of 1280, beside the sidebar.
+const MOST: &str = "pool,gpus,work,cordon,driver";
 /// These fit a tablet.
 const FEWER: &str = "pool,gpus,work";
 /// This fits a phone.
@@ -31,6 +33,7 @@ fn fitting(window_pixels: usize) -> &'static str {
     match window_pixels {
         ..720 => FEWEST,
         720..1200 => FEWER,
+        1200..1440 => MOST,
         _ => USUAL,
     }
 }
@@ -85,7 +88,7 @@ pub fn pixels(column: &Column) -> usize {
         "work" | "slurm" => 190,
         "type" | "state" | "pending" | "cordon" | "prefill" => 180,
         "pool" | "busy" => 140,
-        "ready" | "active" => 84,
+        "ready" => 84,
         _ => 120,
     }
 }

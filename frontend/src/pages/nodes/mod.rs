@@ -163,7 +163,8 @@ fn Selected(selection: RwSignal<BTreeSet<String>>, names: Memo<Vec<String>>) -> 
                 <span class="note selected">
                     {move || format!("{} selected", chosen.read().len())}
                 </span>
-                {action_buttons(chosen.into(), Callback::new(|_| None))}
+                {take_out_button(chosen.into(), "")}
+                {action_buttons(chosen.into(), None, Callback::new(|_| None))}
             </Show>
         </div>
     }
@@ -172,6 +173,7 @@ fn Selected(selection: RwSignal<BTreeSet<String>>, names: Memo<Vec<String>>) -> 
 /// `obstacle` says why an action makes no sense for these Nodes.
 fn action_buttons(
     nodes: Signal<Vec<String>>,
+    role: Option<&'static str>,
     obstacle: Callback<NodeAction, Option<String>>,
 ) -> AnyView {
     let cluster = Cluster::get();
@@ -181,17 +183,18 @@ fn action_buttons(
         view! {
             <Action
                 label=action.name()
+                nostrip:role=role
                 run=move |()| cluster.review(Ask::Nodes(action, nodes.get()))
                 denial
             />
         }
     };
-    let cannot_drain =
-        Signal::derive(move || cluster.node_denial(Ability::TendNodes, &nodes.read()));
-    let drain = move |()| cluster.show(Modal::Drain(nodes.get()));
-    view! {
-        <Action label="Take out" run=drain denial=cannot_drain />
-        {NodeAction::ALL.map(button).into_iter().collect_view()}
-    }
-    .into_any()
+    NodeAction::ALL.map(button).into_iter().collect_view().into_any()
+}
+
+fn take_out_button(nodes: Signal<Vec<String>>, class: &'static str) -> AnyView {
+    let cluster = Cluster::get();
+    let denial = Signal::derive(move || cluster.node_denial(Ability::TendNodes, &nodes.read()));
+    let run = move |()| cluster.show(Modal::Drain(nodes.get()));
+    view! { <Action label="Take out" class run denial /> }.into_any()
 }

@@ -1,24 +1,24 @@
 //! The page of one Node.
 
-use super::{action_buttons, held, reputation::reputation, tone};
+use super::{action_buttons, held, reputation::reputation, take_out_button, tone};
 use crate::{
     calendar,
     components::{
-        Feed, conditions_table, events_table, links, past::recorded_events, source_notice,
+        Feed, conditions, events_table, links, past::recorded_events, source_notice,
         tasks::task_notices, when_known,
     },
     state::{Cluster, Live, Modal, PoolId},
     ui::{
-        Action, Badge, CodeBlock, Empty, Notice, PageTitle, Section, Tone, empty_state, evidence,
-        facts, table,
+        Action, Badge, CodeBlock, Empty, Menu, Notice, PageTitle, Section, Tone, empty_state,
+        evidence, facts, icon, icons, table,
     },
     url::with_query,
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
     api::{COLUMNS, NodeDetail, PodRow, Sources},
-    findings::{CordonStory, Level},
-    model::{Blocking, command},
+    findings::{CordonStory, Level, Owner},
+    model::{Blocking, Condition, command},
     review::maintenance::NodeAction,
 };
 
@@ -28,7 +28,8 @@ pub fn NodePage(name: String) -> impl IntoView {
     let path = with_query(cluster.api("/stream"), &[("topic", "node"), ("node", &name)]);
     let live = Live::<NodeDetail>::open(move || path.clone());
     let detail = live.only();
-    let own = vec![name.clone()];
+    let own = Signal::stored(vec![name.clone()]);
+    let label = format!("Actions for {name}");
     let node = StoredValue::new(name.clone());
     let ticket = move |()| cluster.show(Modal::NodeTicket(node.get_value()));
     let refusal = Callback::new(move |action: NodeAction| action.refusal(&detail.get()?.node));
@@ -50,12 +51,16 @@ pub fn NodePage(name: String) -> impl IntoView {
         let row = &detail.get()?.row;
         Some(view! { <Badge tone=tone(row.status) text=row.status_word() /> })
     };
-    let [notices, attempts] = reputation(&name, move || Some(detail.read().as_ref()?.row.clone()));
+    let (is_accused, [notices, attempts]) =
+        reputation(&name, move || Some(detail.read().as_ref()?.row.clone()));
     view! {
         <PageTitle title=name>
             {badge} <div class="buttons" hidden=move || detail.read().is_none()>
-                {action_buttons(own.into(), refusal)}
-                <Action label="Prepare a ticket" run=ticket />
+                {move || take_out_button(own, if is_accused.get() { "" } else { "primary" })}
+                <Menu label face=icon(icons::LuEllipsisVertical)>
+                    {action_buttons(own, Some("menuitem"), refusal)}
+                    <Action role="menuitem" label="Prepare a ticket" run=ticket />
+                </Menu>
             </div>
         </PageTitle>
         {notices}
@@ -69,9 +74,13 @@ pub fn NodePage(name: String) -> impl IntoView {
 fn body(cluster: Cluster, detail: &NodeDetail, sources: &Sources) -> AnyView {
     let NodeDetail { row, node, cordon, pods, events, .. } = detail;
     let cordon = cordon.clone().map(|CordonStory { reason, owner, next }| {
+        // Whether its work needs saving is for the pool's finding to say.
+        let has_work = row.workloads.as_ref().is_none_or(|runs| !runs.is_empty());
+        let tag = (owner != Owner::Nobody || !has_work)
+            .then(|| view! { <span class="tag">{owner.word_at(Level::Info)}</span> });
         view! {
             <Notice tone=Tone::Warning title="This Node is cordoned">
-                <span class="tag">{owner.word_at(Level::Info)}</span>
+                {tag}
                 <p>{next} " " <small>{reason}</small></p>
             </Notice>
         }
@@ -101,7 +110,7 @@ fn body(cluster: Cluster, detail: &NodeDetail, sources: &Sources) -> AnyView {
         {source_notice(Feed::Pods, sources)}
         {sources.pods.has_data().then(|| pods_table(pods))}
     };
-    let conditions = conditions_table(&node.conditions);
+    let conditions = conditions(&node.conditions, Condition::is_fine_for_node);
     let events = events_table(events, sources);
     let labels =
         evidence(node.labels.iter().map(|(key, value)| format!("{key}={value}")).collect());
@@ -128,7 +137,10 @@ fn body(cluster: Cluster, detail: &NodeDetail, sources: &Sources) -> AnyView {
                 </Section>
                 {elsewhere}
                 <Section title="Taints">{taints}</Section>
-                <Section title="Labels">{labels}</Section>
+                <details>
+                    <summary>"Show its labels"</summary>
+                    {labels}
+                </details>
             </div>
         </div>
     }

@@ -18,12 +18,12 @@ use std::time::Duration;
 
 const REFRESH: Duration = Duration::from_secs(10);
 
-/// The notices for the top of its page, and the evidence for further down. `row` is `None` for a
-/// Node that is gone.
+/// Whether it is accused, and then its notice has the page's primary button; the notices for the top
+/// of its page; and the evidence for further down. `row` is `None` for a Node that is gone.
 pub fn reputation(
     node: &str,
     row: impl Fn() -> Option<NodeRow> + Send + Sync + 'static,
-) -> [AnyView; 2] {
+) -> (Memo<bool>, [AnyView; 2]) {
     let cluster = Cluster::get();
     let path = cluster.api(&format!("/nodes/{}/attempts", encode(node)));
     let answer = api::polled::<NodeAttempts>(REFRESH, move || path.clone());
@@ -78,5 +78,8 @@ pub fn reputation(
             view! { <Section title="The runs that failed on it, there and elsewhere">{grid} {table}</Section> }
         })
     };
-    [notices.into_any(), evidence.into_any()]
+    let is_accused = Memo::new(move |_| {
+        past.read().suspect.is_some() || standing.read().as_ref().is_some_and(|it| it.0.is_some())
+    });
+    (is_accused, [notices.into_any(), evidence.into_any()])
 }

@@ -1,150 +1,182 @@
-//! What runs on a pool, and what has happened to it.
+//! One list of what happened to a pool: changes, its Nodes and findings, and Kubernetes' events.
 
-use super::Detail;
+use super::{Detail, activity_row::cells};
 use crate::{
-    clock::Clock,
-    components::{Feed, events_table, past::run_link, source_notice},
-    state::{Cluster, Modal, PoolId, TicketSubject},
-    ui::{Action, Ago, Badge, Empty, Notice, Section, Tone, table},
+    api::{self, Answer, Fetched},
+    components::{Feed, source_notice},
+    pages::history::{about, missing_changes},
+    state::{Cluster, Live, Modal, PoolId, TicketSubject},
+    ui::{
+        Action, Loading, Notice, Select, Tone, empty_state, link, options, problem_notice, table,
+    },
+    url::{Query, with_query},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    api::{TimelineKind, TimelineRow, Workload},
+    api::{Activity, Change, History, Newest, TimelineKind},
+    record::{Event, Events},
     text::count_verb,
 };
+use serde::de::DeserializeOwned;
+use std::time::Duration;
 
+/// The record has no stream.
+const REFRESH: Duration = Duration::from_secs(10);
+const FILTERS: [(&str, &str); 5] = [
+    ("all", "Everything"),
+    ("changes", "Changes"),
+    ("own", "Changes made through Pooldeck"),
+    ("nodes", "Nodes and findings"),
+    ("events", "Kubernetes events"),
+];
+
+/// `usual` is the filter for as long as the address names none.
 #[component]
-pub fn Workloads(detail: Detail) -> impl IntoView {
+pub fn ActivityList(detail: Detail, usual: &'static str) -> impl IntoView {
     let cluster = Cluster::get();
-    let sources = cluster.pools.sources;
-    let row = move |workload: &Workload| {
-        let crashing = (workload.crash_looping > 0).then(|| {
-            view! {
-                " "
-                <Badge tone=Tone::Danger text=format!("{} crash-looping", workload.crash_looping) />
-            }
-        });
-        let name = view! {
-            {match workload.is_work {
-                true => run_link(cluster, &workload.name),
-                false => view! { <code>{workload.name.clone()}</code> }.into_any(),
-            }}
-            {crashing}
-            {(!workload.is_work).then(|| view! { <small>"Not counted as your work"</small> })}
-        };
-        let gpus = match workload.has_uncounted_gpus {
-            true => "unknown".into(),
-            false => workload.gpus.to_string(),
-        };
-        vec![
-            name.into_any(),
-            if workload.keeps_active { "Yes" } else { "No" }.into_any(),
-            workload.pods.into_any(),
-            workload.nodes.into_any(),
-            gpus.into_any(),
-            view! { <Ago at=workload.since suffix="" /> }.into_any(),
-        ]
+    let (show, depth) = (Query::new("show"), Query::new("pages"));
+    let filter = Memo::new(move |_| show.given().unwrap_or(usual.into()));
+    let pages = Memo::new(move |_| depth.get().parse().unwrap_or(1usize).max(1));
+    let pool = PoolId::of(&detail.read_untracked().row.pool);
+    let uid = detail.read_untracked().row.pool.uid.clone();
+    let namesakes = about(cluster.link("/history"), &pool, None);
+    let history =
+        follow_history(cluster, about(cluster.api("/history"), &pool, Some(&uid)), filter, pages);
+    let record = follow_record(about(cluster.api("/events"), &pool, None), pages);
+    let wants = move |names: &[&str]| {
+        let filter = filter.read();
+        names.contains(&filter.as_str()) || FILTERS[1..].iter().all(|(name, _)| *name != *filter)
     };
-    move || {
-        let workloads = &detail.read().workloads;
-        let sources = sources.read();
-        let list = match workloads.is_empty() {
-            true => (sources.pods.is_live() && sources.nodes.is_live())
-                .then(|| view! { <Empty title="Nothing runs on this pool" /> })
-                .into_any(),
-            false => table(
-                "Workloads",
-                &["Workload", ":Keeps Nodes active", "#Pods", "#Nodes", "#GPUs", "#Age"],
-                workloads.iter().map(row),
-            ),
+    let list = Memo::new(move |_| {
+        let changes = match wants(&["changes", "own"]) {
+            true => changes_in(&history.get()?.unwrap_or_default()),
+            false => Newest::default(),
         };
-        view! {
-            {source_notice(Feed::Nodes, &sources)}
-            {source_notice(Feed::Pods, &sources)}
-            {list}
-        }
-    }
-}
-
-#[component]
-pub fn Events(detail: Detail) -> impl IntoView {
-    let sources = Cluster::get().pools.sources;
-    move || events_table(&detail.read().events, &sources.read())
-}
-
-#[component]
-pub fn Timeline(detail: Detail) -> impl IntoView {
-    let rows = Memo::new(move |_| detail.read().timeline.clone());
-    let item = |TimelineRow { at, kind, text, workloads }| {
-        let tone = match kind {
-            TimelineKind::Start | TimelineKind::Gap => Tone::Unknown,
-            TimelineKind::Joined => Tone::Good,
-            TimelineKind::Left => Tone::Info,
-            TimelineKind::Lost | TimelineKind::Cordoned => Tone::Warning,
-            TimelineKind::Target => Tone::Busy,
+        let detail = detail.read();
+        let (events, mut timeline) = match wants(&["nodes"]) {
+            true => (events_in(&record.get()?.unwrap_or_default()), detail.timeline.clone()),
+            false => Default::default(),
         };
-        let class = tone.class();
-        view! {
-            <li class=class>
-                {tone.icon()} <span>{text} {ran(&workloads)}</span> <Ago at=Some(at) />
-            </li>
+        timeline.retain(|row| wants(&["changes"]) || row.kind != TimelineKind::Target);
+        let kubernetes = if wants(&["events"]) { &detail.events[..] } else { &[] };
+        let entries = Activity::merge(&changes, &events, &timeline, kubernetes);
+        Some((entries, changes.has_older || events.has_older))
+    });
+    let warnings = move || match history.get().filter(|_| wants(&["changes", "own"]))? {
+        Ok(pages) => missing_changes(pages.into_iter().next()?.warnings),
+        Err(problem) => Some(problem_notice(&problem)),
+    };
+    // One dead database is one notice.
+    let trouble = move || {
+        warnings()
+            .or_else(|| Some(problem_notice(&*record.get().filter(|_| wants(&["nodes"]))?.err()?)))
+    };
+    let content = move || match list.get() {
+        None => Loading().into_any(),
+        Some((entries, false)) if entries.is_empty() => trouble()
+            .is_none()
+            .then(|| empty_state("Nothing yet", "What happens while Pooldeck runs appears here."))
+            .into_any(),
+        Some((entries, _)) => {
+            let rows = (0..entries.len()).map(|place| cells(cluster, &entries, place));
+            table("Activity", &["When", "What", "#Undo"], rows)
         }
     };
+    let has_older = move || list.read().as_ref().is_some_and(|(_, has_older)| *has_older);
     view! {
-        <Section title="Timeline">
-            <ol class="card timeline" tabindex="0" aria-label="Newest first">
-                {move || rows.get().into_iter().map(item).collect_view()}
-            </ol>
-        </Section>
+        <Losses detail />
+        <div class="toolbar">
+            <Select
+                label="Show"
+                options=options(&FILTERS)
+                value=filter
+                set=move |value| show.set_and_clear(value, depth)
+            />
+            {link("buttons", namesakes, "Include other pools of this name")}
+        </div>
+        {trouble}
+        {move || {
+            wants(&["events"]).then(|| source_notice(Feed::Events, &cluster.pools.sources.read()))
+        }}
+        <div class="activity">{content}</div>
+        <p class="note">"Kubernetes keeps its own events for about an hour."</p>
+        <div hidden=move || !has_older()>
+            <Action label="Show older" run=move |()| depth.amend((pages.get() + 1).to_string()) />
+        </div>
     }
 }
 
-fn ran(workloads: &[String]) -> Option<String> {
-    (!workloads.is_empty()).then(|| format!(". It ran {}", workloads.join(", ")))
+fn follow_history(
+    cluster: Cluster,
+    path: String,
+    filter: Memo<String>,
+    pages: Memo<usize>,
+) -> Fetched<Vec<History>> {
+    let mark = Live::<String>::open(move || cluster.api("/stream?topic=history")).only();
+    api::fetched(move || {
+        cluster.writes.track();
+        // A memo that is only tracked is never worked out, and so never changes.
+        mark.with(|_| ());
+        let outside = if *filter.read() == "own" { "" } else { "true" };
+        let path = with_query(path.clone(), &[("outside", outside)]);
+        first_pages(path, pages.get(), |page: &History| page.next.clone())
+    })
+}
+
+fn follow_record(path: String, pages: Memo<usize>) -> Fetched<Vec<Events>> {
+    let again = api::every(REFRESH);
+    api::fetched(move || {
+        again.track();
+        first_pages(path.clone(), pages.get(), |page: &Events| page.next.clone())
+    })
+}
+
+/// All are read again for any news, since that moves entries from each page to the next.
+async fn first_pages<T: DeserializeOwned>(
+    path: String,
+    most: usize,
+    next: fn(&T) -> Option<String>,
+) -> Answer<Vec<T>> {
+    let (mut pages, mut before) = (Vec::new(), Some(String::new()));
+    while let Some(cursor) = before.filter(|_| pages.len() < most) {
+        let page = api::get(&with_query(path.clone(), &[("before", &cursor)])).await?;
+        before = next(&page);
+        pages.push(page);
+    }
+    Ok(pages)
+}
+
+fn changes_in(pages: &[History]) -> Newest<Change> {
+    let items = pages.iter().flat_map(|page| page.changes.clone()).collect();
+    Newest { items, has_older: pages.last().is_some_and(|page| page.next.is_some()) }
+}
+
+fn events_in(pages: &[Events]) -> Newest<Event> {
+    let items = pages.iter().flat_map(|page| page.events.clone()).collect();
+    Newest { items, has_older: pages.last().is_some_and(|page| page.next.is_some()) }
 }
 
 /// A pool can be healthy again long before someone asks what happened to their job.
 #[component]
-pub fn Losses(detail: Detail) -> impl IntoView {
+fn Losses(detail: Detail) -> impl IntoView {
     let cluster = Cluster::get();
-    let clock = Clock::get();
-    let pool = PoolId::of(&detail.read_untracked().row.pool);
-    let losses = Memo::new(move |_| {
-        let timeline = &detail.read().timeline;
-        let recent = timeline.iter().filter(|row| row.is_recent_loss(clock.now()));
-        recent.cloned().collect::<Vec<_>>()
-    });
-    let line = |row: &TimelineRow| {
-        view! {
-            <p>
-                {row.text.clone()} {ran(&row.workloads)} ". " <small>
-                    <Ago at=Some(row.at) />
-                </small>
-            </p>
-        }
+    let lost = Memo::new(move |_| detail.read().row.lost_nodes);
+    let run = move |()| {
+        cluster.show(Modal::Ticket(PoolId::of(&detail.read().row.pool), TicketSubject::LostNodes));
     };
     move || {
-        let losses = losses.get();
-        if losses.is_empty() {
-            return None;
-        }
-        let pool = pool.clone();
-        let ticket = move |()| cluster.show(Modal::Ticket(pool.clone(), TicketSubject::LostNodes));
         let title =
-            format!("{} lost in the last day", count_verb(losses.len(), "Node", "was", "were"));
-        let lines = losses.iter().take(5).map(line).collect_view();
-        Some(view! {
-            <Section title="Lost Nodes">
+            format!("{} lost in the last day", count_verb(lost.get(), "Node", "was", "were"));
+        (lost.get() > 0).then(|| {
+            view! {
                 <Notice tone=Tone::Warning title>
-                    {lines}
                     <p>
-                        <b>"Next: "</b>
                         "CKS refills the pool by itself. Restart what ran there from its \
                          checkpoint. If it repeats, open a ticket."
                     </p>
-                    <Action label="Prepare a ticket about the loss" run=ticket />
+                    <Action label="Prepare a ticket about the loss" run />
                 </Notice>
-            </Section>
+            }
         })
     }
 }

@@ -1,12 +1,14 @@
 //! The page of one pool.
 
 mod activity;
+mod activity_row;
 mod configuration;
 mod finding;
 mod overview;
 mod rollout;
 mod schedule;
 mod usage;
+mod workloads;
 
 use super::{History, Nodes};
 use crate::{
@@ -23,38 +25,41 @@ use pooldeck_shared::{
     api::{Health, PoolDetail, PoolRow},
     model::Ability,
 };
-use std::sync::Arc;
+use std::{mem::discriminant, sync::Arc};
 
 type Detail = Memo<Arc<PoolDetail>>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Tab {
     Overview,
+    /// With the filter that it opens with.
+    Activity(&'static str),
     Nodes,
     Workloads,
     Usage,
-    Events,
     Configuration,
     Manifest,
-    History,
 }
 
 /// Each tab, with its title and its path within the pool.
-const TABS: [(Tab, &str, &str); 8] = [
+const TABS: [(Tab, &str, &str); 7] = [
     (Tab::Overview, "Overview", ""),
+    (Tab::Activity("all"), "Activity", "/activity"),
     (Tab::Nodes, "Nodes", "/nodes"),
     (Tab::Workloads, "Workloads", "/workloads"),
     (Tab::Usage, "Usage", "/usage"),
-    (Tab::Events, "Events", "/events"),
     (Tab::Configuration, "Configuration", "/configuration"),
     (Tab::Manifest, "Manifest", "/manifest"),
-    (Tab::History, "History", "/history"),
 ];
 
 impl Tab {
     fn from_url(segment: &str) -> Self {
         let named = TABS.iter().find(|(.., path)| path.trim_start_matches('/') == segment);
-        named.map_or(Self::Overview, |(tab, ..)| *tab)
+        match segment {
+            "history" => Self::Activity("changes"),
+            "events" => Self::Activity("events"),
+            _ => named.map_or(Self::Overview, |(tab, ..)| *tab),
+        }
     }
 }
 
@@ -80,8 +85,8 @@ pub fn PoolPage(pool: PoolId) -> impl IntoView {
     let params = use_params_map();
     let pool = StoredValue::new(pool);
     let gone = move || {
-        let is_history =
-            Tab::from_url(&params.read().get("tab").unwrap_or_default()) == Tab::History;
+        let tab = Tab::from_url(&params.read().get("tab").unwrap_or_default());
+        let is_history = matches!(tab, Tab::Activity(_));
         let history = is_history.then(|| view! { <History pool=Some(pool.get_value()) /> });
         view! {
             <Empty title="This pool does not exist, or has been deleted">
@@ -112,12 +117,13 @@ pub fn PoolPage(pool: PoolId) -> impl IntoView {
 fn Existing(detail: Detail, git: GitStatus) -> impl IntoView {
     let cluster = Cluster::get();
     let params = use_params_map();
-    let row = Memo::new(move |_| Arc::new(detail.read().row.clone()));
+    let row = Memo::new(move |_| cluster.with_incidents(Arc::new(detail.read().row.clone())));
     let pool = StoredValue::new(PoolId::of(&row.read_untracked().pool));
     let open_tab = Memo::new(move |_| Tab::from_url(&params.read().get("tab").unwrap_or_default()));
     let link = move |(tab, title, path): (Tab, &'static str, &str)| {
         let href = cluster.pool_link(&pool.read_value(), path);
-        let current = move || (open_tab.get() == tab).then_some("page");
+        let current =
+            move || (discriminant(&open_tab.get()) == discriminant(&tab)).then_some("page");
         view! {
             <a href=href data-noscroll="" aria-current=current>
                 {title}
@@ -132,15 +138,16 @@ fn Existing(detail: Detail, git: GitStatus) -> impl IntoView {
     let body = move |tab| match tab {
         Tab::Overview => view! { <overview::Overview detail row git /> }.into_any(),
         Tab::Nodes => view! { <Nodes pool=Some(pool.get_value()) /> }.into_any(),
-        Tab::Workloads => view! { <activity::Workloads detail /> }.into_any(),
+        Tab::Workloads => view! { <workloads::Workloads detail /> }.into_any(),
         Tab::Usage => view! { <usage::SizeAndUse pool=pool.get_value() /> }.into_any(),
-        Tab::Events => view! { <activity::Events detail /> }.into_any(),
+        Tab::Activity(usual) => view! { <activity::ActivityList detail usual /> }.into_any(),
         Tab::Configuration => view! { <configuration::Configuration detail row /> }.into_any(),
         Tab::Manifest => manifest_block.into_any(),
-        Tab::History => {
-            let uid = row.read_untracked().pool.uid.clone();
-            view! { <History pool=Some(pool.get_value()) uid /> }.into_any()
-        }
+    };
+    let is_viewer = Memo::new(move |_| PoolAction::PreviewEdit.is_offered(cluster, &row.read()));
+    let buttons = move || match is_viewer.get() {
+        true => vec![PoolAction::PreviewEdit.button(row, None)],
+        false => vec![PoolAction::Scale.button(row, None), PoolAction::Edit.button(row, None)],
     };
     let drift = Memo::new(move |_| git.drift_tone());
     // Green is a promise, which the next sync may break.
@@ -153,10 +160,7 @@ fn Existing(detail: Detail, git: GitStatus) -> impl IntoView {
             <Show when=shows_health>
                 <StatusCard row />
             </Show> <div class="tags">{move || marks(cluster, &row.read())}</div>
-            <div class="buttons">
-                {PoolAction::Scale.button(row, None)} {PoolAction::Edit.button(row, None)}
-                <PoolMenu row />
-            </div>
+            <div class="buttons">{buttons} <PoolMenu row /></div>
         </PageTitle>
         {task_notices(move |task| task.pools.contains(&pool.read_value().key()))}
         <nav class="tabs" aria-label="Pool">

@@ -1,24 +1,20 @@
 //! Why the pool is as it is, and its vital figures.
 
-use super::{
-    Detail,
-    activity::{Losses, Timeline},
-    finding::Card,
-    schedule::Schedule,
-};
+use super::{Detail, finding::Card, schedule::Schedule};
 use crate::{
     api,
     clock::Clock,
     components::{
-        Feed, GitStatus, PoolDrift, Proposals, SizeBar, conditions_table, links, source_notice,
+        Feed, GitStatus, PoolDrift, Proposals, SizeBar, conditions, links, source_notice,
     },
     state::{Cluster, session},
-    ui::{Notice, Section, Tone, facts, link, number, or_unknown, table},
+    ui::{Ago, Notice, Section, Tone, facts, link, number, or_unknown, table},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
     api::{Health, PoolRow, Session},
-    model::{Cover, Replacement},
+    model::{Condition, Cover, Replacement},
+    record::Incident,
     text::{count, dollars},
     time::span,
 };
@@ -26,10 +22,15 @@ use std::sync::Arc;
 
 #[component]
 pub fn Overview(detail: Detail, row: Memo<Arc<PoolRow>>, git: GitStatus) -> impl IntoView {
-    let sources = Cluster::get().pools.sources;
+    let cluster = Cluster::get();
+    let sources = cluster.pools.sources;
+    let incidents = Memo::new(move |_| {
+        let (info, key) = (cluster.info.read(), row.read().pool.key());
+        Vec::from_iter(info.incidents.iter().filter(|incident| incident.pool == key).cloned())
+    });
     let session = session();
     let no_findings = move || {
-        if !detail.read().findings.is_empty() {
+        if !detail.read().findings.is_empty() || !incidents.read().is_empty() {
             return None;
         }
         let (tone, title) = if row.read().health != Health::Healthy {
@@ -60,19 +61,20 @@ pub fn Overview(detail: Detail, row: Memo<Arc<PoolRow>>, git: GitStatus) -> impl
             <div class="stack">
                 <PoolDrift git />
                 <Section title="Findings">
+                    {move || incidents.read().iter().map(incident_notice).collect_view()}
                     <For
                         each=move || detail.read().findings.clone()
                         key=|finding| api::json(finding)
                         children=move |finding| view! { <Card finding row /> }
-                    />
-                    {no_findings}
-                    {blind_spots}
+                    /> {no_findings} {blind_spots}
                 </Section>
                 <Proposals git />
-                <Losses detail />
                 {prefill_section}
                 <Section title="Conditions">
-                    {move || conditions_table(&row.read().pool.status.conditions)}
+                    {move || conditions(
+                        &row.read().pool.status.conditions,
+                        Condition::is_fine_for_pool,
+                    )}
                 </Section>
             </div>
             <div class="stack">
@@ -83,11 +85,24 @@ pub fn Overview(detail: Detail, row: Memo<Arc<PoolRow>>, git: GitStatus) -> impl
                     </div>
                 </Section>
                 <Schedule detail row />
-                <Timeline detail />
                 {move || links(elsewhere.get())}
             </div>
         </div>
     }
+}
+
+fn incident_notice(incident: &Incident) -> AnyView {
+    let (title, at) = (incident.title(), Some(incident.at));
+    let href = Cluster::get().link("/reliability");
+    view! {
+        <Notice tone=Tone::Danger title>
+            <p>
+                "It happened " <Ago at /> ", and nobody has acknowledged it. "
+                <a href=href>"Open the incident"</a>
+            </p>
+        </Notice>
+    }
+    .into_any()
 }
 
 fn figures(row: &PoolRow, session: &Session) -> AnyView {

@@ -205,6 +205,10 @@ fn Batches(detail: Detail, row: Row) -> impl IntoView {
         false => format!("Start the next batch: {}", count(batch.read().nodes.len(), "Node")),
     });
     let why_empty = move || batch.get().why_smaller.filter(|_| batch.read().nodes.is_empty());
+    let note = move || match (detail.read().lineup.canary(), batch.get()) {
+        ((Some(name), why), batch) if canary.get() && batch.nodes == [name.clone()] => Some(why),
+        (_, batch) => batch.why_smaller,
+    };
     let has_due = move || !detail.read().lineup.due.is_empty();
     let no_task = Signal::derive(move || {
         let without_cwic = (!cluster.info.read().runs_cwic).then(|| WITHOUT_CWIC.into());
@@ -249,7 +253,7 @@ fn Batches(detail: Detail, row: Row) -> impl IntoView {
                     value=with_busy
                     set=move |is_on| with_busy.set(is_on)
                 />
-                <p class="note">{move || batch.get().why_smaller}</p>
+                <p class="note">{note}</p>
             </div>
         </Show>
     }

@@ -4,7 +4,7 @@ use crate::{
     api,
     components::{
         Range,
-        past::{mark_of_change, recorded_events, usage_chart},
+        past::{mark_of_change, usage_chart},
     },
     state::{Cluster, PoolId},
     ui::{Mark, Section, Tone, loaded},
@@ -49,7 +49,6 @@ pub fn SizeAndUse(pool: PoolId) -> impl IntoView {
             <div class="toolbar">{range.picker()}</div>
             {content}
         </Section>
-        <Section title="What happened">{recorded_events(move || about("/events"))}</Section>
     }
 }
 

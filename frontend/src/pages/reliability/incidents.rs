@@ -3,7 +3,7 @@
 use crate::{
     api,
     components::past::{local_time, node_link, pool_link, run_link},
-    glue::encode,
+    glue::{self, encode},
     pages::history::way_back,
     state::Cluster,
     ui::{Action, Ago, Notice, Section, Tone, evidence, link, loaded, problem_notice, table},
@@ -27,9 +27,12 @@ pub fn Open() -> impl IntoView {
         Some(view! { <p>{more} " will show here as these are acknowledged."</p> })
     };
     view! {
-        <section class="section" aria-label="Open incidents" hidden=move || open.read().is_empty()>
+        <section id="open-incidents" class="section" aria-label="Open incidents" tabindex="-1">
             <For each=move || open.get().to_vec() key=api::json children=card />
             {more}
+            <p class="note" hidden=move || !open.read().is_empty()>
+                "Pooldeck knows of no open incident."
+            </p>
         </section>
     }
 }
@@ -41,6 +44,8 @@ fn card(incident: Incident) -> AnyView {
     let answer = RwSignal::new(None);
     let acknowledge = move |()| {
         let (path, shown) = (path.clone(), shown.clone());
+        // The card is about to go, and must not take the focus with it.
+        glue::focus("#open-incidents");
         spawn_local(async move {
             answer.try_set(Some(api::send::<Incident>(Method::POST, &path, &shown).await));
         });
@@ -52,8 +57,16 @@ fn card(incident: Incident) -> AnyView {
     let can_restart =
         |run: &String| link("button", cluster.run_link(run), &format!("Can {run} restart?"));
     let runs = incident.runs().take(3).map(can_restart).collect_view();
-    let button =
-        (!incident.is_hidden()).then(|| view! { <Action label="Acknowledge" run=acknowledge /> });
+    let id = incident.id.clone();
+    let may_acknowledge =
+        Memo::new(move |_| !cluster.info.read().may_not_acknowledge.contains(&id));
+    let acknowledge = Callback::new(acknowledge);
+    let button = (!incident.is_hidden()).then_some(move || match may_acknowledge.get() {
+        true => view! { <Action label="Acknowledge" run=acknowledge /> }.into_any(),
+        false => {
+            view! { <small>"Someone who may edit the pool can acknowledge it."</small> }.into_any()
+        }
+    });
     let (title, detail, blame) = (incident.title(), incident.detail(), incident.blame.word());
     let (at, pool, codes) =
         (incident.at, pool_link(cluster, &incident.pool), incident.reasons.join(", "));

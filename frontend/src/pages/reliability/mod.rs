@@ -21,7 +21,8 @@ use pooldeck_shared::{
 #[component]
 pub fn Reliability() -> impl IntoView {
     let cluster = Cluster::get();
-    let range = Range::from_url(30);
+    let incidents = Memo::new(move |_| cluster.info.read().incidents.clone());
+    let range = Range::following(30, move || incidents.with(|_| ()));
     let answer = api::fetched_from(move || range.of(cluster.api("/reliability")));
     view! {
         <PageTitle title="Reliability" />

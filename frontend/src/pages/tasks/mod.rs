@@ -52,7 +52,7 @@ fn nothing_yet(cluster: Cluster) -> AnyView {
             <p>
                 "A task is reviewed once, and finishes by itself. "
                 <a href=cluster.link("/nodes")>"Take a Node out"</a> ", "
-                <a href=cluster.link("/updates")>"roll out an update"</a>
+                <a href=cluster.link(super::UPDATES)>"roll out an update"</a>
                 ", or choose Move Nodes here in " <a href=cluster.link("")>"a pool's menu"</a> "."
             </p>
         </Empty>

@@ -10,12 +10,12 @@ mod waste;
 
 use crate::{
     glue,
-    state::{Cluster, cluster_link, session},
-    ui::{Badge, PageTitle, Select, Tone, icon, icons},
-    url::{go, with_query},
+    state::{Cluster, cluster_link},
+    ui::{Badge, PageTitle, Tone, icon, icons},
+    url::with_query,
 };
 use leptos::prelude::*;
-use leptos_router::hooks::{use_location, use_params_map};
+use leptos_router::hooks::use_params_map;
 use pooldeck_shared::{record::ledger::TeamAhead, text::rounded_dollars};
 
 const TABS: [(&str, &str); 3] =
@@ -64,10 +64,10 @@ fn notes(texts: Vec<String>) -> AnyView {
 /// A team's budget, against where its month is heading.
 fn budget(team: &TeamAhead) -> AnyView {
     let Some(budget) = team.budget else { return "–".into_any() };
-    let (over, budget) = (team.expected - budget, rounded_dollars(budget));
-    match over > 0.0 {
+    let (is_over, budget) = (team.expected > budget, rounded_dollars(budget));
+    match is_over {
         true => {
-            let text = format!("Heading {} over {budget}", rounded_dollars(over));
+            let text = format!("Heading for {}, over its {budget}", rounded_dollars(team.expected));
             view! { <Badge tone=Tone::Warning text /> }.into_any()
         }
         false => format!("Heading for {} of {budget}", rounded_dollars(team.expected)).into_any(),
@@ -88,19 +88,6 @@ pub fn Usage() -> impl IntoView {
             </a>
         }
     });
-    let (go, search) = (go(), use_location().search);
-    let picker = (session().clusters.len() > 1).then(|| {
-        let all = [(String::new(), "All clusters".to_owned())].into_iter();
-        let options =
-            Vec::from_iter(all.chain(session().clusters.iter().map(|it| (it.clone(), it.clone()))));
-        let set =
-            move |name: String| go.run(format!("{}?{}", link_in(&name, tab.get()), search.get()));
-        view! {
-            <div class="toolbar buttons" hidden=move || tab.get() == "/reservations">
-                <Select label="Clusters" options value=scope.name() set />
-            </div>
-        }
-    });
     let content = move || {
         let page = match tab.get() {
             "/statement" => statement::page,
@@ -110,7 +97,7 @@ pub fn Usage() -> impl IntoView {
         untrack(|| page(scope))
     };
     view! {
-        <PageTitle title="Usage">{picker}</PageTitle>
+        <PageTitle title="Usage" />
         <nav class="tabs" aria-label="Usage">
             {tabs.into_iter().collect_view()}
         </nav>

@@ -1,28 +1,28 @@
-//! The bar at the top: cluster, navigation, liveness, theme and user.
+//! The sidebar: cluster, navigation, liveness, theme and user. A narrow window has it at the top.
 
 use super::{
     account::Account,
     navigation::Navigation,
+    place::Place,
     shortcuts::{Overlay, Shortcuts},
 };
 use crate::{
     components::Feed,
     glue,
-    state::{Cluster, Link, cluster_link, session},
+    state::{Cluster, Link, session},
     ui::{Action, Badge, Menu, Tone, icon, icons},
 };
 use leptos::prelude::*;
 use pooldeck_shared::api::Source;
-use wasm_bindgen::JsCast;
+
+const FLEET: &str = "All clusters";
 
 #[component]
-pub fn Header(cluster: Option<Cluster>) -> impl IntoView {
+pub fn Sidebar(cluster: Option<Cluster>) -> impl IntoView {
     let overlay = RwSignal::new(None);
     let skip = |event: leptos::ev::MouseEvent| {
         event.prevent_default();
-        if let Some(main) = document().get_element_by_id("content") {
-            let _ = main.unchecked_into::<web_sys::HtmlElement>().focus();
-        }
+        glue::focus("#content");
     };
     let simulated = session().demo.then(|| {
         view! {
@@ -31,10 +31,14 @@ pub fn Header(cluster: Option<Cluster>) -> impl IntoView {
             </p>
         }
     });
-    let navigation = cluster.map(|cluster| {
+    let place = Place::follow(cluster.map(|cluster| cluster.name()));
+    let has_clusters = !session().clusters.is_empty();
+    let navigation = has_clusters.then(|| {
         view! {
-            <Switcher cluster />
-            <Navigation cluster />
+            <div class="picker">
+                <Picker place />
+            </div>
+            <Navigation cluster place />
         }
     });
     view! {
@@ -42,17 +46,17 @@ pub fn Header(cluster: Option<Cluster>) -> impl IntoView {
             <button class="skip" on:click=skip>
                 "Skip to content"
             </button>
-            {simulated}
             <div class="bar">
                 <a class="brand" href=glue::base() + "/">
                     {icon(icons::LuLayers)}
                     <span>"Pooldeck"</span>
                 </a>
                 {navigation}
+                {simulated}
                 <div class="tools">
                     {cluster.map(|cluster| view! { <Liveness cluster /> })}
                     <button
-                        class="quiet"
+                        class="quiet find"
                         aria-label="Find anything"
                         title="Find anything (Ctrl or ⌘ K)"
                         on:click=move |_| overlay.set(Some(Overlay::Palette))
@@ -67,39 +71,36 @@ pub fn Header(cluster: Option<Cluster>) -> impl IntoView {
 }
 
 #[component]
-fn Switcher(cluster: Cluster) -> impl IntoView {
-    let clusters = session().clusters.clone();
-    if clusters.len() < 2 {
+fn Picker(place: Memo<Place>) -> impl IntoView {
+    let picked = Memo::new(move |_| place.get().cluster.unwrap_or(FLEET.into()));
+    let clusters = StoredValue::new(session().clusters.clone());
+    if clusters.read_value().len() < 2 {
         return view! {
             <span class="cluster" title="Cluster">
-                {cluster.name()}
+                {picked}
             </span>
         }
         .into_any();
     }
-    let face = view! {
-        <span class="cluster">{cluster.name()}</span>
-        {icon(icons::LuChevronDown)}
-    }
-    .into_any();
-    view! {
-        <Menu label=format!("Cluster: {}", cluster.name()) face>
-            <a role="menuitem" href=glue::base() + "/">
-                "All clusters"
+    let item = move |cluster: Option<String>| {
+        let title = cluster.clone().unwrap_or(FLEET.into());
+        view! {
+            <a role="menuitem" href=move || place.read().in_other(cluster.as_deref())>
+                {title}
             </a>
-            {clusters
-                .iter()
-                .map(|name| {
-                    view! {
-                        <a role="menuitem" href=cluster_link(name, "")>
-                            {name.clone()}
-                        </a>
-                    }
-                })
-                .collect_view()}
-        </Menu>
-    }
-    .into_any()
+        }
+    };
+    let menu = move || {
+        let face =
+            (view! { <span class="cluster">{picked.get()}</span> }, icon(icons::LuChevronsUpDown));
+        view! {
+            <Menu label=format!("Cluster: {}", picked.get()) face=face.into_any()>
+                {item(None)}
+                {clusters.get_value().into_iter().map(Some).map(item).collect_view()}
+            </Menu>
+        }
+    };
+    menu.into_any()
 }
 
 #[component]
@@ -121,7 +122,7 @@ fn Liveness(cluster: Cluster) -> impl IntoView {
         view! {
             <span class="tag" title=reason>
                 {icon(icons::LuLock)}
-                "View only"
+                <span>"View only"</span>
             </span>
         }
     };
