@@ -156,7 +156,7 @@ test("enforce mode blocks a change until an admin releases it in the page, which
 
   await guard.deck.open(page);
   await expect(page.getByRole("region", { name: "Needs attention" })).toContainText(
-    "2 changes wait for a release",
+    /(tried to .*){2}/s,
   );
   await page.goto(said.match(/http\S+/)[0]);
   await expect(page.getByRole("main")).toContainText(/Can end Job\/train.*Tries so far2/s);

@@ -30,7 +30,7 @@ test("a lost Node reaches Slack and Alertmanager, is worked by keyboard, and is 
   const [{ generatorURL }] = await manager.alerts();
   await deck.signIn(page);
   await page.goto(generatorURL);
-  await expect(page.getByRole("main")).toContainText("Can train in default restart?");
+  await expect(page.getByRole("main")).toContainText("Can train restart?");
   await page.getByLabel("Note").fill("Restarting it");
   await button(page, "Take it").click();
   await expect(page.getByRole("main")).toContainText(/Taken by local.*Restarting it/s);
@@ -41,7 +41,7 @@ test("a lost Node reaches Slack and Alertmanager, is worked by keyboard, and is 
   await expect(items).toContainText("lost Node");
   await page.keyboard.press("j");
   await page.keyboard.press("a");
-  await expect(page.getByRole("main")).not.toContainText("lost Node");
+  await expect(page.getByRole("link", { name: /lost Node/ })).toHaveCount(0);
 
   channel.isArchived = true;
   await button(page.getByRole("row", { name: /^slack/ }), "Send a test").click();

@@ -61,6 +61,10 @@ function requests({ node, spare, drained, uid, edit, user }) {
     ["GET", "/api/v1/tokens", "stranger"],
     ["POST", "/api/v1/tokens", "viewer", { name: "second", scope: "read", days: 1 }],
     ["DELETE", "/api/v1/tokens/{id}", "viewer"],
+    ["GET", "/api/v1/inbox", "stranger"],
+    ["GET", "/api/v1/inbox/{id}", "viewer"],
+    ["POST", "/api/v1/inbox/{id}", "operator", { action: "take" }],
+    ["POST", "/api/v1/notifications/{name}/test", "admin"],
     ["GET", "/api/v1/fleet", "stranger"],
     ["GET", "/api/v1/fleet/search", "stranger"],
     ["GET", "/api/v1/fleet/usage", "stranger"],
@@ -155,6 +159,7 @@ async function guarded(cluster, settings, args) {
     trustedProxy: TRUSTED_PROXY,
     roles: ROLES,
     schedules: true,
+    notifications: [{ alertmanagerUrl: `http://127.0.0.1:${await freePort()}`, kinds: ["budget"] }],
   };
   return Guard.start(cluster, "enforce", { ...hosted, ...settings }, { port, args });
 }
@@ -173,6 +178,7 @@ async function walk(cluster, deck, users, check, starter = deck) {
   );
   await deck.sees("p", ({ row }) => row.usage.idleNodes === 2, as("admin"));
   const document = (await deck.api("GET", "/api/v1/openapi.json", undefined, as("admin"))).body;
+  const { items } = (await deck.api("GET", "/api/v1/inbox", undefined, as("admin"))).body;
   for (const user of users) {
     const edit = await deck.draft(
       "p",
@@ -193,6 +199,8 @@ async function walk(cluster, deck, users, check, starter = deck) {
         .replace("{cluster}", "test")
         .replace("/reservations/{name}", `/reservations/${pool("p").spec.instanceType}`)
         .replace("/blocked/{id}", blocked)
+        .replace("/inbox/{id}", `/inbox/${items.find(({ kind }) => kind === "blocked").id}`)
+        .replace("/notifications/{name}", "/notifications/alertmanager")
         .replace("/tokens/{id}", `/tokens/${token?.id}`)
         .replace("{id}", route.includes("/tasks/") ? task : incident)
         .replace("{name}", route.includes("/nodes/") ? node : "p");
@@ -294,8 +302,8 @@ test("--read-only refuses every write, an admin's too", async ({ cluster, own })
   const args = ["--data-dir", folder()];
   const { deck } = await own(guarded(cluster, {}, [...args, "--read-only"]));
   const check = ({ least, route, answer, label }) => {
-    // An acknowledgement and a release reach no cluster.
-    const isWrite = ["operator", "admin"].includes(least) && !/\/(incidents|blocked)\//.test(route);
+    const reachesNoCluster = /\/(incidents|blocked|inbox|notifications)\//.test(route);
+    const isWrite = ["operator", "admin"].includes(least) && !reachesNoCluster;
     expect
       .soft(answer.status === 403 && answer.body.detail, label)
       .toBe(isWrite && "This Pooldeck is read-only.");

@@ -11,6 +11,7 @@ test("the demo opens on a fleet that tells its stories @installed", async ({ dem
   await expect(row(page, "gb200-frontier")).toContainText("2 / 2 racks");
   await expect(row(page, "l40s-inference")).toContainText("auto 4–24");
   await expect(row(page, "h100-training")).toContainText("Prefilling 1Update pending");
+  await page.getByRole("link", { name: "Open the inbox" }).click();
   for (const finding of [
     "CKS rejected this pool",
     "4 Nodes over quota",
@@ -18,8 +19,9 @@ test("the demo opens on a fleet that tells its stories @installed", async ({ dem
     "stalls the scale-down",
     "holds 4 GPUs that did no work",
   ]) {
-    await expect(page.getByRole("region", { name: "Needs attention" })).toContainText(finding);
+    await expect(page.getByRole("list", { name: "Items" })).toContainText(finding);
   }
+  await page.goBack();
   await button(row(page, "h200-finetune"), "Attention").hover();
   await expect(page.getByRole("tooltip")).toContainText(
     /CapacityQueuedAwaitingCapacity\d+s agoWaiting for Nodes in this zone/,

@@ -23,9 +23,11 @@ test("a schedule is made as a week, ends no work, and stops when a tool undoes i
   const step = page.getByRole("group", { name: "Step 1" });
   await button(step, "Sun").click();
   await step.getByLabel("From").fill("21:30");
-  await page.getByLabel("Time zone").fill("Asia/Tokyo");
+  await page.getByLabel("Time zone").selectOption("Asia/Tokyo");
   await button(page, "Review").click();
-  await expect(dialog(page)).toContainText(/between 0 and 0 Nodes.*may not come back.*at once/s);
+  await expect(dialog(page)).toContainText(
+    /keeps the pool at 0 Nodes.*may not come back.*at once/s,
+  );
   await button(dialog(page), /^Submit/).click();
   await expect.poll(() => cluster.nodes("p")).toEqual([busy]);
   expect(parse((await cluster.pool("p")).metadata.annotations[KEY])).toEqual({

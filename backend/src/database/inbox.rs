@@ -40,7 +40,7 @@ impl Database {
         .await
     }
 
-    /// Each comes with its scope. Doing it twice, or in two processes, changes nothing.
+    /// Each comes with its scope. One that is open already only gets its new words.
     pub async fn open_items(&self, items: &[(&str, &InboxItem)], now: Seconds) -> Result<()> {
         self.write(async |pool| {
             let mut transaction = pool.begin().await?;
@@ -48,7 +48,8 @@ impl Database {
                 let open = "INSERT INTO inbox (id, cluster, is_open, opened, ended, item) \
                     VALUES ($1, $2, 1, $3, 0, $4) \
                     ON CONFLICT (id) DO UPDATE SET is_open = 1, cluster = excluded.cluster, \
-                    opened = excluded.opened, item = excluded.item WHERE inbox.is_open = 0";
+                    item = excluded.item, \
+                    opened = CASE WHEN inbox.is_open = 1 THEN inbox.opened ELSE excluded.opened END";
                 let open = sqlx::query(open).bind(&item.id).bind(*scope).bind(now);
                 open.bind(json!(item).to_string()).execute(&mut *transaction).await?;
             }
@@ -76,7 +77,7 @@ impl Database {
         .await
     }
 
-    /// As it was when it last began, with what people have done since. It has `resolved` if it has
+    /// As it last was, with what people have done since it began. It has `resolved` if it has
     /// ended.
     pub async fn past_item(&self, id: &str) -> Result<Option<(InboxItem, Vec<InboxAction>)>> {
         self.read(async |pool| {

@@ -16,14 +16,15 @@ use crate::{
 };
 use parking_lot::Mutex;
 use pooldeck_shared::{
-    fit::Verdict,
     inbox::{Handling, InboxItem, InboxKind, InboxSummary, InboxVerb},
-    model::without_kind,
     record::Acknowledgement,
     tasks::TaskRow,
     time::Seconds,
 };
 use std::{collections::BTreeMap, sync::Arc};
+
+/// Each reads the database, and weighs the whole cluster.
+const MOST_RUNS_JUDGED: usize = 12;
 
 #[derive(Debug, thiserror::Error)]
 pub enum InboxError {
@@ -156,22 +157,21 @@ impl Inbox {
         let reader = reader.ok_or(InboxError::NotFound)?;
         let now = self.sources.clock.now();
         let resolved = item.resolved.or(self.is_known(&reader.cluster).then_some(now));
-        Ok(InboxItem { resolved, ..item }.handled(&actions, false, now))
+        let (taken_by, snoozed_until, acknowledged_by) = (None, None, None);
+        let past =
+            InboxItem { resolved, actions: Vec::new(), ..item }.handled(&actions, false, now);
+        Ok(InboxItem { taken_by, snoozed_until, acknowledged_by, ..past })
     }
 
-    /// Whether the first run of an incident can restart, as `actor` finds. `reader` may see less.
+    /// Whether an incident's runs can restart, as `actor` finds. `reader` may see less.
     pub async fn verdict(&self, actor: &Actor, reader: &Actor, item: &InboxItem) -> Option<String> {
-        let run = item.runs.first().filter(|_| item.kind == InboxKind::Incident)?;
-        let restart = self.sources.record.run(actor, run, &[]).await.ok()?.restart?;
-        let is_hidden = reader.visibility != actor.visibility;
-        let (name, why) =
-            if is_hidden { ("the run", "") } else { (without_kind(run), &*restart.why) };
-        let answer = match restart.verdict {
-            Verdict::Yes => "Yes.",
-            Verdict::No => "No.",
-            Verdict::Unknown => "Pooldeck cannot tell.",
-        };
-        Some(format!("Can {name} restart? {answer} {why}").trim_end().into())
+        let runs = item.runs.iter().filter(|_| item.kind == InboxKind::Incident);
+        let mut restarts = Vec::new();
+        for run in runs.take(MOST_RUNS_JUDGED) {
+            let story = self.sources.record.run(actor, run, &[]).await;
+            restarts.push(story.ok().and_then(|story| story.restart));
+        }
+        item.verdict_of(&restarts, reader.visibility == actor.visibility)
     }
 
     /// It writes to no cluster, so read-only is no obstacle.

@@ -17,15 +17,22 @@ const ROUND: Duration = Duration::from_secs(2);
 const ENDS_AFTER: Seconds = 15;
 const KEPT_FOR: Seconds = 90 * DAY;
 
+/// What the rounds remember, by the item's id.
+#[derive(Default)]
+struct Tracker {
+    missed_since: BTreeMap<String, Seconds>,
+    stored_titles: BTreeMap<String, String>,
+}
+
 impl Inbox {
     pub fn add_loops(self: &Arc<Self>, driver: &mut Driver) {
         let tracking = Loop::new(
             "Keeping the inbox",
-            (self.clone(), BTreeMap::new()),
+            (self.clone(), Tracker::default()),
             |mut state| async move {
-                let (inbox, missed_since) = &mut *state;
+                let (inbox, tracker) = &mut *state;
                 // The database keeps its own trouble, and the pages show it.
-                let _ = inbox.track(missed_since).await;
+                let _ = inbox.track(tracker).await;
                 Some(ROUND)
             },
         );
@@ -59,22 +66,25 @@ impl Inbox {
         scopes
     }
 
-    async fn track(
-        &self,
-        missed_since: &mut BTreeMap<String, Seconds>,
-    ) -> Result<(), DatabaseError> {
+    async fn track(&self, tracker: &mut Tracker) -> Result<(), DatabaseError> {
+        let Tracker { missed_since, stored_titles } = tracker;
         let (database, remembered) = (&self.sources.database, self.refresh().await?);
         let (actors, open) = (self.own_actors(), &remembered.record.open);
         let (scopes, live) = (self.known_scopes().await, self.with_actors(&actors).await);
         let now = self.sources.clock.now();
 
         let mut new = Vec::new();
-        for (item, actor) in live.values().filter(|(item, _)| !open.contains_key(&item.id)) {
+        let is_stored = |item: &InboxItem| {
+            open.contains_key(&item.id) && stored_titles.get(&item.id) == Some(&item.title)
+        };
+        for (item, actor) in live.values().filter(|(item, _)| !is_stored(item)) {
             new.push((self.scope_of(item, &actor.cluster).await, item));
         }
         if !new.is_empty() {
             let new = Vec::from_iter(new.iter().map(|(scope, item)| (scope.as_str(), *item)));
             database.open_items(&new, now).await?;
+            *stored_titles =
+                live.values().map(|(it, _)| (it.id.clone(), it.title.clone())).collect();
         }
 
         let missed =

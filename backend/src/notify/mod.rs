@@ -17,7 +17,8 @@ use crate::{
 use destination::{Destination, Undelivered};
 use outbox::Outbox;
 use pooldeck_shared::{
-    inbox::{DestinationRow, InboxItem, InboxKind, Message, Notification},
+    inbox::{DestinationRow, InboxItem, InboxKind, InboxVerb, Message, Notification},
+    model::HIDDEN_WORKLOAD,
     time::{MINUTE, Seconds},
 };
 use std::{sync::Arc, time::Duration};
@@ -153,7 +154,14 @@ impl Notifier {
     async fn fill(&self, outbox: &mut Outbox, to: &Destination, remembered: &Remembered) {
         let (actors, now) = (self.inbox.own_actors(), self.clock.now());
         let (live, open) = (self.inbox.with_actors(&actors).await, &remembered.record.open);
-        let acknowledger = |id: &str| live.get(id)?.0.acknowledged_by.as_deref();
+        // An incident is gone as soon as it is acknowledged.
+        let acknowledger = |id: &str| match live.get(id) {
+            Some((item, _)) => item.acknowledged_by.as_deref(),
+            None => {
+                let last = remembered.record.actions.get(id)?.last()?;
+                (last.action == InboxVerb::Acknowledge).then_some(&*last.user)
+            }
+        };
         let ending = |id: &str| {
             (!open.contains_key(id) || acknowledger(id).is_some()).then(|| acknowledger(id))
         };
@@ -172,7 +180,10 @@ impl Notifier {
         let (bare, mut verdicts) = (self.inbox.with_actors(&readers).await, 0);
         for (whole, actor) in news {
             let (mut shown, reader) = match bare.get(&whole.id) {
-                Some((item, reader)) => (item.clone(), *reader),
+                Some((item, reader)) => {
+                    let title = item.title.replace(HIDDEN_WORKLOAD, "Running work");
+                    (InboxItem { title, ..item.clone() }, *reader)
+                }
                 None if to.route.hide_runs => (whole.clone().without_words(), *actor),
                 None => (whole.clone(), *actor),
             };

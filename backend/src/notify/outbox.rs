@@ -20,13 +20,18 @@ pub struct Outbox(pub BTreeMap<String, Letter>);
 impl Outbox {
     /// Whether the item is news: it is new, or worse than it was said to be.
     pub fn lacks(&self, item: &InboxItem) -> bool {
-        let is_outdated =
-            |letter: &Letter| letter.is_delivered && item.level < letter.notification.level;
+        let is_outdated = |Letter { notification: told, message, .. }: &Letter| {
+            let has_grown = item.kind == InboxKind::Incident && item.nodes.len() > told.nodes.len();
+            message.is_none() && told.resolution.is_none() && (item.level < told.level || has_grown)
+        };
         item.acknowledged_by.is_none() && self.0.get(&item.id).is_none_or(is_outdated)
     }
 
     pub fn write(&mut self, notification: Notification, now: Seconds) {
-        let letter = Letter { notification, at: now, message: None, is_delivered: false };
+        // An item that keeps growing must not keep its first message waiting.
+        let waiting = self.0.get(&notification.id).filter(|letter| !letter.is_delivered);
+        let at = waiting.map_or(now, |letter| letter.at);
+        let letter = Letter { notification, at, message: None, is_delivered: false };
         self.0.insert(letter.notification.id.clone(), letter);
     }
 
@@ -62,7 +67,13 @@ impl Outbox {
                 || (is_alertmanager && (now - letter.at).abs() >= RESEND_ALERTS_EVERY)
         };
         let due = Vec::from_iter(self.0.values_mut().filter(is_due).take(MOST_IN_A_MESSAGE));
-        let ages = || due.iter().map(|letter| (now - letter.at).abs());
+        // Milder news goes along with the worst, and does not hold it back.
+        let worst = due.iter().map(|letter| letter.notification.level).min()?;
+        let ages = || {
+            due.iter()
+                .filter(|letter| letter.notification.level == worst)
+                .map(|letter| (now - letter.at).abs())
+        };
         let has_gathered = ages().min()? >= QUIET || ages().max()? >= LONGEST_GATHERING;
         (is_alertmanager || has_gathered).then(|| {
             due.into_iter().for_each(|letter| letter.message = Some(new_id.into()));

@@ -241,6 +241,31 @@ async fn none_is_lost_and_none_repeats_through_failures_and_two_replicas(databas
 }
 
 #[tokio::test]
+async fn an_incident_that_grows_is_announced_again_and_is_remembered_as_it_ended() {
+    let hook = Receiver::start().await;
+    let route = json!([{ "webhookUrlFile": hook.file.path(), "kinds": ["incident"] }]);
+    let site = Site::new(memory(), json!({ "notifications": route })).await;
+    site.world.pod("other-0", &site.nodes[3], ["Job", "other", "other-uid"]).await;
+    let rack = json!({ "metadata": { "labels": { pooldeck_shared::cks::label::RACK: "7" } } });
+    for node in &site.nodes {
+        site.world.patch(&format!("/api/v1/nodes/{node}"), rack.clone()).await;
+    }
+    site.replica.record(&site.world).await;
+    for node in [0, 3] {
+        site.fault(node, Some("GPUFault")).await;
+        site.pass(18).await;
+    }
+    let told = Vec::from_iter(hook.take().into_iter().map(|mut it| it["notifications"][0].take()));
+    assert_eq!(Vec::from_iter(told.iter().map(|it| it["nodes"].as_array().unwrap().len())), [1, 2]);
+    assert!(told[1]["verdict"].as_str().unwrap().starts_with("Of 2 runs, "), "{}", told[1]);
+
+    let past = site.handle(&told[0], json!({ "action": "acknowledge" })).await;
+    assert_eq!((&past["nodes"], past["resolved"].is_i64()), (&told[1]["nodes"], true));
+    site.pass(18).await;
+    assert_eq!(hook.take()[0]["notifications"][0]["resolution"], "Acknowledged by on-call");
+}
+
+#[tokio::test]
 async fn alerts_are_sent_again_while_they_are_open() {
     let manager = Receiver::start().await;
     let site =

@@ -1,7 +1,13 @@
 //! One thing that needs a person, and the lists of those.
 
 use super::InboxAction;
-use crate::{findings::Owner, model::Level, time::Seconds};
+use crate::{
+    findings::Owner,
+    fit::{Restart, Verdict},
+    model::{Level, without_kind},
+    text::at_most,
+    time::Seconds,
+};
 use std::cmp::Reverse;
 
 /// In the order of the list, among items of one level.
@@ -85,6 +91,41 @@ impl InboxItem {
         }
         let (title, detail) = ("Something needs attention".into(), "Its page says what.".into());
         Self { title, detail, runs: Vec::new(), nodes: Vec::new(), teams: Vec::new(), ..self }
+    }
+
+    /// `restarts` are those of its first runs, where they are known. Each is judged by itself.
+    pub fn verdict_of(&self, restarts: &[Option<Restart>], names_runs: bool) -> Option<String> {
+        let name = |run: &str| {
+            let name = without_kind(run);
+            name.rsplit_once(" in ").map_or(name, |(name, _)| name).to_owned()
+        };
+        if let [run] = &self.runs[..] {
+            let Restart { verdict, why, .. } = restarts.first()?.as_ref()?;
+            let answer = match verdict {
+                Verdict::Yes => "Yes.",
+                Verdict::No => "No.",
+                Verdict::Unknown => "Pooldeck cannot tell.",
+            };
+            return Some(match names_runs {
+                true => format!("Can {} restart? {answer} {why}", name(run)),
+                false => format!("Can the run restart? {answer}"),
+            });
+        }
+        let with = |wanted: Verdict| {
+            let is_it = |it: &Option<Restart>| it.as_ref().is_some_and(|it| it.verdict == wanted);
+            let runs = self.runs.iter().zip(restarts).filter(|(_, restart)| is_it(restart));
+            Vec::from_iter(runs.map(|(run, _)| name(run)))
+        };
+        let (all, can, cannot) = (self.runs.len(), with(Verdict::Yes).len(), with(Verdict::No));
+        let mut text = format!("Of {all} runs, {} cannot restart", cannot.len());
+        if names_runs && !cannot.is_empty() {
+            text += &format!(" ({})", at_most(3, cannot.clone()).join(", "));
+        }
+        text += &format!(", and {can} could if the others took no room.");
+        if can + cannot.len() < all {
+            text += " For the rest it is not known.";
+        }
+        (!restarts.is_empty()).then_some(text)
     }
 
     /// "h100-training in prod", as far as it has those.

@@ -42,7 +42,11 @@ fn defused(text: &str) -> String {
         let is_mention =
             word.trim_start_matches(|it: char| it != '@' && !it.is_alphanumeric()).starts_with('@');
         let word = if is_mention { word.replace('@', "＠") } else { word.to_owned() };
-        word.replace('<', "‹").replace('>', "›").replace("://", "∶//").replace("](", "] (")
+        word.replace('<', "‹")
+            .replace('>', "›")
+            .replace("://", "∶//")
+            .replace("](", "] (")
+            .replace("www.", "www․")
     };
     let whole = Vec::from_iter(printable(text).split(' ').map(word)).join(" ");
     match whole.char_indices().nth(LONGEST_TEXT) {
@@ -143,7 +147,7 @@ impl Message<'_> {
         match (all.len() - ended, ended) {
             _ if all.len() == 1 => first,
             (0, ended) => format!("{} no longer need attention. {first}", count(ended, "thing")),
-            (1, ended) => format!("{first}. {ended} more no longer need attention."),
+            (1, ended) => format!("{first}. Also over: {ended} more."),
             (open, _) => format!("{} need attention. {first}", count(open, "thing")),
         }
     }
@@ -170,7 +174,7 @@ impl Message<'_> {
             let more = format!("And {} more, in the inbox", all.len() - MOST_IN_SLACK);
             blocks.push(link(&format!("{}/inbox", self.site), &more));
         }
-        json!({ "text": escaped(&self.summary()), "blocks": blocks, "unfurl_links": false })
+        json!({ "text": escaped(&self.summary()), "blocks": blocks, "mrkdwn": false, "unfurl_links": false })
     }
 
     pub fn for_webhook(&self) -> Value {

@@ -5,7 +5,7 @@ use super::{InboxItem, InboxKind};
 use crate::{
     findings::{Cause, Finding, Owner},
     guard::{BlockedChange, BlockedState},
-    model::{Budget, Level, Pod, Pool, Scene, namespace_of, pool_key},
+    model::{Budget, Host, Level, Pod, Pool, Scene, namespace_of, pool_key},
     record::{Blame, Incident},
     tasks::{TaskRow, TaskState},
     text::{Text, count_verb, group_by, rounded_dollars, unique},
@@ -65,7 +65,15 @@ impl InboxItem {
             )
         };
         let of_pool = scene.and_then(|scene| scene.pool.team.clone());
-        self.teams = unique(of_pool.into_iter().chain(self.runs.iter().filter_map(of_run)));
+        // These name no run, and concern all work in the pool or on their Nodes.
+        let is_concerned = |host: &&Host| match self.kind {
+            InboxKind::Task => self.nodes.iter().any(|node| **node == *host.node.name),
+            kind => kind == InboxKind::Blocked,
+        };
+        let hosts = scene.into_iter().flat_map(|scene| scene.hosts).filter(is_concerned);
+        let concerned = unique(hosts.flat_map(Host::workloads));
+        let of_runs = self.runs.iter().chain(&concerned).filter_map(of_run);
+        self.teams = unique(of_pool.into_iter().chain(of_runs));
         self
     }
 

@@ -211,6 +211,10 @@ impl Site {
             }
             ("PUT", "/nodes/{name}/aside") => bodies(vec![json!({ "aside": false })]),
             ("DELETE", "/blocked/{id}") => bodies(vec![json!({ "dryRun": true })]),
+            ("POST", "/api/v1/inbox/{id}") => bodies(vec![json!({ "action": "take" })]),
+            ("POST", "/pools/{name}/schedule/resume" | "/api/v1/notifications/{name}/test") => {
+                queries(&[""])
+            }
             ("POST", "/api/v1/tokens") | ("DELETE", "/api/v1/tokens/{id}") => queries(&[""]),
             ("DELETE", "/pools/{name}") => bodies(vec![json!({ "uid": uid })]),
             _ => panic!("say here what to send to {method} {route}"),

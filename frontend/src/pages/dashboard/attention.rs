@@ -1,104 +1,41 @@
-//! What needs attention: incidents, then blocked changes, then paused tasks, then findings, worst first.
+//! The top of the inbox, for the first screen.
 
 use crate::{
     components::level_tone,
-    state::{Cluster, Fleet, PoolId},
+    glue,
+    state::{Cluster, Fleet},
     ui::{Ago, Tone},
+    url::with_query,
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    findings::Level,
-    guard::BlockedState,
-    tasks::TaskState,
-    text::{count, group_by},
-    time::Seconds,
+    inbox::{InboxKind, InboxLine, InboxSummary},
+    text::count_verb,
 };
 use std::cmp::Reverse;
 
-const LISTED: usize = 30;
-/// As many as the list's height shows.
-const IN_SIGHT: usize = 5;
-
-/// In the order of the list.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
-    Incident(Reverse<Seconds>),
-    MoreIncidents,
-    Blocked(Reverse<Seconds>),
-    PausedTask,
-    Budget,
-    Finding(Level),
-}
-
-#[derive(Clone, PartialEq)]
-struct Item {
-    kind: Kind,
-    href: String,
-    pool: String,
-    text: String,
-    remark: &'static str,
-}
-
-fn items_of(cluster: Cluster, names_cluster: bool) -> Vec<Item> {
-    let info = cluster.info.read();
-    let (mut items, mut budgets) = (Vec::new(), Vec::new());
-    let mut add = |kind, href, pool: &str, text, remark| {
-        let pool = if names_cluster { format!("{}/{pool}", cluster.name()) } else { pool.into() };
-        items.push(Item { kind, href, pool, text, remark });
-    };
-    for incident in info.incidents.iter() {
-        let kind = Kind::Incident(Reverse(incident.at));
-        add(kind, cluster.link("/reliability"), &incident.pool, incident.title(), "Incident, ");
-    }
-    if let Some(more) = info.more_incidents {
-        let text = count(more, "more open incident");
-        add(Kind::MoreIncidents, cluster.link("/reliability"), "…", text, "");
-    }
-    // One `kubectl diff` can open many, so a pool gets one line.
-    let blocked = info.blocked.iter().filter(|change| change.state == BlockedState::Blocked);
-    for (pool, changes) in group_by(blocked, |change| &change.pool) {
-        let (href, text) = match changes[..] {
-            [only] => (cluster.blocked_link(&only.id), only.title()),
-            _ => (cluster.link("/guard"), format!("{} changes wait for a release", changes.len())),
-        };
-        add(Kind::Blocked(Reverse(changes[0].at)), href, pool, text, "Blocked, ");
-    }
-    for task in info.tasks.iter().filter(|task| task.state == TaskState::Paused) {
-        let pool = task.pools.first().map_or("", String::as_str);
-        let text = format!("{}: {}", task.title, task.status.text);
-        add(Kind::PausedTask, cluster.task_link(&task.id), pool, text, "Paused task");
-    }
-    for budget in &info.passed_budgets {
-        let href = format!("{}/usage/statement", crate::glue::base());
-        let (pool, text) = (budget.team.clone(), budget.title());
-        budgets.push(Item { kind: Kind::Budget, href, pool, text, remark: "Budget" });
-    }
-    for row in cluster.pools.rows.read().values() {
-        for finding in row.findings.iter().filter(|finding| finding.level != Level::Info) {
-            let href = cluster.pool_link(&PoolId::of(&row.pool), "");
-            let owner = finding.owner.word_at(finding.level);
-            add(Kind::Finding(finding.level), href, &row.pool.name, finding.title.clone(), owner);
-        }
-    }
-    [items, budgets].concat()
-}
-
-fn line(Item { kind, href, pool, text, remark }: Item) -> AnyView {
-    let (tone, at) = match kind {
-        Kind::Incident(Reverse(at)) => (Tone::Danger, Some(at)),
-        Kind::MoreIncidents => (Tone::Danger, None),
-        Kind::Blocked(Reverse(at)) => (Tone::Warning, Some(at)),
-        Kind::PausedTask | Kind::Budget => (Tone::Warning, None),
-        Kind::Finding(level) => (level_tone(level), None),
-    };
-    let title = text.clone();
+fn line((place, line): (String, InboxLine)) -> AnyView {
+    let InboxLine { kind, level, owner, title, since, path, .. } = line;
+    let tone = level_tone(level);
+    let remark = if kind == InboxKind::Finding { owner.word_at(level) } else { kind.word() };
+    let at = since.filter(|_| kind == InboxKind::Incident);
     view! {
         <li class=tone.class()>
-            <a href=href title=title>
+            <a href=glue::base() + &path title=title.clone()>
                 {tone.icon()}
-                <code>{pool}</code>
-                <span>{text}</span>
-                <small>{remark} {at.is_some().then(|| view! { <Ago at /> })}</small>
+                <code>{place}</code>
+                <span>{title.clone()}</span>
+                <small>
+                    {remark}
+                    {at
+                        .is_some()
+                        .then(|| {
+                            view! {
+                                ", "
+                                <Ago at />
+                            }
+                        })}
+                </small>
             </a>
         </li>
     }
@@ -108,24 +45,35 @@ fn line(Item { kind, href, pool, text, remark }: Item) -> AnyView {
 /// Its height is fixed, so that news does not move the table under it.
 #[component]
 pub fn Attention(fleet: Fleet) -> impl IntoView {
-    let items = Memo::new(move |_| {
-        let of_cluster = |cluster| items_of(cluster, fleet.has_several());
-        let mut items: Vec<Item> = fleet.clusters().into_iter().flat_map(of_cluster).collect();
-        items.sort_by_key(|item| {
-            (item.kind, (item.kind == Kind::Budget).then(|| item.pool.clone()))
-        });
-        // Each cluster has all budgets.
-        items.dedup_by(|a, b| a.kind == Kind::Budget && a.pool == b.pool && b.kind == a.kind);
-        let not_findings = items.partition_point(|item| item.kind <= Kind::Budget);
-        items.truncate(not_findings + LISTED);
-        items
+    let lines = Memo::new(move |_| {
+        let of_cluster = |cluster: Cluster| {
+            let placed = move |line: InboxLine| {
+                let place = match &line.pool {
+                    Some(pool) if fleet.has_several() => format!("{}/{pool}", cluster.name()),
+                    pool => pool.clone().unwrap_or_default(),
+                };
+                (place, line)
+            };
+            cluster.info.read().inbox.first.clone().into_iter().map(placed)
+        };
+        let mut lines = Vec::from_iter(fleet.clusters().into_iter().flat_map(of_cluster));
+        lines.sort_by_key(|(_, it)| (it.level, it.kind, Reverse(it.since), it.id.clone()));
+        lines.dedup_by(|a, b| a.1.id == b.1.id);
+        lines.truncate(InboxSummary::LINES);
+        lines
     });
-    let heading = move || match items.read().len() {
-        ..=IN_SIGHT => "Needs attention".into(),
-        all => format!("Needs attention: scroll for {} more", all - IN_SIGHT),
-    };
+    let total = Memo::new(move |_| {
+        let all =
+            Vec::from_iter(fleet.clusters().into_iter().map(|it| it.info.read().inbox.clone()));
+        InboxSummary::total(all.iter())
+    });
+    let only = fleet.clusters().first().filter(|_| !fleet.has_several()).map(|it| it.name());
+    let inbox =
+        with_query(format!("{}/inbox", glue::base()), &[("cluster", &only.unwrap_or_default())]);
     let calm = move || {
-        let (tone, text) = match fleet.missing().is_empty() && fleet.stale().is_empty() {
+        // A cluster's first rows come before its summary.
+        let is_told = fleet.clusters().iter().all(|it| it.info.read().keeps_history);
+        let (tone, text) = match is_told && fleet.missing().is_empty() && fleet.stale().is_empty() {
             true => (Tone::Good, "Nothing needs attention."),
             false => (Tone::Unknown, "Nothing is known to need attention."),
         };
@@ -133,20 +81,19 @@ pub fn Attention(fleet: Fleet) -> impl IntoView {
     };
     view! {
         <section class="attention" aria-label="Needs attention">
-            <h2>{heading}</h2>
+            <h2>{move || count_verb(total.get(), "thing", "needs", "need")} " attention"</h2>
             <ul>
                 <For
-                    each=move || items.get()
-                    key=|item| (
-                        item.href.clone(),
-                        item.pool.clone(),
-                        item.text.clone(),
-                        item.remark,
-                    )
+                    each=move || lines.get()
+                    key=|(_, line)| (line.id.clone(), line.title.clone(), line.level as u8)
                     children=line
                 />
             </ul>
-            {move || items.read().is_empty().then(calm)}
+            <Show when=move || { total.get() > 0 } fallback=calm>
+                <a class="all" href=inbox.clone()>
+                    "Open the inbox"
+                </a>
+            </Show>
         </section>
     }
 }

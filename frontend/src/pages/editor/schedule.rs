@@ -2,9 +2,9 @@
 
 use super::fields::Fields;
 use crate::{
-    calendar::own_time_zone,
+    calendar::{own_time_zone, time_zones},
     components::week::week,
-    ui::{Action as Button, Check, icon, icons, legend},
+    ui::{Action as Button, Check, Select, icon, icons, legend},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
@@ -57,7 +57,9 @@ pub fn Week(fields: Fields) -> impl IntoView {
             it.steps.push(ScheduleStep { cron: "0 12 * * 1-5".into(), target_nodes: 1 })
         });
     };
-    let zone = move || schedule.read().as_ref().map(|it| it.time_zone.clone());
+    let zone = Signal::derive(move || schedule.get().map(|it| it.time_zone).unwrap_or_default());
+    let set_zone = move |zone| draft.change(|it| it.time_zone = zone);
+    let zones = || Vec::from_iter(time_zones().into_iter().map(|zone| (zone.clone(), zone)));
     let unread = move || {
         let why = "This schedule is hidden from you, or cannot be read. The YAML has it.";
         is_on.get().then(|| view! { <p class="note">{why}</p> })
@@ -71,24 +73,14 @@ pub fn Week(fields: Fields) -> impl IntoView {
                 value=is_on
                 set=turn
             /> <Show when=move || schedule.read().is_some() fallback=unread>
-                {move || schedule.read().as_ref().map(week)}
+                {move || schedule.read().as_ref().filter(|it| it.week().is_some()).map(week)}
                 <For
                     each=move || 0..steps.get()
                     key=|index| *index
                     children=move |index| step(draft, index)
                 />
                 <div class="row">
-                    <label class="field">
-                        <span>"Time zone"</span>
-                        <input
-                            type="text"
-                            spellcheck="false"
-                            prop:value=zone
-                            on:input=move |event| {
-                                draft.change(|it| it.time_zone = event_target_value(&event))
-                            }
-                        />
-                    </label>
+                    <Select label="Time zone" options=zones() value=zone set=set_zone />
                     <Button label="Add a step" run=add />
                 </div>
             </Show> {mark}

@@ -145,7 +145,7 @@ fn story(item: InboxItem) -> AnyView {
         plain_notice(
             Tone::Good,
             "It no longer needs attention",
-            &format!("That was on {}. Below is how it began.", date_and_time(at)),
+            &format!("That was on {}. Below is how it last stood.", date_and_time(at)),
         )
     });
     let tone = if resolved.is_some() { Tone::Info } else { level_tone(level) };
@@ -153,6 +153,7 @@ fn story(item: InboxItem) -> AnyView {
         {over}
         <Notice tone title>
             <div class="tags">{tags}</div>
+            <p>{detail}</p>
             {verdict
                 .map(|verdict| {
                     view! {
@@ -161,7 +162,6 @@ fn story(item: InboxItem) -> AnyView {
                         </p>
                     }
                 })}
-            <p>{detail}</p>
             <p>{place} {since.map(|at| format!("Since {}.", date_and_time(at)))}</p>
             {(resolved.is_none() && !next.is_empty())
                 .then(|| {

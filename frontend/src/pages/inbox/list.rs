@@ -31,9 +31,9 @@ const VIEWS: [(&str, &str); 4] = [
 ];
 const OWNERS: [(&str, &str); 4] = [
     ("", "Anyone's"),
-    ("you", "Yours to fix"),
+    ("you", "Needs you"),
     ("coreweave", "CoreWeave's"),
-    ("nobody", "Not known"),
+    ("nobody", "Needs a look"),
 ];
 
 #[derive(Clone, Copy)]
@@ -54,8 +54,10 @@ impl Work {
             if leaves && !self.step(Some(&id), 1) && !self.step(Some(&id), -1) {
                 glue::focus("#content");
             }
-            let said =
-                |item: InboxItem| item.actions.last().map(|it| it.in_words()).unwrap_or_default();
+            let said = |item: InboxItem| {
+                let done = item.actions.last().map(|it| it.in_words()).unwrap_or_default();
+                format!("{}: {done}", item.title)
+            };
             self.said.try_set(Some(answer.map(said)));
             self.again.notify();
         });
@@ -85,6 +87,7 @@ impl Work {
         match (event.key().as_str(), id) {
             ("j", id) => _ = self.step(id.as_deref(), 1),
             ("k", id) => _ = self.step(id.as_deref(), -1),
+            _ if event.repeat() => return,
             ("t", Some(id)) => self.act(id, InboxVerb::Take),
             ("s", Some(id)) => self.act(id, InboxVerb::Snooze),
             ("a", Some(id)) => self.act(id, InboxVerb::Acknowledge),
@@ -219,7 +222,8 @@ fn row(work: Work, id: String) -> AnyView {
     let title = move || item.read().as_ref().map(|item| item.title.clone()).unwrap_or_default();
     let about = move || {
         item.get().map(|item| {
-            let words = [item.kind.word().to_owned(), item.place(), item.teams.join(", ")];
+            let teams = Vec::from_iter(item.teams.iter().map(|it| format!("team {it}"))).join(", ");
+            let words = [item.kind.word().to_owned(), item.place(), teams];
             let words = Vec::from_iter(words.into_iter().filter(|it| !it.is_empty())).join(" · ");
             view! {
                 <small>

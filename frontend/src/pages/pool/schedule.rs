@@ -39,7 +39,7 @@ pub fn Schedule(detail: Detail, row: Memo<Arc<PoolRow>>) -> impl IntoView {
         };
         let next = next.filter(|_| state.goes_on()).map(|due| {
             format!(
-                " Its next step sets {} on {}.",
+                " Its next step sets {} on {}, by your clock.",
                 count(due.target_nodes, "Node"),
                 date_and_time(due.at)
             )
@@ -59,7 +59,7 @@ pub fn Schedule(detail: Detail, row: Memo<Arc<PoolRow>>) -> impl IntoView {
         let schedule = schedule.get()?;
         Some((
             week(&schedule),
-            view! { <small>"Target Nodes, by the hour in " {schedule.time_zone}</small> },
+            view! { <small>"Target Nodes, by the clock in " {schedule.time_zone}</small> },
         ))
     };
     view! {

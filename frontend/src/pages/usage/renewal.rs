@@ -23,7 +23,7 @@ pub fn form(hourly: Query, holding: Query) -> AnyView {
                     step="any"
                     placeholder=unless
                     prop:value=query.signal()
-                    on:change=move |event| query.amend(event_target_value(&event))
+                    on:input=move |event| query.amend(event_target_value(&event))
                 />
             </label>
         }
@@ -72,7 +72,8 @@ pub fn curve(TypeUse { summary, renewal, .. }: &TypeUse) -> AnyView {
     let estimated = estimated
         .map(|it| format!(" For {}, a cluster has a gap and is estimated.", count(it, "hour")));
     let basis = format!(
-        "These hours would have cost {}{saved}. That rests on {} days of past, and the future may differ.{}",
+        "These hours would have cost {}{saved}. That is in place of all your reservations of this type. \
+         It rests on {} days of past, and the future may differ.{}",
         whole_dollars(cheapest.cost),
         figure(summary.hours as f64 / 24.0),
         estimated.unwrap_or_default()

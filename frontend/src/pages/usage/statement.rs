@@ -114,7 +114,7 @@ fn teams_ahead(month: &MonthAhead, next: Option<&MonthAhead>) -> Option<AnyView>
     let cells = |it: &TeamAhead| {
         let later = next.and_then(|next| next.teams.iter().find(|other| other.team == it.team));
         let dollars = [it.recorded, it.expected, later.map_or(0.0, |later| later.expected)];
-        let [recorded, expected, later] = dollars.map(|it| whole_dollars(it).into_any());
+        let [recorded, expected, later] = dollars.map(|it| rounded_dollars(it).into_any());
         vec![row_name(&it.team).to_owned().into_any(), recorded, expected, budget(it), later]
     };
     let titles = ["Team", "#So far", "#By the month's end", "Budget", "#Next month"];
