@@ -193,11 +193,11 @@ async fn a_storm_is_one_message_with_the_run_the_node_the_verdict_and_the_link()
     site.fault(0, None).await;
     site.fault(1, None).await;
     site.pass(90).await;
-    let [resolution] = &slack.take()[..] else { panic!("it is not one resolution") };
-    assert!(
-        resolution["text"].as_str().unwrap().contains("no longer need attention"),
-        "{resolution}"
-    );
+    let [acknowledged, resolved] = &slack.take()[..] else { panic!("they are not two messages") };
+    for (message, words) in [(acknowledged, "Acknowledged by on-call: "), (resolved, "Resolved: ")]
+    {
+        assert!(message["text"].as_str().unwrap().contains(words), "{message}");
+    }
     assert_eq!(other.take(), [Value::Null; 0]);
 }
 
