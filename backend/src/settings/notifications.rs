@@ -39,11 +39,12 @@ impl Route {
     pub fn takes(&self, item: &InboxItem) -> bool {
         let is_here =
             |names: &Vec<String>| item.cluster.as_ref().is_none_or(|it| names.contains(it));
+        // Nobody knows whose work is in a cluster that cannot be seen.
+        let is_theirs = |teams: &Vec<String>| {
+            item.kind == InboxKind::Cluster || item.teams.iter().any(|it| teams.contains(it))
+        };
         self.level.is_none_or(|mildest| item.level <= mildest)
-            && self
-                .teams
-                .as_ref()
-                .is_none_or(|teams| item.teams.iter().any(|it| teams.contains(it)))
+            && self.teams.as_ref().is_none_or(is_theirs)
             && self.kinds.as_ref().is_none_or(|kinds| kinds.contains(&item.kind))
             && self.clusters.as_ref().is_none_or(is_here)
     }
