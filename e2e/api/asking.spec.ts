@@ -75,7 +75,7 @@ test("get and why say the same on a kubeconfig and through a server, until the t
     [["get", "waiting"], /Job\/queued in default .* capacity /],
     [
       ["why", "stuck"],
-      /Whose: +Yours.*Evidence: .*render.*Next: .*Command: +pooldeck get runs --pool stuck/s,
+      /Whose: +Needs you.*Evidence: .*render.*Next: .*Command: +pooldeck get runs --pool stuck/s,
     ],
     [["why", node], /Busy, in the pool p.*Job\/train in default/s],
     [["why", "queued"], /Blockers: Job\/train in default.*kubectl .* patch .*"targetNodes":2/s],

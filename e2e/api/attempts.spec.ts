@@ -56,6 +56,7 @@ test("a Node that kills Jobs is found, held and written up, and the failures sto
   };
   for (let turn = 0; turn < 8; turn++)
     await submit(turn, [turn % 2 ? bad : good[4], good[turn >> 1]]);
+  await expect.poll(attemptsOf(deck, "Job/train-7")).toHaveLength(1);
 
   await deck.open(page, "/workloads/run?name=Job/train-7 in default");
   await page.getByRole("button", { name: "Add the runs named like train" }).click();

@@ -131,8 +131,14 @@ test("form and YAML stay in step, comments survive, and what was last shown is s
 });
 
 test("the editor completes and explains fields, the cluster's own too", async ({ page }) => {
-  await editor(page).getByText("targetNodes").hover();
-  await expect(page.locator(".field-help")).toContainText("How many Nodes the pool should have");
+  // Help comes when the pointer comes to rest, which may be before the page has settled.
+  await expect(async () => {
+    await page.mouse.move(0, 0);
+    await editor(page).getByText("targetNodes").hover();
+    await expect(page.locator(".field-help")).toContainText("How many Nodes the pool should have", {
+      timeout: 3000,
+    });
+  }).toPass({ timeout: 30_000 });
   await editor(page).getByText("targetNodes").click();
   await page.keyboard.press("End");
   await page.keyboard.type("\nsandb");
