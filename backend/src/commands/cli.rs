@@ -33,8 +33,9 @@ pub enum Command {
     Apply(Box<Applying>),
     /// Check a cluster against what Pooldeck assumes about CKS. It only reads.
     ///
-    /// The report names nothing of yours, so it can be shared. Exits with 1 if an assumption is
-    /// contradicted, and with 2 if it could not run.
+    /// The checks name nothing of yours, so they can be shared. With a guard, a list of who has
+    /// changed pools follows them. Exits with 1 if an assumption is contradicted, and with 2 if it
+    /// could not run.
     Doctor(Doctor),
     /// Print the objects that put the guard into a cluster, for `kubectl apply -f -`.
     ///

@@ -145,7 +145,8 @@ pub fn tile(name: impl IntoView + 'static, figure: String, unit: &str, note: Str
             <dt>{name}</dt>
             <dd>
                 <strong>{figure}</strong>
-                <span>{format!(" {unit}")}</span>
+                " "
+                <span>{unit.to_owned()}</span>
                 <small>{note}</small>
             </dd>
         </div>
