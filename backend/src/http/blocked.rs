@@ -11,8 +11,9 @@ use axum::{
     Json,
     extract::{Path, State},
 };
-use pooldeck_shared::guard::{
-    BlockedChange, BlockedChanges, BlockedReview, Dismissal, ReleaseRequest,
+use pooldeck_shared::{
+    api::DryRun,
+    guard::{BlockedChange, BlockedChanges, BlockedReview, ReleaseRequest},
 };
 use std::sync::Arc;
 
@@ -84,14 +85,14 @@ pub async fn release(
     path = "/api/v1/clusters/{cluster}/blocked/{id}",
     operation_id = "dismiss_blocked",
     params(InCluster, Identified),
-    request_body = Dismissal,
+    request_body = DryRun,
     responses((status = 200, body = BlockedChange)),
 )]
 pub async fn dismiss(
     Desk { app, attempt, .. }: Desk,
     actor: Actor,
     Path(Identified { id }): Path<Identified>,
-    OptionalBody(Dismissal { dry_run }): OptionalBody<Dismissal>,
+    OptionalBody(DryRun { dry_run }): OptionalBody<DryRun>,
 ) -> Result<Json<BlockedChange>> {
     attempt.note(|note| (note.action, note.object) = (Some(Action::Dismiss), Some(id.clone())));
     if dry_run {

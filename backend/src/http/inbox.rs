@@ -3,7 +3,7 @@
 use super::{
     App,
     changes::Desk,
-    extract::{Body, Identified, Named},
+    extract::{Body, Identified, Named, OptionalBody},
     failure::{Failure, Result},
     session::actors,
 };
@@ -12,7 +12,10 @@ use axum::{
     Extension, Json,
     extract::{Path, State},
 };
-use pooldeck_shared::inbox::{DestinationRow, Handling, Inbox, InboxItem};
+use pooldeck_shared::{
+    api::DryRun,
+    inbox::{DestinationRow, Handling, Inbox, InboxItem},
+};
 use std::sync::Arc;
 
 /// Everything that needs a person, in all clusters that you may see.
@@ -85,18 +88,23 @@ fn no_access() -> Failure {
     post,
     path = "/api/v1/notifications/{name}/test",
     params(Named),
+    request_body = Option<DryRun>,
     responses((status = 200, body = DestinationRow)),
 )]
 pub async fn send_test(
     desk: Desk,
     Extension(identity): Extension<Identity>,
     Path(Named { name }): Path<Named>,
+    OptionalBody(DryRun { dry_run }): OptionalBody<DryRun>,
 ) -> Result<Json<DestinationRow>> {
     // The message itself says who sent it.
     desk.attempt.needs_no_line();
     let (actors, _) = actors(&desk.app, &identity, None).await?;
     let refusal = || Failure::Forbidden("Only an admin can send a test.".into());
     desk.count_write(actors.iter().find(|actor| actor.is_admin()).ok_or_else(refusal)?)?;
-    let row = desk.app.notifier.send_test(&name, &identity.user).await;
+    let row = match dry_run {
+        true => desk.app.notifier.rows().into_iter().find(|row| row.name == name),
+        false => desk.app.notifier.send_test(&name, &identity.user).await,
+    };
     Ok(Json(row.ok_or(Failure::NotFound("No destination in the settings has that name.".into()))?))
 }

@@ -13,7 +13,7 @@ use axum::{
     http::StatusCode,
 };
 use pooldeck_shared::{
-    api::{Donors, PoolRow, TaskAnswer, TaskDecision, TaskList, TaskPause, TaskRequest},
+    api::{Donors, DryRun, PoolRow, TaskAnswer, TaskDecision, TaskList, TaskPause, TaskRequest},
     tasks::TaskDetail,
 };
 use std::sync::Arc;
@@ -197,11 +197,16 @@ pub async fn donors(State(app): State<Arc<App>>, at: AtPool) -> Result<Json<Dono
     post,
     path = "/api/v1/clusters/{cluster}/pools/{name}/schedule/resume",
     params(InCluster, Named, Namespaced),
+    request_body = Option<DryRun>,
     responses((status = 200, body = PoolRow)),
 )]
-pub async fn resume_schedule(desk: Desk, at: AtPool) -> Result<Json<PoolRow>> {
-    desk.note_task(&at.actor, Some(&at.address.key()), "resume the schedule", None, false)?;
+pub async fn resume_schedule(
+    desk: Desk,
+    at: AtPool,
+    OptionalBody(DryRun { dry_run }): OptionalBody<DryRun>,
+) -> Result<Json<PoolRow>> {
+    desk.note_task(&at.actor, Some(&at.address.key()), "resume the schedule", None, dry_run)?;
     let (_, known) = at.watched().await?;
-    desk.app.tasks.resume_schedule(&at.actor, &known).await?;
+    desk.app.tasks.resume_schedule(&at.actor, &known, dry_run).await?;
     Ok(Json(known.row.clone()))
 }

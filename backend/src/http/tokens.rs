@@ -14,7 +14,7 @@ use axum::{
     http::StatusCode,
 };
 use pooldeck_shared::{
-    api::{MadeToken, Revocation, Token, TokenList, TokenRequest, TokenScope},
+    api::{DryRun, MadeToken, Token, TokenList, TokenRequest, TokenScope},
     text::count,
 };
 use std::sync::Arc;
@@ -99,14 +99,14 @@ pub async fn make(
     path = "/api/v1/tokens/{id}",
     operation_id = "revoke_token",
     params(Identified),
-    request_body = Revocation,
+    request_body = DryRun,
     responses((status = 200, body = Token)),
 )]
 pub async fn revoke(
     Desk { app, attempt, .. }: Desk,
     Extension(owner): Extension<Identity>,
     Path(Identified { id }): Path<Identified>,
-    OptionalBody(Revocation { dry_run }): OptionalBody<Revocation>,
+    OptionalBody(DryRun { dry_run }): OptionalBody<DryRun>,
 ) -> Result<Json<Token>> {
     attempt.note(|note| note.action = Some(Action::RevokeToken));
     if dry_run {

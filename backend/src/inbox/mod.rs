@@ -193,6 +193,9 @@ impl Inbox {
         let (whole, now) = (whole.ok_or(InboxError::NotFound)?, self.sources.clock.now());
         let action =
             handling.action_on(&whole, &actor.identity.user, now).map_err(InboxError::BadInput)?;
+        if handling.dry_run {
+            return Ok(item);
+        }
         let (database, scope) =
             (&self.sources.database, self.scope_of(&whole, &actor.cluster).await);
         database.open_items(&[(&scope, &whole)], now).await.map_err(self.failure())?;

@@ -271,11 +271,19 @@ impl Tasks {
     }
 
     /// It starts afresh, with its latest step.
-    pub async fn resume_schedule(&self, actor: &Actor, known: &PoolView) -> Result<()> {
+    pub async fn resume_schedule(
+        &self,
+        actor: &Actor,
+        known: &PoolView,
+        dry_run: bool,
+    ) -> Result<()> {
         let pool = known.pool();
         actor.require_on(Ability::Edit, pool.namespace.as_deref(), &pool.name)?;
         if !is_annotated(known) || !self.settings.runs_schedules() {
             return Err(refused(format!("{} has no schedule that this Pooldeck runs.", pool.name)));
+        }
+        if dry_run {
+            return Ok(());
         }
         let cluster_id = self.database.cluster_id(&actor.cluster).await;
         self.database.forget_schedule(&cluster_id, &pool.uid).await.map_err(self.failure())

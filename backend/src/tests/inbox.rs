@@ -11,7 +11,10 @@ use super::{
 use crate::{background::Stage, database::Location, settings::Settings};
 use axum::{Json, Router, http::StatusCode, routing::post};
 use parking_lot::Mutex;
-use pooldeck_shared::time::{HOUR, Seconds};
+use pooldeck_shared::{
+    inbox::InboxItem,
+    time::{HOUR, Seconds},
+};
 use serde_json::{Value, json};
 use std::{io::Write, sync::Arc};
 use tempfile::NamedTempFile;
@@ -112,6 +115,8 @@ async fn an_item_is_taken_snoozed_and_acknowledged_and_comes_back_when_it_grows_
     let counted = async || site.replica.get("").await["inbox"]["inCluster"].as_i64().unwrap();
     assert_eq!(counted().await, 1);
 
+    site.handle(&item, json!({ "action": "acknowledge", "dryRun": true })).await;
+    assert_eq!(site.replica.get(&route_of(&item)).await["actions"], json!([]));
     assert_eq!(site.handle(&item, json!({ "action": "take" })).await["takenBy"], "on-call");
     site.handle(&item, json!({ "action": "snooze", "minutes": 30 })).await;
     assert_eq!(counted().await, 0);
@@ -215,6 +220,9 @@ async fn none_is_lost_and_none_repeats_through_failures_and_two_replicas(databas
     let failing = site.items("destination").await.remove(0);
     assert_eq!(failing["detail"], "It answered 410 Gone (channel_is_archived).");
     assert!(json!(second.take()).to_string().contains("do not reach webhook"));
+    let dry = json!({ "dryRun": true });
+    let dry = site.replica.call("POST", "/api/v1/notifications/spare/test", dry).await;
+    assert_eq!((dry.status, second.take().len()), (200, 0));
     let test =
         site.replica.call("POST", "/api/v1/notifications/webhook/test", Value::Null).await.body;
     assert!(
@@ -344,4 +352,13 @@ fn a_route_that_could_not_work_is_refused_by_name() {
         let error = Settings::parse(format!("notifications: [{route}]").as_bytes()).err().unwrap();
         assert!(format!("{error:#}").contains(why), "{error:#}");
     }
+}
+
+#[test]
+fn a_team_hears_that_a_cluster_cannot_be_seen_unless_its_route_leaves_that_cluster_out() {
+    let routes = "notifications: [{slackUrlFile: a, teams: [ml], clusters: [east]}]";
+    let route = &Settings::parse(routes.as_bytes()).unwrap().notifications[0];
+    assert!(route.takes(&InboxItem::of_blindness("east", "")));
+    assert!(!route.takes(&InboxItem::of_blindness("west", "")));
+    assert!(!route.takes(&InboxItem::of_destination("other", "", 0)));
 }

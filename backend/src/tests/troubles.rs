@@ -86,7 +86,7 @@ async fn replicas_that_start_together_migrate_once(database: &TestDatabase) {
     let replicas = futures::future::join_all(starting).await;
     let reads = replicas.iter().map(|replica| replica.get("/history"));
     assert_eq!(futures::future::join_all(reads).await, vec![json!({ "changes": [] }); 4]);
-    assert_eq!(database.count("SELECT COUNT(*) FROM _sqlx_migrations").await, 6);
+    assert_eq!(database.count("SELECT COUNT(*) FROM _sqlx_migrations").await, 8);
 }
 
 #[tokio::test]

@@ -12,7 +12,7 @@ use crate::{
 use gloo_net::http::Method;
 use leptos::{prelude::*, task::spawn_local};
 use pooldeck_shared::{
-    api::{MadeToken, Problem, Revocation, Token, TokenList, TokenRequest, TokenScope},
+    api::{DryRun, MadeToken, Problem, Token, TokenList, TokenRequest, TokenScope},
     text::count,
 };
 
@@ -147,7 +147,7 @@ fn cells(token: Token, page: Page) -> Vec<AnyView> {
         let id = id.clone();
         spawn_local(async move {
             let path = format!("{TOKENS}/{}", encode(&id));
-            let answer = api::send::<Token>(Method::DELETE, &path, &Revocation::default()).await;
+            let answer = api::send::<Token>(Method::DELETE, &path, &DryRun::default()).await;
             page.made.try_update(|made| made.take_if(|made| made.token.id == id && answer.is_ok()));
             page.problem.try_set(answer.err());
             page.again.notify();

@@ -40,4 +40,13 @@ pub use sign_in::{PAGE_USER_HEADER, PAGE_USER_PARAMETER, SIGN_IN_FAILURE_META, S
 pub use sources::{Source, Sources, Trouble, TroubleKind};
 pub use splices::{Splice, splices};
 pub use tasks::{Donors, Followed, TaskAnswer, TaskDecision, TaskList, TaskPause, TaskRequest};
-pub use tokens::{MadeToken, Revocation, Token, TokenList, TokenRequest, TokenScope};
+pub use tokens::{MadeToken, Token, TokenList, TokenRequest, TokenScope};
+
+/// The body of a write that has nothing else to say.
+#[apply(wire!)]
+#[derive(Default)]
+#[serde(default)]
+pub struct DryRun {
+    /// Only check.
+    pub dry_run: bool,
+}

@@ -59,11 +59,3 @@ pub struct MadeToken {
     /// It is not stored, so this is the only time that it is shown. A dry run has none.
     pub secret: Option<String>,
 }
-
-#[apply(wire!)]
-#[derive(Default)]
-pub struct Revocation {
-    /// Only check.
-    #[serde(default)]
-    pub dry_run: bool,
-}

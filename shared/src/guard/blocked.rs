@@ -101,14 +101,6 @@ pub struct ReleaseRequest {
     pub dry_run: bool,
 }
 
-#[apply(wire!)]
-#[derive(Default)]
-#[serde(default)]
-pub struct Dismissal {
-    /// Only check.
-    pub dry_run: bool,
-}
-
 /// It is stored as JSON: a field keeps its name, and a new one needs a default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -32,6 +32,9 @@ pub struct Handling {
     /// For `snooze`.
     #[serde(default)]
     pub minutes: Option<u32>,
+    /// Only check, and answer with the item as it is.
+    #[serde(default)]
+    pub dry_run: bool,
 }
 
 /// It is stored: names stay, and a new field needs a default.

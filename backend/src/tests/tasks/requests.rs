@@ -45,6 +45,9 @@ fn samples(edit: &Value) -> Vec<Sample> {
         ("POST", "/incidents/{id}/acknowledgement", json!({})),
         ("POST", "/blocked/{id}/release", json!({})),
         ("DELETE", "/blocked/{id}", json!({})),
+        ("POST", "/pools/{name}/schedule/resume", json!({})),
+        ("POST", "/api/v1/inbox/{id}", json!({ "action": "take" })),
+        ("POST", "/api/v1/notifications/{name}/test", json!({})),
         (
             "POST",
             "/placement",
@@ -106,13 +109,16 @@ async fn every_write_honours_dry_run() {
         refused.extend((answer.status != 200).then_some(route));
         assert!(answer.body["edit"]["dryRun"].is_null(), "a plan's edit carries it out");
     }
-    // Nothing is staged, lost or blocked here, and there is no repository.
+    // Nothing is staged, lost, blocked or scheduled here, and there is no repository or destination.
     let pointless = [
         "/pools/{name}/cwic",
         "/pools/{name}/proposals",
         "/incidents/{id}/acknowledgement",
         "/blocked/{id}/release",
         "/blocked/{id}",
+        "/pools/{name}/schedule/resume",
+        "/api/v1/inbox/{id}",
+        "/api/v1/notifications/{name}/test",
     ];
     assert_eq!(refused, pointless);
     let in_query = site.replica.call("DELETE", "/pools/p?confirm=p&dryRun=true", Value::Null).await;

@@ -155,6 +155,8 @@ async fn it_stops_when_its_step_is_undone_twice_and_says_who() {
     assert_eq!((site.follow(6).await, site.later(DAY).await), (4, 4));
     site.says("stopped", "Argo CD undid its step twice").await;
     assert_eq!(site.replica.get("/pools/p").await["findings"][0]["code"], "schedule");
+    assert_eq!(site.post("/pools/p/schedule/resume", json!({ "dryRun": true })).await.status, 200);
+    assert_eq!(site.follow(6).await, 4);
     assert_eq!(site.post("/pools/p/schedule/resume", Value::Null).await.status, 200);
     assert_eq!(site.follow(6).await, 0);
 }

@@ -14,8 +14,8 @@ use crate::{
 use gloo_net::http::Method;
 use leptos::{prelude::*, task::spawn_local};
 use pooldeck_shared::{
-    api::Problem,
-    guard::{BlockedChange, BlockedReview, BlockedState, Dismissal, ReleaseRequest},
+    api::{DryRun, Problem},
+    guard::{BlockedChange, BlockedReview, BlockedState, ReleaseRequest},
     review::Impact,
 };
 
@@ -58,7 +58,7 @@ pub fn BlockedPage(id: String) -> impl IntoView {
         let path = form.path.get_value();
         spawn_local(async move {
             let answer =
-                api::send::<BlockedChange>(Method::DELETE, &path, &Dismissal::default()).await;
+                api::send::<BlockedChange>(Method::DELETE, &path, &DryRun::default()).await;
             form.problem.try_set(answer.err());
             form.again.notify();
         });

@@ -33,7 +33,8 @@ async fn handle(
     minutes: Option<u32>,
     note: Option<String>,
 ) -> Answer<InboxItem> {
-    api::send(Method::POST, &item_api(id), &Handling { action, note, minutes }).await
+    api::send(Method::POST, &item_api(id), &Handling { action, note, minutes, dry_run: false })
+        .await
 }
 
 /// Whose it is, and what people have done about it.
