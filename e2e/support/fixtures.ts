@@ -69,7 +69,9 @@ export const test = base.extend({
     const isShared = tags.includes("@shared-demo");
     const demo = await (isShared ? sharedDemo() : own(Console.start({ command: "demo" })));
     await use(demo);
-    if (isShared) expect(demo.audit().filter(({ reason }) => !/^Task /.test(reason))).toEqual([]);
+    // The demo's own task goes on, and at some hours its schedule takes a step.
+    const isOwn = ({ user, reason }) => user === "pooldeck:schedule" || /^Task /.test(reason);
+    if (isShared) expect(demo.audit().filter((line) => !isOwn(line))).toEqual([]);
   },
 
   /**
