@@ -24,6 +24,11 @@ struct Tracker {
     stored_titles: BTreeMap<String, String>,
 }
 
+/// For the item that says a cluster cannot be seen: one that has never answered has no id.
+fn scope_by_name(cluster: &Cluster) -> String {
+    format!("named {}", cluster.name())
+}
+
 impl Inbox {
     pub fn add_loops(self: &Arc<Self>, driver: &mut Driver) {
         let tracking = Loop::new(
@@ -43,11 +48,10 @@ impl Inbox {
         format!("fleet of {}", self.sources.clusters[0].name())
     }
 
-    /// A cluster that has never answered has no id.
     pub(super) async fn scope_of(&self, item: &InboxItem, cluster: &Cluster) -> String {
         match item.kind {
             InboxKind::Budget | InboxKind::Destination => self.scope_of_fleet(),
-            InboxKind::Cluster => format!("named {}", cluster.name()),
+            InboxKind::Cluster => scope_by_name(cluster),
             _ => self.sources.database.cluster_id(cluster).await,
         }
     }
@@ -56,10 +60,8 @@ impl Inbox {
     async fn known_scopes(&self) -> Vec<String> {
         let (clusters, mut scopes) = (&self.sources.clusters, Vec::new());
         for cluster in clusters.iter().filter(|cluster| self.is_known(cluster)) {
-            scopes.extend([
-                self.sources.database.cluster_id(cluster).await,
-                format!("named {}", cluster.name()),
-            ]);
+            scopes
+                .extend([self.sources.database.cluster_id(cluster).await, scope_by_name(cluster)]);
         }
         let are_projected = clusters[0].budgets().iter().all(|budget| budget.outlook.is_some());
         scopes.extend(are_projected.then(|| self.scope_of_fleet()));
