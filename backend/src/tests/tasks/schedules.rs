@@ -293,6 +293,19 @@ async fn its_review_prices_it_at_its_largest_and_refuses_what_cannot_run() {
 }
 
 #[tokio::test]
+async fn its_review_says_that_it_saves_nothing_only_inside_a_reservation() {
+    for (nodes, says) in [(4, "reserved"), (3, "not-held")] {
+        let reservation = json!({ "instanceType": "gd-8xl40s-i128", "nodes": nodes, "hourly": 10 });
+        let site = Site::with(4, MEMORY, on(json!({ "reservations": [reservation] }))).await;
+        let text = schedule(site.cks.world.clock.now(), &[(-HOUR, 4), (HOUR, 0)]);
+        let review = site.review_schedule(&text).await.body;
+        let mut said = codes(&review);
+        said.retain(|code| ["reserved", "not-held"].contains(code));
+        assert_eq!(said, [says], "{review}");
+    }
+}
+
+#[tokio::test]
 async fn a_budget_shows_in_reviews_and_needs_attention_once_the_projection_passes_it() {
     let budgets = json!({ "budgets": { "ml": 1000, "rich": 1e9 } });
     let site = Site::with(4, MEMORY, budgets).await;
