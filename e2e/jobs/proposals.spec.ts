@@ -84,8 +84,10 @@ test("a protected pool is shrunk by a pull request, which is followed until it a
   expect((await deck.api("POST", "/pools/fresh/proposals", creation, as("operator"))).status).toBe(
     200,
   );
+  // A page that stayed open would be refused, as another user's.
+  await Promise.all([second.close(), page.goto("about:blank")]);
   await context.setExtraHTTPHeaders(as("viewer"));
-  await page.reload();
+  await page.goto(deck.link());
   await expect(page.getByRole("group", { name: "Proposed pools" })).toContainText(
     "#3 Add the Node Pool fresh",
   );
@@ -228,6 +230,7 @@ test("a very large growth asks for the name, and above the cap it takes an admin
     behindProxy(cluster, { settings: { limits: { monthlyIncrease: { operator: 250000 } } } }),
   );
   const reviewAs = async (user) => {
+    await page.goto("about:blank");
     await page.setExtraHTTPHeaders(as(user));
     await page.goto(deck.link());
     await reviewScale(page, "2000");
