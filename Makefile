@@ -18,17 +18,12 @@ check:
 	@scripts/test check
 
 test-long: test-browsers
-	$(ENV) POOLDECK_CASES=20000 cargo test --locked -p pooldeck-sandbox
-	$(ENV) POOLDECK_SEEDS=3000 cargo test --locked attempts::simulation -- --nocapture
-	$(ENV) POOLDECK_NODES=400 cargo test --locked tasks::fleet -- --nocapture
-	$(ENV) POOLDECK_TASKS=10000 cargo test --locked tasks::simulation -- --nocapture
-	$(ENV) POOLDECK_FAULTS=600 cargo test --locked record::trace -- --nocapture
+	$(ENV) POOLDECK_CASES=20000 POOLDECK_SEEDS=3000 POOLDECK_NODES=400 POOLDECK_TASKS=10000 POOLDECK_FAULTS=600 \
+		scripts/with-postgres cargo nextest run --locked --cargo-profile long --profile long
 	$(ENV) cargo build --locked --all-targets
-	$(ENV) POOLDECK_SEQUENCES=100 POOLDECK_TURNS=50 playwright test --config e2e api/applying api/pools
-	$(ENV) POOLDECK_MANIFESTS=4000 playwright test --config e2e api/schema
-	$(ENV) POOLDECK_FLEETS=1000 playwright test --config e2e api/fit
-	$(ENV) POOLDECK_GUARDED=600 playwright test --config e2e api/guard-oracle
-	$(ENV) POOLDECK_KILLS=100 playwright test --config e2e faults/kills.spec.ts
+	$(ENV) POOLDECK_SEQUENCES=100 POOLDECK_TURNS=50 POOLDECK_MANIFESTS=4000 POOLDECK_FLEETS=1000 \
+		POOLDECK_GUARDED=600 POOLDECK_KILLS=100 scripts/with-postgres playwright test --config e2e \
+		api/applying api/fit api/guard-oracle api/pools api/schema faults/kills
 
 test-browsers: setup-test backend/dist/index.html
 	@scripts/setup browsers
