@@ -8,6 +8,7 @@ use serde_json::Value;
 const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 const MASKED: &str = "[secret]";
 const HELM_RELEASE: &str = "kubernetes:helm.sh/v3:Release";
+const CLUSTER: &str = "coreweave:index/cksCluster:CksCluster";
 const OUR_TYPES: &str = "kubernetes:compute.coreweave.com/";
 
 #[derive(Deserialize)]
@@ -64,6 +65,9 @@ fn resource(urn: &str, steps: &[&Step], found: &mut ToolPlan) -> Option<Resource
     let address = format!("{} {name}", kind.rsplit(':').next()?);
     if kind == HELM_RELEASE && action != Action::Forget {
         found.note_helm_release(&address);
+    }
+    if kind == CLUSTER {
+        found.note_cluster(&address, action);
     }
     let (_, own_kind) = kind.strip_prefix(OUR_TYPES)?.split_once(':')?;
     if own_kind.strip_prefix(cks::KIND)? == "Patch" {

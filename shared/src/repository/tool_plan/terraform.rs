@@ -69,6 +69,10 @@ fn resource(
             found.note_helm_release(&address);
             return None;
         }
+        "coreweave_cks_cluster" => {
+            found.note_cluster(&address, action);
+            return None;
+        }
         _ => return None,
     };
     let [before, after] =

@@ -249,3 +249,15 @@ fn a_program_needs_a_plan_if_it_has_a_pool_or_reads_one() {
         assert!(!needs_plan(false, Tool::Terraform));
     }
 }
+
+#[test]
+fn a_plan_that_takes_the_whole_cluster_away_does_not_pass() {
+    let by_terraform = |actions: &[&str]| {
+        summary(&terraform(&[("coreweave_cks_cluster", json!({ "actions": actions }))]))
+    };
+    let asked = [&["delete"][..], &["create", "delete"], &["update"], &["create"], &["forget"]];
+    assert_eq!(asked.map(by_terraform), ["?", "?", "", "", ""]);
+    let by_pulumi =
+        |op| summary(&pulumi("coreweave:index/cksCluster:CksCluster", &[op], json!({}), json!({})));
+    assert_eq!(["delete", "replace", "update"].map(by_pulumi), ["?", "?", ""]);
+}
