@@ -32,3 +32,6 @@ CREATE TABLE failing_destinations (
     retry_at BIGINT NOT NULL,
     cause TEXT NOT NULL
 );
+
+-- In PostgreSQL, which copy of the database a token was made in.
+ALTER TABLE tokens ADD COLUMN home TEXT NOT NULL DEFAULT '';

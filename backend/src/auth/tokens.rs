@@ -68,7 +68,8 @@ impl Tokens {
         let stored = self.database.token(&digest(secret)).await.map_err(self.failure())?;
         let Some(StoredToken { token, owner, owner_seen, owner_groups }) = stored else {
             return refused(
-                "This token is unknown, or has been revoked. Make a new one in Pooldeck's page."
+                "This token is unknown, or has been revoked, or was lost when the database was \
+                 restored. Make a new one in Pooldeck's page."
                     .into(),
             );
         };

@@ -11,7 +11,10 @@ use axum::{body::to_bytes, http::Request};
 use pooldeck_shared::time::{DAY, HOUR};
 use serde_json::{Value, json};
 
-on_both_databases!(a_token_has_its_owners_last_groups_for_so_long_on_every_replica);
+on_both_databases!(
+    a_token_has_its_owners_last_groups_for_so_long_on_every_replica,
+    a_backup_brings_no_revoked_token_back
+);
 
 const TOKENS: &str = "/api/v1/tokens";
 const ADA: [(&str, &str); 2] = [("x-user", "ada"), ("x-groups", "ops")];
@@ -178,4 +181,28 @@ async fn a_bad_request_or_a_dry_run_makes_no_token() {
         call(&replica, &ADA, "GET", TOKENS, Value::Null).await.body["tokens"][1],
         Value::Null
     );
+}
+
+async fn a_backup_brings_no_revoked_token_back(database: &TestDatabase) {
+    let world = World::new().await;
+    let replica = host(&world, database.location()).await;
+    let ((leaked, route), (kept, _)) =
+        (make(&replica, "write").await, make(&replica, "read").await);
+    let backup = database.back_up().await;
+    assert_eq!(call(&replica, &ADA, "DELETE", &route, Value::Null).await.status, 200);
+    let is_shared = replica.app.database.is_shared();
+    replica.app.database.close().await;
+    replica.crash().await;
+    database.put_back(backup.path());
+
+    let replica = host(&world, database.location()).await;
+    let status = async |bearer: &str| {
+        call(&replica, &[("authorization", bearer)], "GET", "/pools", Value::Null).await.status
+    };
+    assert_eq!(
+        [status(&leaked).await, status(&kept).await],
+        [401, if is_shared { 401 } else { 200 }]
+    );
+    let (namesake, _) = make(&replica, "write").await;
+    assert_eq!([status(&namesake).await, status(&leaked).await], [200, 401]);
 }
