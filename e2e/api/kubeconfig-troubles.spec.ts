@@ -115,7 +115,7 @@ test("what cannot connect gets its real cause, and leaks nothing", async ({ clus
       "sign-in failed (exit status: 3)",
     ],
     [user(plugin("echo leaked").user), "printed no ExecCredential"],
-    [server({ server: `127.0.0.1:${cluster.port}` }), "has no scheme"],
+    [server({ server: `127.0.0.1:${cluster.port}` }), "plain HTTP was tried"],
     [server({ server: `http://127.0.0.1:${cluster.port}` }), "The server speaks HTTPS"],
     [server({ server: `https://${guarded.address}` }), "does not speak TLS"],
     [server({ server: "https://me:leaked@<cluster>" }), "is not a URL"],

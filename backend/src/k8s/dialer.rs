@@ -111,15 +111,15 @@ impl Dialer {
 
     /// Starts afresh if that could help, and gives the error to report.
     pub fn after_failure(&self, pass: &Pass, error: CallError) -> CallError {
-        let is_unproven = pass.profile.lacks_scheme && !self.has_worked.load(Ordering::Relaxed);
+        let is_unproven = pass.profile.is_exposed && !self.has_worked.load(Ordering::Relaxed);
         if is_unproven || error.is_of_credentials() || error.is_transport() {
             self.profile.lock().take_if(|(_, profile)| Arc::ptr_eq(profile, &pass.profile));
         }
         if !is_unproven {
             return error;
         }
-        let cause = "the cluster's server has no scheme, so plain HTTP was tried, without \
-            credentials, as kubectl does. That failed. Start the server with https://";
+        let cause = "the cluster's server does not start with https://, so plain HTTP was tried, \
+            without credentials, as kubectl does. That failed. Start it with https://";
         CallError::Kubeconfig(cause.into())
     }
 

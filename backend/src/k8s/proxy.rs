@@ -75,11 +75,14 @@ pub fn login_of(url: &Url) -> Option<(String, String)> {
 }
 
 fn is_exempt(server: &Url, no_proxy: &str) -> bool {
-    let is_loopback = ip_of(server).is_some_and(|ip| ip.is_loopback());
-    if is_loopback || server.host_str() == Some("localhost") {
+    if is_loopback(server) {
         return true;
     }
     no_proxy.to_lowercase().split(',').any(|entry| exempts(entry.trim(), server))
+}
+
+pub fn is_loopback(server: &Url) -> bool {
+    ip_of(server).is_some_and(|ip| ip.is_loopback()) || server.host_str() == Some("localhost")
 }
 
 fn ip_of(server: &Url) -> Option<IpAddr> {

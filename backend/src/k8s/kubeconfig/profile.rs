@@ -14,8 +14,8 @@ pub struct Profile {
     pub namespace: String,
     /// Without credentials or a query.
     pub server: Uri,
-    /// kubectl then speaks plain HTTP, and sends no credentials.
-    pub lacks_scheme: bool,
+    /// The user's credentials would cross a network in plain HTTP, so, like kubectl, we send none.
+    pub is_exposed: bool,
     /// The name and password in the server's URL.
     pub server_login: Option<(String, String)>,
     pub proxy: Option<Proxy>,
@@ -35,13 +35,15 @@ impl Profile {
             "the cluster's server starts with {}://. Write https://",
             url.scheme()
         );
+        let proxy = Proxy::choose(&url, cluster.proxy_url.as_deref())?;
+        let is_local = proxy.is_none() && proxy::is_loopback(&url);
         Ok(Self {
             user: typed("user", &user_fields)?,
             namespace: namespace.into(),
             server: bare(&url).context("the cluster's server is not a URL")?,
-            lacks_scheme: !written.contains("://"),
+            is_exposed: !written.contains("://") || (url.scheme() == "http" && !is_local),
             server_login: proxy::login_of(&url),
-            proxy: Proxy::choose(&url, cluster.proxy_url.as_deref())?,
+            proxy,
             user_file: None,
             cluster,
             cluster_fields,
@@ -72,4 +74,18 @@ impl Profile {
 fn bare(url: &Url) -> Option<Uri> {
     let address = &url[url::Position::BeforeHost..url::Position::AfterPath];
     format!("{}://{address}", url.scheme()).parse().ok()
+}
+
+#[test]
+fn no_credential_crosses_a_network_in_plain_http() {
+    for (cluster, is_exposed) in [
+        (json!({ "server": "https://cks.example.com" }), false),
+        (json!({ "server": "http://localhost:8001" }), false),
+        (json!({ "server": "http://[::1]:8001" }), false),
+        (json!({ "server": "http://cks.example.com" }), true),
+        (json!({ "server": "http://127.0.0.1", "proxy-url": "http://proxy.example.com" }), true),
+    ] {
+        let profile = Profile::new(cluster.clone(), json!({ "token": "t" }), "").unwrap();
+        assert_eq!(profile.is_exposed, is_exposed, "{cluster}");
+    }
 }

@@ -37,7 +37,7 @@ impl Login {
 
     /// As in kubectl, no plugin is run if the kubeconfig itself has a credential.
     pub async fn credential(&self, profile: &Profile) -> Result<Arc<Credential>> {
-        if profile.lacks_scheme {
+        if profile.is_exposed {
             return Ok(Arc::default());
         }
         let mut own = Credential::written_in(profile)?;
