@@ -1,6 +1,6 @@
 // In RBAC mode, Pooldeck gives the answers of `kubectl auth can-i`.
 import { Cluster, PAUSED, POOLS, pool, RESOURCE } from "../support/cluster";
-import { button, CONNECTION_ERRORS, expect, row, test } from "../support/fixtures";
+import { button, CONNECTION_ERRORS, choose, dialog, expect, row, test } from "../support/fixtures";
 import { as, behindProxy } from "../support/team";
 
 const settings = { rbac: { prefix: "pd:", groups: ["team"] } };
@@ -231,4 +231,18 @@ test("an open page follows a role both ways, pool by pool", async ({
   await expect(row(page, "q")).toBeVisible(soon);
   await expect(button(page, "New Node Pool")).toBeEnabled();
   await expect(page.getByText("View only")).toBeHidden();
+});
+
+test("a manifest with hidden values is not handed over as a file", async ({
+  cluster,
+  own,
+  page,
+}) => {
+  await cluster.write("POST", POOLS, pool("p", { nodeAnnotations: { note: "atlas" } }, PAUSED));
+  await bind(cluster, "ada", ["get,list nodepools"]);
+  const deck = await own(behindProxy(cluster, { settings }));
+  await page.setExtraHTTPHeaders(as("ada"));
+  await page.goto(deck.link());
+  await choose(page, "p", "Download YAML");
+  await expect(dialog(page)).toContainText(/not downloaded.*kubectl get nodepool p -o yaml/s);
 });

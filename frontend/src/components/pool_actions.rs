@@ -10,6 +10,7 @@ use leptos::{prelude::*, task::spawn_local};
 use pooldeck_shared::{
     api::{Manifest, PoolRow},
     model::{Ability, Pool, protection_notice},
+    withheld::WITHHELD,
 };
 use std::sync::Arc;
 
@@ -35,6 +36,14 @@ impl Intent {
 pub fn download_manifest(cluster: Cluster, pool: PoolId) {
     spawn_local(async move {
         match api::get::<Manifest>(&cluster.pool_api(&pool, "/manifest")).await {
+            Ok(manifest) if manifest.yaml.contains(WITHHELD) => {
+                let why = format!(
+                    "Some of its values are hidden from you, and applying such a file would overwrite \
+                     them. For the whole manifest, run: kubectl get nodepool {} -o yaml",
+                    pool.name
+                );
+                cluster.show(Modal::Problem(api::problem("The manifest was not downloaded", &why)));
+            }
             Ok(manifest) => glue::download(&format!("{}.yaml", pool.name), &manifest.yaml),
             Err(problem) => cluster.show(Modal::Problem(problem)),
         }

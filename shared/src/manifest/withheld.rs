@@ -51,7 +51,7 @@ fn replace(value: &Value, own: &Value, at: &Path, with: &dyn Fn(&Path) -> &'stat
     }
 }
 
-/// The text of a manifest that may have stand-ins. It warns whoever downloads it.
+/// The text of a manifest that may have stand-ins. It warns whoever copies it.
 pub fn write_hidden(manifest: &Value) -> String {
     let warning = if first_stand_in(manifest).is_some() { WARNING } else { "" };
     format!("{warning}{}", write(manifest))
