@@ -30,14 +30,30 @@ test("the reference has every command, each with exactly its flags", async () =>
   expect(Object.fromEntries(documented)).toEqual(actual);
 });
 
-test("the reference has exactly the top-level settings", async () => {
-  // These sections give the fields of one setting without its name.
-  const nested = /^## (Notifications|Repositories|Prometheus)\n.*?(?=^## )/gms;
-  const fields = rows(manual("settings.md").replace(nested, "")).flatMap(([first]) => code(first));
-
-  const settings = file("settings.yaml", "noSuchSetting: 1");
-  const { stderr } = await run(pooldeck, ["check", "--settings", settings, "-"]);
+/** The fields that the program takes where these settings have `noSuchField`. */
+async function fieldsKnownIn(settings) {
+  const flags = ["--settings", file("settings.yaml", settings)];
+  const { stderr } = await run(pooldeck, ["check", ...flags, "-"]);
   expect(stderr).toContain("use one of: ");
-  const known = all(/(\w+)/g, stderr.split("use one of: ")[1]);
-  expect(sorted(fields.map((field) => field.split(".")[0]))).toEqual(sorted(known));
+  return sorted(all(/(\w+)/g, stderr.split("use one of: ")[1]));
+}
+
+test("the reference has exactly the settings, and the fields of each", async () => {
+  const unknown = { noSuchField: 1 };
+  const fieldsIn = (text) => rows(text).flatMap(([first]) => code(first));
+  // These sections give the fields of one setting without its name.
+  const own = /^## (Notifications|Repositories|Prometheus)\n.*?(?=^## )/gms;
+  const page = manual("settings.md");
+  const paths = fieldsIn(page.replace(own, "")).map((field) => field.split("."));
+  expect(sorted(paths.map(([name]) => name))).toEqual(await fieldsKnownIn(unknown));
+
+  for (const [section, title] of page.matchAll(own)) {
+    const settings = { [title.toLowerCase()]: title === "Prometheus" ? unknown : [unknown] };
+    expect(sorted(fieldsIn(section)), title).toEqual(await fieldsKnownIn(settings));
+  }
+  const nested = paths.filter((path) => path.length > 1);
+  for (const name of sorted(nested.map(([name]) => name))) {
+    const fields = nested.filter(([first]) => first === name).map(([, field]) => field);
+    expect(sorted(fields), name).toEqual(await fieldsKnownIn({ [name]: unknown }));
+  }
 });
