@@ -41,7 +41,16 @@ test("a lost Node reaches Slack and Alertmanager, is worked by keyboard, and is 
   await expect(items).toContainText("lost Node");
   await page.keyboard.press("j");
   await page.keyboard.press("a");
-  await expect(page.getByRole("link", { name: /lost Node/ })).toHaveCount(0);
+  const incident = page.getByRole("link", { name: /lost Node/ });
+  await expect(incident).toHaveCount(0);
+  await expect(button(page, "Undo")).toBeVisible();
+  await page.keyboard.press("u");
+  await incident.click();
+  await expect(page.getByRole("main")).toContainText("reopened it");
+  await page.keyboard.press("a");
+  await expect(page.getByRole("main")).toContainText("It no longer needs attention");
+  await expect(button(page, "Reopen")).toBeVisible();
+  await page.getByRole("link", { name: "The inbox" }).click();
 
   channel.isArchived = true;
   await button(page.getByRole("row", { name: /^slack/ }), "Send a test").click();

@@ -27,6 +27,20 @@ test("a first-time viewer learns what the team runs, and why nothing can be chan
   await page.getByRole("link", { name: "Job/atlas" }).click();
   await page.getByRole("link", { name: "Show its Nodes" }).click();
   await expect(page.locator(".nodes a")).toHaveText([node]);
+
+  await expect
+    .poll(
+      async () => (await deck.api("GET", "/usage", undefined, as("viewer"))).body.recordedSeconds,
+    )
+    .toBeGreaterThan(0);
+  await cluster.write("DELETE", `/api/v1/nodes/${node}`);
+  await page.getByRole("link", { name: "Inbox" }).click();
+  const incident = page.getByRole("link", { name: /lost Node/ });
+  await expect(incident).toBeVisible();
+  await expect(page.getByRole("button", { name: /^Actions for/ })).toHaveCount(0);
+  await incident.click();
+  await expect(page.getByRole("main")).toContainText("Only someone who may edit the pool can take");
+  await expect(button(page, "Acknowledge")).toBeHidden();
 });
 
 test("a protected pool grows, but nothing removes its Nodes or ends its work", async ({

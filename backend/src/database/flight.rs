@@ -190,6 +190,23 @@ impl Database {
         self.execute(mark.bind(storable(&by.user))).await.map(drop)
     }
 
+    /// Takes back the acknowledgement of an incident of either sort.
+    pub async fn reopen_incident(&self, cluster: &str, incident: &str) -> Result<()> {
+        self.write(async |pool| {
+            let mut transaction = pool.begin().await?;
+            for reopen in [
+                "UPDATE outages SET acknowledged_at = 0 WHERE cluster = $1 AND incident = $2",
+                "UPDATE harms SET acknowledged_extent = 0 WHERE cluster = $1 AND id = $2",
+            ] {
+                let reopen = sqlx::query(reopen).bind(cluster).bind(storable(incident));
+                reopen.execute(&mut *transaction).await?;
+            }
+            marks::renew(&mut transaction, cluster, marks::INCIDENTS).await?;
+            Ok(transaction.commit().await?)
+        })
+        .await
+    }
+
     /// Newest first. Of one Node, else of one pool, else of all.
     pub async fn events(
         &self,

@@ -7,7 +7,7 @@ use super::{
     failure::{Failure, Result},
     session::actors,
 };
-use crate::auth::Identity;
+use crate::auth::{Actor, Identity};
 use axum::{
     Extension, Json,
     extract::{Path, State},
@@ -37,7 +37,8 @@ pub async fn list(
         "The database is in trouble, so incidents may be missing, and no notification is sent.";
     caveats.extend(app.database.trouble().map(|_| of_database.into()));
     let destinations = if actors.is_empty() { Vec::new() } else { app.notifier.rows() };
-    Ok(Json(Inbox { items: app.inbox.list(&actors).await, destinations, caveats }))
+    let may_send_test = actors.iter().any(Actor::is_admin);
+    Ok(Json(Inbox { items: app.inbox.list(&actors).await, destinations, may_send_test, caveats }))
 }
 
 /// One item, also for 90 days after it was resolved.

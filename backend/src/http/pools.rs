@@ -1,12 +1,13 @@
 //! The routes that read pools.
 
 use super::{
+    App,
     extract::{AtPool, InCluster, Named, Namespaced, Params, loaded},
     failure::Result,
     topics::{list_response, pool_detail},
 };
-use crate::auth::Actor;
-use axum::{Json, response::Response};
+use crate::{auth::Actor, cluster::Item};
+use axum::{Json, extract::State, response::Response};
 use pooldeck_shared::{
     api::{Diagnosis, Document, Manifest, PoolDetail, PoolList, TimelineRow, ticket::Ticket},
     manifest::{clean, schema::Schema, withheld::write_hidden},
@@ -14,9 +15,10 @@ use pooldeck_shared::{
 };
 use serde::Deserialize;
 use serde_json::Value;
+use std::sync::Arc;
 use utoipa::IntoParams;
 
-/// Every pool, with its status and findings.
+/// Every pool, with its status, its open incidents and its findings.
 #[utoipa::path(
     get,
     path = "/api/v1/clusters/{cluster}/pools",
@@ -25,6 +27,7 @@ use utoipa::IntoParams;
     responses((status = 200, body = PoolList)),
 )]
 pub async fn list(
+    State(app): State<Arc<App>>,
     actor: Actor,
     Params(Namespaced { namespace }): Params<Namespaced>,
 ) -> Result<Response> {
@@ -32,7 +35,11 @@ pub async fn list(
     let wanted = view.pools.values().zip(view.pool_items.values()).filter(|(pool, _)| {
         namespace.is_none() || view.home.is_none() || pool.pool().namespace == namespace
     });
-    Ok(list_response("pools", wanted.map(|(_, item)| item), view.sources()))
+    let incidents = app.record.open_incidents(&actor.cluster, &actor.visibility);
+    let rows = Vec::from_iter(wanted.map(|(pool, item)| {
+        pool.row.with_incidents(&incidents.listed).map_or(item.clone(), |row| Item::new(&row))
+    }));
+    Ok(list_response("pools", rows.iter(), view.sources()))
 }
 
 /// All that the pool's page shows.
@@ -43,9 +50,12 @@ pub async fn list(
     params(InCluster, Named, Namespaced),
     responses((status = 200, body = PoolDetail)),
 )]
-pub async fn detail(at: AtPool) -> Result<Json<PoolDetail>> {
+pub async fn detail(State(app): State<Arc<App>>, at: AtPool) -> Result<Json<PoolDetail>> {
     let (view, pool) = at.watched().await?;
-    Ok(Json(pool_detail(&at.actor, &view, &pool)))
+    let detail = pool_detail(&at.actor, &view, &pool);
+    let incidents = app.record.open_incidents(&at.actor.cluster, &at.actor.visibility);
+    let row = detail.row.with_incidents(&incidents.listed).unwrap_or(detail.row);
+    Ok(Json(PoolDetail { row, ..detail }))
 }
 
 /// The manifest, without status and server bookkeeping.

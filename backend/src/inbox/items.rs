@@ -10,7 +10,6 @@ use crate::{
 use pooldeck_shared::{
     api::{Source, TroubleKind},
     inbox::InboxItem,
-    record::Incident,
     tasks::TaskRow,
     time::{MINUTE, Seconds},
 };
@@ -19,8 +18,12 @@ const ID_LENGTH: usize = 16;
 /// An API server's restart is shorter.
 const BLIND_AFTER: Seconds = MINUTE;
 
-fn id_of(item: &InboxItem) -> String {
+pub fn id_of(item: &InboxItem) -> String {
     digest(&item.id)[..ID_LENGTH].into()
+}
+
+pub(super) fn denial(actor: &Actor, item: &InboxItem) -> Option<String> {
+    actor.may_acknowledge(item.pool.as_deref().unwrap_or_default()).err().map(|it| it.to_string())
 }
 
 /// Why its pools, Nodes or Pods are not live. Pooldeck may be meant to do without the last two.
@@ -91,14 +94,13 @@ impl Inbox {
             let (id, record) = (id_of(&item), &remembered.record);
             let since = item.since.or(record.open.get(&id).map(|tracked| tracked.opened));
             let actions = record.actions.get(&id).map_or(&[][..], Vec::as_slice);
-            InboxItem { id, since, ..item }.handled(actions, actor.visibility.hides_pods(), now)
+            let denial = denial(actor, &item);
+            InboxItem { id, since, denial, ..item }.handled(
+                actions,
+                actor.visibility.hides_pods(),
+                now,
+            )
         };
         items.map(handled).collect()
-    }
-
-    pub(super) fn incident_of(&self, actor: &Actor, id: &str) -> Option<Incident> {
-        let incidents = self.sources.record.open_incidents(&actor.cluster, &actor.visibility);
-        let is_it = |incident: &&Incident| id_of(&InboxItem::of_incident("", incident)) == id;
-        incidents.all.iter().find(is_it).cloned()
     }
 }

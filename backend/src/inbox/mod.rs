@@ -1,8 +1,12 @@
 //! The inbox. Its items are worked out for each reader from what is live, so it never waits for the
 //! database. That keeps when each began and ended, and what people did about it.
 
+mod handling;
 mod items;
 mod tracking;
+mod verdicts;
+
+pub use items::id_of;
 
 use crate::{
     auth::{Access, Actor, AuthError},
@@ -10,21 +14,21 @@ use crate::{
     cluster::{Cluster, Restricted},
     database::{Database, DatabaseError, Failing, InboxRecord},
     guard::Guard,
+    memo::Memo,
     record::{Record, RecordError},
     settings::Settings,
     tasks::Tasks,
 };
 use parking_lot::Mutex;
 use pooldeck_shared::{
-    inbox::{Handling, InboxItem, InboxKind, InboxSummary, InboxVerb},
-    record::Acknowledgement,
+    inbox::{InboxItem, InboxSummary},
     tasks::TaskRow,
     time::Seconds,
 };
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, convert::Infallible, sync::Arc};
 
-/// Each reads the database, and weighs the whole cluster.
-const MOST_RUNS_JUDGED: usize = 12;
+/// A round of the tracker and of each destination.
+const OWN_ITEMS_HOLD_FOR: Seconds = 2;
 
 #[derive(Debug, thiserror::Error)]
 pub enum InboxError {
@@ -67,16 +71,23 @@ pub struct Remembered {
 /// Of one cluster, for one second.
 type Summaries = (Seconds, Arc<Restricted<InboxSummary>>);
 
+/// By id, each with Pooldeck's own actor in its cluster.
+type OwnItems = Arc<BTreeMap<String, (InboxItem, Actor)>>;
+
 pub struct Inbox {
     sources: Sources,
     remembered: Mutex<Arc<Remembered>>,
     /// By cluster name. Every stream asks for one.
     summaries: Mutex<BTreeMap<String, Summaries>>,
+    own_items: Memo<OwnItems>,
+    /// The verdicts of blocked changes.
+    reviews: Memo<String>,
 }
 
 impl Inbox {
     pub fn new(sources: Sources) -> Self {
-        Self { sources, remembered: Mutex::default(), summaries: Mutex::default() }
+        let (remembered, summaries, own_items, reviews) = Default::default();
+        Self { sources, remembered, summaries, own_items, reviews }
     }
 
     pub fn remembered(&self) -> Arc<Remembered> {
@@ -97,6 +108,21 @@ impl Inbox {
     /// Pooldeck itself, in each cluster.
     pub fn own_actors(&self) -> Vec<Actor> {
         self.sources.clusters.iter().map(|cluster| self.sources.access.own_actor(cluster)).collect()
+    }
+
+    /// Worked out once for the tracker and all destinations, and anew when someone has handled one.
+    pub async fn own_items(&self) -> OwnItems {
+        let remembered = self.remembered();
+        let actions = remembered.record.actions.values().flatten();
+        let key = format!("{} {:?}", actions.clone().count(), actions.map(|it| it.at).max());
+        let gather = async {
+            let actors = self.own_actors();
+            let all = self.with_actors(&actors).await.into_iter();
+            let all = all.map(|(id, (item, actor))| (id, (item, actor.clone())));
+            Ok::<_, Infallible>((Arc::new(all.collect()), OWN_ITEMS_HOLD_FOR))
+        };
+        let Ok(items) = self.own_items.get(key, || self.sources.clock.now(), gather).await;
+        items
     }
 
     /// `tasks` are the open ones that the actor sees.
@@ -158,62 +184,10 @@ impl Inbox {
         let now = self.sources.clock.now();
         let resolved = item.resolved.or(self.is_known(&reader.cluster).then_some(now));
         let (taken_by, snoozed_until, acknowledged_by) = (None, None, None);
-        let past =
-            InboxItem { resolved, actions: Vec::new(), ..item }.handled(&actions, false, now);
+        let denial = items::denial(reader, &item);
+        let past = InboxItem { resolved, denial, actions: Vec::new(), ..item }
+            .handled(&actions, false, now);
         Ok(InboxItem { taken_by, snoozed_until, acknowledged_by, ..past })
-    }
-
-    /// Whether an incident's runs can restart, as `actor` finds. `reader` may see less.
-    pub async fn verdict(&self, actor: &Actor, reader: &Actor, item: &InboxItem) -> Option<String> {
-        let runs = item.runs.iter().filter(|_| item.kind == InboxKind::Incident);
-        let mut restarts = Vec::new();
-        for run in runs.take(MOST_RUNS_JUDGED) {
-            let story = self.sources.record.run(actor, run, &[]).await;
-            restarts.push(story.ok().and_then(|story| story.restart));
-        }
-        item.verdict_of(&restarts, reader.visibility == actor.visibility)
-    }
-
-    /// It writes to no cluster, so read-only is no obstacle.
-    pub async fn handle(
-        &self,
-        actors: &[Actor],
-        id: &str,
-        handling: &Handling,
-    ) -> Result<InboxItem> {
-        let Some((item, actor)) = self.with_actors(actors).await.remove(id) else {
-            self.item(actors, id).await?;
-            return Err(InboxError::BadInput(
-                "It is no longer open, so there is nothing to do.".into(),
-            ));
-        };
-        actor.may_acknowledge(item.pool.as_deref().unwrap_or_default())?;
-        let own = [self.sources.access.own_actor(&actor.cluster)];
-        let whole = self.with_actors(&own).await.remove(id).map(|(whole, _)| whole);
-        let (whole, now) = (whole.ok_or(InboxError::NotFound)?, self.sources.clock.now());
-        let action =
-            handling.action_on(&whole, &actor.identity.user, now).map_err(InboxError::BadInput)?;
-        if handling.dry_run {
-            return Ok(item);
-        }
-        let (database, scope) =
-            (&self.sources.database, self.scope_of(&whole, &actor.cluster).await);
-        database.open_items(&[(&scope, &whole)], now).await.map_err(self.failure())?;
-        if let Some(incident) =
-            self.incident_of(actor, id).filter(|_| action.action == InboxVerb::Acknowledge)
-        {
-            self.sources
-                .record
-                .acknowledge(actor, &incident.id, &Acknowledgement::of(&incident))
-                .await?;
-        }
-        database.add_inbox_action(id, &action).await.map_err(self.failure())?;
-        self.refresh().await.map_err(self.failure())?;
-        self.summaries.lock().clear();
-        match self.item(actors, id).await {
-            Err(InboxError::NotFound) => Ok(InboxItem { resolved: Some(now), ..item }),
-            handled => handled,
-        }
     }
 
     fn failure(&self) -> impl Fn(DatabaseError) -> InboxError {

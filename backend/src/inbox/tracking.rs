@@ -71,8 +71,8 @@ impl Inbox {
     async fn track(&self, tracker: &mut Tracker) -> Result<(), DatabaseError> {
         let Tracker { missed_since, stored_titles } = tracker;
         let (database, remembered) = (&self.sources.database, self.refresh().await?);
-        let (actors, open) = (self.own_actors(), &remembered.record.open);
-        let (scopes, live) = (self.known_scopes().await, self.with_actors(&actors).await);
+        let open = &remembered.record.open;
+        let (scopes, live) = (self.known_scopes().await, self.own_items().await);
         let now = self.sources.clock.now();
 
         let mut new = Vec::new();

@@ -11,7 +11,7 @@ use crate::{
     clock::Clock,
     cluster::{Places, Scope},
     database::{Database, DatabaseError, Duty, Failing},
-    inbox::{Inbox, Remembered},
+    inbox::{Inbox, Remembered, id_of},
     settings::notifications::{Route, names_of},
 };
 use destination::{Destination, Undelivered};
@@ -153,7 +153,7 @@ impl Notifier {
 
     async fn fill(&self, outbox: &mut Outbox, to: &Destination, remembered: &Remembered) {
         let (actors, now) = (self.inbox.own_actors(), self.clock.now());
-        let (live, open) = (self.inbox.with_actors(&actors).await, &remembered.record.open);
+        let (live, open) = (self.inbox.own_items().await, &remembered.record.open);
         // An incident is gone as soon as it is acknowledged.
         let acknowledger = |id: &str| match live.get(id) {
             Some((item, _)) => item.acknowledged_by.as_deref(),
@@ -168,9 +168,9 @@ impl Notifier {
         outbox.resolve(ending, now);
         outbox.drop_fleeting(|id| live.contains_key(id), now);
 
-        let own_failure = InboxItem::of_destination(&to.name, "", 0).title;
-        let is_news = |(item, _): &&(InboxItem, &Actor)| {
-            let is_own = item.kind == InboxKind::Destination && item.title == own_failure;
+        let own_failure = id_of(&InboxItem::of_destination(&to.name, "", 0));
+        let is_news = |(item, _): &&(InboxItem, Actor)| {
+            let is_own = item.id == own_failure;
             open.contains_key(&item.id) && to.route.takes(item) && !is_own && outbox.lacks(item)
         };
         let news = Vec::from_iter(live.values().filter(is_news));
@@ -184,13 +184,15 @@ impl Notifier {
                     let title = item.title.replace(HIDDEN_WORKLOAD, "Running work");
                     (InboxItem { title, ..item.clone() }, *reader)
                 }
-                None if to.route.hide_runs => (whole.clone().without_words(), *actor),
-                None => (whole.clone(), *actor),
+                None if to.route.hide_runs => (whole.clone().without_words(), actor),
+                None => (whole.clone(), actor),
             };
-            if !shown.nodes.is_empty()
-                && whole.kind == InboxKind::Incident
-                && verdicts < MOST_VERDICTS
-            {
+            let has_verdict = match whole.kind {
+                _ if to.route.hide_runs && !bare.contains_key(&whole.id) => false,
+                InboxKind::Incident => !shown.nodes.is_empty(),
+                kind => kind == InboxKind::Blocked,
+            };
+            if has_verdict && verdicts < MOST_VERDICTS {
                 verdicts += 1;
                 shown.verdict = self.inbox.verdict(actor, reader, whole).await;
             }

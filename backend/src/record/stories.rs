@@ -87,6 +87,16 @@ impl Record {
         shown().await
     }
 
+    pub async fn reopen(&self, actor: &Actor, incident: &Incident) -> Result<()> {
+        actor.may_acknowledge(&incident.pool)?;
+        let cluster = self.cluster_id(actor).await;
+        self.database.reopen_incident(&cluster, &incident.id).await.map_err(self.failure())?;
+        if let Some(post) = self.post_of(&actor.cluster) {
+            self.refresh_incidents(post).await;
+        }
+        Ok(())
+    }
+
     /// `subject` is a pool's key and a Node's name.
     pub async fn events(
         &self,

@@ -4,6 +4,7 @@
 use super::{
     authorizer::Authorizer,
     database::TestDatabase,
+    guard::{Write, busy_world, guarded},
     record::{TRAIN, memory},
     replica::Replica,
     world::{Fault, World, is_list, is_watch},
@@ -16,10 +17,13 @@ use pooldeck_shared::{
     time::{HOUR, Seconds},
 };
 use serde_json::{Value, json};
-use std::{io::Write, sync::Arc};
+use std::{io::Write as _, sync::Arc};
 use tempfile::NamedTempFile;
 
-on_both_databases!(none_is_lost_and_none_repeats_through_failures_and_two_replicas);
+on_both_databases!(
+    none_is_lost_and_none_repeats_through_failures_and_two_replicas,
+    an_acknowledged_incident_is_reopened_for_every_replica_and_destination
+);
 
 const INBOX: &str = "/api/v1/inbox";
 /// A cordon for a known fault of an idle Node needs nobody at first.
@@ -273,6 +277,59 @@ async fn an_incident_that_grows_is_announced_again_and_is_remembered_as_it_ended
     assert_eq!(hook.take()[0]["notifications"][0]["resolution"], "Acknowledged by on-call");
 }
 
+async fn an_acknowledged_incident_is_reopened_for_every_replica_and_destination(
+    database: &TestDatabase,
+) {
+    let hook = Receiver::start().await;
+    let route = json!([{ "webhookUrlFile": hook.file.path(), "kinds": ["incident"] }]);
+    let site = Site::new(database.location(), json!({ "notifications": route })).await;
+    let other = Replica::start(&site.world, database.location()).await;
+    site.fault(0, Some("GPUFault")).await;
+    site.fault(0, None).await;
+    site.pass(18).await;
+    let incident = site.items("incident").await.remove(0);
+    let health = async || {
+        other.catch_up(&site.world).await;
+        other.record_once().await;
+        let listed = other.get("/pools").await["pools"][0]["health"].take();
+        assert_eq!(listed, other.get("/pools/p").await["row"]["health"]);
+        listed
+    };
+    // The item has ended by the second time, and not yet by the first.
+    for wait in [0, 60] {
+        site.handle(&incident, json!({ "action": "acknowledge" })).await;
+        site.pass(wait).await;
+        site.handle(&incident, json!({ "action": "reopen", "dryRun": true })).await;
+        assert_eq!(health().await, "healthy");
+        let reopened = site.handle(&incident, json!({ "action": "reopen" })).await;
+        assert_eq!([&reopened["resolved"], &reopened["acknowledgedBy"]], [&Value::Null; 2]);
+        assert_eq!(health().await, "attention");
+        site.pass(18).await;
+    }
+    let told = hook.take().into_iter().map(|mut it| it["notifications"][0]["resolution"].take());
+    assert_eq!(json!(Vec::from_iter(told)), json!([null, "Acknowledged by on-call", null]));
+}
+
+#[tokio::test]
+async fn a_blocked_change_is_announced_with_what_it_would_end() {
+    let (hook, bare) = (Receiver::start().await, Receiver::start().await);
+    let routes = json!([
+        { "webhookUrlFile": hook.file.path() },
+        { "webhookUrlFile": bare.file.path(), "hideRuns": true },
+    ]);
+    let (world, _) = busy_world().await;
+    let replica = guarded(&world, memory(), "enforce", json!({ "notifications": routes })).await;
+    Write::of(json!({ "targetNodes": 1 })).refusal(&world, &replica).await;
+    replica.keep_up().await;
+    let site = Site { world, replica, nodes: Vec::new() };
+    site.pass(24).await;
+    let item = site.replica.get(&route_of(&site.items("blocked").await[0])).await;
+    assert!(item["verdict"].as_str().unwrap().starts_with("Can end train ("), "{item}");
+    assert_eq!(hook.take()[0]["notifications"][0]["verdict"], item["verdict"]);
+    let hidden = json!(bare.take()).to_string();
+    assert!(hidden.contains("Can end ") && !hidden.contains("train"), "{hidden}");
+}
+
 #[tokio::test]
 async fn alerts_are_sent_again_while_they_are_open() {
     let manager = Receiver::start().await;
@@ -338,6 +395,13 @@ async fn a_reader_sees_and_handles_only_what_kubernetes_allows() {
         );
     }
     assert_eq!(as_reader("POST", &route, note).await.status, 403);
+    let denial = as_reader("GET", &route, Value::Null).await.body["denial"].take();
+    assert!(denial.as_str().unwrap().starts_with("Only someone who may edit the pool"));
+
+    rights.allow(&["* *"]);
+    assert_eq!(replica.call("POST", &route, json!({ "action": "acknowledge" })).await.status, 200);
+    rights.allow(&["list nodepools", "list nodes"]);
+    assert_eq!(as_reader("POST", &route, json!({ "action": "reopen" })).await.status, 403);
 }
 
 #[test]

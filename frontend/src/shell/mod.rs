@@ -20,7 +20,7 @@ use crate::{
     clock::Clock,
     glue,
     pages::{Dashboard, UPDATES},
-    state::{Cluster, PoolId, submit::Submissions},
+    state::{Cluster, Fleet, PoolId, submit::Submissions},
     ui::{Empty, Loading, PageTitle},
     url::Query,
 };
@@ -182,7 +182,7 @@ fn InCluster(name: String) -> impl IntoView {
     let cluster = Cluster::open(name);
     provide_context(cluster);
     view! {
-        <Sidebar cluster=Some(cluster) />
+        <Sidebar cluster=Some(cluster) fleet=Some(Fleet::of(cluster)) />
         <main id="content" tabindex="-1">
             <Banner />
             <Outlet />

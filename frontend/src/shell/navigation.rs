@@ -3,7 +3,7 @@
 use super::place::{Place, is_in_fleet, link_to};
 use crate::{
     glue,
-    state::{Cluster, session},
+    state::{Cluster, Fleet, session},
     ui::{Menu, icon, icons, window_size},
 };
 use icondata_core::Icon;
@@ -37,7 +37,11 @@ pub static PAGES: [Page; 14] = [
 ];
 
 #[component]
-pub fn Navigation(cluster: Option<Cluster>, place: Memo<Place>) -> impl IntoView {
+pub fn Navigation(
+    cluster: Option<Cluster>,
+    fleet: Option<Fleet>,
+    place: Memo<Place>,
+) -> impl IntoView {
     let usual = usual_cluster(place);
     let href = move |path: &str| {
         let picked = place.read().cluster.clone();
@@ -61,8 +65,9 @@ pub fn Navigation(cluster: Option<Cluster>, place: Memo<Place>) -> impl IntoView
         let goes_to =
             move || usual.get().filter(|_| !is_in_fleet(path) && place.read().cluster.is_none());
         let waiting = move || {
-            let cluster = cluster.filter(|_| path == "/inbox")?;
-            Some(InboxSummary::total([&cluster.info.read().inbox].into_iter())).filter(|it| *it > 0)
+            let clusters = fleet.filter(|_| path == "/inbox")?.clusters();
+            let all = Vec::from_iter(clusters.iter().map(|it| it.info.read().inbox.clone()));
+            Some(InboxSummary::total(all.iter())).filter(|it| *it > 0)
         };
         let create = path.is_empty().then(|| {
             view! {

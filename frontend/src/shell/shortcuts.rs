@@ -14,12 +14,13 @@ pub enum Overlay {
     Keys,
 }
 
-const KEYS: [(&str, &str); 6] = [
+const KEYS: [(&str, &str); 7] = [
     ("Ctrl or ⌘ K", "Find any cluster, pool, Node or action"),
     ("/", "Search this page"),
     ("?", "Show these keys"),
     ("Arrows", "Move in a menu or on the Node map"),
     ("Ctrl Space", "Complete a field or value in the editor"),
+    ("t, s, a, u", "In the inbox: take, snooze for four hours, acknowledge, undo"),
     ("Esc", "Close a dialog, menu or card"),
 ];
 

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     components::Feed,
     glue,
-    state::{Cluster, Link, session},
+    state::{Cluster, Fleet, Link, session},
     ui::{Action, Badge, Menu, Tone, icon, icons},
 };
 use leptos::prelude::*;
@@ -17,8 +17,9 @@ use pooldeck_shared::api::Source;
 
 const FLEET: &str = "All clusters";
 
+/// `fleet` is the clusters that the page follows live.
 #[component]
-pub fn Sidebar(cluster: Option<Cluster>) -> impl IntoView {
+pub fn Sidebar(cluster: Option<Cluster>, fleet: Option<Fleet>) -> impl IntoView {
     let overlay = RwSignal::new(None);
     let skip = |event: leptos::ev::MouseEvent| {
         event.prevent_default();
@@ -38,7 +39,7 @@ pub fn Sidebar(cluster: Option<Cluster>) -> impl IntoView {
             <div class="picker">
                 <Picker place />
             </div>
-            <Navigation cluster place />
+            <Navigation cluster fleet place />
         }
     });
     view! {

@@ -17,17 +17,24 @@ use leptos_router::{NavigateOptions, hooks::use_navigate};
 
 #[component]
 pub fn Start() -> impl IntoView {
-    outside_clusters(match &session().clusters[..] {
-        [] => NoAccess().into_any(),
-        [only] => go_to(cluster_link(only, "")),
-        all => fleet_page(Fleet::open(all)),
-    })
+    match &session().clusters[..] {
+        [] => outside_clusters(NoAccess().into_any()),
+        [only] => outside_clusters(go_to(cluster_link(only, ""))),
+        all => {
+            let fleet = Fleet::open(all);
+            frame(Some(fleet), fleet_page(fleet))
+        }
+    }
 }
 
 /// The frame of a page that is about no single cluster.
 pub fn outside_clusters(content: AnyView) -> AnyView {
+    frame(None, content)
+}
+
+fn frame(fleet: Option<Fleet>, content: AnyView) -> AnyView {
     view! {
-        <Sidebar cluster=None />
+        <Sidebar cluster=None fleet />
         <main id="content" tabindex="-1">
             {content}
         </main>

@@ -140,6 +140,7 @@ pub fn Diff(text: String) -> impl IntoView {
 
 /// For a `dl` of the class `tiles`.
 pub fn tile(name: impl IntoView + 'static, figure: String, unit: &str, note: String) -> AnyView {
+    let unit = if figure == "1" { unit.trim_end_matches('s') } else { unit };
     view! {
         <div>
             <dt>{name}</dt>

@@ -84,23 +84,6 @@ impl ClusterInfo {
         self.incidents.len() + self.more_incidents.unwrap_or(0)
     }
 
-    /// The row with its pool's open incidents, if it has any. Such a pool is not healthy, even
-    /// though CKS has refilled it.
-    pub fn with_incidents(&self, row: &PoolRow) -> Option<PoolRow> {
-        let headline = |incident: &Incident| Headline {
-            level: Level::Warning,
-            owner: Owner::You,
-            title: incident.title(),
-        };
-        let own = self.incidents.iter().filter(|incident| incident.pool == row.pool.key());
-        let mut findings = Vec::from_iter(own.map(headline));
-        if findings.is_empty() || row.pool.deleting {
-            return None;
-        }
-        findings.extend(row.findings.iter().cloned());
-        Some(PoolRow { health: row.health.min(Health::Attention), findings, ..row.clone() })
-    }
-
     /// Whether the user can open a pull request for a change that takes `ability`. Whoever merges
     /// it decides, so a delete takes no more than an edit.
     pub fn may_propose(&self, ability: Ability, namespace: Option<&str>, name: &str) -> bool {
@@ -189,4 +172,23 @@ pub struct Manifest {
 #[apply(wire!)]
 pub struct Document {
     pub text: String,
+}
+
+impl PoolRow {
+    /// With those of the open incidents that are its pool's, if there are any. Such a pool is not
+    /// healthy, even though CKS has refilled it.
+    pub fn with_incidents(&self, open: &[Incident]) -> Option<Self> {
+        let headline = |incident: &Incident| Headline {
+            level: Level::Warning,
+            owner: Owner::You,
+            title: incident.title(),
+        };
+        let own = open.iter().filter(|incident| incident.pool == self.pool.key());
+        let mut findings = Vec::from_iter(own.map(headline));
+        if findings.is_empty() || self.pool.deleting {
+            return None;
+        }
+        findings.extend(self.findings.iter().cloned());
+        Some(Self { health: self.health.min(Health::Attention), findings, ..self.clone() })
+    }
 }

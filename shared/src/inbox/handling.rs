@@ -18,7 +18,7 @@ pub enum InboxVerb {
     Leave,
     Snooze,
     Acknowledge,
-    /// Ends a snooze or an acknowledgement.
+    /// Ends a snooze or an acknowledgement, also that of an incident which has left the list.
     Reopen,
     Note,
 }

@@ -68,14 +68,22 @@ pub struct InboxItem {
     pub acknowledged_by: Option<String>,
     /// What people have done and noted, oldest first.
     pub actions: Vec<InboxAction>,
-    /// Only on its own page and in notifications: whether an incident's run can restart.
+    /// Only on its own page and in notifications: whether an incident's run can restart, or what a
+    /// blocked change would end and cost.
     pub verdict: Option<String>,
     pub resolved: Option<Seconds>,
+    /// Why you cannot take, snooze or acknowledge it.
+    pub denial: Option<String>,
 }
 
 impl InboxItem {
     pub fn needs_attention(&self) -> bool {
         self.acknowledged_by.is_none() && self.snoozed_until.is_none() && self.resolved.is_none()
+    }
+
+    /// Only its acknowledgement ends an incident, so that one can be taken back afterwards too.
+    pub fn can_be_reopened(&self) -> bool {
+        !self.needs_attention() && (self.resolved.is_none() || self.kind == InboxKind::Incident)
     }
 
     /// Worst first, and then the newest.
@@ -149,6 +157,7 @@ pub struct Inbox {
     /// Worst first, with those that are snoozed or acknowledged.
     pub items: Vec<InboxItem>,
     pub destinations: Vec<DestinationRow>,
+    pub may_send_test: bool,
     /// Why the list may lack something.
     pub caveats: Vec<String>,
 }

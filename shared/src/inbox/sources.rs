@@ -10,6 +10,7 @@ use crate::{
     tasks::{TaskRow, TaskState},
     text::{Text, count_verb, group_by, rounded_dollars, unique},
     time::Seconds,
+    withheld::WITHHELD,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use std::collections::{BTreeMap, BTreeSet};
@@ -42,6 +43,7 @@ impl InboxItem {
             actions: Vec::new(),
             verdict: None,
             resolved: None,
+            denial: None,
         }
     }
 
@@ -146,7 +148,6 @@ impl InboxItem {
         })
     }
 
-    /// It has only what everyone who sees the task may read.
     pub fn of_task(cluster: &str, task: &TaskRow) -> Option<Self> {
         let title = format!("{}: {}", task.title, task.status.text);
         let detail = match task.nodes.len() {
@@ -157,6 +158,10 @@ impl InboxItem {
                 count_verb(nodes, "Node", "stays", "stay")
             ),
         };
+        // A move's can name a donor in another cluster, which a stored item could not hide.
+        let cause = task.status.detail.iter().filter(|it| task.kind != "move" && *it != WITHHELD);
+        let cause = cause.map(|it| format!("{}. ", it.trim_end_matches('.')));
+        let detail = String::from_iter(cause) + &detail;
         let new =
             Self::new(InboxKind::Task, &task.id, title, detail, "Resume the task, or cancel it.");
         (task.state == TaskState::Paused).then(|| Self {

@@ -47,6 +47,21 @@ fn activity_takes_from_the_timeline_only_what_the_record_lacks() {
 }
 
 #[test]
+fn activity_has_a_join_once() {
+    let announced = |at, node: &str| pooldeck_shared::model::KubeEvent {
+        object: "p".into(),
+        reason: "CWNodeRegistered".into(),
+        message: format!("Node {node} joined"),
+        warning: false,
+        count: 1,
+        at,
+    };
+    let recorded = Newest { items: vec![event(11, EventKind::Joined, "a")], has_older: false };
+    let kubernetes = [announced(12, "ab"), announced(10, "a")];
+    assert_eq!(times(&Activity::merge(&Newest::default(), &recorded, &[], &kubernetes)), [12, 11]);
+}
+
+#[test]
 fn a_condition_is_fine_only_if_it_is_known_to_be() {
     let condition = |kind: &str, status: &str, reason: &str| {
         Condition::of(&json!({ "type": kind, "status": status, "reason": reason }))
@@ -99,7 +114,7 @@ fn a_pool_with_an_open_incident_is_not_healthy() {
             change: None,
         };
         let info = ClusterInfo { incidents: vec![incident].into(), ..ClusterInfo::default() };
-        info.with_incidents(&row).map(|row| row.health)
+        row.with_incidents(&info.incidents).map(|row| row.health)
     };
     assert_eq!(health_after_one_in(&row.pool.key()), Some(Health::Attention));
     assert_eq!(health_after_one_in("another"), None);

@@ -197,7 +197,8 @@ impl Asker {
     /// What the dashboard lists, in its order.
     pub async fn attention(&self) -> Result<Reply> {
         self.desk.read(Extent::Everything).await;
-        let (json, PoolList { pools, sources }) = self.fetch("/pools").await.map_err(in_words)?;
+        let (json, PoolList { mut pools, sources }) =
+            self.fetch("/pools").await.map_err(in_words)?;
         let (mut reply, mut rows) = (Reply::of(json), Vec::new());
         reply.note_sources(&sources);
         let mut add =
@@ -205,6 +206,11 @@ impl Asker {
         if self.desk.has_record() {
             let info: ClusterInfo = self.desk.get("").await.map_err(in_words)?;
             info.incidents.iter().for_each(|it| add("incident", &it.pool, it.title()));
+            // A row has its pool's incidents too.
+            for row in &mut pools {
+                row.findings
+                    .retain(|line| info.incidents.iter().all(|it| it.title() != line.title));
+            }
             for change in info.blocked.iter().filter(|it| it.state == BlockedState::Blocked) {
                 add("blocked change", &change.pool, change.title());
             }

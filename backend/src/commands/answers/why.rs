@@ -149,7 +149,13 @@ impl Asker {
         reply.say(format!(
             "Pool {name}: {health}, with {nodes} of {kind}, and a target of {target}."
         ));
-        if findings.is_empty() {
+        let mut incidents = row.findings.clone();
+        incidents.retain(|line| findings.iter().all(|finding| finding.title != line.title));
+        for incident in &incidents {
+            reply.heading(format!("Incident: {}", incident.title));
+            reply.field("Next", "See that the run has restarted, and acknowledge it in the inbox.");
+        }
+        if findings.is_empty() && incidents.is_empty() {
             reply.say(if reply.caveats.is_empty() {
                 "Nothing is wrong with it."
             } else {

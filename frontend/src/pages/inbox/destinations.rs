@@ -9,7 +9,7 @@ use gloo_net::http::Method;
 use leptos::{prelude::*, task::spawn_local};
 use pooldeck_shared::inbox::DestinationRow;
 
-pub fn destinations(rows: Vec<DestinationRow>, again: Trigger) -> AnyView {
+pub fn destinations(rows: Vec<DestinationRow>, may_test: bool, again: Trigger) -> AnyView {
     if rows.is_empty() {
         let advice = "These can also be sent to Slack, a webhook or Alertmanager, with notifications in the settings.";
         return view! { <p class="note">{advice}</p> }.into_any();
@@ -41,7 +41,10 @@ pub fn destinations(rows: Vec<DestinationRow>, again: Trigger) -> AnyView {
             name.into_any(),
             kind.into_any(),
             state,
-            view! { <Action label="Send a test" run /> }.into_any(),
+            match may_test {
+                true => view! { <Action label="Send a test" run /> }.into_any(),
+                false => view! { <small>"An admin can send one."</small> }.into_any(),
+            },
         ]
     };
     let table =

@@ -1,6 +1,6 @@
 //! One item's page, whose address can be pasted into a chat.
 
-use super::{ASK_EVERY, handle, item_api, tags};
+use super::{ASK_EVERY, SNOOZE_MINUTES, handle, is_shortcut, item_api, tags, verb_of};
 use crate::{
     api,
     calendar::date_and_time,
@@ -48,6 +48,18 @@ pub fn InboxItemPage(id: String) -> impl IntoView {
         item.read().as_ref().is_some_and(|it| it.taken_by.as_ref() == Some(&*user.read_value()))
     };
     let is_open = move || is(InboxItem::needs_attention);
+    let may_handle = move || is(|item| item.resolved.is_none() && item.denial.is_none());
+    let may_reopen = move || is(|item| item.can_be_reopened() && item.denial.is_none());
+    let denial = move || item.get().filter(|item| item.resolved.is_none())?.denial;
+    let keys = window_event_listener(leptos::ev::keydown, move |event| match verb_of(&event) {
+        _ if !is_shortcut(&event) => {}
+        Some(verb) if may_handle() => {
+            act(verb, (verb == InboxVerb::Snooze).then_some(SNOOZE_MINUTES))
+        }
+        None if event.key() == "u" && may_reopen() => act(InboxVerb::Reopen, None),
+        _ => {}
+    });
+    on_cleanup(move || keys.remove());
     let word = |choose: Box<dyn Fn() -> &'static str + Send + Sync>| {
         Signal::derive(move || choose().to_owned())
     };
@@ -69,7 +81,13 @@ pub fn InboxItemPage(id: String) -> impl IntoView {
         {move || answer.read().is_none().then(Loading)}
         {move || answer.get().and_then(Result::err).map(|problem| problem_notice(&problem))}
         {move || item.get().map(story)}
-        <Show when=move || is(|item| item.resolved.is_none())>
+        {move || denial().map(|why| view! { <p class="note">{why}</p> })}
+        <Show when=move || may_reopen() && !may_handle()>
+            <p>
+                <Action label="Reopen" run=move |()| act(InboxVerb::Reopen, None) />
+            </p>
+        </Show>
+        <Show when=may_handle>
             <div class="card stack handling">
                 <TextField
                     label="Note, which goes with the next button that you press"
@@ -95,9 +113,9 @@ pub fn InboxItemPage(id: String) -> impl IntoView {
                     </Menu>
                     <Action label="Only leave the note" run=move |()| act(InboxVerb::Note, None) />
                 </div>
-                {move || failure.get().map(|problem| problem_notice(&problem))}
             </div>
         </Show>
+        {move || failure.get().map(|problem| problem_notice(&problem))}
         {move || item.get().filter(|item| !item.actions.is_empty()).map(|item| log(item.actions))}
     }
 }

@@ -1,6 +1,9 @@
 //! The list, its filters and its keys.
 
-use super::{ASK_EVERY, destinations::destinations, handle, item_link, tags};
+use super::{
+    ASK_EVERY, SNOOZE_MINUTES, destinations::destinations, focused_in, handle, is_shortcut,
+    item_link, tags, verb_of,
+};
 use crate::{
     api,
     components::level_tone,
@@ -22,7 +25,6 @@ use pooldeck_shared::{
 use std::collections::BTreeSet;
 
 const AT_ONCE: usize = 100;
-const SNOOZE_MINUTES: u32 = 4 * 60;
 const VIEWS: [(&str, &str); 4] = [
     ("", "What needs attention"),
     ("mine", "Taken by me"),
@@ -42,6 +44,8 @@ struct Work {
     again: Trigger,
     /// What the last action did, or why it failed.
     said: RwSignal<Option<Result<String, Box<Problem>>>>,
+    /// The item of the last action, and what takes that back.
+    way_back: RwSignal<Option<(String, InboxVerb)>>,
 }
 
 impl Work {
@@ -58,6 +62,12 @@ impl Work {
                 let done = item.actions.last().map(|it| it.in_words()).unwrap_or_default();
                 format!("{}: {done}", item.title)
             };
+            let opposite = match verb {
+                InboxVerb::Take => Some(InboxVerb::Leave),
+                InboxVerb::Snooze | InboxVerb::Acknowledge => Some(InboxVerb::Reopen),
+                _ => None,
+            };
+            self.way_back.try_set(opposite.filter(|_| answer.is_ok()).map(|verb| (id, verb)));
             self.said.try_set(Some(answer.map(said)));
             self.again.notify();
         });
@@ -73,24 +83,20 @@ impl Work {
         next.is_some_and(|item| glue::focus(&format!("#item-{}", item.id)))
     }
 
-    fn on_key(self, event: &KeyboardEvent) {
-        let focused = document().active_element();
-        let within = |selector| focused.as_ref().and_then(|it| it.closest(selector).ok().flatten());
-        if event.ctrl_key()
-            || event.meta_key()
-            || event.alt_key()
-            || within("input, select, textarea, dialog, [role=menu]").is_some()
-        {
-            return;
+    fn undo(self) {
+        if let Some((id, verb)) = self.way_back.get_untracked() {
+            self.act(id, verb);
         }
-        let id = within("[data-item]").and_then(|row| row.get_attribute("data-item"));
-        match (event.key().as_str(), id) {
-            ("j", id) => _ = self.step(id.as_deref(), 1),
-            ("k", id) => _ = self.step(id.as_deref(), -1),
-            _ if event.repeat() => return,
-            ("t", Some(id)) => self.act(id, InboxVerb::Take),
-            ("s", Some(id)) => self.act(id, InboxVerb::Snooze),
-            ("a", Some(id)) => self.act(id, InboxVerb::Acknowledge),
+    }
+
+    fn on_key(self, event: &KeyboardEvent) {
+        let id = focused_in("[data-item]").and_then(|row| row.get_attribute("data-item"));
+        match (event.key().as_str(), verb_of(event), id) {
+            _ if !is_shortcut(event) => return,
+            ("j", _, id) => _ = self.step(id.as_deref(), 1),
+            ("k", _, id) => _ = self.step(id.as_deref(), -1),
+            ("u", ..) if !event.repeat() => self.undo(),
+            (_, Some(verb), Some(id)) => self.act(id, verb),
             _ => return,
         }
         event.prevent_default();
@@ -132,7 +138,7 @@ pub fn Inbox() -> impl IntoView {
         };
         Vec::from_iter(inbox.get().into_iter().flat_map(|inbox| inbox.items).filter(is_shown))
     });
-    let work = Work { shown, again, said: RwSignal::new(None) };
+    let work = Work { shown, again, said: RwSignal::new(None), way_back: RwSignal::new(None) };
     let keys = window_event_listener(leptos::ev::keydown, move |event| work.on_key(&event));
     on_cleanup(move || keys.remove());
 
@@ -168,7 +174,25 @@ pub fn Inbox() -> impl IntoView {
     };
     let ids =
         move || Vec::from_iter(shown.read().iter().take(most.get()).map(|item| item.id.clone()));
-    let rows = Memo::new(move |_| inbox.get().map(|inbox| inbox.destinations));
+    let rows = Memo::new(move |_| inbox.get().map(|it| (it.destinations, it.may_send_test)));
+    let undo = move || {
+        work.way_back
+            .read()
+            .is_some()
+            .then(|| view! { <Action label="Undo" run=move |()| work.undo() /> })
+    };
+    let said = move || match work.said.get()? {
+        Ok(text) => Some(
+            view! {
+                <div class="card row">
+                    <span>{text}</span>
+                    {undo}
+                </div>
+            }
+            .into_any(),
+        ),
+        Err(problem) => Some(problem_notice(&problem)),
+    };
     view! {
         <PageTitle title="Inbox">
             <span class="note">{counted}</span>
@@ -179,7 +203,6 @@ pub fn Inbox() -> impl IntoView {
             <QuerySelect label="Whose" options=options(&OWNERS) query=owner />
         </div>
         {move || answer.get().and_then(Result::err).map(|problem| problem_notice(&problem))}
-        {move || work.said.get().and_then(Result::err).map(|problem| problem_notice(&problem))}
         {move || {
             caveats
                 .get()
@@ -200,15 +223,17 @@ pub fn Inbox() -> impl IntoView {
                 <kbd>"t"</kbd>
                 " takes, "
                 <kbd>"s"</kbd>
-                " snoozes for four hours, and "
+                " snoozes for four hours, "
                 <kbd>"a"</kbd>
-                " acknowledges."
+                " acknowledges, and "
+                <kbd>"u"</kbd>
+                " undoes."
             </p>
         </Show>
-        <p class="note" role="status">
-            {move || work.said.get().and_then(Result::ok)}
-        </p>
-        {move || rows.get().map(|rows| destinations(rows, again))}
+        <div class="said" role="status">
+            {said}
+        </div>
+        {move || rows.get().map(|(rows, may_test)| destinations(rows, may_test, again))}
     }
 }
 
@@ -242,6 +267,7 @@ fn row(work: Work, id: String) -> AnyView {
             }
         })
     };
+    let may_handle = Memo::new(move |_| item.read().as_ref().is_some_and(|it| it.denial.is_none()));
     let choice = move |label: &'static str, verb| {
         view! { <Action role="menuitem" label run=move |()| work.act(id.get_value(), verb) /> }
     };
@@ -272,7 +298,7 @@ fn row(work: Work, id: String) -> AnyView {
                 </a>
                 <div class="about">{about}</div>
             </div>
-            {menu()}
+            {move || may_handle.get().then(menu)}
         </li>
     }
     .into_any()

@@ -3,7 +3,7 @@
 use super::{TimelineKind, TimelineRow};
 use crate::{
     model::KubeEvent,
-    record::{Change, Event},
+    record::{Change, Event, EventKind},
     time::{MINUTE, Seconds},
 };
 use std::cmp::Reverse;
@@ -61,13 +61,25 @@ impl Activity {
         let seen = timeline.iter().filter(|row| is_news(row, &changes.items, &recorded.items));
         let mut all = Vec::from_iter(seen.cloned().map(Self::Seen));
         all.extend(recorded.items.iter().cloned().map(Self::Recorded));
-        all.extend(kubernetes.iter().cloned().map(Self::Kubernetes));
+        let unrecorded = kubernetes.iter().filter(|event| !is_recorded(event, &recorded.items));
+        all.extend(unrecorded.cloned().map(Self::Kubernetes));
         all.extend(changes.items.iter().map(|change| Self::Change(change.clone().into())));
         let since = changes.whole_since(|it| it.at).max(recorded.whole_since(|it| it.at));
         all.retain(|entry| Some(entry.at()) >= since);
         all.sort_by_key(|entry| Reverse(entry.at()));
         all
     }
+}
+
+/// CKS announces a Node that has joined, and the record has that too.
+fn is_recorded(event: &KubeEvent, recorded: &[Event]) -> bool {
+    let words = || event.message.split_whitespace().chain([&*event.object]);
+    let is_same = |it: &Event| {
+        it.kind == EventKind::Joined
+            && (it.at - event.at).abs() <= SAME_MOMENT
+            && words().any(|word| word == it.node)
+    };
+    event.reason == "CWNodeRegistered" && recorded.iter().any(is_same)
 }
 
 /// The timeline is seconds ahead of the record, and is all there is while the database is down.
