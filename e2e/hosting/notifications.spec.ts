@@ -45,8 +45,9 @@ test("a lost Node reaches Slack and Alertmanager, is worked by keyboard, and is 
   await expect(incident).toHaveCount(0);
   await expect(button(page, "Undo")).toBeVisible();
   await page.keyboard.press("u");
-  await incident.click();
-  await expect(page.getByRole("main")).toContainText("reopened it");
+  await expect(incident).toBeFocused();
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("main")).toContainText(/reopened it.*Restarting it/s);
   await page.keyboard.press("a");
   await expect(page.getByRole("main")).toContainText("It no longer needs attention");
   await expect(button(page, "Reopen")).toBeVisible();

@@ -58,6 +58,12 @@ impl Database {
         .await
     }
 
+    /// As if it had never ended, so that what people did still holds.
+    pub async fn revive_item(&self, id: &str) -> Result<()> {
+        let revive = sqlx::query("UPDATE inbox SET is_open = 1, ended = 0 WHERE id = $1");
+        self.execute(revive.bind(storable(id))).await.map(drop)
+    }
+
     /// It also forgets the items that ended before `horizon`.
     pub async fn end_items(&self, ids: &[&str], now: Seconds, horizon: Seconds) -> Result<()> {
         self.write(async |pool| {

@@ -3,7 +3,7 @@
 use super::{
     App,
     changes::Desk,
-    extract::{Body, Identified, Named, OptionalBody},
+    extract::{Body, Identified, Named, OptionalBody, Params},
     failure::{Failure, Result},
     session::actors,
 };
@@ -16,13 +16,30 @@ use pooldeck_shared::{
     api::DryRun,
     inbox::{DestinationRow, Handling, Inbox, InboxItem},
 };
+use serde::Deserialize;
 use std::sync::Arc;
+use utoipa::IntoParams;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Extent {
+    /// Also list the incidents that were acknowledged in the last week, from each cluster's latest 100.
+    #[serde(default)]
+    acknowledged: bool,
+}
 
 /// Everything that needs a person, in all clusters that you may see.
-#[utoipa::path(get, path = "/api/v1/inbox", operation_id = "inbox", responses((status = 200, body = Inbox)))]
+#[utoipa::path(
+    get,
+    path = "/api/v1/inbox",
+    operation_id = "inbox",
+    params(Extent),
+    responses((status = 200, body = Inbox)),
+)]
 pub async fn list(
     State(app): State<Arc<App>>,
     Extension(identity): Extension<Identity>,
+    Params(Extent { acknowledged }): Params<Extent>,
 ) -> Result<Json<Inbox>> {
     let (actors, is_partial) = actors(&app, &identity, None).await?;
     let unknown = actors.iter().filter(|actor| !app.inbox.is_known(&actor.cluster));
@@ -38,7 +55,18 @@ pub async fn list(
     caveats.extend(app.database.trouble().map(|_| of_database.into()));
     let destinations = if actors.is_empty() { Vec::new() } else { app.notifier.rows() };
     let may_send_test = actors.iter().any(Actor::is_admin);
-    Ok(Json(Inbox { items: app.inbox.list(&actors).await, destinations, may_send_test, caveats }))
+    let mut items = app.inbox.list(&actors).await;
+    if acknowledged {
+        match app.inbox.acknowledged(&actors).await {
+            Ok(mut past) => {
+                // This replica may hear of an acknowledgement a moment after the record.
+                past.retain(|past| items.iter().all(|live| live.id != past.id));
+                items.extend(past);
+            }
+            Err(_) => caveats.push("The acknowledged incidents cannot be read.".into()),
+        }
+    }
+    Ok(Json(Inbox { items, destinations, may_send_test, caveats }))
 }
 
 /// One item, also for 90 days after it was resolved.

@@ -7,9 +7,7 @@ use pooldeck_shared::{
     record::{Acknowledgement, Incident},
 };
 
-const INCIDENTS_AT_ONCE: usize = 200;
-
-fn is_of(incident: &Incident, id: &str) -> bool {
+pub(super) fn is_of(incident: &Incident, id: &str) -> bool {
     id_of(&InboxItem::of_incident("", incident)) == id
 }
 
@@ -21,17 +19,21 @@ impl Inbox {
         id: &str,
         handling: &Handling,
     ) -> Result<InboxItem> {
-        if handling.action == InboxVerb::Reopen
-            && let Some((incident, actor)) = self.acknowledged_incident(actors, id).await?
+        if handling.action == InboxVerb::Reopen && !self.with_actors(actors).await.contains_key(id)
         {
-            let (item, now) =
-                (InboxItem::of_incident(actor.cluster.name(), &incident), self.sources.clock.now());
-            actor.may_acknowledge(&incident.pool)?;
-            handling.action_on(&item, &actor.identity.user, now).map_err(InboxError::BadInput)?;
-            if handling.dry_run {
-                return Ok(InboxItem { id: id.into(), ..item });
+            let past = self.item(actors, id).await?;
+            let cluster = past.cluster.as_deref().filter(|_| past.kind == InboxKind::Incident);
+            if let Some((incident, actor)) = self.acknowledged_incident(actors, id, cluster).await?
+            {
+                let (user, now) = (&actor.identity.user, self.sources.clock.now());
+                actor.may_acknowledge(&incident.pool)?;
+                handling.action_on(&past, user, now).map_err(InboxError::BadInput)?;
+                if handling.dry_run {
+                    return Ok(past);
+                }
+                self.sources.record.reopen(actor, &incident).await?;
+                self.sources.database.revive_item(id).await.map_err(self.failure())?;
             }
-            self.sources.record.reopen(actor, &incident).await?;
         }
         let Some((item, actor)) = self.with_actors(actors).await.remove(id) else {
             self.item(actors, id).await?;
@@ -71,29 +73,5 @@ impl Inbox {
     fn open_incident(&self, actor: &Actor, id: &str) -> Option<Incident> {
         let incidents = self.sources.record.open_incidents(&actor.cluster, &actor.visibility);
         incidents.all.iter().find(|incident| is_of(incident, id)).cloned()
-    }
-
-    /// With an actor who sees it.
-    async fn acknowledged_incident<'a>(
-        &self,
-        actors: &'a [Actor],
-        id: &str,
-    ) -> Result<Option<(Incident, &'a Actor)>> {
-        let past = self.sources.database.past_item(id).await.map_err(self.failure())?;
-        let Some((item, _)) = past.filter(|(item, _)| item.kind == InboxKind::Incident) else {
-            return Ok(None);
-        };
-        let is_in = |actor: &&Actor| item.cluster.as_deref() == Some(actor.cluster.name());
-        let Some(actor) = actors.iter().find(is_in) else { return Ok(None) };
-        let mut before = None;
-        loop {
-            let page =
-                self.sources.record.incidents(actor, before.as_deref(), INCIDENTS_AT_ONCE).await?;
-            let found = page.incidents.into_iter().find(|it| is_of(it, id) && !it.is_hidden());
-            if found.is_some() || page.next.is_none() {
-                return Ok(found.filter(|it| it.acknowledged.is_some()).map(|it| (it, actor)));
-            }
-            before = page.next;
-        }
     }
 }

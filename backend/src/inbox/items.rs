@@ -22,6 +22,11 @@ pub fn id_of(item: &InboxItem) -> String {
     digest(&item.id)[..ID_LENGTH].into()
 }
 
+pub(super) fn with_teams(item: InboxItem, view: &View) -> InboxItem {
+    let scene = item.pool.as_ref().and_then(|key| view.pools.get(key)).map(|pool| view.scene(pool));
+    item.with_teams(scene.as_ref(), &view.context.teams)
+}
+
 pub(super) fn denial(actor: &Actor, item: &InboxItem) -> Option<String> {
     actor.may_acknowledge(item.pool.as_deref().unwrap_or_default()).err().map(|it| it.to_string())
 }
@@ -53,12 +58,7 @@ impl Inbox {
         for pool in view.pools.values().filter(|pool| !pool.findings.is_empty()) {
             items.extend(InboxItem::of_findings(name, &view.scene(pool), &pool.findings));
         }
-        let with_teams = |item: InboxItem| {
-            let scene =
-                item.pool.as_ref().and_then(|key| view.pools.get(key)).map(|pool| view.scene(pool));
-            item.with_teams(scene.as_ref(), &view.context.teams)
-        };
-        self.as_handled(items.into_iter().map(with_teams), actor)
+        self.as_handled(items.into_iter().map(|item| with_teams(item, &view)), actor)
     }
 
     pub(super) fn of_fleet(&self, actor: &Actor) -> Vec<InboxItem> {

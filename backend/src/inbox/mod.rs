@@ -1,6 +1,7 @@
 //! The inbox. Its items are worked out for each reader from what is live, so it never waits for the
 //! database. That keeps when each began and ended, and what people did about it.
 
+mod acknowledged;
 mod handling;
 mod items;
 mod tracking;
@@ -170,8 +171,17 @@ impl Inbox {
         if let Some((item, actor)) = self.with_actors(actors).await.remove(id) {
             return Ok(InboxItem { verdict: self.verdict(actor, actor, &item).await, ..item });
         }
+        if let Some(past) = self.past_item(actors, id).await? {
+            return Ok(past);
+        }
+        let found = self.acknowledged_incident(actors, id, None).await?;
+        let item = found.and_then(|(incident, actor)| acknowledged::item_of(&incident, actor));
+        item.ok_or(InboxError::NotFound)
+    }
+
+    async fn past_item(&self, actors: &[Actor], id: &str) -> Result<Option<InboxItem>> {
         let past = self.sources.database.past_item(id).await.map_err(self.failure())?;
-        let (item, actions) = past.ok_or(InboxError::NotFound)?;
+        let Some((item, actions)) = past else { return Ok(None) };
         let is_in = |actor: &&Actor| {
             item.cluster.as_deref().is_none_or(|name| name == actor.cluster.name())
         };
@@ -180,14 +190,14 @@ impl Inbox {
             .iter()
             .filter(is_in)
             .find(|actor| actor.sees_all_work() && actor.visibility.nodes);
-        let reader = reader.ok_or(InboxError::NotFound)?;
+        let Some(reader) = reader else { return Ok(None) };
         let now = self.sources.clock.now();
         let resolved = item.resolved.or(self.is_known(&reader.cluster).then_some(now));
         let (taken_by, snoozed_until, acknowledged_by) = (None, None, None);
         let denial = items::denial(reader, &item);
         let past = InboxItem { resolved, denial, actions: Vec::new(), ..item }
             .handled(&actions, false, now);
-        Ok(InboxItem { taken_by, snoozed_until, acknowledged_by, ..past })
+        Ok(Some(InboxItem { taken_by, snoozed_until, acknowledged_by, ..past }))
     }
 
     fn failure(&self) -> impl Fn(DatabaseError) -> InboxError {

@@ -18,7 +18,6 @@ use destination::{Destination, Undelivered};
 use outbox::Outbox;
 use pooldeck_shared::{
     inbox::{DestinationRow, InboxItem, InboxKind, InboxVerb, Message, Notification},
-    model::HIDDEN_WORKLOAD,
     time::{MINUTE, Seconds},
 };
 use std::{sync::Arc, time::Duration};
@@ -180,18 +179,12 @@ impl Notifier {
         let (bare, mut verdicts) = (self.inbox.with_actors(&readers).await, 0);
         for (whole, actor) in news {
             let (mut shown, reader) = match bare.get(&whole.id) {
-                Some((item, reader)) => {
-                    let title = item.title.replace(HIDDEN_WORKLOAD, "Running work");
-                    (InboxItem { title, ..item.clone() }, *reader)
-                }
+                Some((item, reader)) => (item.clone(), *reader),
                 None if to.route.hide_runs => (whole.clone().without_words(), actor),
                 None => (whole.clone(), actor),
             };
-            let has_verdict = match whole.kind {
-                _ if to.route.hide_runs && !bare.contains_key(&whole.id) => false,
-                InboxKind::Incident => !shown.nodes.is_empty(),
-                kind => kind == InboxKind::Blocked,
-            };
+            let has_verdict = [InboxKind::Incident, InboxKind::Blocked].contains(&whole.kind)
+                && (!to.route.hide_runs || bare.contains_key(&whole.id));
             if has_verdict && verdicts < MOST_VERDICTS {
                 verdicts += 1;
                 shown.verdict = self.inbox.verdict(actor, reader, whole).await;

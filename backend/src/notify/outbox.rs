@@ -38,6 +38,12 @@ impl Outbox {
     /// Writes the resolution of each item that was announced and has ended. `ending` gives `None`
     /// while one is open, and otherwise who has acknowledged it.
     pub fn resolve<'a>(&mut self, ending: impl Fn(&str) -> Option<Option<&'a str>>, now: Seconds) {
+        // It has been reopened before anyone was told that it had ended.
+        for (id, letter) in &mut self.0 {
+            if letter.message.is_none() && ending(id).is_none() {
+                letter.is_delivered |= letter.notification.resolution.take().is_some();
+            }
+        }
         let announced = self.0.iter().filter(|(_, letter)| letter.is_delivered);
         let ended = announced
             .filter_map(|(id, letter)| Some(letter.notification.clone().ended(ending(id)?)));

@@ -295,14 +295,24 @@ async fn an_acknowledged_incident_is_reopened_for_every_replica_and_destination(
         assert_eq!(listed, other.get("/pools/p").await["row"]["health"]);
         listed
     };
-    // The item has ended by the second time, and not yet by the first.
-    for wait in [0, 60] {
+    site.handle(&incident, json!({ "action": "take", "note": "Ticket 4711" })).await;
+    // The second time its resolution waits to be sent. By the third the item has ended.
+    for wait in [0, 6, 60] {
         site.handle(&incident, json!({ "action": "acknowledge" })).await;
         site.pass(wait).await;
+        let listed = site.replica.get(&format!("{INBOX}?acknowledged=true")).await["items"].take();
+        assert_eq!(
+            [&listed[0]["id"], &listed[0]["acknowledgedBy"]],
+            [&incident["id"], &json!("on-call")]
+        );
         site.handle(&incident, json!({ "action": "reopen", "dryRun": true })).await;
         assert_eq!(health().await, "healthy");
         let reopened = site.handle(&incident, json!({ "action": "reopen" })).await;
         assert_eq!([&reopened["resolved"], &reopened["acknowledgedBy"]], [&Value::Null; 2]);
+        assert_eq!(
+            [&reopened["takenBy"], &reopened["actions"][0]["note"]],
+            ["on-call", "Ticket 4711"]
+        );
         assert_eq!(health().await, "attention");
         site.pass(18).await;
     }
@@ -327,7 +337,20 @@ async fn a_blocked_change_is_announced_with_what_it_would_end() {
     assert!(item["verdict"].as_str().unwrap().starts_with("Can end train ("), "{item}");
     assert_eq!(hook.take()[0]["notifications"][0]["verdict"], item["verdict"]);
     let hidden = json!(bare.take()).to_string();
-    assert!(hidden.contains("Can end ") && !hidden.contains("train"), "{hidden}");
+    assert!(hidden.contains("Can end running work") && !hidden.contains("train"), "{hidden}");
+}
+
+#[tokio::test]
+async fn a_node_that_kubectl_has_only_half_uncordoned_is_explained() {
+    let world = World::new().await;
+    let node = world.pool("p", 2, json!({})).await.remove(0);
+    let asked = json!({ "type": "AdminTemporaryFailure", "status": "True", "reason": "hot" });
+    let ready = json!({ "type": "Ready", "status": "True" });
+    let status = json!({ "status": { "conditions": [ready, asked] } });
+    world.patch(&format!("/api/v1/nodes/{node}/status"), status).await;
+    let findings =
+        Replica::start(&world, memory()).await.get("/pools/p/diagnosis").await.to_string();
+    assert!(findings.contains(&format!("{node}: schedulable, but")), "{findings}");
 }
 
 #[tokio::test]
@@ -402,6 +425,11 @@ async fn a_reader_sees_and_handles_only_what_kubernetes_allows() {
     assert_eq!(replica.call("POST", &route, json!({ "action": "acknowledge" })).await.status, 200);
     rights.allow(&["list nodepools", "list nodes"]);
     assert_eq!(as_reader("POST", &route, json!({ "action": "reopen" })).await.status, 403);
+    let listing = format!("{INBOX}?acknowledged=true");
+    for route in [&route, &listing] {
+        let text = as_reader("GET", route, Value::Null).await.body.to_string();
+        assert!(text.contains("on-call") && !text.contains("train"), "{text}");
+    }
 }
 
 #[test]

@@ -106,9 +106,23 @@ pub fn out_of_service(scene: &Scene, others: &[Finding]) -> Option<Finding> {
     let verb = if total == 1 { "takes" } else { "take" };
     let title = format!("{total} of {} {verb} no new work", count(all, "Node"));
     let detail = "Half of the pool or more is cordoned, rebooting, drained, down or missing.";
-    let step = "The other findings say why, and what brings each Node back.";
+    // `kubectl uncordon` leaves the condition by which CKS was asked to cordon it.
+    let is_half_open =
+        |node: &&&Node| !node.cordoned && node.holding("AdminTemporaryFailure").is_some();
+    let half_open = Vec::from_iter(out.iter().filter(is_half_open).map(|node| {
+        format!(
+            "{}: schedulable, but CKS is still asked to cordon it (AdminTemporaryFailure)",
+            node.name
+        )
+    }));
+    let step = match half_open.is_empty() {
+        true => "The other findings say why, and what brings each Node back.",
+        false => "To lift such a request, uncordon the Node from its page.",
+    };
     let remedy = (owner != Owner::You).then_some(Remedy::Ticket);
-    let finding =
-        Finding::new(Cause::OutOfService, owner, title, detail).next(step, remedy).on(out);
+    let finding = Finding::new(Cause::OutOfService, owner, title, detail)
+        .next(step, remedy)
+        .evidence(half_open)
+        .on(out);
     Some(if owner == Owner::Coreweave { finding.critical() } else { finding })
 }

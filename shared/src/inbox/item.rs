@@ -4,7 +4,7 @@ use super::InboxAction;
 use crate::{
     findings::Owner,
     fit::{Restart, Verdict},
-    model::{Level, without_kind},
+    model::{Level, bare_name},
     text::at_most,
     time::Seconds,
 };
@@ -103,10 +103,6 @@ impl InboxItem {
 
     /// `restarts` are those of its first runs, where they are known. Each is judged by itself.
     pub fn verdict_of(&self, restarts: &[Option<Restart>], names_runs: bool) -> Option<String> {
-        let name = |run: &str| {
-            let name = without_kind(run);
-            name.rsplit_once(" in ").map_or(name, |(name, _)| name).to_owned()
-        };
         if let [run] = &self.runs[..] {
             let Restart { verdict, why, .. } = restarts.first()?.as_ref()?;
             let answer = match verdict {
@@ -115,14 +111,14 @@ impl InboxItem {
                 Verdict::Unknown => "Pooldeck cannot tell.",
             };
             return Some(match names_runs {
-                true => format!("Can {} restart? {answer} {why}", name(run)),
+                true => format!("Can {} restart? {answer} {why}", bare_name(run)),
                 false => format!("Can the run restart? {answer}"),
             });
         }
         let with = |wanted: Verdict| {
             let is_it = |it: &Option<Restart>| it.as_ref().is_some_and(|it| it.verdict == wanted);
             let runs = self.runs.iter().zip(restarts).filter(|(_, restart)| is_it(restart));
-            Vec::from_iter(runs.map(|(run, _)| name(run)))
+            Vec::from_iter(runs.map(|(run, _)| bare_name(run).to_owned()))
         };
         let (all, can, cannot) = (self.runs.len(), with(Verdict::Yes).len(), with(Verdict::No));
         let mut text = format!("Of {all} runs, {} cannot restart", cannot.len());

@@ -2,9 +2,10 @@
 
 use super::{InboxItem, InboxKind};
 use crate::{
-    model::Level,
-    text::{at_most, count, printable},
+    model::{HIDDEN_WORKLOAD, Level},
+    text::{at_most, count, count_verb, printable},
     time::{MINUTE, Seconds, timestamp},
+    withheld::WITHHELD,
 };
 use serde_json::{Value, json};
 
@@ -55,15 +56,24 @@ fn defused(text: &str) -> String {
     }
 }
 
+/// A channel has no permissions, so what is hidden from it is not put down to those.
+fn for_a_channel(text: &str) -> String {
+    let text = text.replace(&format!(" {WITHHELD}."), "").replace(WITHHELD, "");
+    defused(&match text.strip_prefix(HIDDEN_WORKLOAD) {
+        Some(rest) => format!("Running work{rest}"),
+        None => text.replace(HIDDEN_WORKLOAD, "running work"),
+    })
+}
+
 impl Notification {
     /// `site` is Pooldeck's own address.
     pub fn of(item: &InboxItem, site: &str, now: Seconds) -> Self {
         let InboxItem { id, kind, level, cluster, pool, teams, runs, nodes, .. } = item.clone();
         Self {
             url: format!("{site}/inbox/{id}"),
-            title: defused(&item.title),
-            detail: defused(&item.detail),
-            verdict: item.verdict.as_deref().map(defused),
+            title: for_a_channel(&item.title),
+            detail: for_a_channel(&item.detail),
+            verdict: item.verdict.as_deref().map(for_a_channel),
             since: item.since.unwrap_or(now),
             resolution: None,
             id,
@@ -147,7 +157,10 @@ impl Message<'_> {
         match (all.len() - ended, ended) {
             _ if all.len() == 1 => first,
             (0, ended) => format!("{} no longer need attention. {first}", count(ended, "thing")),
-            (1, ended) => format!("{first}. Also over: {ended} more."),
+            (1, ended) => format!(
+                "{first}. {} attention.",
+                count_verb(ended, "other thing", "no longer needs", "no longer need")
+            ),
             (open, _) => format!("{} need attention. {first}", count(open, "thing")),
         }
     }

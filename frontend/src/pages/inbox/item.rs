@@ -47,7 +47,6 @@ pub fn InboxItemPage(id: String) -> impl IntoView {
     let is_mine = move || {
         item.read().as_ref().is_some_and(|it| it.taken_by.as_ref() == Some(&*user.read_value()))
     };
-    let is_open = move || is(InboxItem::needs_attention);
     let may_handle = move || is(|item| item.resolved.is_none() && item.denial.is_none());
     let may_reopen = move || is(|item| item.can_be_reopened() && item.denial.is_none());
     let denial = move || item.get().filter(|item| item.resolved.is_none())?.denial;
@@ -57,14 +56,18 @@ pub fn InboxItemPage(id: String) -> impl IntoView {
             act(verb, (verb == InboxVerb::Snooze).then_some(SNOOZE_MINUTES))
         }
         None if event.key() == "u" && may_reopen() => act(InboxVerb::Reopen, None),
+        None if event.key() == "u" && is_mine() => act(InboxVerb::Leave, None),
         _ => {}
     });
     on_cleanup(move || keys.remove());
-    let word = |choose: Box<dyn Fn() -> &'static str + Send + Sync>| {
-        Signal::derive(move || choose().to_owned())
+    let taking = Signal::derive(move || {
+        String::from(if is_mine() { "Leave it to others" } else { "Take it" })
+    });
+    let on_enter = move |event: leptos::ev::KeyboardEvent| {
+        if event.key() == "Enter" {
+            act(InboxVerb::Note, None);
+        }
     };
-    let taking = word(Box::new(move || if is_mine() { "Leave it to others" } else { "Take it" }));
-    let closing = word(Box::new(move || if is_open() { "Acknowledge" } else { "Reopen" }));
     let snooze = move |(label, minutes): (&'static str, u32)| {
         view! { <Action role="menuitem" label run=move |()| act(InboxVerb::Snooze, Some(minutes)) /> }
     };
@@ -89,10 +92,12 @@ pub fn InboxItemPage(id: String) -> impl IntoView {
         </Show>
         <Show when=may_handle>
             <div class="card stack handling">
-                <TextField
-                    label="Note, which goes with the next button that you press"
-                    value=note
-                />
+                <div on:keydown=on_enter>
+                    <TextField
+                        label="Note, which goes with the next button that you press"
+                        value=note
+                    />
+                </div>
                 <div class="row">
                     <Action
                         label=taking
@@ -101,13 +106,15 @@ pub fn InboxItemPage(id: String) -> impl IntoView {
                             None,
                         )
                     />
-                    <Action
-                        label=closing
-                        run=move |()| act(
-                            if is_open() { InboxVerb::Acknowledge } else { InboxVerb::Reopen },
-                            None,
-                        )
-                    />
+                    <Show when=move || is(|item| item.acknowledged_by.is_none())>
+                        <Action
+                            label="Acknowledge"
+                            run=move |()| act(InboxVerb::Acknowledge, None)
+                        />
+                    </Show>
+                    <Show when=may_reopen>
+                        <Action label="Reopen" run=move |()| act(InboxVerb::Reopen, None) />
+                    </Show>
                     <Menu label="Snooze" face="Snooze".into_any()>
                         {SNOOZES.map(snooze).into_iter().collect_view()}
                     </Menu>

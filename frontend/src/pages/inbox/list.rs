@@ -44,8 +44,10 @@ struct Work {
     again: Trigger,
     /// What the last action did, or why it failed.
     said: RwSignal<Option<Result<String, Box<Problem>>>>,
-    /// The item of the last action, and what takes that back.
-    way_back: RwSignal<Option<(String, InboxVerb)>>,
+    /// For each action on this page, its item and what takes it back. The latest is last.
+    ways_back: RwSignal<Vec<(String, InboxVerb)>>,
+    /// The item that gets the focus once it is in the list again.
+    restored: RwSignal<Option<String>>,
 }
 
 impl Work {
@@ -67,7 +69,8 @@ impl Work {
                 InboxVerb::Snooze | InboxVerb::Acknowledge => Some(InboxVerb::Reopen),
                 _ => None,
             };
-            self.way_back.try_set(opposite.filter(|_| answer.is_ok()).map(|verb| (id, verb)));
+            let way_back = opposite.filter(|_| answer.is_ok()).map(|verb| (id, verb));
+            self.ways_back.try_update(|all| all.extend(way_back));
             self.said.try_set(Some(answer.map(said)));
             self.again.notify();
         });
@@ -84,7 +87,8 @@ impl Work {
     }
 
     fn undo(self) {
-        if let Some((id, verb)) = self.way_back.get_untracked() {
+        if let Some((id, verb)) = self.ways_back.try_update(Vec::pop).flatten() {
+            self.restored.set(Some(id.clone()));
             self.act(id, verb);
         }
     }
@@ -109,7 +113,8 @@ pub fn Inbox() -> impl IntoView {
     let (again, user) = (Trigger::new(), session().user.clone());
     let answer = api::polled::<inbox::Inbox>(ASK_EVERY, move || {
         again.track();
-        "api/v1/inbox".into()
+        let has_handled = ["handled", "all"].contains(&view.get().as_str());
+        format!("api/v1/inbox?acknowledged={has_handled}")
     });
     // The last list stays in sight while the next cannot be had.
     let inbox = Memo::new(move |last: Option<&Option<inbox::Inbox>>| {
@@ -138,7 +143,15 @@ pub fn Inbox() -> impl IntoView {
         };
         Vec::from_iter(inbox.get().into_iter().flat_map(|inbox| inbox.items).filter(is_shown))
     });
-    let work = Work { shown, again, said: RwSignal::new(None), way_back: RwSignal::new(None) };
+    let (said, ways_back, restored) = Default::default();
+    let work = Work { shown, again, said, ways_back, restored };
+    Effect::new(move || {
+        let is_shown = |id: &String| shown.read().iter().any(|item| item.id == *id);
+        if let Some(id) = work.restored.get().filter(is_shown) {
+            work.restored.set(None);
+            request_animation_frame(move || _ = glue::focus(&format!("#item-{id}")));
+        }
+    });
     let keys = window_event_listener(leptos::ev::keydown, move |event| work.on_key(&event));
     on_cleanup(move || keys.remove());
 
@@ -176,9 +189,7 @@ pub fn Inbox() -> impl IntoView {
         move || Vec::from_iter(shown.read().iter().take(most.get()).map(|item| item.id.clone()));
     let rows = Memo::new(move |_| inbox.get().map(|it| (it.destinations, it.may_send_test)));
     let undo = move || {
-        work.way_back
-            .read()
-            .is_some()
+        (!work.ways_back.read().is_empty())
             .then(|| view! { <Action label="Undo" run=move |()| work.undo() /> })
     };
     let said = move || match work.said.get()? {
@@ -213,7 +224,7 @@ pub fn Inbox() -> impl IntoView {
                 <For each=ids key=String::clone children=move |id| row(work, id) />
             </ul>
             <More shown=most total step=AT_ONCE />
-            <p class="note keys">
+            <p class="note keys" hidden=move || shown.read().iter().all(|it| it.denial.is_some())>
                 <kbd>"j"</kbd>
                 " and "
                 <kbd>"k"</kbd>
@@ -276,6 +287,7 @@ fn row(work: Work, id: String) -> AnyView {
             Memo::new(move |_| item.read().as_ref().is_some_and(InboxItem::needs_attention));
         let choices = move || match is_open.get() {
             true => (
+                choice("Take", InboxVerb::Take),
                 choice("Snooze for four hours", InboxVerb::Snooze),
                 choice("Acknowledge", InboxVerb::Acknowledge),
             )
@@ -284,7 +296,6 @@ fn row(work: Work, id: String) -> AnyView {
         };
         view! {
             <Menu label=format!("Actions for {}", untrack(title)) face=icon(icons::LuEllipsis)>
-                {choice("Take", InboxVerb::Take)}
                 {choices}
             </Menu>
         }

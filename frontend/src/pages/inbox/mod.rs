@@ -62,7 +62,7 @@ fn verb_of(event: &KeyboardEvent) -> Option<InboxVerb> {
 /// Whose it is, and what people have done about it.
 fn tags(item: &InboxItem) -> AnyView {
     let tags = [
-        Some(item.owner.word_at(item.level).to_owned()),
+        item.resolved.is_none().then(|| item.owner.word_at(item.level).to_owned()),
         item.taken_by.as_ref().map(|user| format!("Taken by {user}")),
         item.snoozed_until.map(|until| format!("Snoozed until {}", date_and_time(until))),
         item.acknowledged_by.as_ref().map(|user| format!("Acknowledged by {user}")),

@@ -316,6 +316,12 @@ pub fn without_kind(workload: &str) -> &str {
     }
 }
 
+/// "train", for "Job/train in default".
+pub fn bare_name(run: &str) -> &str {
+    let name = without_kind(run);
+    name.rsplit_once(" in ").map_or(name, |(name, _)| name)
+}
+
 /// The namespace in the name of a run.
 pub fn namespace_of(workload: &str) -> Option<&str> {
     Some(workload.rsplit_once(" in ")?.1)
