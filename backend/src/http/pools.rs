@@ -10,6 +10,7 @@ use crate::{auth::Actor, cluster::Item};
 use axum::{Json, extract::State, response::Response};
 use pooldeck_shared::{
     api::{Diagnosis, Document, Manifest, PoolDetail, PoolList, TimelineRow, ticket::Ticket},
+    findings::Owner,
     manifest::{clean, schema::Schema, withheld::write_hidden},
     model::Pool,
 };
@@ -112,6 +113,11 @@ pub async fn ticket(at: AtPool, Params(subject): Params<Subject>) -> Result<Json
         let has_node = subject.node.as_ref().is_some_and(|node| finding.nodes.contains(node));
         (!has_code, !has_node)
     });
+    // A ticket about one thing tells Support nothing else that is only the customer's business.
+    if subject.finding.is_some() && !findings.is_empty() {
+        let others = findings.split_off(1).into_iter();
+        findings.extend(others.filter(|finding| finding.owner == Owner::Coreweave));
+    }
     let text = subject.image.map_or_else(
         || ticket.for_findings(&findings, &TimelineRow::all(&pool.timeline)),
         |image| ticket.for_image(&image),

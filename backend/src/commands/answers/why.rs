@@ -156,10 +156,12 @@ impl Asker {
             reply.field("Next", "See that the run has restarted, and acknowledge it in the inbox.");
         }
         if findings.is_empty() && incidents.is_empty() {
-            reply.say(if reply.caveats.is_empty() {
-                "Nothing is wrong with it."
-            } else {
-                "Nothing that can be seen is wrong with it."
+            reply.say(match (reply.caveats.is_empty(), self.desk.has_record()) {
+                (true, true) => "Nothing is wrong with it.",
+                (true, false) => {
+                    "Nothing is wrong with it now. Its incidents are unknown without --server."
+                }
+                (false, _) => "Nothing that can be seen is wrong with it.",
             });
         }
         findings.iter().for_each(|finding| self.finding(&mut reply, finding, pool));
