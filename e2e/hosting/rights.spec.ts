@@ -245,4 +245,7 @@ test("a manifest with hidden values is not handed over as a file", async ({
   await page.goto(deck.link());
   await choose(page, "p", "Download YAML");
   await expect(dialog(page)).toContainText(/not downloaded.*kubectl get nodepool p -o yaml/s);
+  await page.goto(deck.link("/pools/p/manifest"));
+  await expect(button(page, "Copy")).toBeVisible();
+  await expect(button(page, "Download")).toBeHidden();
 });

@@ -34,7 +34,7 @@ test("a lost Node tops the list until it is acknowledged, and a restart forgets 
     tab.getByRole("region", { name: "Needs attention" }).getByRole("link").first();
   await expect(first(other)).toContainText(`${RUN} lost Node ${nodes[0]}`);
   await first(page).click();
-  await page.getByRole("link", { name: `Can ${RUN} restart?` }).click();
+  await page.getByRole("link", { name: "Can train restart?" }).click();
   await expect(page.getByRole("main")).toContainText("enough healthy Nodes to restart it now");
   await expect(page.getByRole("group", { name: "Lost Nodes" })).toContainText(
     /GPU fault.*CoreWeave's/,

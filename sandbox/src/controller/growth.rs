@@ -66,7 +66,7 @@ impl Turn<'_> {
             self.memory.booting.push(now_in_millis() + self.random.i64(BOOT_MILLIS));
         }
         if grant.boot > 0 {
-            self.events.push(("CWNodeAssigned", format!("{} Nodes assigned", grant.boot)));
+            self.events.push(("CWNodeAssigned", format!("Nodes assigned: {}", grant.boot)));
         }
         self.object["status"]["queuedNodes"] = grant.queue.into();
         self.report_quota(grant.quota, promised);

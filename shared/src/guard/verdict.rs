@@ -2,7 +2,7 @@
 
 use super::Case;
 use crate::{
-    model::{Host, Level, Pod, namespace_of, without_kind},
+    model::{Host, Level, Pod, bare_name, namespace_of},
     review::{AtStake, Code, Cost, Effect, Impact},
     text::{count, printable},
     time::{DAY, HOUR, MINUTE, Seconds},
@@ -63,7 +63,7 @@ fn fitted(line: String) -> String {
 fn described(run: &str, hosts: &[Host], now: Seconds) -> String {
     // Hidden runs share one name, which has no namespace.
     let Some(namespace) = namespace_of(run) else { return run.into() };
-    let name = without_kind(run).trim_end_matches(&format!(" in {namespace}"));
+    let name = bare_name(run);
     let is_its = |pod: &&Pod| *pod.namespace == *namespace && pod.workload() == run;
     let nodes = hosts.iter().filter(|host| host.pods().any(|pod| is_its(&pod))).count();
     let pods = hosts.iter().flat_map(Host::pods).filter(is_its);

@@ -36,7 +36,10 @@ impl<'a> AtStake<'a> {
         match self.runs.len() {
             0 if self.is_safe => "ends no work".into(),
             0 => "may end work".into(),
-            1..=RUNS_IN_A_VERDICT => format!("can end {}", named.join(" and ")),
+            1 => format!("can end {}", named[0]),
+            all @ 2..=RUNS_IN_A_VERDICT => {
+                format!("can end {} and {}", named[..all - 1].join(", "), named[all - 1])
+            }
             _ => format!("can end {} and more", named.join(", ")),
         }
     }

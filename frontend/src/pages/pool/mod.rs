@@ -24,6 +24,7 @@ use leptos_router::hooks::use_params_map;
 use pooldeck_shared::{
     api::{Health, PoolDetail, PoolRow},
     model::Ability,
+    withheld::WITHHELD,
 };
 use std::{mem::discriminant, sync::Arc};
 
@@ -133,7 +134,13 @@ fn Existing(detail: Detail, git: GitStatus) -> impl IntoView {
     let manifest = Memo::new(move |_| detail.read().manifest.clone());
     let manifest_block = move || {
         let file = format!("{}.yaml", pool.read_value().name);
-        view! { <CodeBlock label="Manifest" text=manifest.get() file /> }
+        // kubectl would write the stand-ins of hidden values.
+        match manifest.get() {
+            text if text.contains(WITHHELD) => {
+                view! { <CodeBlock label="Manifest" text /> }.into_any()
+            }
+            text => view! { <CodeBlock label="Manifest" text file /> }.into_any(),
+        }
     };
     let body = move |tab| match tab {
         Tab::Overview => view! { <overview::Overview detail row git /> }.into_any(),

@@ -8,7 +8,7 @@ use crate::{
         Feed, GitStatus, PoolDrift, Proposals, SizeBar, conditions, links, source_notice,
     },
     state::{Cluster, session},
-    ui::{Ago, Notice, Section, Tone, facts, link, number, or_unknown, table},
+    ui::{Ago, Notice, Section, Tone, evidence, facts, link, number, or_unknown, table},
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
@@ -61,7 +61,7 @@ pub fn Overview(detail: Detail, row: Memo<Arc<PoolRow>>, git: GitStatus) -> impl
             <div class="stack">
                 <PoolDrift git />
                 <Section title="Findings">
-                    {move || incidents.read().iter().map(incident_notice).collect_view()}
+                    {move || incidents_notice(&incidents.read())}
                     <For
                         each=move || detail.read().findings.clone()
                         key=|finding| api::json(finding)
@@ -91,18 +91,27 @@ pub fn Overview(detail: Detail, row: Memo<Arc<PoolRow>>, git: GitStatus) -> impl
     }
 }
 
-fn incident_notice(incident: &Incident) -> AnyView {
-    let (title, at) = (incident.title(), Some(incident.at));
-    let href = Cluster::get().link("/reliability");
-    view! {
+/// One for all of them, so that a storm does not bury the findings. They are newest first.
+fn incidents_notice(incidents: &[Incident]) -> Option<AnyView> {
+    let (at, href) = (Some(incidents.first()?.at), Cluster::get().link("/reliability"));
+    let (title, words, titles) = match incidents {
+        [only] => {
+            let words = ["It happened ", ", and nobody has acknowledged it. ", "Open the incident"];
+            (only.title(), words, None)
+        }
+        all => (
+            format!("Nobody has acknowledged {}", count(all.len(), "incident")),
+            ["The latest happened ", ". ", "Open the incidents"],
+            Some(evidence(all.iter().map(Incident::title).collect())),
+        ),
+    };
+    let notice = view! {
         <Notice tone=Tone::Danger title>
-            <p>
-                "It happened " <Ago at /> ", and nobody has acknowledged it. "
-                <a href=href>"Open the incident"</a>
-            </p>
+            {titles}
+            <p>{words[0]} <Ago at /> {words[1]} <a href=href>{words[2]}</a></p>
         </Notice>
-    }
-    .into_any()
+    };
+    Some(notice.into_any())
 }
 
 fn figures(row: &PoolRow, session: &Session) -> AnyView {

@@ -12,23 +12,45 @@ use crate::{
 use gloo_net::http::Method;
 use leptos::{prelude::*, task::spawn_local};
 use pooldeck_shared::{
+    model::bare_name,
     record::{Acknowledgement, Incident, Incidents},
     text::count,
 };
 
 const ON_A_PAGE: &str = "15";
+/// More would bury the rest of the page.
+const OPEN_AT_FIRST: usize = 3;
 
 #[component]
 pub fn Open() -> impl IntoView {
     let info = Cluster::get().info;
     let open = Memo::new(move |_| info.read().incidents.clone());
-    let more = move || {
-        let more = count(info.read().more_incidents?, "more open incident");
-        Some(view! { <p>{more} " will show here as these are acknowledged."</p> })
+    let most = RwSignal::new(OPEN_AT_FIRST);
+    let shown = move || Vec::from_iter(open.read().iter().take(most.get()).cloned());
+    let more = move || match open.read().len().saturating_sub(most.get()) {
+        0 => {
+            let more = count(info.read().more_incidents?, "more open incident");
+            Some(view! { <p>{more} " will show here as these are acknowledged."</p> }.into_any())
+        }
+        folded => {
+            let label = format!("Show {}", count(folded, "more open incident"));
+            let run = move |()| {
+                glue::focus("#open-incidents");
+                most.set(usize::MAX);
+            };
+            Some(
+                view! {
+                    <p>
+                        <Action label run />
+                    </p>
+                }
+                .into_any(),
+            )
+        }
     };
     view! {
         <section id="open-incidents" class="section" aria-label="Open incidents" tabindex="-1">
-            <For each=move || open.get().to_vec() key=api::json children=card />
+            <For each=shown key=api::json children=card />
             {more}
             <p class="note" hidden=move || !open.read().is_empty()>
                 "Pooldeck knows of no open incident."
@@ -54,8 +76,9 @@ fn card(incident: Incident) -> AnyView {
         Ok(_) => Some(view! { <p role="status">"Acknowledged."</p> }.into_any()),
         Err(problem) => Some(problem_notice(&problem)),
     };
-    let can_restart =
-        |run: &String| link("button", cluster.run_link(run), &format!("Can {run} restart?"));
+    let can_restart = |run: &String| {
+        link("button", cluster.run_link(run), &format!("Can {} restart?", bare_name(run)))
+    };
     let runs = incident.runs().take(3).map(can_restart).collect_view();
     let id = incident.id.clone();
     let may_acknowledge =

@@ -57,7 +57,7 @@ fn all_types(scope: Scope, range: Range) -> AnyView {
         let terms = it.reservations.iter().map(|it| view! { <div>{in_words(it, now)}</div> });
         let none = it.reservations.is_empty().then_some("None");
         vec![
-            link("id", with_query(scope.link("/reservations"), &query), &it.instance_type),
+            link("id whole", with_query(scope.link("/reservations"), &query), &it.instance_type),
             (terms.collect_view(), none).into_any(),
             or_unknown((it.hours > 0).then(|| figure(it.mean_nodes))).into_any(),
             or_unknown((it.hours > 0).then(|| whole_dollars(it.unused_cost))).into_any(),

@@ -3,7 +3,7 @@
 use crate::{
     api,
     state::Cluster,
-    ui::{Ago, Notice, Section, Tone, or_unknown, table},
+    ui::{Ago, Notice, Section, Tone, number, or_unknown, table},
 };
 use leptos::prelude::*;
 use pooldeck_shared::model::queues::{self, Queue};
@@ -41,7 +41,7 @@ fn queues_table(queues: Vec<Queue>) -> AnyView {
             view! { <code>{format!("{}/{}", queue.namespace, queue.name)}</code> }.into_any(),
             or_unknown(queue.cluster_queue).into_any(),
             queue.waiting_workloads.into_any(),
-            or_unknown(queue.waiting_gpus).into_any(),
+            or_unknown(queue.waiting_gpus.map(number)).into_any(),
             view! { <Ago at=queue.waiting_since suffix="" /> }.into_any(),
         ]
     };

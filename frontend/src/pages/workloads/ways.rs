@@ -10,8 +10,8 @@ use crate::{
     },
     state::{Cluster, Modal, Proposal},
     ui::{
-        Action, Ago, Empty, Loading, PageTitle, Section, evidence, facts, figure, link, or_unknown,
-        problem_notice,
+        Action, Ago, Empty, Loading, PageTitle, Section, evidence, facts, figure, link, number,
+        or_unknown, problem_notice,
     },
     url::with_query,
 };
@@ -75,7 +75,7 @@ fn explanation(cluster: Cluster, run: WaitingRun) -> AnyView {
     let mut figures = vec![
         ("Team", run.team.clone()),
         ("Waits as", place_of(&run)),
-        ("GPUs", or_unknown(run.gpus)),
+        ("GPUs", or_unknown(run.gpus.map(number))),
     ];
     if run.held_by != Holder::Scheduler {
         figures[1].0 = "Held by";

@@ -71,15 +71,18 @@ impl Activity {
     }
 }
 
-/// CKS announces a Node that has joined, and the record has that too.
+/// CKS announces a Node that has joined or left, and the record has that too.
 fn is_recorded(event: &KubeEvent, recorded: &[Event]) -> bool {
     let words = || event.message.split_whitespace().chain([&*event.object]);
     let is_same = |it: &Event| {
-        it.kind == EventKind::Joined
-            && (it.at - event.at).abs() <= SAME_MOMENT
-            && words().any(|word| word == it.node)
+        let is_alike = match &*event.reason {
+            "CWNodeRegistered" => it.kind == EventKind::Joined,
+            "CWNodeDeleted" => it.kind.is_departure(),
+            _ => false,
+        };
+        is_alike && (it.at - event.at).abs() <= SAME_MOMENT && words().any(|word| word == it.node)
     };
-    event.reason == "CWNodeRegistered" && recorded.iter().any(is_same)
+    recorded.iter().any(is_same)
 }
 
 /// The timeline is seconds ahead of the record, and is all there is while the database is down.

@@ -35,6 +35,11 @@ impl Period {
     /// In hours, so that the figures add up.
     pub fn gap_in_words(self, recorded: Seconds) -> String {
         let tenths = |seconds: Seconds| (seconds * 10 + HOUR / 2) / HOUR;
+        if recorded > 0 && tenths(recorded) == 0 {
+            return "Pooldeck has recorded only a few minutes of this period. The rest is \
+                    unknown, and in no figure."
+                .into();
+        }
         let missing = tenths(self.seconds() - recorded).max(1);
         let all = tenths(self.seconds()).max(missing);
         let [recorded, missing, all] = [all - missing, missing, all].map(|it| it as f64 / 10.0);
