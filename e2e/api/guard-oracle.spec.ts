@@ -85,6 +85,10 @@ const ROADS = {
 function roadOf({ seed, pool, edited }) {
   const rest = (spec) => JSON.stringify({ ...spec, targetNodes: 0 });
   const onlyScales = "targetNodes" in edited && rest(pool.spec) === rest(edited);
+  // The API server refuses a server-side apply that takes the last entry out of a map.
+  const isEmptied = (field) =>
+    JSON.stringify(edited[field]) === "{}" && Object.keys(pool.spec[field] ?? {}).length > 0;
+  if (Object.keys(edited).some(isEmptied)) return "patch";
   return onlyScales ? "scale" : Object.keys(ROADS)[seed % 5];
 }
 

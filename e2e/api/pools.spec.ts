@@ -154,7 +154,7 @@ test("twenty writers and an autoscaler lose no accepted change and invent none",
   deck,
   own,
 }) => {
-  test.setTimeout(300_000);
+  test.setTimeout(120_000 + TURNS * 25_000);
   await cluster.write("POST", POOLS, pool("p", {}, PAUSED));
   const replicas = [deck, await own(Console.start({ kubeconfig: cluster.admin }))];
   const [accepted, refused] = [{}, []];
