@@ -238,8 +238,16 @@ impl<'a> Removal<'a> {
     }
 
     fn busy_units_go(&self, who: &str) -> Effect {
+        let has_holder = |machine: &Machine| machine.holders().next().is_some();
+        let held = self.scene.machines.iter().filter(|machine| has_holder(machine));
+        let held_racks = BTreeSet::from_iter(held.filter(|_| self.unit == Unit::Rack).map(rack_of));
+        // A busy rack takes its idle Nodes along. A Node whose rack is not known may be in any.
+        let goes_along = |machine: &Machine| match rack_of(machine) {
+            None => !held_racks.is_empty(),
+            rack => held_racks.contains(&rack) || held_racks.contains(&None),
+        };
         let at_risk = self.tenants(|machine| {
-            let is_held = machine.holders().next().is_some();
+            let is_held = has_holder(machine) || goes_along(machine);
             machine.work().filter(move |_| is_held)
         });
         let units = count(self.shortfall(), &format!("busy {}", self.noun()));

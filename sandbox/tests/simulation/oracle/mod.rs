@@ -26,6 +26,8 @@ use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet};
 
 const DEFAULT_CASES: u64 = 600;
+/// PreferIdle takes a busy rack, with the interruptible work on its idle Nodes.
+const RARE_SEED: u64 = 8047;
 /// Long enough for Nodes to boot and replacements to join.
 const WARM_UP: [Seconds; 3] = [1, 5, 1];
 /// Long enough for removals, for tolerations to run out, and for the autoscaler.
@@ -53,7 +55,7 @@ async fn no_edit_ends_work_that_its_review_did_not_announce() {
     }
     let mut tally = Tally::default();
     let mut failures = BTreeMap::new();
-    for seed in 0..setting("POOLDECK_CASES").unwrap_or(0).max(DEFAULT_CASES) {
+    for seed in (0..setting("POOLDECK_CASES").unwrap_or(0).max(DEFAULT_CASES)).chain([RARE_SEED]) {
         if let Err(story) = check(seed, &mut tally).await {
             failures.insert(seed, story);
         }
