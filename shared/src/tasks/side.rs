@@ -100,6 +100,9 @@ pub(super) struct Side {
     pub leaving: Crew,
     /// A target that was sent, and when.
     asked: Option<(i64, Seconds)>,
+    /// The pool's, when that was sent.
+    #[serde(default)]
+    generation: Option<i64>,
     /// The API server has said that it took that.
     #[serde(default)]
     is_answered: bool,
@@ -125,6 +128,7 @@ impl Side {
             old_priority: None,
             leaving: Crew { cluster: cluster.map(String::from), members: Vec::new() },
             asked: None,
+            generation: None,
             is_answered: false,
             misses: 0,
         }
@@ -184,6 +188,7 @@ impl Side {
             && self.is_subject_of(resize)
         {
             (self.asked, self.is_answered) = (Some((resize.to, turn.now)), false);
+            self.generation = Some(scene.pool.generation);
             if !turn.is_undoing && resize.priority.is_some() {
                 self.old_priority = scene.pool.spec.priority;
             }
@@ -227,9 +232,14 @@ impl Side {
     fn follow_target(&mut self, scene: &Scene, now: Seconds) -> Option<Message> {
         let live = scene.pool.spec.target();
         // Someone may have changed it again at once. Without an answer, the nearer is the likelier.
-        let has_landed = |(asked, _): &mut (i64, Seconds)| {
-            live != self.target
-                && (self.is_answered || live.abs_diff(*asked) < live.abs_diff(self.target))
+        let has_landed = |(asked, at): &mut (i64, Seconds)| {
+            if live == self.target {
+                // Two writes that leave it as it was: the task's, and one that has put it back.
+                let has_two_writes =
+                    self.generation.is_some_and(|it| scene.pool.generation >= it + 2);
+                return has_two_writes && now - *at > LATEST_LANDING;
+            }
+            self.is_answered || live.abs_diff(*asked) < live.abs_diff(self.target)
         };
         if let Some((asked, _)) = self.asked.take_if(has_landed) {
             (self.target, self.since, self.misses) = (asked, now, 0);
