@@ -277,7 +277,9 @@ impl Member {
     fn failure(&self, node: &Node, lens: Lens, turn: &Turn) -> Option<String> {
         let is_rollout = lens.revision.is_some();
         // It vouches for the update for as long as the rollout goes on.
-        if is_rollout && self.stage == Stage::Done && self.was_rebooted() {
+        let is_being_given_back =
+            matches!(self.stage, Stage::Returned | Stage::Releasing) && self.why.is_none();
+        if is_rollout && (self.stage == Stage::Done || is_being_given_back) && self.was_rebooted() {
             let is_excused = !node.has_fault() && (node.is_rebooting() || is_starting(node, turn));
             let ailment = ailment(node, lens, turn).filter(|_| !is_excused)?;
             return Some(format!("failed after its update, and is now {ailment}."));

@@ -18,6 +18,9 @@ const CALM_ROUNDS: usize = 90;
 const MOST_HELD: usize = 2;
 /// Each seed mostly waits for its watches.
 const SEEDS_AT_ONCE: usize = 12;
+/// In three, someone raises a target just as a move has lowered it. In the last, an updated Node
+/// fails while it is being given back.
+const RARE_SEEDS: [u64; 4] = [2782, 2910, 4125, 9537];
 
 struct Simulation {
     dice: fastrand::Rng,
@@ -173,7 +176,8 @@ fn no_task_breaks_a_promise() {
         runtime.block_on(async { Some(Simulation::start(seed).await?.run().await) })
     };
     let (mut endings, mut failed) = (BTreeMap::<String, u64>::new(), Vec::new());
-    let results = futures::stream::iter(first..first + seeds).map(|seed| {
+    let rare = RARE_SEEDS.into_iter().filter(|rare| first == 0 && *rare >= seeds);
+    let results = futures::stream::iter((first..first + seeds).chain(rare)).map(|seed| {
         let (done, result) = futures::channel::oneshot::channel();
         let thread = std::thread::Builder::new().name(format!("seed {seed}"));
         thread.spawn(move || done.send(run(seed))).unwrap();
