@@ -196,8 +196,11 @@ impl Outcome {
             return None;
         }
         // The sandbox takes a surplus Node for a faulty one's replacement, and bills the two as one.
-        // CoreWeave does not document that, so the review foretells no such saving.
-        if impact.has(Code::Staying) && soon.nodes - soon.billed > was.nodes - was.billed {
+        // At a target of 0 it parts them again. CoreWeave documents neither, so the review foretells
+        // no change of the bill for that.
+        let more_pairs = (soon.nodes - soon.billed) - (was.nodes - was.billed);
+        let is_paired = more_pairs > 0 && (impact.has(Code::Staying) || soon.nodes == was.nodes);
+        if is_paired || (more_pairs < 0 && end.nodes == 0 && soon.nodes > 0) {
             return None;
         }
         // An eviction frees Nodes sooner, so then the saving is at least what was foretold.
