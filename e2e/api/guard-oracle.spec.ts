@@ -176,7 +176,9 @@ test("in enforce mode none of the oracle's edits ends work, and none that is har
     if (passed) expect(spec, story).toMatchObject(each.edited);
     else expect([spec, said], story).toEqual([before.spec, expect.stringContaining("/blocked/")]);
     if (each.ended.length > 0) expect(said, story).toMatch(/denied the request: p: Can end /);
-    if (each.work.length === 0) expect(passed, `${story}: ${said}`).toBe(true);
+    // The oracle counts no agent as work, and the gate holds the eviction of any Pod.
+    const evictsAgent = each.pods.length > 0 && / evicted by \S+:NoExecute/.test(said);
+    if (each.work.length === 0 && !evictsAgent) expect(passed, `${story}: ${said}`).toBe(true);
     // The page's review is silent about an edit that it finds invalid.
     if (impact)
       expect(passed, `${story}: ${JSON.stringify(impact)}`).toBe(

@@ -203,6 +203,10 @@ impl Outcome {
         if is_paired || (more_pairs < 0 && end.nodes == 0 && soon.nodes > 0) {
             return None;
         }
+        // The sandbox's autoscaler grows a pool to its minimum only after a replacement is done.
+        if impact.has(Code::BelowMinimum) && was.nodes > was.billed && soon.billed == was.billed {
+            return None;
+        }
         // An eviction frees Nodes sooner, so then the saving is at least what was foretold.
         let change = soon.billed - was.billed;
         let saves_more = has_evicted && change as f64 * MONTHLY < cost.now.unwrap();
