@@ -3,6 +3,7 @@
 
 import { mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { POOLS, RESOURCE } from "../support/cluster";
 import { expect, test } from "../support/fixtures";
 import { Guard, kubectl } from "../support/guard";
@@ -179,8 +180,9 @@ test("in enforce mode none of the oracle's edits ends work, and none that is har
     // The oracle counts no agent as work, and the gate holds the eviction of any Pod.
     const evictsAgent = each.pods.length > 0 && / evicted by \S+:NoExecute/.test(said);
     if (each.work.length === 0 && !evictsAgent) expect(passed, `${story}: ${said}`).toBe(true);
+    if (isDeepStrictEqual(each.edited, before.spec)) expect(passed, story).toBe(true);
     // The page's review is silent about an edit that it finds invalid.
-    if (impact)
+    else if (impact)
       expect(passed, `${story}: ${JSON.stringify(impact)}`).toBe(
         impact.effects.every(({ level }) => level !== "critical"),
       );
