@@ -31,7 +31,7 @@ test("on call: why a job lost a Node, whether to act, and the ticket", async ({
   }
   await expect(reliability.locator(".tiles")).toContainText(/[12] failures? in/);
   await expect(page.getByRole("region", { name: "Findings" })).toContainText(
-    "nobody has acknowledged it",
+    "Nobody has acknowledged 2 incidents",
   );
   await expect(page.getByRole("region", { name: "Prefill" })).toContainText(
     new RegExp(`${marked}Replacement joined.*(1h 59m|2h)`, "s"),
@@ -41,7 +41,10 @@ test("on call: why a job lost a Node, whether to act, and the ticket", async ({
   await expect(activity).toContainText(
     `${lost} was lost after a GPU fault, while running Job/atlas in default`,
   );
-  await expect(activity).toContainText(`Node ${lost} removed after GPUFallenOffBus`);
+  const event = `Node ${lost} removed after GPUFallenOffBus`;
+  await reliability.goto(deck.link("/pools/p/activity?show=events"));
+  await expect(reliability.getByRole("main")).toContainText(event);
+  await expect(activity, "the record has it already").not.toContainText(event);
   await button(page, "Prepare a ticket about the loss").click();
   await expect(dialog(page)).toContainText("# p: 1 Node was lost");
   await page.keyboard.press("Escape");
