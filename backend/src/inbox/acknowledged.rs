@@ -1,6 +1,6 @@
 //! Incidents that have been acknowledged. They are no longer live, so they come from the record.
 
-use super::{Inbox, Result, handling::is_of, items};
+use super::{Inbox, Result, items};
 use crate::auth::Actor;
 use pooldeck_shared::{inbox::InboxItem, record::Incident, time::DAY};
 
@@ -46,7 +46,7 @@ impl Inbox {
             let mut before = None;
             loop {
                 let page = self.sources.record.incidents(actor, before.as_deref(), LATEST).await?;
-                if let Some(found) = page.incidents.into_iter().find(|it| is_of(it, id)) {
+                if let Some(found) = page.incidents.into_iter().find(|it| items::is_of(it, id)) {
                     return Ok(item_of(&found, actor).map(|_| (found, actor)));
                 }
                 before = page.next.filter(|_| cluster.is_some());

@@ -1,15 +1,11 @@
 //! Takes, snoozes, acknowledges and reopens items.
 
-use super::{Inbox, InboxError, Result, items::id_of};
+use super::{Inbox, InboxError, Result, items::is_of};
 use crate::auth::Actor;
 use pooldeck_shared::{
     inbox::{Handling, InboxItem, InboxKind, InboxVerb},
     record::{Acknowledgement, Incident},
 };
-
-pub(super) fn is_of(incident: &Incident, id: &str) -> bool {
-    id_of(&InboxItem::of_incident("", incident)) == id
-}
 
 impl Inbox {
     /// It writes to no cluster, so read-only is no obstacle.

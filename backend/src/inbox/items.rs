@@ -10,6 +10,7 @@ use crate::{
 use pooldeck_shared::{
     api::{Source, TroubleKind},
     inbox::InboxItem,
+    record::Incident,
     tasks::TaskRow,
     time::{MINUTE, Seconds},
 };
@@ -20,6 +21,10 @@ const BLIND_AFTER: Seconds = MINUTE;
 
 pub fn id_of(item: &InboxItem) -> String {
     digest(&item.id)[..ID_LENGTH].into()
+}
+
+pub(super) fn is_of(incident: &Incident, id: &str) -> bool {
+    id_of(&InboxItem::of_incident("", incident)) == id
 }
 
 pub(super) fn with_teams(item: InboxItem, view: &View) -> InboxItem {
@@ -46,6 +51,7 @@ impl Inbox {
         blindness(&cluster.view()).is_none()
     }
 
+    /// Without their teams, which take a search of the Pods, and which a summary does not show.
     pub(super) fn of_cluster(&self, actor: &Actor, tasks: &[TaskRow]) -> Vec<InboxItem> {
         let (cluster, name, view) = (&actor.cluster, actor.cluster.name(), actor.view());
         let mut items = Vec::from_iter(self.of_blindness(cluster));
@@ -58,7 +64,7 @@ impl Inbox {
         for pool in view.pools.values().filter(|pool| !pool.findings.is_empty()) {
             items.extend(InboxItem::of_findings(name, &view.scene(pool), &pool.findings));
         }
-        self.as_handled(items.into_iter().map(|item| with_teams(item, &view)), actor)
+        self.as_handled(items.into_iter(), actor)
     }
 
     pub(super) fn of_fleet(&self, actor: &Actor) -> Vec<InboxItem> {
@@ -94,12 +100,7 @@ impl Inbox {
             let (id, record) = (id_of(&item), &remembered.record);
             let since = item.since.or(record.open.get(&id).map(|tracked| tracked.opened));
             let actions = record.actions.get(&id).map_or(&[][..], Vec::as_slice);
-            let denial = denial(actor, &item);
-            InboxItem { id, since, denial, ..item }.handled(
-                actions,
-                actor.visibility.hides_pods(),
-                now,
-            )
+            InboxItem { id, since, ..item }.handled(actions, actor.visibility.hides_pods(), now)
         };
         items.map(handled).collect()
     }

@@ -159,7 +159,10 @@ impl Inbox {
         let mut all = BTreeMap::new();
         for actor in actors {
             let tasks = self.sources.tasks.open_rows(actor).await;
-            for item in self.of_cluster(actor, &tasks).into_iter().chain(self.of_fleet(actor)) {
+            let (own, view) = (self.of_cluster(actor, &tasks), actor.view());
+            let own = own.into_iter().map(|item| items::with_teams(item, &view));
+            for item in own.chain(self.of_fleet(actor)) {
+                let item = InboxItem { denial: items::denial(actor, &item), ..item };
                 all.entry(item.id.clone()).or_insert((item, actor));
             }
         }
