@@ -63,6 +63,30 @@ test("a lost Node tops the list until it is acknowledged, and a restart forgets 
   await expect(other.getByRole("region", { name: "Needs attention" })).not.toContainText(RUN);
 });
 
+test("a storm of incidents is folded, and its pool leads to the inbox", async ({
+  cluster,
+  deck,
+  page,
+}) => {
+  const nodes = await cluster.filledPool("training", { targetNodes: 5 });
+  for (const [place, node] of nodes.entries()) await cluster.runPod(node, `train-${place}`);
+  const size = async () => (await deck.api("GET", "/search?text=train")).body.runs[0]?.nodes;
+  await expect.poll(size).toBe(5);
+  for (const node of nodes) await cluster.write("DELETE", `/api/v1/nodes/${node}`);
+  await expect.poll(async () => (await deck.api("GET", "")).body.incidents?.length).toBe(5);
+
+  await deck.open(page, "/reliability");
+  const cards = button(page.getByRole("region", { name: "Open incidents" }), "Acknowledge");
+  await expect(cards).toHaveCount(3);
+  await button(page, "Show 2 more open incidents").click();
+  await expect(cards).toHaveCount(5);
+
+  await page.goto(deck.link("/pools/training"));
+  await expect(page.getByRole("main")).toContainText("Nobody has acknowledged 5 incidents");
+  await page.getByRole("link", { name: "Open the inbox" }).click();
+  await expect(page.getByRole("link", { name: /lost Node/ })).toHaveCount(5);
+});
+
 test("History names who else changed a pool, and what Argo CD undid", async ({
   cluster,
   deck,

@@ -1,11 +1,12 @@
 //! When the inbox's items began and ended, and what people did about them.
 
-use super::{Database, error::Result, storable};
+use super::{Database, error::Result, rows::ROWS_AT_ONCE, storable};
 use pooldeck_shared::{
     inbox::{InboxAction, InboxItem},
     time::Seconds,
 };
 use serde_json::json;
+use sqlx::AssertSqlSafe;
 use std::collections::BTreeMap;
 
 pub struct Tracked {
@@ -44,14 +45,20 @@ impl Database {
     pub async fn open_items(&self, items: &[(&str, &InboxItem)], now: Seconds) -> Result<()> {
         self.write(async |pool| {
             let mut transaction = pool.begin().await?;
-            for (scope, item) in items {
-                let open = "INSERT INTO inbox (id, cluster, is_open, opened, ended, item) \
-                    VALUES ($1, $2, 1, $3, 0, $4) \
+            for chunk in items.chunks(ROWS_AT_ONCE) {
+                let row = |at: usize| format!("(${}, ${}, 1, $1, 0, ${})", 3 * at + 2, 3 * at + 3, 3 * at + 4);
+                let open = format!(
+                    "INSERT INTO inbox (id, cluster, is_open, opened, ended, item) VALUES {} \
                     ON CONFLICT (id) DO UPDATE SET is_open = 1, cluster = excluded.cluster, \
                     item = excluded.item, \
-                    opened = CASE WHEN inbox.is_open = 1 THEN inbox.opened ELSE excluded.opened END";
-                let open = sqlx::query(open).bind(&item.id).bind(*scope).bind(now);
-                open.bind(json!(item).to_string()).execute(&mut *transaction).await?;
+                    opened = CASE WHEN inbox.is_open = 1 THEN inbox.opened ELSE excluded.opened END",
+                    Vec::from_iter((0..chunk.len()).map(row)).join(", ")
+                );
+                let mut open = sqlx::query(AssertSqlSafe(open)).bind(now);
+                for (scope, item) in chunk {
+                    open = open.bind(&item.id).bind(*scope).bind(serde_json::to_string(item).unwrap_or_default());
+                }
+                open.persistent(false).execute(&mut *transaction).await?;
             }
             Ok(transaction.commit().await?)
         })

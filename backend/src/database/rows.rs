@@ -9,7 +9,7 @@ use sqlx::{AnyConnection, AssertSqlSafe};
 use std::marker::PhantomData;
 
 /// SQLite finds each parameter by searching them all, so a longer statement costs more for a row.
-const ROWS_AT_ONCE: usize = 64;
+pub const ROWS_AT_ONCE: usize = 64;
 /// In a column `ended`, for what has not.
 pub const NEVER: i64 = i64::MAX;
 

@@ -85,6 +85,7 @@ pub async fn info(app: &App, actor: &Actor, namespace: Option<String>) -> Cluste
     let incidents = app.record.open_incidents(&actor.cluster, &actor.visibility);
     info.incidents = incidents.listed.clone();
     info.more_incidents = Some(incidents.all.len() - info.incidents.len()).filter(|more| *more > 0);
+    info.pools_with_unlisted_incidents = incidents.unlisted_pools.clone();
     let barred = info.incidents.iter().filter(|it| actor.may_acknowledge(&it.pool).is_err());
     info.may_not_acknowledge = barred.map(|incident| incident.id.clone()).collect();
     info.tasks = app.tasks.open_rows(actor).await;

@@ -38,7 +38,8 @@ pub async fn list(
     });
     let incidents = app.record.open_incidents(&actor.cluster, &actor.visibility);
     let rows = Vec::from_iter(wanted.map(|(pool, item)| {
-        pool.row.with_incidents(&incidents.listed).map_or(item.clone(), |row| Item::new(&row))
+        let row = pool.row.with_incidents(incidents.titles_in(&pool.pool().key()));
+        row.map_or(item.clone(), |row| Item::new(&row))
     }));
     Ok(list_response("pools", rows.iter(), view.sources()))
 }
@@ -55,7 +56,8 @@ pub async fn detail(State(app): State<Arc<App>>, at: AtPool) -> Result<Json<Pool
     let (view, pool) = at.watched().await?;
     let detail = pool_detail(&at.actor, &view, &pool);
     let incidents = app.record.open_incidents(&at.actor.cluster, &at.actor.visibility);
-    let row = detail.row.with_incidents(&incidents.listed).unwrap_or(detail.row);
+    let titles = incidents.titles_in(&pool.pool().key());
+    let row = detail.row.with_incidents(titles).unwrap_or(detail.row);
     Ok(Json(PoolDetail { row, ..detail }))
 }
 

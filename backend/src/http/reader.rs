@@ -33,9 +33,9 @@ pub struct Reader {
     topic: Topic,
     filter: NodeFilter,
     views: watch::Receiver<Arc<View>>,
-    info: Option<watch::Receiver<Option<ClusterInfo>>>,
+    info: Option<watch::Receiver<Option<Arc<ClusterInfo>>>>,
     asked: Option<watch::Receiver<Option<Value>>>,
-    sent_info: Option<ClusterInfo>,
+    sent_info: Option<Arc<ClusterInfo>>,
     sent: Option<(Rows, Instant)>,
     /// Only for a reader that asked for splices.
     last_with_rows: String,
@@ -130,10 +130,10 @@ impl Reader {
         let mut build = sent.is_none().then(|| self.app.assets.build());
         let has_news = sent.is_none_or(|sent| sent.sources != now.sources);
         let mut news = has_news.then(|| now.sources.clone());
-        let mut info = latest(&self.info);
-        if std::mem::replace(&mut self.sent_info, info.clone()) == info {
-            info = None;
-        }
+        let is_sent = |it: &_| self.sent_info.as_ref().is_some_and(|sent| Arc::ptr_eq(sent, it));
+        let new_info = latest(&self.info).filter(|it| !is_sent(it));
+        let mut info = new_info.as_deref().cloned();
+        self.sent_info = new_info.or(self.sent_info.take());
         let wanted = always || news.is_some() || info.is_some() || !remove.is_empty();
         let frames = put.len().div_ceil(ROWS_PER_FRAME).max(wanted.into());
         for index in 0..frames {
@@ -158,10 +158,10 @@ impl Reader {
 fn follow_info(
     app: Arc<App>,
     actor: &watch::Sender<Actor>,
-) -> watch::Receiver<Option<ClusterInfo>> {
+) -> watch::Receiver<Option<Arc<ClusterInfo>>> {
     follow(actor.subscribe(), USUAL_PACE, move |actor| {
         let app = app.clone();
-        async move { info(&app, &actor, None).await }
+        async move { Arc::new(info(&app, &actor, None).await) }
     })
 }
 

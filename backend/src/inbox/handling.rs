@@ -15,8 +15,7 @@ impl Inbox {
         id: &str,
         handling: &Handling,
     ) -> Result<InboxItem> {
-        if handling.action == InboxVerb::Reopen && !self.with_actors(actors).await.contains_key(id)
-        {
+        if handling.action == InboxVerb::Reopen && self.live_item(actors, id).await.is_none() {
             let past = self.item(actors, id).await?;
             let cluster = past.cluster.as_deref().filter(|_| past.kind == InboxKind::Incident);
             if let Some((incident, actor)) = self.acknowledged_incident(actors, id, cluster).await?
@@ -31,7 +30,7 @@ impl Inbox {
                 self.sources.database.revive_item(id).await.map_err(self.failure())?;
             }
         }
-        let Some((item, actor)) = self.with_actors(actors).await.remove(id) else {
+        let Some((item, actor)) = self.live_item(actors, id).await else {
             self.item(actors, id).await?;
             return Err(InboxError::BadInput(
                 "It is no longer open, so there is nothing to do.".into(),
@@ -39,7 +38,7 @@ impl Inbox {
         };
         actor.may_acknowledge(item.pool.as_deref().unwrap_or_default())?;
         let own = [self.sources.access.own_actor(&actor.cluster)];
-        let whole = self.with_actors(&own).await.remove(id).map(|(whole, _)| whole);
+        let whole = self.live_item(&own, id).await.map(|(whole, _)| whole);
         let (whole, now) = (whole.ok_or(InboxError::NotFound)?, self.sources.clock.now());
         let action =
             handling.action_on(&whole, &actor.identity.user, now).map_err(InboxError::BadInput)?;

@@ -20,15 +20,16 @@ use crate::{
     settings::Settings,
     tasks::Tasks,
 };
+use items::Draft;
 use parking_lot::Mutex;
 use pooldeck_shared::{
-    inbox::{InboxItem, InboxSummary},
+    inbox::{InboxItem, InboxKind, InboxSummary, Outline},
     tasks::TaskRow,
     time::Seconds,
 };
 use std::{collections::BTreeMap, convert::Infallible, sync::Arc};
 
-/// A round of the tracker and of each destination.
+/// A round of each destination.
 const OWN_ITEMS_HOLD_FOR: Seconds = 2;
 
 #[derive(Debug, thiserror::Error)]
@@ -111,7 +112,7 @@ impl Inbox {
         self.sources.clusters.iter().map(|cluster| self.sources.access.own_actor(cluster)).collect()
     }
 
-    /// Worked out once for the tracker and all destinations, and anew when someone has handled one.
+    /// Worked out once for all destinations, and anew when someone has handled one.
     pub async fn own_items(&self) -> OwnItems {
         let remembered = self.remembered();
         let actions = remembered.record.actions.values().flatten();
@@ -135,12 +136,29 @@ impl Inbox {
         }
         let summaries = known.1.clone();
         drop(all);
-        let summary = || {
-            let mut items = [self.of_cluster(actor, tasks), self.of_fleet(actor)].concat();
-            InboxItem::sort(&mut items);
-            InboxSummary::of(&items)
+        InboxSummary::clone(&summaries.get(&actor.visibility, || self.summarise(actor, tasks)))
+    }
+
+    /// An incident or a finding that nobody has handled needs attention, so all but the worst of
+    /// those are only counted.
+    fn summarise(&self, actor: &Actor, tasks: &[TaskRow]) -> InboxSummary {
+        let (remembered, mut counted) = (self.remembered(), 0);
+        let is_plain = |draft: &mut Draft| {
+            let Outline { id, kind, .. } = &draft.outline;
+            matches!(kind, InboxKind::Incident | InboxKind::Suspect | InboxKind::Finding)
+                && !remembered.record.actions.contains_key(id)
         };
-        InboxSummary::clone(&summaries.get(&actor.visibility, summary))
+        let mut items = self.items(actor, tasks, |drafts| {
+            let mut plain = Vec::from_iter(drafts.extract_if(.., is_plain));
+            counted = plain.len().saturating_sub(InboxSummary::LINES);
+            if counted > 0 {
+                plain.select_nth_unstable_by(InboxSummary::LINES, |a, b| a.outline.cmp(&b.outline));
+            }
+            drafts.extend(plain.into_iter().take(InboxSummary::LINES));
+        });
+        InboxItem::sort(&mut items);
+        let summary = InboxSummary::of(&items);
+        InboxSummary { in_cluster: summary.in_cluster + counted, ..summary }
     }
 
     /// Worst first. There is one actor for each cluster that admits the reader.
@@ -158,20 +176,26 @@ impl Inbox {
     ) -> BTreeMap<String, (InboxItem, &'a Actor)> {
         let mut all = BTreeMap::new();
         for actor in actors {
-            let tasks = self.sources.tasks.open_rows(actor).await;
-            let (own, view) = (self.of_cluster(actor, &tasks), actor.view());
-            let own = own.into_iter().map(|item| items::with_teams(item, &view));
-            for item in own.chain(self.of_fleet(actor)) {
-                let item = InboxItem { denial: items::denial(actor, &item), ..item };
+            for item in self.whole_items(actor, |_| true).await {
                 all.entry(item.id.clone()).or_insert((item, actor));
             }
         }
         all
     }
 
+    /// With the first actor who sees it.
+    async fn live_item<'a>(&self, actors: &'a [Actor], id: &str) -> Option<(InboxItem, &'a Actor)> {
+        for actor in actors {
+            if let Some(item) = self.whole_items(actor, |it| it.outline.id == id).await.pop() {
+                return Some((item, actor));
+            }
+        }
+        None
+    }
+
     /// One that is resolved is still found, so that a link in a chat leads somewhere.
     pub async fn item(&self, actors: &[Actor], id: &str) -> Result<InboxItem> {
-        if let Some((item, actor)) = self.with_actors(actors).await.remove(id) {
+        if let Some((item, actor)) = self.live_item(actors, id).await {
             return Ok(InboxItem { verdict: self.verdict(actor, actor, &item).await, ..item });
         }
         if let Some(past) = self.past_item(actors, id).await? {

@@ -1,6 +1,6 @@
 //! Stores when each item begins and ends. Every replica does, since both writes can be made twice.
 
-use super::Inbox;
+use super::{Inbox, items::Draft};
 use crate::{
     background::{Driver, Loop, Stage},
     cluster::Cluster,
@@ -10,7 +10,11 @@ use pooldeck_shared::{
     inbox::{InboxItem, InboxKind},
     time::{DAY, Seconds},
 };
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    sync::Arc,
+    time::Duration,
+};
 
 const ROUND: Duration = Duration::from_secs(2);
 /// What goes and comes back sooner has never ended. It also covers a replica that lags or starts.
@@ -72,25 +76,31 @@ impl Inbox {
         let Tracker { missed_since, stored_titles } = tracker;
         let (database, remembered) = (&self.sources.database, self.refresh().await?);
         let open = &remembered.record.open;
-        let (scopes, live) = (self.known_scopes().await, self.own_items().await);
-        let now = self.sources.clock.now();
+        let (scopes, now) = (self.known_scopes().await, self.sources.clock.now());
 
-        let mut new = Vec::new();
-        let is_stored = |item: &InboxItem| {
-            open.contains_key(&item.id) && stored_titles.get(&item.id) == Some(&item.title)
-        };
-        for (item, actor) in live.values().filter(|(item, _)| !is_stored(item)) {
-            new.push((self.scope_of(item, &actor.cluster).await, item));
+        // Titles by id. Every cluster has the fleet's items, and the first counts.
+        let (mut live, mut new) = (BTreeMap::new(), Vec::new());
+        for actor in self.own_actors() {
+            let is_new = |draft: &Draft| {
+                let Entry::Vacant(entry) = live.entry(draft.outline.id.clone()) else {
+                    return false;
+                };
+                let (id, title) = (&draft.outline.id, entry.insert(draft.title()));
+                !open.contains_key(id) || stored_titles.get(id) != Some(title)
+            };
+            for item in self.whole_items(&actor, is_new).await {
+                new.push((self.scope_of(&item, &actor.cluster).await, item));
+            }
         }
         if !new.is_empty() {
-            let new = Vec::from_iter(new.iter().map(|(scope, item)| (scope.as_str(), *item)));
+            let new = Vec::from_iter(new.iter().map(|(scope, item)| (scope.as_str(), item)));
             database.open_items(&new, now).await?;
-            *stored_titles =
-                live.values().map(|(it, _)| (it.id.clone(), it.title.clone())).collect();
         }
+        *stored_titles = live;
 
-        let missed =
-            open.iter().filter(|(id, it)| !live.contains_key(*id) && scopes.contains(&it.scope));
+        let missed = open
+            .iter()
+            .filter(|(id, it)| !stored_titles.contains_key(*id) && scopes.contains(&it.scope));
         let since = |id: &String| missed_since.get(id).map_or(now, |since| now.min(*since));
         *missed_since = missed.map(|(id, _)| (id.clone(), since(id))).collect();
         let over = missed_since.iter().filter(|(_, since)| now - **since >= ENDS_AFTER);
@@ -98,7 +108,7 @@ impl Inbox {
         if !over.is_empty() {
             database.end_items(&over, now, now - KEPT_FOR).await?;
         }
-        if !new.is_empty() || !over.is_empty() {
+        if !over.is_empty() || new.iter().any(|(_, item)| !open.contains_key(&item.id)) {
             self.refresh().await?;
         }
         Ok(())

@@ -32,6 +32,7 @@ mod audit;
 mod caps;
 mod crashes;
 mod currency;
+mod diagnosis;
 mod doctor;
 mod files;
 mod fleet;

@@ -8,7 +8,6 @@ use crate::{
 };
 use icondata_core::Icon;
 use leptos::prelude::*;
-use pooldeck_shared::inbox::InboxSummary;
 
 const LAST_CLUSTER_KEY: &str = "pooldeck:cluster";
 const PHONE_PIXELS: usize = 720;
@@ -64,11 +63,8 @@ pub fn Navigation(
         // On a page of the fleet, this says which cluster the link leads to.
         let goes_to =
             move || usual.get().filter(|_| !is_in_fleet(path) && place.read().cluster.is_none());
-        let waiting = move || {
-            let clusters = fleet.filter(|_| path == "/inbox")?.clusters();
-            let all = Vec::from_iter(clusters.iter().map(|it| it.info.read().inbox.clone()));
-            Some(InboxSummary::total(all.iter())).filter(|it| *it > 0)
-        };
+        let waiting =
+            move || fleet.filter(|_| path == "/inbox").map(Fleet::open_items).filter(|it| *it > 0);
         let create = path.is_empty().then(|| {
             view! {
                 <a class="create" href=move || href("/new") title="New Node Pool">

@@ -49,7 +49,7 @@ impl Cluster {
 
     /// As the pages show it.
     pub fn with_incidents(self, row: Arc<PoolRow>) -> Arc<PoolRow> {
-        row.with_incidents(&self.info.read().incidents).map_or(row, Arc::new)
+        row.with_incidents(self.info.read().incidents_of(&row.pool.key())).map_or(row, Arc::new)
     }
 
     /// All pools, each with its incidents.

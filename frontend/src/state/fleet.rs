@@ -6,7 +6,10 @@ use super::{
 };
 use crate::{clock::Clock, glue::encode};
 use leptos::prelude::*;
-use pooldeck_shared::api::{FleetFrame, Frame, PoolRow};
+use pooldeck_shared::{
+    api::{FleetFrame, Frame, PoolRow},
+    inbox::InboxSummary,
+};
 
 type Message = FleetFrame<Frame<PoolRow>>;
 
@@ -54,6 +57,12 @@ impl Fleet {
             let is_behind = feeds.iter().any(|feed| feed.has_data() && !feed.is_live());
             sources.pools.has_data() && (is_behind || cluster.pools.link.get() != Link::Open)
         })
+    }
+
+    /// How many of the inbox's items need attention.
+    pub fn open_items(self) -> usize {
+        let all = Vec::from_iter(self.clusters().iter().map(|it| it.info.read().inbox.clone()));
+        InboxSummary::total(all.iter())
     }
 
     fn names_where(self, test: impl Fn(&Cluster) -> bool) -> Vec<String> {

@@ -11,6 +11,7 @@ use crate::{
     record::Incident,
     tasks::TaskRow,
 };
+use std::{collections::BTreeSet, sync::Arc};
 
 #[apply(wire!)]
 pub struct Session {
@@ -51,10 +52,14 @@ pub struct ClusterInfo {
     /// Those that nobody has acknowledged, newest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[cfg_attr(feature = "openapi", schema(value_type = Vec<Incident>))]
-    pub incidents: std::sync::Arc<Vec<Incident>>,
+    pub incidents: Arc<Vec<Incident>>,
     /// How many more of those there are than the 30 that are listed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub more_incidents: Option<usize>,
+    /// The keys of the pools that have some of those, and none that is listed.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<String>))]
+    pub pools_with_unlisted_incidents: Arc<BTreeSet<String>>,
     /// The ids of the listed incidents that this user may not acknowledge.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub may_not_acknowledge: Vec<String>,
@@ -82,6 +87,15 @@ pub struct ClusterInfo {
 impl ClusterInfo {
     pub fn open_incidents(&self) -> usize {
         self.incidents.len() + self.more_incidents.unwrap_or(0)
+    }
+
+    /// The titles of a pool's open incidents, as far as they are listed.
+    pub fn incidents_of(&self, pool_key: &str) -> Vec<String> {
+        if self.pools_with_unlisted_incidents.contains(pool_key) {
+            return vec!["Nobody has acknowledged an earlier incident".into()];
+        }
+        let own = self.incidents.iter().filter(|incident| incident.pool == pool_key);
+        own.map(Incident::title).collect()
     }
 
     /// Whether the user can open a pull request for a change that takes `ability`. Whoever merges
@@ -175,16 +189,12 @@ pub struct Document {
 }
 
 impl PoolRow {
-    /// With those of the open incidents that are its pool's, if there are any. Such a pool is not
-    /// healthy, even though CKS has refilled it.
-    pub fn with_incidents(&self, open: &[Incident]) -> Option<Self> {
-        let headline = |incident: &Incident| Headline {
-            level: Level::Warning,
-            owner: Owner::You,
-            title: incident.title(),
-        };
-        let own = open.iter().filter(|incident| incident.pool == self.pool.key());
-        let mut findings = Vec::from_iter(own.map(headline));
+    /// With the titles of its pool's open incidents, if there are any. Such a pool is not healthy,
+    /// even though CKS has refilled it.
+    pub fn with_incidents(&self, titles: Vec<String>) -> Option<Self> {
+        let headline =
+            |title| Headline { level: Level::Warning, owner: Owner::You, title, is_incident: true };
+        let mut findings = Vec::from_iter(titles.into_iter().map(headline));
         if findings.is_empty() || self.pool.deleting {
             return None;
         }

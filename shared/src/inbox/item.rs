@@ -1,6 +1,6 @@
 //! One thing that needs a person, and the lists of those.
 
-use super::InboxAction;
+use super::{InboxAction, Outline};
 use crate::{
     findings::Owner,
     fit::{Restart, Verdict},
@@ -8,7 +8,6 @@ use crate::{
     text::at_most,
     time::Seconds,
 };
-use std::cmp::Reverse;
 
 /// In the order of the list, among items of one level.
 #[apply(wire!)]
@@ -86,9 +85,8 @@ impl InboxItem {
         !self.needs_attention() && (self.resolved.is_none() || self.kind == InboxKind::Incident)
     }
 
-    /// Worst first, and then the newest.
     pub fn sort(items: &mut [Self]) {
-        items.sort_by_cached_key(|it| (it.level, it.kind, Reverse(it.since), it.id.clone()));
+        items.sort_by_cached_key(Outline::of);
     }
 
     /// For a reader who may not see runs, and for whom it cannot be worked out again. A budget's words

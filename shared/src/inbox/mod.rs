@@ -3,8 +3,10 @@
 mod handling;
 mod item;
 mod messages;
+mod outline;
 mod sources;
 
 pub use handling::{Handling, InboxAction, InboxVerb};
 pub use item::{DestinationRow, Inbox, InboxItem, InboxKind, InboxLine, InboxSummary};
 pub use messages::{Message, Notification};
+pub use outline::Outline;

@@ -1,14 +1,13 @@
-//! Makes items of all that can need a person. An item's `id` begins as a key that says what it is
-//! about, and stays the same for as long as that lasts.
+//! Makes items of all that can need a person.
 
-use super::{InboxItem, InboxKind};
+use super::{InboxItem, InboxKind, Outline};
 use crate::{
-    findings::{Cause, Finding, Owner},
+    findings::{Finding, Owner},
     guard::{BlockedChange, BlockedState},
-    model::{Budget, Host, Level, Pod, Pool, Scene, namespace_of, pool_key},
+    model::{Budget, Host, Pod, Pool, Scene, namespace_of, pool_key},
     record::{Blame, Incident},
     tasks::{TaskRow, TaskState},
-    text::{Text, count_verb, group_by, rounded_dollars, unique},
+    text::{Text, count_verb, rounded_dollars, unique},
     time::Seconds,
     withheld::WITHHELD,
 };
@@ -21,11 +20,12 @@ fn segment(text: &str) -> String {
 }
 
 impl InboxItem {
-    fn new(kind: InboxKind, key: &str, title: String, detail: String, next: &str) -> Self {
+    fn new(outline: Outline, title: String, detail: String, next: &str) -> Self {
+        let Outline { level, kind, since, id } = outline;
         Self {
-            id: format!("{} {key}", <&str>::from(kind)),
+            id,
             kind,
-            level: Level::Warning,
+            level,
             owner: Owner::You,
             cluster: None,
             pool: None,
@@ -35,7 +35,7 @@ impl InboxItem {
             next: next.into(),
             runs: Vec::new(),
             nodes: Vec::new(),
-            since: None,
+            since,
             path: String::new(),
             taken_by: None,
             snoozed_until: None,
@@ -79,52 +79,37 @@ impl InboxItem {
         self
     }
 
-    /// Findings of one cause and one owner are one item, whose Nodes come and go.
-    pub fn of_findings(cluster: &str, scene: &Scene, findings: &[Finding]) -> Vec<Self> {
-        let Pool { name, namespace, uid, .. } = scene.pool;
+    /// `alike` is one of `Outline::alike`.
+    pub fn of_findings(cluster: &str, scene: &Scene, alike: &[&Finding]) -> Self {
+        let Pool { name, namespace, .. } = scene.pool;
         let query =
             namespace.as_ref().map(|it| format!("?namespace={}", segment(it))).unwrap_or_default();
-        let item = |((code, owner), alike): ((&String, Owner), Vec<&Finding>)| {
-            let Finding { level, title, detail, next, .. } = alike[0].clone();
-            let more = Some(alike.len() - 1).filter(|more| *more > 0);
-            let more = more.map(|more| format!(" The pool's page has {more} more like it."));
-            let kind = if Cause::Suspect.is_of(alike[0]) {
-                InboxKind::Suspect
-            } else {
-                InboxKind::Finding
-            };
-            let nodes = BTreeSet::from_iter(
-                alike.iter().flat_map(|finding| &finding.nodes).map(String::as_str),
-            );
-            let hosts = scene.hosts.iter().filter(|host| nodes.contains(&*host.node.name));
-            let runs =
-                hosts.flat_map(|host| host.workloads()).filter(|run| namespace_of(run).is_some());
-            let new = Self::new(
-                kind,
-                &format!("{uid} {code} {owner:?}"),
-                title,
-                detail + &more.unwrap_or_default(),
-                &next,
-            );
-            Self {
-                level,
-                owner,
-                pool: Some(scene.pool.key()),
-                runs: unique(runs),
-                nodes: nodes.into_iter().map(String::from).collect(),
-                ..new.at(cluster, &format!("/pools/{}{query}", segment(name)))
-            }
-        };
-        let alarming = findings.iter().filter(|finding| finding.level != Level::Info);
-        group_by(alarming, |finding| (&finding.code, finding.owner)).into_iter().map(item).collect()
+        let Finding { owner, title, detail, next, .. } = alike[0].clone();
+        let more = Some(alike.len() - 1).filter(|more| *more > 0);
+        let more = more.map(|more| format!(" The pool's page has {more} more like it."));
+        let nodes = BTreeSet::from_iter(
+            alike.iter().flat_map(|finding| &finding.nodes).map(String::as_str),
+        );
+        let hosts = scene.hosts.iter().filter(|host| nodes.contains(&*host.node.name));
+        let runs =
+            hosts.flat_map(|host| host.workloads()).filter(|run| namespace_of(run).is_some());
+        let (outline, detail) =
+            (Outline::of_finding(scene.pool, alike[0]), detail + &more.unwrap_or_default());
+        Self {
+            owner,
+            pool: Some(scene.pool.key()),
+            runs: unique(runs),
+            nodes: nodes.into_iter().map(String::from).collect(),
+            ..Self::new(outline, title, detail, &next)
+                .at(cluster, &format!("/pools/{}{query}", segment(name)))
+        }
     }
 
     pub fn of_incident(cluster: &str, incident: &Incident) -> Self {
         let next = "See that the run has restarted, and then acknowledge this.";
-        let key = format!("{} {}", incident.pool, incident.id);
-        let new = Self::new(InboxKind::Incident, &key, incident.title(), incident.detail(), next);
+        let new =
+            Self::new(Outline::of_incident(incident), incident.title(), incident.detail(), next);
         Self {
-            level: Level::Critical,
             owner: match incident.blame {
                 Blame::Coreweave => Owner::Coreweave,
                 Blame::Unknown => Owner::Nobody,
@@ -133,7 +118,6 @@ impl InboxItem {
             pool: Some(incident.pool.clone()),
             runs: incident.runs().cloned().collect(),
             nodes: incident.nodes.clone(),
-            since: Some(incident.at),
             ..new.at(cluster, "/reliability")
         }
     }
@@ -141,7 +125,8 @@ impl InboxItem {
     pub fn of_blocked(cluster: &str, change: &BlockedChange) -> Option<Self> {
         let detail = format!("The guard refused it. {}.", change.objection.in_words());
         let next = "Read its review. An admin can then release it or dismiss it.";
-        let new = Self::new(InboxKind::Blocked, &change.id, change.title(), detail, next);
+        let new =
+            Self::new(Outline::new(InboxKind::Blocked, &change.id), change.title(), detail, next);
         (change.state == BlockedState::Blocked).then(|| Self {
             pool: Some(pool_key(change.namespace.as_deref(), &change.pool)),
             ..new.at(cluster, &format!("/blocked/{}", segment(&change.id)))
@@ -162,8 +147,12 @@ impl InboxItem {
         let cause = task.status.detail.iter().filter(|it| task.kind != "move" && *it != WITHHELD);
         let cause = cause.map(|it| format!("{}. ", it.trim_end_matches('.')));
         let detail = String::from_iter(cause) + &detail;
-        let new =
-            Self::new(InboxKind::Task, &task.id, title, detail, "Resume the task, or cancel it.");
+        let new = Self::new(
+            Outline::new(InboxKind::Task, &task.id),
+            title,
+            detail,
+            "Resume the task, or cancel it.",
+        );
         (task.state == TaskState::Paused).then(|| Self {
             pool: task.pools.first().cloned(),
             nodes: task.nodes.clone(),
@@ -179,7 +168,7 @@ impl InboxItem {
         Some(Self {
             teams: vec![budget.team.clone()],
             path: "/usage/statement".into(),
-            ..Self::new(InboxKind::Budget, &key, budget.title(), detail, next)
+            ..Self::new(Outline::new(InboxKind::Budget, &key), budget.title(), detail, next)
         })
     }
 
@@ -187,13 +176,14 @@ impl InboxItem {
     pub fn of_blindness(cluster: &str, why: &str) -> Self {
         let title = format!("Pooldeck cannot see {cluster}");
         let next = "Until that is mended, nothing that goes wrong there is noticed.";
-        Self::new(InboxKind::Cluster, cluster, title, why.into(), next).at(cluster, "")
+        Self::new(Outline::new(InboxKind::Cluster, cluster), title, why.into(), next)
+            .at(cluster, "")
     }
 
     pub fn of_destination(name: &str, cause: &str, since: Seconds) -> Self {
         let title = format!("Notifications do not reach {name}");
         let next = "They wait, and are tried again. Mend the cause, and send a test.";
-        let new = Self::new(InboxKind::Destination, name, title, cause.into(), next);
+        let new = Self::new(Outline::new(InboxKind::Destination, name), title, cause.into(), next);
         Self { since: Some(since), path: "/inbox".into(), ..new }
     }
 }

@@ -114,7 +114,7 @@ fn a_pool_with_an_open_incident_is_not_healthy() {
             change: None,
         };
         let info = ClusterInfo { incidents: vec![incident].into(), ..ClusterInfo::default() };
-        row.with_incidents(&info.incidents).map(|row| row.health)
+        row.with_incidents(info.incidents_of(&row.pool.key())).map(|row| row.health)
     };
     assert_eq!(health_after_one_in(&row.pool.key()), Some(Health::Attention));
     assert_eq!(health_after_one_in("another"), None);

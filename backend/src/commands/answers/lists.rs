@@ -197,8 +197,7 @@ impl Asker {
     /// What the dashboard lists, in its order.
     pub async fn attention(&self) -> Result<Reply> {
         self.desk.read(Extent::Everything).await;
-        let (json, PoolList { mut pools, sources }) =
-            self.fetch("/pools").await.map_err(in_words)?;
+        let (json, PoolList { pools, sources }) = self.fetch("/pools").await.map_err(in_words)?;
         let (mut reply, mut rows) = (Reply::of(json), Vec::new());
         reply.note_sources(&sources);
         let mut add =
@@ -206,11 +205,6 @@ impl Asker {
         if self.desk.has_record() {
             let info: ClusterInfo = self.desk.get("").await.map_err(in_words)?;
             info.incidents.iter().for_each(|it| add("incident", &it.pool, it.title()));
-            // A row has its pool's incidents too.
-            for row in &mut pools {
-                row.findings
-                    .retain(|line| info.incidents.iter().all(|it| it.title() != line.title));
-            }
             for change in info.blocked.iter().filter(|it| it.state == BlockedState::Blocked) {
                 add("blocked change", &change.pool, change.title());
             }
@@ -234,7 +228,7 @@ impl Asker {
         }
         for level in [Level::Critical, Level::Warning] {
             for PoolRow { pool, findings, .. } in &pools {
-                for finding in findings.iter().filter(|finding| finding.level == level) {
+                for finding in findings.iter().filter(|it| it.level == level && !it.is_incident) {
                     add(
                         &word(&level),
                         &pool_name(&pool.name, &pool.namespace),

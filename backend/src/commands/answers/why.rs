@@ -149,8 +149,7 @@ impl Asker {
         reply.say(format!(
             "Pool {name}: {health}, with {nodes} of {kind}, and a target of {target}."
         ));
-        let mut incidents = row.findings.clone();
-        incidents.retain(|line| findings.iter().all(|finding| finding.title != line.title));
+        let incidents = Vec::from_iter(row.findings.iter().filter(|line| line.is_incident));
         for incident in &incidents {
             reply.heading(format!("Incident: {}", incident.title));
             reply.field("Next", "See that the run has restarted, and acknowledge it in the inbox.");

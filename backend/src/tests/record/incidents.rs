@@ -7,6 +7,7 @@ use crate::tests::{
     world::{POOLS, World},
 };
 use pooldeck_shared::{
+    api::{ClusterInfo, Health, PoolList},
     cks::label,
     time::{HOUR, MINUTE},
 };
@@ -387,4 +388,29 @@ async fn the_timeline_gives_no_exact_time_to_a_node_that_was_lost_during_a_stop(
         timeline.contains("left without a reason, at some time before, while nobody watched")
     };
     crate::tests::until("the timeline has the loss", is_marked).await;
+}
+
+#[tokio::test]
+async fn no_pool_passes_for_healthy_in_a_storm_that_is_too_large_to_list() {
+    let (world, mut nodes) = (World::new().await, Vec::new());
+    for place in 0..32 {
+        let name = format!("p{place}");
+        nodes.extend(world.pool(&name, 1, json!({})).await);
+        world.pod(&name, &nodes[place], ["Job", &name, &name]).await;
+    }
+    let replica = Replica::start(&world, memory()).await;
+    replica.record(&world).await;
+    for reason in [Some("GPUFault"), None] {
+        for node in &nodes {
+            world.cordon(node, reason).await;
+        }
+        replica.record(&world).await;
+    }
+    let info: ClusterInfo = serde_json::from_value(replica.get("").await).unwrap();
+    let PoolList { pools, .. } = serde_json::from_value(replica.get("/pools").await).unwrap();
+    assert_eq!((info.more_incidents, pools.len()), (Some(2), 32));
+    for row in pools {
+        assert!(row.health == Health::Attention && row.findings[0].is_incident, "{row:?}");
+        assert_eq!(info.incidents_of(&row.pool.key()).len(), 1);
+    }
 }

@@ -88,6 +88,9 @@ async fn a_canary_that_fails_in_its_soak_stops_it() {
     assert!(site.until(&id, "paused", "p-000 failed").await.contains("GPUFault"));
     site.rounds(20).await;
     assert_eq!(site.cks.on_driver("595").await, ["p-000"]);
+    let items = site.replica.get("/api/v1/inbox").await["items"].take();
+    let item = items.as_array().unwrap().iter().find(|item| item["kind"] == "task").unwrap();
+    assert!(item["detail"].as_str().unwrap().contains("GPUFault"), "{item}");
     site.steer(&id, "resume", Value::Null).await;
     site.until(&id, "waiting", "watches it").await;
     assert_eq!(site.cks.on_driver("595").await, ["p-000", "p-001"], "it needs another canary");

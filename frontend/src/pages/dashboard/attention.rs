@@ -62,11 +62,7 @@ pub fn Attention(fleet: Fleet) -> impl IntoView {
         lines.truncate(InboxSummary::LINES);
         lines
     });
-    let total = Memo::new(move |_| {
-        let all =
-            Vec::from_iter(fleet.clusters().into_iter().map(|it| it.info.read().inbox.clone()));
-        InboxSummary::total(all.iter())
-    });
+    let total = Memo::new(move |_| fleet.open_items());
     let only = fleet.clusters().first().filter(|_| !fleet.has_several()).map(|it| it.name());
     let inbox =
         with_query(format!("{}/inbox", glue::base()), &[("cluster", &only.unwrap_or_default())]);

@@ -48,6 +48,6 @@ pub fn destinations(rows: Vec<DestinationRow>, may_test: bool, again: Trigger) -
         ]
     };
     let table =
-        table("Destinations", &["Name", "Kind", "State", "Test"], rows.into_iter().map(cells));
+        table("Destinations", &["Name", ":Kind", ":State", "Test"], rows.into_iter().map(cells));
     view! { <Section title="Notifications">{table}</Section> }.into_any()
 }

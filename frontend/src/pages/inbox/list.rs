@@ -86,6 +86,11 @@ impl Work {
         next.is_some_and(|item| glue::focus(&format!("#item-{}", item.id)))
     }
 
+    /// Any other is not snoozed or acknowledged again, because undoing that would end both.
+    fn needs_attention(self, id: &str) -> bool {
+        self.shown.read_untracked().iter().any(|item| item.id == id && item.needs_attention())
+    }
+
     fn undo(self) {
         if let Some((id, verb)) = self.ways_back.try_update(Vec::pop).flatten() {
             self.restored.set(Some(id.clone()));
@@ -100,7 +105,9 @@ impl Work {
             ("j", _, id) => _ = self.step(id.as_deref(), 1),
             ("k", _, id) => _ = self.step(id.as_deref(), -1),
             ("u", ..) if !event.repeat() => self.undo(),
-            (_, Some(verb), Some(id)) => self.act(id, verb),
+            (_, Some(verb), Some(id)) if verb == InboxVerb::Take || self.needs_attention(&id) => {
+                self.act(id, verb)
+            }
             _ => return,
         }
         event.prevent_default();

@@ -7,16 +7,17 @@ use crate::{
     components::{
         Feed, GitStatus, PoolDrift, Proposals, SizeBar, conditions, links, source_notice,
     },
+    glue,
     state::{Cluster, session},
     ui::{Ago, Notice, Section, Tone, evidence, facts, link, number, or_unknown, table},
+    url::with_query,
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
     api::{Health, PoolRow, Session},
     model::{Condition, Cover, Replacement},
-    record::Incident,
     text::{count, dollars},
-    time::span,
+    time::{Seconds, span},
 };
 use std::sync::Arc;
 
@@ -26,11 +27,12 @@ pub fn Overview(detail: Detail, row: Memo<Arc<PoolRow>>, git: GitStatus) -> impl
     let sources = cluster.pools.sources;
     let incidents = Memo::new(move |_| {
         let (info, key) = (cluster.info.read(), row.read().pool.key());
-        Vec::from_iter(info.incidents.iter().filter(|incident| incident.pool == key).cloned())
+        let latest = info.incidents.iter().find(|incident| incident.pool == key);
+        (info.incidents_of(&key), latest.map(|incident| incident.at))
     });
     let session = session();
     let no_findings = move || {
-        if !detail.read().findings.is_empty() || !incidents.read().is_empty() {
+        if !detail.read().findings.is_empty() || !incidents.read().0.is_empty() {
             return None;
         }
         let (tone, title) = if row.read().health != Health::Healthy {
@@ -61,7 +63,7 @@ pub fn Overview(detail: Detail, row: Memo<Arc<PoolRow>>, git: GitStatus) -> impl
             <div class="stack">
                 <PoolDrift git />
                 <Section title="Findings">
-                    {move || incidents_notice(&incidents.read())}
+                    {move || incidents_notice(incidents.get())}
                     <For
                         each=move || detail.read().findings.clone()
                         key=|finding| api::json(finding)
@@ -91,24 +93,25 @@ pub fn Overview(detail: Detail, row: Memo<Arc<PoolRow>>, git: GitStatus) -> impl
     }
 }
 
-/// One for all of them, so that a storm does not bury the findings. They are newest first.
-fn incidents_notice(incidents: &[Incident]) -> Option<AnyView> {
-    let (at, href) = (Some(incidents.first()?.at), Cluster::get().link("/reliability"));
-    let (title, words, titles) = match incidents {
-        [only] => {
-            let words = ["It happened ", ", and nobody has acknowledged it. ", "Open the incident"];
-            (only.title(), words, None)
-        }
+/// One for all of them, so that a storm does not bury the findings. `at` is the latest's time, if it
+/// is listed.
+fn incidents_notice((titles, at): (Vec<String>, Option<Seconds>)) -> Option<AnyView> {
+    let (title, words, titles) = match &titles[..] {
+        [] => return None,
+        [only] => (only.clone(), ["It happened ", ", and nobody has acknowledged it. "], None),
         all => (
             format!("Nobody has acknowledged {}", count(all.len(), "incident")),
-            ["The latest happened ", ". ", "Open the incidents"],
-            Some(evidence(all.iter().map(Incident::title).collect())),
+            ["The latest happened ", ". "],
+            Some(evidence(titles)),
         ),
     };
+    let when = at.map(|_| view! { {words[0]} <Ago at /> {words[1]} });
+    let cluster = Cluster::get().name();
+    let href = with_query(format!("{}/inbox", glue::base()), &[("cluster", &cluster)]);
     let notice = view! {
         <Notice tone=Tone::Danger title>
             {titles}
-            <p>{words[0]} <Ago at /> {words[1]} <a href=href>{words[2]}</a></p>
+            <p>{when} <a href=href>"Open the inbox"</a></p>
         </Notice>
     };
     Some(notice.into_any())

@@ -55,6 +55,9 @@ pub struct Headline {
     pub level: Level,
     pub owner: Owner,
     pub title: String,
+    /// It is an open incident's, and not a finding's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_incident: bool,
 }
 
 /// What the Nodes and Pods say. A field is absent while its source is unknown.
@@ -115,6 +118,7 @@ impl PoolRow {
             level: finding.level,
             owner: finding.owner,
             title: finding.title.clone(),
+            is_incident: false,
         };
         let reservations =
             || scene.prices.cover_of(scene.pool).into_iter().flat_map(|it| it.reservations());
