@@ -8,7 +8,10 @@ use crate::tests::{
     replica::Replica,
     world::{Fault, World, is_list, is_watch},
 };
-use pooldeck_shared::time::HOUR;
+use pooldeck_shared::{
+    inbox::{Inbox, InboxSummary},
+    time::HOUR,
+};
 use serde_json::{Value, json};
 
 #[tokio::test]
@@ -123,5 +126,32 @@ async fn a_reader_sees_and_handles_only_what_kubernetes_allows() {
     for route in [&route, &listing] {
         let text = as_reader("GET", route, Value::Null).await.body.to_string();
         assert!(text.contains("on-call") && !text.contains("train"), "{text}");
+    }
+}
+
+#[tokio::test]
+async fn a_clusters_summary_is_the_head_of_the_list_whatever_has_been_handled() {
+    let site = Site::new(memory(), json!({})).await;
+    for name in ["a", "b", "c", "d", "e", "f", "g", "h"] {
+        let node = site.world.pool(name, 1, json!({})).await.remove(0);
+        site.world.cordon(&node, Some(UNHEARD_OF)).await;
+        site.replica.record(&site.world).await;
+        site.pass(6).await;
+    }
+    site.fault(0, Some(UNHEARD_OF)).await;
+
+    let handlings = [
+        (0, json!({ "action": "take" })),
+        (2, json!({ "action": "snooze", "minutes": 30 })),
+        (3, json!({ "action": "acknowledge" })),
+        (7, json!({ "action": "note", "note": "Seen" })),
+    ];
+    for (place, handling) in handlings {
+        site.handle(&site.replica.get(INBOX).await["items"][place], handling).await;
+        site.pass(6).await;
+        let list: Inbox = serde_json::from_value(site.replica.get(INBOX).await).unwrap();
+        let expected = InboxSummary::of(&list.items);
+        assert!(expected.in_cluster > InboxSummary::LINES + 2, "{expected:?}");
+        assert_eq!(site.replica.get("").await["inbox"], json!(expected));
     }
 }
