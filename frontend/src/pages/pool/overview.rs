@@ -105,7 +105,13 @@ fn incidents_notice((titles, at): (Vec<String>, Option<Seconds>)) -> Option<AnyV
             Some(evidence(titles)),
         ),
     };
-    let when = at.map(|_| view! { {words[0]} <Ago at /> {words[1]} });
+    let when = at.map(|_| {
+        view! {
+            {words[0]}
+            <Ago at />
+            {words[1]}
+        }
+    });
     let cluster = Cluster::get().name();
     let href = with_query(format!("{}/inbox", glue::base()), &[("cluster", &cluster)]);
     let notice = view! {
