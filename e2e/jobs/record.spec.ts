@@ -69,7 +69,12 @@ test("a storm of incidents is folded, and its pool leads to the inbox", async ({
   page,
 }) => {
   const nodes = await cluster.filledPool("training", { targetNodes: 5 });
-  for (const [place, node] of nodes.entries()) await cluster.runPod(node, `train-${place}`);
+  for (const [place, node] of nodes.entries()) {
+    // Nodes that fail together in one rack are one incident.
+    const labels = { "node.coreweave.cloud/rack": `rack-${place}` };
+    await cluster.write("PATCH", `/api/v1/nodes/${node}`, { metadata: { labels } });
+    await cluster.runPod(node, `train-${place}`);
+  }
   const size = async () => (await deck.api("GET", "/search?text=train")).body.runs[0]?.nodes;
   await expect.poll(size).toBe(5);
   for (const node of nodes) await cluster.write("DELETE", `/api/v1/nodes/${node}`);
