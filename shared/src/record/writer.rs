@@ -7,7 +7,8 @@ use crate::{
 };
 use serde_json::Value;
 
-pub const OWN_WRITER: &str = "pooldeck";
+pub use crate::model::manager::OWN_WRITER;
+
 pub const AUTOSCALER: &str = "The autoscaler";
 pub const SOMEONE: &str = "Someone";
 pub const TARGET: &str = "spec.targetNodes";

@@ -239,7 +239,10 @@ impl Side {
                     self.generation.is_some_and(|it| scene.pool.generation >= it + 2);
                 return has_two_writes && now - *at > LATEST_LANDING;
             }
-            self.is_answered || live.abs_diff(*asked) < live.abs_diff(self.target)
+            // The only write since may be another's, who has asked for the same.
+            let is_anothers = scene.pool.has_foreign_target
+                && self.generation.is_some_and(|it| scene.pool.generation == it + 1);
+            self.is_answered || !is_anothers && live.abs_diff(*asked) < live.abs_diff(self.target)
         };
         if let Some((asked, _)) = self.asked.take_if(has_landed) {
             (self.target, self.since, self.misses) = (asked, now, 0);

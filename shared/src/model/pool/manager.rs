@@ -3,6 +3,9 @@
 use crate::{json::items, text::is_code};
 use serde_json::Value;
 
+/// Pooldeck, as a field manager.
+pub const OWN_WRITER: &str = "pooldeck";
+
 struct Tool {
     name: &'static str,
     /// Of the labels and annotations that it leaves.
@@ -61,6 +64,16 @@ fn tool(metadata: &Value) -> Option<&'static Tool> {
         tool.domains.iter().any(|domain| domains.contains(domain))
             || writers.iter().any(|writer| tool.writes_as(writer))
     })
+}
+
+/// Whether the target is known to be someone else's: a write takes what it changes from all others.
+pub fn has_foreign_target(metadata: &Value) -> bool {
+    let owns_target = |entry: &&Value| {
+        let spec = &entry["fieldsV1"]["f:spec"];
+        spec.get("f:targetNodes").or(spec.get("f:targetRacks")).is_some()
+    };
+    let mut owners = items(&metadata["managedFields"]).iter().filter(owns_target).peekable();
+    owners.peek().is_some() && owners.all(|entry| entry["manager"] != OWN_WRITER)
 }
 
 /// The tool that has this name as a field manager.

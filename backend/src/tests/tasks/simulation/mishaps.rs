@@ -4,7 +4,7 @@ use super::{Simulation, settings};
 use crate::tests::{
     replica::Replica,
     tasks::{NODES, PODS},
-    world::{Fault, Seen},
+    world::{Fault, POOLS, Seen},
 };
 use pooldeck_shared::{
     cks::{label, state},
@@ -109,7 +109,12 @@ impl Simulation {
             }
             4 if self.request["kind"] != "makeRoom" => {
                 let world = &self.site.cks.world;
-                world.set_target("p", world.target_of("p").await as usize + 1).await;
+                // The in-memory API server does not keep the owners by itself.
+                let fields = json!({ "f:spec": { "f:targetNodes": {} } });
+                let owners = json!([{ "manager": "kubectl-edit", "fieldsV1": fields }]);
+                let spec = json!({ "targetNodes": world.target_of("p").await + 1 });
+                let patch = json!({ "metadata": { "managedFields": owners }, "spec": spec });
+                world.patch(&format!("{POOLS}/p"), patch).await;
                 self.judge.note_added_node();
             }
             15.. if task["state"] == "paused" => self.steer("resume", false).await,

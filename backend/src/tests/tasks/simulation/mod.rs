@@ -18,9 +18,10 @@ const CALM_ROUNDS: usize = 90;
 const MOST_HELD: usize = 2;
 /// Each seed mostly waits for its watches.
 const SEEDS_AT_ONCE: usize = 12;
-/// In three, someone raises a target just as a move has lowered it. In the last, an updated Node
-/// fails while it is being given back.
-const RARE_SEEDS: [u64; 4] = [2782, 2910, 4125, 9537];
+/// In three, someone raises a target just as a move has lowered it. In the fourth, someone sets the
+/// target that a leader was about to set when it died. In the last, an updated Node fails while it
+/// is being given back.
+const RARE_SEEDS: [u64; 5] = [2782, 2910, 4125, 6446, 9537];
 
 struct Simulation {
     dice: fastrand::Rng,
@@ -104,6 +105,11 @@ impl Simulation {
             json!({ "undo": undo, "confirm": review["confirmWord"], "reviewed": review["impact"] });
         if review["impact"].is_object() && self.site.post(&path, consent).await.status == 200 {
             self.judge.note_review(&review);
+            // The task's next write would take the target back from whoever has interfered.
+            let (world, pool) = (&self.site.cks.world, format!("{POOLS}/p"));
+            if world.get(&pool).await["metadata"]["managedFields"].is_array() {
+                world.patch(&pool, json!({ "metadata": { "managedFields": null } })).await;
+            }
         }
     }
 
