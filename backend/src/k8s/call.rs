@@ -7,7 +7,7 @@ use kube::core::params::{
     ValidationDirective, VersionMatch, WatchParams,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use pooldeck_shared::cks;
+use pooldeck_shared::{cks, record::OWN_WRITER};
 use serde_json::{Value, json};
 use std::time::Duration;
 
@@ -18,7 +18,6 @@ pub const WATCH_TIMEOUT: Duration = Duration::from_secs(2);
 const PAGE: u32 = 250;
 /// Whichever the API server's cache has.
 pub const ANY_VERSION: &str = "0";
-const FIELD_MANAGER: &str = "pooldeck";
 /// By these a review's dry run tells the guard to let it by. Anyone may, since it writes nothing.
 /// A delete has no field manager, and a pool has no grace period.
 pub const REVIEW_MANAGER: &str = "pooldeck-review";
@@ -199,11 +198,11 @@ fn post_params(mode: Mode) -> PostParams {
 }
 
 fn manager_for(mode: Mode) -> String {
-    if mode == Mode::DryRun { REVIEW_MANAGER } else { FIELD_MANAGER }.into()
+    if mode == Mode::DryRun { REVIEW_MANAGER } else { OWN_WRITER }.into()
 }
 
 fn patch_params() -> PatchParams {
-    PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() }
+    PatchParams { field_manager: Some(OWN_WRITER.into()), ..PatchParams::default() }
 }
 
 pub struct Call {
