@@ -63,7 +63,10 @@ test("signing out ends the session on every replica, and its open stream", async
   cluster,
   own,
   page,
+  expectedErrors,
 }) => {
+  // The page's own stream ends too, and may try again before the page is left.
+  expectedErrors.push(CONNECTION_ERRORS);
   const { deck, replica } = await withOidc(cluster, own);
   await signIn(page, deck.link(), "viewer");
   const [other, cookie] = [await replica(), await cookieOf(page)];

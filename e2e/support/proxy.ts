@@ -33,6 +33,8 @@ export class FaultProxy {
         answer.on("error", () => response.destroy()).pipe(response);
       });
     }).listen(port, "127.0.0.1");
+    // As the API server does.
+    proxy.server.keepAliveTimeout = 90_000;
     await once(proxy.server, "listening");
     proxy.kubeconfig = cluster.kubeconfig({ server: { server: `http://127.0.0.1:${port}` } });
     return proxy;

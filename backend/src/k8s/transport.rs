@@ -23,7 +23,12 @@ use kube::{
     client::{Body, middleware::BaseUriLayer},
 };
 use rustls::{ClientConfig, pki_types::ServerName};
+use std::time::Duration;
 use tower::{BoxError, Layer, Service, ServiceExt};
+
+/// The API server closes an idle connection after 90 seconds, and a load balancer often after 60.
+/// A write that is sent just then has an unknown outcome.
+const LONGEST_IDLE: Duration = Duration::from_secs(30);
 
 /// No way to the server was opened, so nothing was sent.
 #[derive(Debug, thiserror::Error)]
@@ -73,7 +78,8 @@ where
     }
     let connector = secured.enable_http1().wrap_connector(connector);
     let mut builder = legacy::Builder::new(TokioExecutor::new());
-    let http = builder.pool_timer(TokioTimer::new()).build::<_, Body>(connector);
+    builder.pool_timer(TokioTimer::new()).pool_idle_timeout(LONGEST_IDLE);
+    let http = builder.build::<_, Body>(connector);
     let service = BaseUriLayer::new(profile.server.clone()).layer(http);
     Ok(Client::new(service, profile.namespace.clone()))
 }
