@@ -88,6 +88,8 @@ test("get and why say the same on a kubeconfig and through a server, until the t
   const { body } = await deck.api("GET", "/runs", undefined, as("viewer"));
   for (const ask of [direct, hosted])
     expect(JSON.parse((await ask("get", "runs", "--format", "json")).stdout)).toEqual(body);
+  expect((await direct("get", "pools")).stderr).toContain("STATUS leaves out incidents");
+  expect((await hosted("get", "pools")).stderr).toBe("");
   expect(await direct("get", "incidents")).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("--server"),

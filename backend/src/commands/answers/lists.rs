@@ -96,6 +96,9 @@ impl Asker {
         let (json, PoolList { pools, sources }) = self.fetch(route).await.map_err(in_words)?;
         let mut reply = Reply::of(json);
         reply.note_sources(&sources);
+        if !self.desk.has_record() && !pools.is_empty() {
+            reply.caveats.push("STATUS leaves out incidents: they need --server.".into());
+        }
         let titles = &[
             "NAME",
             "STATUS",
