@@ -70,24 +70,51 @@ test("a long list is rendered as it is scrolled", async ({ cluster, deck, page }
   }).toPass();
 });
 
-test("under a tight quota, Nodes move by shrinking the source first", async ({ demo, page }) => {
-  await demo.open(page);
+test("under a tight quota, Nodes move by shrinking the source first", async ({
+  cluster,
+  deck,
+  page,
+}) => {
+  // The simulated quota of this type is 4 Nodes.
+  const instanceType = "b200-8x";
+  const [busy] = await cluster.filledPool("source", { instanceType, targetNodes: 3 });
+  await cluster.filledPool("wanting", { instanceType, targetNodes: 1 });
+  await cluster.runPod(busy, "job");
+  await deck.open(page);
   const scale = async (name, nodes) => {
     await choose(page, name, "Scale");
     await page.getByLabel("Target Nodes").fill(nodes);
   };
-  await scale("h100-slurm", "32");
-  await expect(dialog(page)).toContainText("shares its quota with h100-training");
+  await scale("wanting", "3");
+  await expect(dialog(page)).toContainText("shares its quota with source");
   await submit(page);
-  await expect(page.getByRole("region", { name: "Outcome for h100-slurm" })).toContainText(
+  await expect(page.getByRole("region", { name: "Outcome for wanting" })).toContainText(
     /cannot deliver every Node.*QuotaOver/s,
   );
   await button(page, "Dismiss").click();
-  await scale("h100-training", "56");
+  await scale("source", "1");
   await button(page, "Review").click();
-  await expect(dialog(page)).toContainText(/8 Nodes to be removed.*\d+ Nodes are idle/s);
+  await expect(dialog(page)).toContainText(/2 Nodes to be removed.*2 Nodes are idle/s);
   await button(page, /^Submit/).click();
-  await expect(row(page, "h100-slurm")).toContainText("32 / 32");
+  await expect(row(page, "wanting")).toContainText("3 / 3");
+  expect(await cluster.nodes("source")).toEqual([busy]);
+});
+
+test("a review that starves a run says so first", async ({ cluster, deck, page }) => {
+  const [faulty, sound] = await cluster.filledPool("p", { targetNodes: 3 });
+  await cluster.runPod(faulty, "train-0");
+  await cluster.runPod(sound, "train-1");
+  await cluster.patchPool("p", { metadata: PAUSED });
+  await cluster.kubectl("annotate", "node", faulty, "node.coreweave.cloud/cordonReason=GPUFault");
+  await cluster.kubectl("cordon", faulty);
+  await deck.open(page);
+  await choose(page, "p", "Scale");
+  await page.getByLabel("Target Nodes").fill("2");
+  await button(page, "Review").click();
+  await expect(dialog(page).locator(".verdict.danger")).toHaveText(
+    "Ends no work, but keeps a run from restarting",
+  );
+  await expect(button(page, /^Submit/)).toBeDisabled();
 });
 
 test("what is idle is found, priced and given back without ending a job", async ({

@@ -21,9 +21,9 @@ pub fn consequences(impact: &Impact) -> AnyView {
 pub fn verdict(impact: &Impact, if_safe: &str) -> AnyView {
     let (work, cost) = (AtStake::of([impact]), Cost::of([impact]));
     // A saving must not be the headline of a change that can end work.
-    let first = if work.is_safe { if_safe.into() } else { work.headline(str::to_owned) };
+    let first = if work.is_harmless() { if_safe.into() } else { work.headline(str::to_owned) };
     let second = (!cost.is_nothing()).then(|| view! { <p class="cost">{cost.headline()}</p> });
-    view! { <div>{headline(first, work.is_safe)} {second}</div> }.into_any()
+    view! { <div>{headline(first, work.is_harmless())} {second}</div> }.into_any()
 }
 
 /// What follows the verdict.
@@ -37,7 +37,7 @@ pub fn consequences_of_sync(verdict: String, impact: &Impact) -> AnyView {
     let notices = |is_drift: bool| {
         effects(impact.effects.iter().filter(|it| (it.code == Code::Drift) == is_drift))
     };
-    let headline = headline(verdict, impact.spares_all_work());
+    let headline = headline(verdict, AtStake::of([impact]).is_harmless());
     (headline, notices(true), size_and_cost(impact), notices(false)).into_any()
 }
 

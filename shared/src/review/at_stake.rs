@@ -1,7 +1,7 @@
 //! What changes do to running work, and the words for it. The page, `plan` and a pull request all
 //! say it through this.
 
-use super::Impact;
+use super::{Code, Impact};
 use crate::text::unique;
 
 const RUNS_IN_A_VERDICT: usize = 3;
@@ -11,6 +11,8 @@ pub struct AtStake<'a> {
     pub runs: Vec<&'a str>,
     /// What is unknown is not.
     pub is_safe: bool,
+    /// A run that lacks Nodes could no longer restart.
+    starves: bool,
 }
 
 impl<'a> AtStake<'a> {
@@ -19,7 +21,15 @@ impl<'a> AtStake<'a> {
         let impacts = Vec::from_iter(impacts);
         let effects = impacts.iter().copied().flat_map(|impact| &impact.effects);
         let runs = unique(effects.flat_map(|effect| &effect.runs).map(String::as_str));
-        Self { runs, is_safe: impacts.iter().all(|impact| impact.spares_all_work()) }
+        Self {
+            runs,
+            is_safe: impacts.iter().all(|impact| impact.spares_all_work()),
+            starves: impacts.iter().any(|impact| impact.has(Code::Starved)),
+        }
+    }
+
+    pub fn is_harmless(&self) -> bool {
+        self.is_safe && !self.starves
     }
 
     /// "Can end JobSet/atlas in ml". `name` sets off each text that comes from the cluster.
@@ -33,7 +43,7 @@ impl<'a> AtStake<'a> {
     pub fn in_words(&self, name: impl Fn(&str) -> String) -> String {
         let named: Vec<String> =
             self.runs.iter().take(RUNS_IN_A_VERDICT).map(|run| name(run)).collect();
-        match self.runs.len() {
+        let ends = match self.runs.len() {
             0 if self.is_safe => "ends no work".into(),
             0 => "may end work".into(),
             1 => format!("can end {}", named[0]),
@@ -41,6 +51,11 @@ impl<'a> AtStake<'a> {
                 format!("can end {} and {}", named[..all - 1].join(", "), named[all - 1])
             }
             _ => format!("can end {} and more", named.join(", ")),
+        };
+        match (self.starves, self.is_safe) {
+            (false, _) => ends,
+            (true, true) => ends + ", but keeps a run from restarting",
+            (true, false) => ends + ", and keeps a run from restarting",
         }
     }
 }

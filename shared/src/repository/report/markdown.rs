@@ -5,7 +5,7 @@ use super::{Entry, Report};
 use crate::{
     manifest::withheld::WITHHELD,
     model::{HIDDEN_POD, HIDDEN_WORKLOAD, Level},
-    review::Code,
+    review::AtStake,
     text::{at_most, count},
 };
 
@@ -46,11 +46,8 @@ impl Report {
         let tripped = self.tripped_limits();
         let is_safe = self.unchecked.is_empty()
             && !self.changes().any(|entry| entry.replaces)
-            && self.impacts().all(|impact| impact.spares_all_work())
-            && !self
-                .pools
-                .iter()
-                .any(|entry| entry.is_kept() || entry.plan.impact.has(Code::Starved));
+            && AtStake::of(self.impacts()).is_harmless()
+            && !self.pools.iter().any(Entry::is_kept);
         let sign = match (tripped.is_empty() && self.errors.is_empty(), is_safe) {
             (false, _) => "⛔",
             (true, false) => "⚠️",

@@ -208,7 +208,7 @@ impl Report {
         }
         if !self.unknown.is_empty() {
             let work = AtStake::of(self.impacts());
-            let known = if work.is_safe { String::new() } else { work.headline(name) + ". " };
+            let known = if work.is_harmless() { String::new() } else { work.headline(name) + ". " };
             let unknown = count_verb(self.unknown.len(), "change", "is", "are");
             return format!("{known}Not planned in full: {unknown} unknown");
         }
@@ -236,7 +236,6 @@ impl Report {
         }
         parts.extend(kept);
         let starved = [
-            (Code::Starved, "keeps a run from restarting"),
             (Code::Spares, "takes a run's last spare"),
             (Code::Waiting, "takes Nodes from waiting runs"),
         ];
@@ -256,7 +255,8 @@ impl Report {
     fn verdict_of_adoption(&self, name: fn(&str) -> String) -> String {
         let Some(sync) = &self.prevented else { return "Changes only Git".into() };
         let work = AtStake::of([sync]);
-        let harm = if work.is_safe { "would change the pool".into() } else { work.in_words(name) };
+        let harm =
+            if work.is_harmless() { "would change the pool".into() } else { work.in_words(name) };
         format!("Changes only Git, and prevents a sync that {harm}")
     }
 

@@ -5,7 +5,7 @@ use crate::world::{NOW, World, job, selecting};
 use pooldeck_shared::{
     fit::Remembered,
     model::Group,
-    review::{Impact, Loss, Surroundings},
+    review::{AtStake, Impact, Loss, Surroundings},
 };
 use serde_json::{Value, json};
 
@@ -59,6 +59,9 @@ fn taking_the_room_of_a_run_that_lacks_nodes_needs_the_name() {
     assert!(named.asks_for_name() && says(&named, "train in ml could no longer restart"));
     assert!(hidden.asks_for_name() && says(&hidden, "1 run could no longer restart"));
     assert!(!format!("{hidden:?}").contains("train"));
+    let work = AtStake::of([&named]);
+    assert_eq!(work.headline(str::to_owned), "Ends no work, but keeps a run from restarting");
+    assert!(!work.is_harmless() && AtStake::of([&after_a_loss(4, true)]).is_harmless());
 }
 
 #[test]
