@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { pool } from "../support/cluster";
-import { program } from "../support/console";
+import { Console, program } from "../support/console";
 import { button, choose, dialog, downloaded, expect, replaceText, test } from "../support/fixtures";
 import { standIn } from "../support/forge-stand-ins";
 import { gitea } from "../support/gitea";
@@ -94,6 +94,24 @@ test("a protected pool is shrunk by a pull request, which is followed until it a
   await choose(page, "p", "Preview deleting it");
   await expect(dialog(page)).toContainText("This is only a preview");
   await expect(button(page, "Propose change")).toBeHidden();
+});
+
+test("the fleet page lists a proposed pool under its cluster", async ({ cluster, own, page }) => {
+  const forge = await own(standIn("github"));
+  await forge.checkout.push({ "pools/p.yaml": pool("p") });
+  const clusters = ["test", "other"].map((name) => ({ name, kubeconfig: cluster.admin }));
+  const repositories = [{ ...forge.settings, cluster: "test" }];
+  const deck = await own(Console.start({ settings: { clusters, repositories } }));
+  const creation = { action: "create", yaml: stringify(pool("fresh")) };
+  expect((await deck.api("POST", "/pools/fresh/proposals", creation)).status).toBe(200);
+  await deck.signIn(page);
+  await page.goto(deck.url);
+  await expect(page.getByRole("heading", { name: /^Proposed/ })).toHaveText([
+    "Proposed for test, and not merged yet",
+  ]);
+  await expect(page.getByRole("group", { name: "Proposed pools" })).toContainText(
+    "#1 Add the Node Pool fresh",
+  );
 });
 
 test("a pool that has drifted says so, and the page, plan and the pull request agree", async ({

@@ -8,7 +8,7 @@ use crate::{
     api, dialogs,
     pages::*,
     state::{
-        Fleet, Modal, PoolId,
+        Cluster, Fleet, Modal, PoolId,
         submit::{Part, Submission},
     },
     ui::{Loading, PageTitle, problem_notice},
@@ -30,7 +30,7 @@ pub enum Screen {
     FleetCapacity(Fleet),
     Usage,
     LastWeek(Fleet),
-    ProposedPools,
+    ProposedPools(Cluster),
     Reliability,
     Tasks,
     Task(String),
@@ -66,7 +66,7 @@ fn render(screen: Screen) -> AnyView {
         Screen::FleetCapacity(fleet) => view! { <FleetCapacity fleet /> }.into_any(),
         Screen::Usage => Usage().into_any(),
         Screen::LastWeek(fleet) => view! { <LastWeek fleet /> }.into_any(),
-        Screen::ProposedPools => ProposedPools().into_any(),
+        Screen::ProposedPools(cluster) => view! { <ProposedPools cluster /> }.into_any(),
         Screen::Reliability => Reliability().into_any(),
         Screen::Tasks => Tasks().into_any(),
         Screen::Task(id) => view! { <TaskPage id /> }.into_any(),
@@ -119,4 +119,10 @@ pub fn later(screen: Screen) -> AnyView {
         (true, None) => problem_notice(&problem),
     };
     view.into_any()
+}
+
+/// Only a cluster with a repository loads anything for it.
+pub fn proposed_pools(cluster: Cluster) -> AnyView {
+    let has_repository = move || cluster.info.read().repository.is_some();
+    view! { <Show when=has_repository>{later(Screen::ProposedPools(cluster))}</Show> }.into_any()
 }

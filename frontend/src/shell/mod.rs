@@ -26,7 +26,7 @@ use crate::{
 };
 use dock::Dock;
 use freshness::Freshness;
-use later::{Screen, later};
+use later::{Screen, later, proposed_pools};
 use leptos::prelude::*;
 use leptos_router::{
     components::{Outlet, ParentRoute, Route, Router, Routes},
@@ -99,10 +99,7 @@ fn Pages() -> impl IntoView {
                     path=path!("c/:cluster")
                     view=|| per_param("cluster", |name| view! { <InCluster name /> })
                 >
-                    <Route
-                        path=path!("")
-                        view=|| view! { <Dashboard proposed=|| later(Screen::ProposedPools) /> }
-                    />
+                    <Route path=path!("") view=|| view! { <Dashboard proposed=proposed_pools /> } />
                     <Route path=path!("new") view=|| later(Screen::Editor(None)) />
                     <Route
                         path=path!("pools/:name/edit")

@@ -3,7 +3,7 @@
 use super::{
     dock::Dock,
     freshness::Outdated,
-    later::{Screen, later},
+    later::{Screen, later, proposed_pools},
     overlays::OpenDialog,
     sidebar::Sidebar,
 };
@@ -68,6 +68,7 @@ fn fleet_page(fleet: Fleet) -> AnyView {
             fleet
             last_week=|fleet| later(Screen::LastWeek(fleet))
             capacity=|fleet| later(Screen::FleetCapacity(fleet))
+            proposed=proposed_pools
         />
         {fleet.clusters().into_iter().map(dialog_of).collect_view()}
     }

@@ -4,7 +4,11 @@ use super::{
     Cluster, Link, Live,
     live::{Received, subscribe},
 };
-use crate::{clock::Clock, glue::encode};
+use crate::{
+    clock::Clock,
+    glue::{self, encode},
+    url::with_query,
+};
 use leptos::prelude::*;
 use pooldeck_shared::{
     api::{FleetFrame, Frame, PoolRow},
@@ -63,6 +67,11 @@ impl Fleet {
     pub fn open_items(self) -> usize {
         let all = Vec::from_iter(self.clusters().iter().map(|it| it.info.read().inbox.clone()));
         InboxSummary::total(all.iter())
+    }
+
+    pub fn inbox_link(self) -> String {
+        let only = if let [only] = self.clusters()[..] { only.name() } else { String::new() };
+        with_query(glue::base() + "/inbox", &[("cluster", &only)])
     }
 
     fn names_where(self, test: impl Fn(&Cluster) -> bool) -> Vec<String> {

@@ -5,7 +5,6 @@ use crate::{
     glue,
     state::{Cluster, Fleet},
     ui::{Ago, Tone},
-    url::with_query,
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
@@ -63,9 +62,7 @@ pub fn Attention(fleet: Fleet) -> impl IntoView {
         lines
     });
     let total = Memo::new(move |_| fleet.open_items());
-    let only = fleet.clusters().first().filter(|_| !fleet.has_several()).map(|it| it.name());
-    let inbox =
-        with_query(format!("{}/inbox", glue::base()), &[("cluster", &only.unwrap_or_default())]);
+    let inbox = fleet.inbox_link();
     let calm = move || {
         // A cluster's first rows come before its summary.
         let is_told = fleet.clusters().iter().all(|it| it.info.read().keeps_history);

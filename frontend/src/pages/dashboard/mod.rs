@@ -23,7 +23,7 @@ use leptos::prelude::*;
 
 /// `proposed` is passed in, because it is loaded later than the rest.
 #[component]
-pub fn Dashboard(proposed: fn() -> AnyView) -> impl IntoView {
+pub fn Dashboard(proposed: fn(Cluster) -> AnyView) -> impl IntoView {
     let cluster = Cluster::get();
     let fleet = Fleet::of(cluster);
     let go = go();
@@ -56,6 +56,6 @@ pub fn Dashboard(proposed: fn() -> AnyView) -> impl IntoView {
             <Action label="New Node Pool" class="primary" run=create denial />
         </PageTitle>
         {when_known(cluster.pools, Feed::Pools, content)}
-        <Show when=move || cluster.info.read().repository.is_some()>{proposed()}</Show>
+        {proposed(cluster)}
     }
 }

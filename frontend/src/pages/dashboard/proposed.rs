@@ -13,8 +13,7 @@ use std::time::Duration;
 const REFRESH: Duration = Duration::from_secs(30);
 
 #[component]
-pub fn ProposedPools() -> impl IntoView {
-    let cluster = Cluster::get();
+pub fn ProposedPools(cluster: Cluster) -> impl IntoView {
     let answer = api::polled::<ClusterInfo>(REFRESH, move || {
         cluster.writes.track();
         cluster.api("?proposed=true")
@@ -25,16 +24,16 @@ pub fn ProposedPools() -> impl IntoView {
     };
     move || match answer.get()? {
         Err(problem) => {
-            let text = format!("Whether a new pool is proposed is unknown. {}", problem.detail);
+            let (name, why) = (cluster.name(), &problem.detail);
+            let text = format!("Whether a new pool is proposed for {name} is unknown. {why}");
             Some(view! { <p class="note">{text}</p> }.into_any())
         }
         Ok(info) if info.proposed_pools.is_empty() => None,
         Ok(info) => {
             let rows = info.proposed_pools.into_iter().map(cells);
             let list = table("Proposed pools", &["Name", "Pull request", "#Opened"], rows);
-            Some(
-                view! { <Section title="Proposed, and not merged yet">{list}</Section> }.into_any(),
-            )
+            let title = format!("Proposed for {}, and not merged yet", cluster.name());
+            Some(view! { <Section title>{list}</Section> }.into_any())
         }
     }
 }

@@ -10,7 +10,7 @@ pub use week::LastWeek;
 use super::dashboard::{Attention, Pools, Totals};
 use crate::{
     glue,
-    state::{Fleet, Link},
+    state::{Cluster, Fleet, Link},
     ui::{Loading, PageTitle, Section, after_paint},
 };
 use leptos::prelude::*;
@@ -21,7 +21,12 @@ use std::time::Duration;
 type Later = fn(Fleet) -> AnyView;
 
 #[component]
-pub fn FleetPage(fleet: Fleet, last_week: Later, capacity: Later) -> impl IntoView {
+pub fn FleetPage(
+    fleet: Fleet,
+    last_week: Later,
+    capacity: Later,
+    proposed: fn(Cluster) -> AnyView,
+) -> impl IntoView {
     let has_news = Memo::new(move |_| {
         fleet.clusters().iter().any(|cluster| cluster.pools.link.get() != Link::Opening)
     });
@@ -33,6 +38,7 @@ pub fn FleetPage(fleet: Fleet, last_week: Later, capacity: Later) -> impl IntoVi
         </PageTitle>
         <Show when=move || has_news.get() fallback=Loading>
             {sections(fleet, last_week, capacity)}
+            {fleet.clusters().into_iter().map(proposed).collect_view()}
         </Show>
     }
 }

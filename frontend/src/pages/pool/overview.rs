@@ -7,10 +7,8 @@ use crate::{
     components::{
         Feed, GitStatus, PoolDrift, Proposals, SizeBar, conditions, links, source_notice,
     },
-    glue,
-    state::{Cluster, session},
+    state::{Cluster, Fleet, session},
     ui::{Ago, Notice, Section, Tone, evidence, facts, link, number, or_unknown, table},
-    url::with_query,
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
@@ -112,8 +110,7 @@ fn incidents_notice((titles, at): (Vec<String>, Option<Seconds>)) -> Option<AnyV
             {words[1]}
         }
     });
-    let cluster = Cluster::get().name();
-    let href = with_query(format!("{}/inbox", glue::base()), &[("cluster", &cluster)]);
+    let href = Fleet::of(Cluster::get()).inbox_link();
     let notice = view! {
         <Notice tone=Tone::Danger title>
             {titles}
