@@ -8,7 +8,7 @@ export default defineConfig({
   outputDir: "../target/e2e",
   // Only `make test-browsers` asks for Firefox and WebKit.
   testIgnore: process.env.POOLDECK_BROWSERS ? [] : "browsers/**",
-  reporter: [["./support/slow-tests.ts"], ["list"]],
+  reporter: [["./support/slow-tests.ts"], ["list"], ["./support/failures.ts"]],
   // Twice the two cores, since tests also wait for Nodes and controllers.
   workers: 4,
   // A worker serves one project, so the shared demo runs only while its tests do.
