@@ -1,5 +1,7 @@
 import { PAUSED, POOLS, pool } from "../support/cluster";
+import { program } from "../support/console";
 import { button, choose, dialog, expect, row, submit, test } from "../support/fixtures";
+import { file, run } from "../support/processes";
 
 const names = (page) => page.locator('td[data-column="name"] > a');
 
@@ -100,20 +102,30 @@ test("under a tight quota, Nodes move by shrinking the source first", async ({
   expect(await cluster.nodes("source")).toEqual([busy]);
 });
 
-test("a review that starves a run says so first", async ({ cluster, deck, page }) => {
-  const [faulty, sound] = await cluster.filledPool("p", { targetNodes: 3 });
-  await cluster.runPod(faulty, "train-0");
+test("a shrink that starves a run is held, in the page and on a kubeconfig", async ({
+  cluster,
+  deck,
+  page,
+}) => {
+  const [lost, sound] = await cluster.filledPool("p", { targetNodes: 3 });
+  await cluster.runPod(lost, "train-0");
   await cluster.runPod(sound, "train-1");
   await cluster.patchPool("p", { metadata: PAUSED });
-  await cluster.kubectl("annotate", "node", faulty, "node.coreweave.cloud/cordonReason=GPUFault");
-  await cluster.kubectl("cordon", faulty);
+  await cluster.write("DELETE", `/api/v1/nodes/${lost}`);
+  await cluster.write("PATCH", `${POOLS}/p/status`, { status: { currentNodes: 2 } });
+  const verdict = "Ends no work, but keeps a run from restarting";
+
+  const shrunk = file("p.yaml", pool("p", { targetNodes: 1 }, PAUSED));
+  const applied = await run(program, ["apply", "--yes", shrunk, "--kubeconfig", cluster.admin]);
+  expect(applied.stdout).toContain(verdict);
+  expect([applied.code, (await cluster.pool("p")).spec.targetNodes]).toEqual([1, 3]);
+
+  await deck.sees("p", ({ row }) => row.status.current === 2);
   await deck.open(page);
   await choose(page, "p", "Scale");
-  await page.getByLabel("Target Nodes").fill("2");
+  await page.getByLabel("Target Nodes").fill("1");
   await button(page, "Review").click();
-  await expect(dialog(page).locator(".verdict.danger")).toHaveText(
-    "Ends no work, but keeps a run from restarting",
-  );
+  await expect(dialog(page).locator(".verdict.danger")).toHaveText(verdict);
   await expect(button(page, /^Submit/)).toBeDisabled();
 });
 

@@ -22,6 +22,7 @@ impl View {
             pools,
             mut strays,
             runs,
+            orphans,
             link_faults,
             teams,
             prices,
@@ -30,7 +31,7 @@ impl View {
             targets,
         } = changes;
         let context = self.context.next(sources, teams, link_faults, now);
-        let mut view = Self { home, targets, context, ..self.clone() };
+        let mut view = Self { home, targets, orphans, context, ..self.clone() };
         if dirty.everything {
             let gone = self.waiting.iter().filter(|run| !runs.contains_key(&run.name));
             gone.for_each(|run| view.waiting.set(run.name.clone(), None));

@@ -12,7 +12,7 @@ use imbl::OrdMap;
 use pooldeck_shared::{
     api::{PoolDetail, Sources, TimelineRow, Trouble},
     manifest::withheld::write_hidden,
-    model::{Host, Pool, Scene},
+    model::{Host, Pod, Pool, Scene},
     text::Text,
     time::Seconds,
     workloads::fuzzball::Target,
@@ -46,6 +46,9 @@ pub struct View {
     pub targets: Vec<Target>,
     /// Empty in a restricted view: see `Visibility::waiting`.
     pub waiting: WaitingRuns,
+    /// The Pods of runs whose Nodes are gone. Kubernetes replaces them only a minute or two later.
+    /// Empty in a restricted view.
+    pub orphans: Arc<[Arc<Pod>]>,
     pub(super) restricted: RestrictedViews,
 }
 
@@ -60,6 +63,7 @@ impl View {
             nodes: NodeIndex::new(),
             targets: Vec::new(),
             waiting: WaitingRuns::default(),
+            orphans: Arc::default(),
             restricted: RestrictedViews::default(),
         }
     }

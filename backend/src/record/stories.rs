@@ -194,6 +194,7 @@ impl Record {
             story = story.with_present(
                 &Vec::from_iter(view.hosts()),
                 waiting.as_deref(),
+                &actor.cluster.view().orphans,
                 &view.context.catalog,
             );
         }

@@ -6,7 +6,7 @@ use super::{
     shortage::{Fit, Reason, Verdict},
 };
 use crate::{
-    model::{Doubt, Group, Waiting, pods_in},
+    model::{Doubt, Group, Pod, Waiting, pods_in},
     text::{count, count_verb, group_by},
 };
 use std::{collections::BTreeSet, sync::Arc};
@@ -33,10 +33,12 @@ pub struct Standing {
 }
 
 impl Standing {
+    /// `orphans` are its Pods whose Nodes are gone. They need a place, like those that wait.
     pub fn of(
         capacity: &Capacity,
         name: &str,
         waiting: Option<&Waiting>,
+        orphans: &[&Pod],
         past: Remembered,
     ) -> Self {
         let run = capacity.run_named(name);
@@ -52,6 +54,8 @@ impl Standing {
         let known = pods_in(&groups);
         let pending =
             waiting.filter(|it| it.has_pods || known == 0).map_or(&[][..], |it| &it.groups);
+        let pending =
+            &[pending, &Group::merged(orphans.iter().map(|pod| Group::of(pod, 1)))].concat();
         if known == 0 {
             groups = pending.to_vec();
         }

@@ -13,6 +13,7 @@ use crate::{
     text::group_by,
     time::{Seconds, in_words},
 };
+use std::sync::Arc;
 
 const MOST_LEADS: usize = 5;
 
@@ -206,16 +207,19 @@ impl RunStory {
         self
     }
 
-    /// Adds how it stands now. `hosts` are all of the cluster's.
+    /// Adds how it stands now. `hosts` and `orphans` are all of the cluster's.
     pub fn with_present(
         mut self,
         hosts: &[(&Host, Option<&Pool>)],
         waiting: Option<&Waiting>,
+        orphans: &[Arc<Pod>],
         catalog: &Catalog,
     ) -> Self {
         let capacity = Capacity::of(hosts.iter().map(|(host, _)| *host));
-        let standing = Standing::of(&capacity, &self.run.name, waiting, self.run.remembered());
         let is_its = |pod: &&Pod| pod.is_member() && pod.workload() == self.run.name;
+        let orphans = Vec::from_iter(orphans.iter().map(Arc::as_ref).filter(is_its));
+        let standing =
+            Standing::of(&capacity, &self.run.name, waiting, &orphans, self.run.remembered());
         let own =
             Vec::from_iter(hosts.iter().filter(|(host, _)| host.pods().any(|pod| is_its(&pod))));
         let pods = Vec::from_iter(own.iter().flat_map(|(host, _)| host.pods()).filter(is_its));

@@ -3,8 +3,10 @@
 use super::{Code, Effect, Impact, labels::labels_of, removal::rack_of_node, version::Version};
 use crate::{
     fit::{Capacity, Question, Remembered, Standing},
-    model::{HIDDEN_WORKLOAD, Host, Node, Taint, Tier, Waiting, gpus_in, pods_in, without_kind},
-    text::{Text, at_most, count},
+    model::{
+        HIDDEN_WORKLOAD, Host, Node, Pod, Taint, Tier, Waiting, gpus_in, pods_in, without_kind,
+    },
+    text::{Text, at_most, count, group_by},
     time::Seconds,
 };
 use serde_json::Value;
@@ -21,6 +23,8 @@ pub struct Surroundings<'a> {
     pub hosts: Vec<&'a Host>,
     /// Each as it is, and as the reader may see it.
     pub waiting: Vec<(&'a Waiting, Arc<Waiting>)>,
+    /// The Pods whose Nodes are gone.
+    pub orphans: &'a [Arc<Pod>],
     /// What waits in Kueue is among those, or there is no Kueue.
     pub knows_queues: bool,
     /// The runs that have lately lost a Node. Any other that is smaller than it was is winding down.
@@ -200,14 +204,16 @@ impl Change<'_, '_> {
 
     fn of_restarts(&self) -> Vec<Effect> {
         let Surroundings { shaken, waiting, may_name, .. } = self.surroundings;
-        let names = BTreeSet::from_iter(
-            self.before.runs.iter().map(String::as_str).chain(shaken.keys().copied()),
-        );
+        let orphans =
+            group_by(self.surroundings.orphans.iter().map(Arc::as_ref), |it| it.workload());
+        let present = self.before.runs.iter().chain(orphans.keys()).map(String::as_str);
+        let names = BTreeSet::from_iter(present.chain(shaken.keys().copied()));
         let mut harmed: BTreeMap<Harm, Vec<(&str, Standing)>> = BTreeMap::new();
         for name in names {
             let pending = waiting.iter().map(|(run, _)| *run).find(|run| run.name == name);
             let past = shaken.get(name).copied().unwrap_or_default();
-            let run = Standing::of(self.before, name, pending, past);
+            let orphans = orphans.get(name).map_or(&[][..], Vec::as_slice);
+            let run = Standing::of(self.before, name, pending, orphans, past);
             if let Some(harm) = self.harm_to(&run) {
                 harmed
                     .entry(harm)

@@ -45,6 +45,7 @@ impl Planner<'_> {
                 .iter()
                 .map(|run| (&**run, actor.visibility.waiting(run, &view)))
                 .collect(),
+            orphans: &view.orphans,
             knows_queues: view.sources().queues.is_live(),
             shaken: shaken.iter().map(|run| (run.name.as_str(), run.remembered())).collect(),
             may_name: &|run| actor.visibility.sees_run(run),

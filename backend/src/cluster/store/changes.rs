@@ -4,7 +4,7 @@ use super::{Dirty, Store, unplaced::ChangedRun};
 use crate::cluster::objects::StoredPool;
 use pooldeck_shared::{
     api::Sources,
-    model::{Host, KubeEvent, PriceList, ScheduleStatus},
+    model::{Host, KubeEvent, Pod, PriceList, ScheduleStatus},
     record::Timeline,
     text::{Text, group_by},
     time::Seconds,
@@ -20,6 +20,7 @@ pub struct Changes {
     pub strays: BTreeMap<String, Vec<Host>>,
     /// By name. With `dirty.everything`, all that wait.
     pub runs: BTreeMap<String, ChangedRun>,
+    pub orphans: Arc<[Arc<Pod>]>,
     pub link_faults: BTreeMap<Text, usize>,
     pub teams: Arc<BTreeMap<Text, Text>>,
     pub prices: Option<Arc<PriceList>>,
@@ -71,6 +72,7 @@ impl Store {
             pools,
             strays,
             runs,
+            orphans: self.orphans(),
             link_faults: link_faults.map(|(fabric, nodes)| (fabric.clone(), nodes.len())).collect(),
             teams: self.teams.clone(),
             prices: self.new_prices.take(),

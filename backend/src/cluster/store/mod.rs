@@ -101,6 +101,8 @@ pub struct Store {
     pub system_uid: Option<String>,
     /// By Node name.
     pub(super) placed: HashMap<Text, Vec<Arc<Pod>>>,
+    /// The names of the Nodes that have Pods, and do not exist.
+    absent_nodes: BTreeSet<Text>,
     pub unplaced: Unplaced,
     pub has_kueue: bool,
     /// By namespace, of those that have any.

@@ -66,6 +66,7 @@ impl Store {
             Some(node) => self.nodes.insert(name.clone(), node),
             None => self.nodes.remove(name),
         };
+        self.note_absence(name);
         let sides = [old.as_deref(), new.as_deref()];
         let pools = sides.map(|node| node.map(|node| pool_of(node).to_owned()));
         refile(&mut self.members, name, &pools);

@@ -16,6 +16,7 @@ impl Store {
             Change::All(all) => {
                 self.begin_pod_list();
                 self.placed.clear();
+                self.absent_nodes.clear();
                 self.pod_counts.clear();
                 self.unplaced.clear_pods();
                 all.into_iter().for_each(|pod| _ = self.pods(Change::Put(pod)));
@@ -66,7 +67,22 @@ impl Store {
         if pods.is_empty() {
             self.placed.remove(&node);
         }
-        self.touch(&node) || was_waiting
+        self.note_absence(&node);
+        // Before the first list of Nodes, no Pod is an orphan.
+        self.touch(&node) || was_waiting || !self.nodes.is_empty()
+    }
+
+    pub(super) fn note_absence(&mut self, node: &Text) {
+        if self.placed.contains_key(node) && !self.nodes.contains_key(node) {
+            self.absent_nodes.insert(node.clone());
+        } else {
+            self.absent_nodes.remove(node);
+        }
+    }
+
+    pub(super) fn orphans(&self) -> Arc<[Arc<Pod>]> {
+        let nodes = self.absent_nodes.iter().take_while(|_| !self.nodes.is_empty());
+        nodes.flat_map(|node| &self.placed[node]).filter(|pod| pod.is_member()).cloned().collect()
     }
 
     /// Marks the pool of this Node, if the Node is known.

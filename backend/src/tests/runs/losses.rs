@@ -81,6 +81,29 @@ async fn keeping_only_what_is_in_use_just_after_a_loss_asks_for_the_name() {
 }
 
 #[tokio::test]
+async fn a_pod_whose_node_is_gone_counts_towards_its_run_though_nothing_was_recorded() {
+    let world = World::new().await;
+    let nodes = world.pool("p", 4, json!({})).await;
+    for (place, node) in nodes[..3].iter().enumerate() {
+        world.pod(&format!("train-{place}"), node, TRAIN).await;
+    }
+    let witness = Replica::start(&world, memory()).await;
+    witness.catch_up(&world).await;
+    world.delete(format!("{NODES}/{}", nodes[0])).await;
+    world.patch(&format!("{POOLS}/p/status"), json!({ "status": { "currentNodes": 3 } })).await;
+    for replica in [&witness, &Replica::start(&world, memory()).await] {
+        replica.catch_up(&world).await;
+        let starved = coded(&replica.impact_of(2).await["effects"], "starved").clone();
+        assert_eq!(starved["evidence"], json!([format!("{RUN}: 3 Nodes")]));
+        assert_eq!(replica.story(RUN).await["restart"]["needed"], 3);
+    }
+    world.delete(format!("{PODS}/train-0")).await;
+    witness
+        .get_once("/run?name=Job/train%20in%20research", |it| it["restart"]["needed"] == 2)
+        .await;
+}
+
+#[tokio::test]
 async fn a_pod_that_had_succeeded_loses_nothing_with_its_node_and_one_that_failed_does() {
     let (world, replica, nodes) = training(memory()).await;
     for (place, phase) in ["Succeeded", "Failed"].into_iter().enumerate() {

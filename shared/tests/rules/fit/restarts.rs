@@ -10,7 +10,7 @@ use pooldeck_shared::{
 
 fn restart_of(world: &World, name: &str, past: Remembered) -> Restart {
     let capacity = Capacity::of(&world.hosts);
-    Restart::of(&capacity, &Standing::of(&capacity, name, None, past))
+    Restart::of(&capacity, &Standing::of(&capacity, name, None, &[], past))
 }
 
 fn restart(world: &World) -> Restart {

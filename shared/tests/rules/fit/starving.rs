@@ -16,6 +16,7 @@ fn review(world: &World, patch: Value, adjust: impl FnOnce(&mut Surroundings)) -
     let mut surroundings = Surroundings {
         hosts: world.hosts.iter().collect(),
         waiting: world.waiting.iter().map(|run| (&**run, run.clone())).collect(),
+        orphans: &[],
         knows_queues: true,
         shaken: Default::default(),
         may_name: &|_| true,

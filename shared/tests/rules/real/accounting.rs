@@ -90,7 +90,7 @@ fn gpus_that_a_ready_node_does_not_offer_are_unavailable_and_a_finding() {
     let member = offering(7).pod(0, job("train"));
     let story = RunStory::new(RunRecord::new("Job/train in ml", NOW), Vec::new());
     let hosts = [(&member.hosts[0], Some(&member.pool))];
-    let story = story.with_present(&hosts, None, &member.catalog);
+    let story = story.with_present(&hosts, None, &[], &member.catalog);
     assert_eq!(story.at_risk[0].why, "It offers 7 of its 8 GPUs.");
 }
 
