@@ -1,6 +1,8 @@
 // The record in the page: incidents, a run's story, changes by others, and usage.
 import { PAUSED, POOLS } from "../support/cluster";
+import { program, TOKEN } from "../support/console";
 import { button, dialog, downloaded, expect, test } from "../support/fixtures";
+import { run } from "../support/processes";
 
 const RUN = "Job/train in default";
 
@@ -48,6 +50,16 @@ test("a lost Node tops the list until it is acknowledged, and a restart forgets 
     timeout: 20_000,
   });
 
+  const { metadata, spec } = await cluster.get("pod", "train-1");
+  await cluster.write("POST", "/api/v1/namespaces/default/pods", {
+    metadata: { name: "train-2", ownerReferences: metadata.ownerReferences },
+    spec: { containers: spec.containers.map((it) => ({ ...it, volumeMounts: [] })) },
+  });
+  const env = { POOLDECK_TOKEN: TOKEN };
+  await expect
+    .poll(async () => (await run(program, ["why", RUN, "--server", deck.url], { env })).stdout)
+    .toMatch(new RegExp(`has waited.*Lost: +${nodes[0]}`, "s"));
+
   await page.keyboard.press("Control+k");
   await page.getByRole("combobox").fill(nodes[0]);
   await page.getByRole("option", { name: "Past Node" }).click();
@@ -90,6 +102,14 @@ test("a storm of incidents is folded, and its pool leads to the inbox", async ({
   await expect(page.getByRole("main")).toContainText("Nobody has acknowledged 5 incidents");
   await page.getByRole("link", { name: "Open the inbox" }).click();
   await expect(page.getByRole("link", { name: /lost Node/ })).toHaveCount(5);
+
+  // The last one would be folded away, were it not the one that is asked for.
+  const last = page.getByRole("link", { name: /lost Node/ }).last();
+  const [title] = (await last.innerText()).match(/lost Node \w+/);
+  await last.click();
+  await page.getByRole("link", { name: "Open the incident" }).click();
+  const open = page.getByRole("region", { name: "Open incidents" });
+  await expect(open.locator(".notice").first()).toContainText(title);
 });
 
 test("History names who else changed a pool, and what Argo CD undid", async ({

@@ -59,6 +59,9 @@ pub struct InboxItem {
     pub next: String,
     pub runs: Vec<String>,
     pub nodes: Vec<String>,
+    /// For an incident, how many Nodes or runs it has hit, whichever are more. Otherwise 0.
+    #[serde(default)]
+    pub reach: usize,
     pub since: Option<Seconds>,
     /// Of the page that has the evidence and the actions, below Pooldeck's own address.
     pub path: String,
@@ -123,7 +126,10 @@ impl InboxItem {
         if names_runs && !cannot.is_empty() {
             text += &format!(" ({})", at_most(3, cannot.clone()).join(", "));
         }
-        text += &format!(", and {can} could if the others took no room.");
+        if can > 0 {
+            text += &format!(", and {can} could if the others took no room");
+        }
+        text += ".";
         if can + cannot.len() < all {
             text += " For the rest it is not known.";
         }
@@ -164,6 +170,8 @@ pub struct InboxLine {
     pub owner: Owner,
     pub pool: Option<String>,
     pub title: String,
+    #[serde(default)]
+    pub reach: usize,
     pub since: Option<Seconds>,
     pub path: String,
 }
@@ -186,8 +194,9 @@ impl InboxSummary {
     pub fn of(items: &[InboxItem]) -> Self {
         let open = || items.iter().filter(|item| item.needs_attention());
         let line = |item: &InboxItem| {
-            let InboxItem { id, kind, level, owner, pool, title, since, path, .. } = item.clone();
-            InboxLine { id, kind, level, owner, pool, title, since, path }
+            let InboxItem { id, kind, level, owner, pool, title, reach, since, path, .. } =
+                item.clone();
+            InboxLine { id, kind, level, owner, pool, title, reach, since, path }
         };
         Self {
             first: open().take(Self::LINES).map(line).collect(),

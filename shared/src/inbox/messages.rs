@@ -8,6 +8,7 @@ use crate::{
     withheld::WITHHELD,
 };
 use serde_json::{Value, json};
+use std::cmp::Reverse;
 
 /// Slack takes 50 blocks of 3,000 characters, and nobody reads that many.
 const MOST_IN_SLACK: usize = 10;
@@ -30,6 +31,8 @@ pub struct Notification {
     pub verdict: Option<String>,
     pub runs: Vec<String>,
     pub nodes: Vec<String>,
+    #[serde(default)]
+    pub reach: usize,
     pub since: Seconds,
     /// Of the item's page.
     pub url: String,
@@ -75,6 +78,7 @@ impl Notification {
             detail: for_a_channel(&item.detail),
             verdict: item.verdict.as_deref().map(for_a_channel),
             since: item.since.unwrap_or(now),
+            reach: item.reach,
             resolution: None,
             id,
             kind,
@@ -146,7 +150,9 @@ pub struct Message<'a> {
 impl Message<'_> {
     fn worst_first(&self) -> Vec<&Notification> {
         let mut all = self.notifications.clone();
-        all.sort_by_key(|it| (it.resolution.is_some(), it.level, it.kind, it.since));
+        all.sort_by_key(|it| {
+            (it.resolution.is_some(), it.level, it.kind, Reverse(it.reach), it.since)
+        });
         all
     }
 

@@ -1,7 +1,7 @@
 //! An item without its words. A storm leaves thousands of items, which are counted and put in order
 //! every second, while few are read.
 
-use super::{InboxItem, InboxKind};
+use super::{InboxItem, InboxKind, InboxLine};
 use crate::{
     findings::{Cause, Finding},
     model::{Level, Pool},
@@ -17,21 +17,30 @@ pub struct Outline {
     pub id: String,
     pub kind: InboxKind,
     pub level: Level,
+    /// An incident's `reach`, and 0 for any other kind.
+    pub reach: usize,
     pub since: Option<Seconds>,
 }
 
 impl Outline {
     pub(super) fn new(kind: InboxKind, key: &str) -> Self {
-        Self { id: [kind.into(), " ", key].concat(), kind, level: Level::Warning, since: None }
+        let id = [kind.into(), " ", key].concat();
+        Self { id, kind, level: Level::Warning, reach: 0, since: None }
     }
 
     pub fn of(item: &InboxItem) -> Self {
-        Self { id: item.id.clone(), kind: item.kind, level: item.level, since: item.since }
+        let InboxItem { kind, level, reach, since, .. } = *item;
+        Self { id: item.id.clone(), kind, level, reach, since }
+    }
+
+    pub fn of_line(line: &InboxLine) -> Self {
+        let InboxLine { kind, level, reach, since, .. } = *line;
+        Self { id: line.id.clone(), kind, level, reach, since }
     }
 
     pub fn of_incident(incident: &Incident) -> Self {
         let new = Self::new(InboxKind::Incident, &[&incident.pool, " ", &incident.id].concat());
-        Self { level: Level::Critical, since: Some(incident.at), ..new }
+        Self { level: Level::Critical, reach: incident.reach(), since: Some(incident.at), ..new }
     }
 
     /// A pool's findings of one cause and one owner are one item, whose Nodes come and go.
@@ -49,10 +58,10 @@ impl Outline {
     }
 }
 
-/// Worst first, and then the newest.
+/// Worst first, then the widest, and then the newest.
 impl Ord for Outline {
     fn cmp(&self, other: &Self) -> Ordering {
-        let rank = |it: &Self| (it.level, it.kind, Reverse(it.since));
+        let rank = |it: &Self| (it.level, it.kind, Reverse((it.reach, it.since)));
         (rank(self), &self.id).cmp(&(rank(other), &other.id))
     }
 }

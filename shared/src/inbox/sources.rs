@@ -21,7 +21,7 @@ fn segment(text: &str) -> String {
 
 impl InboxItem {
     fn new(outline: Outline, title: String, detail: String, next: &str) -> Self {
-        let Outline { level, kind, since, id } = outline;
+        let Outline { level, kind, reach, since, id } = outline;
         Self {
             id,
             kind,
@@ -35,6 +35,7 @@ impl InboxItem {
             next: next.into(),
             runs: Vec::new(),
             nodes: Vec::new(),
+            reach,
             since,
             path: String::new(),
             taken_by: None,
@@ -106,7 +107,7 @@ impl InboxItem {
     }
 
     pub fn of_incident(cluster: &str, incident: &Incident) -> Self {
-        let next = "See that the run has restarted, and then acknowledge this.";
+        let next = "Open each run, to see whether it has restarted or what it lacks. Then acknowledge this.";
         let new =
             Self::new(Outline::of_incident(incident), incident.title(), incident.detail(), next);
         Self {
@@ -118,7 +119,7 @@ impl InboxItem {
             pool: Some(incident.pool.clone()),
             runs: incident.runs().cloned().collect(),
             nodes: incident.nodes.clone(),
-            ..new.at(cluster, "/reliability")
+            ..new.at(cluster, &format!("/reliability?incident={}", segment(&incident.id)))
         }
     }
 

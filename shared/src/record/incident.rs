@@ -129,6 +129,11 @@ impl Incident {
         self.workloads.iter().filter(|run| *run != HIDDEN_WORKLOAD)
     }
 
+    /// How many Nodes or runs it has hit, whichever are more.
+    pub fn reach(&self) -> usize {
+        self.node_count.max(self.workloads.len())
+    }
+
     pub fn nodes_in_words(&self) -> String {
         match (&self.nodes[..], &self.rack) {
             ([only], _) => format!("Node {only}"),

@@ -155,3 +155,19 @@ async fn a_clusters_summary_is_the_head_of_the_list_whatever_has_been_handled() 
         assert_eq!(site.replica.get("").await["inbox"], json!(expected));
     }
 }
+
+#[tokio::test]
+async fn a_racks_incident_comes_before_a_newer_one_of_one_node() {
+    let site = Site::new(memory(), json!({})).await;
+    for (node, rack) in ["a", "a", "b"].into_iter().enumerate() {
+        let labels = json!({ "metadata": { "labels": { "node.coreweave.cloud/rack": rack } } });
+        site.world.patch(&format!("/api/v1/nodes/{}", site.nodes[node]), labels).await;
+        site.replica.record(&site.world).await;
+        site.fault(node, Some("GPUFallenOffBus")).await;
+        site.world.clock.advance(1);
+    }
+    let items = site.items("incident").await;
+    assert_eq!(Vec::from_iter(items.iter().map(|item| &item["reach"])), [2, 1]);
+    assert!(items[0]["since"].as_i64() < items[1]["since"].as_i64());
+    assert_eq!(site.replica.get("").await["inbox"]["first"][0]["id"], items[0]["id"]);
+}

@@ -8,10 +8,9 @@ use crate::{
 };
 use leptos::prelude::*;
 use pooldeck_shared::{
-    inbox::{InboxKind, InboxLine, InboxSummary},
+    inbox::{InboxKind, InboxLine, InboxSummary, Outline},
     text::count_verb,
 };
-use std::cmp::Reverse;
 
 fn line((place, line): (String, InboxLine)) -> AnyView {
     let InboxLine { kind, level, owner, title, since, path, .. } = line;
@@ -56,7 +55,7 @@ pub fn Attention(fleet: Fleet) -> impl IntoView {
             cluster.info.read().inbox.first.clone().into_iter().map(placed)
         };
         let mut lines = Vec::from_iter(fleet.clusters().into_iter().flat_map(of_cluster));
-        lines.sort_by_key(|(_, it)| (it.level, it.kind, Reverse(it.since), it.id.clone()));
+        lines.sort_by_cached_key(|(_, line)| Outline::of_line(line));
         lines.dedup_by(|a, b| a.1.id == b.1.id);
         lines.truncate(InboxSummary::LINES);
         lines

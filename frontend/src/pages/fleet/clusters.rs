@@ -31,7 +31,11 @@ fn card(cluster: Cluster) -> AnyView {
     };
     let figures = move || {
         let Summary { pools, needing_attention, nodes, gpus, hourly, .. } = *summary.read();
-        let health = format!(" {needing_attention} of {} need attention", count(pools, "pool"));
+        let health = match needing_attention {
+            0 => " No pool needs attention".into(),
+            1 => format!(" 1 of {} needs attention", count(pools, "pool")),
+            some => format!(" {some} of {} need attention", count(pools, "pool")),
+        };
         let (tone, health) = match (cluster.info.read().open_incidents(), needing_attention) {
             (0, 0) => (Tone::Good, health),
             (0, _) => (Tone::Warning, health),

@@ -36,10 +36,10 @@ pub fn destinations(rows: Vec<DestinationRow>, may_test: bool, again: Trigger) -
             }
             (None, None) => "No delivery is failing".into_any(),
         };
-        let state = view! { <div role="status">{state}</div> }.into_any();
+        let state = view! { <span role="status">{state}</span> }.into_any();
+        let kind = (kind != name).then(|| view! { <span class="tag">{kind}</span> });
         vec![
-            name.into_any(),
-            kind.into_any(),
+            (name, " ", kind).into_any(),
             state,
             match may_test {
                 true => view! { <Action label="Send a test" run /> }.into_any(),
@@ -47,7 +47,6 @@ pub fn destinations(rows: Vec<DestinationRow>, may_test: bool, again: Trigger) -
             },
         ]
     };
-    let table =
-        table("Destinations", &["Name", ":Kind", ":State", "Test"], rows.into_iter().map(cells));
+    let table = table("Destinations", &["Name", "State", "Test"], rows.into_iter().map(cells));
     view! { <Section title="Notifications">{table}</Section> }.into_any()
 }

@@ -158,7 +158,7 @@ fn story(item: InboxItem) -> AnyView {
         .map(|node| link("button id", pages.node_link(node), node))
         .collect_view();
     let onward = match kind {
-        InboxKind::Incident => "Open the incidents",
+        InboxKind::Incident => "Open the incident",
         InboxKind::Blocked => "Open its review",
         InboxKind::Task => "Open the task",
         InboxKind::Suspect | InboxKind::Finding => "Open the pool",

@@ -16,6 +16,7 @@ use pooldeck_shared::{
     record::{Acknowledgement, Incident, Incidents},
     text::count,
 };
+use std::cmp::Reverse;
 
 const ON_A_PAGE: &str = "15";
 /// More would bury the rest of the page.
@@ -24,7 +25,12 @@ const OPEN_AT_FIRST: usize = 3;
 #[component]
 pub fn Open() -> impl IntoView {
     let info = Cluster::get().info;
-    let open = Memo::new(move |_| info.read().incidents.clone());
+    let linked = Query::new("incident");
+    let open = Memo::new(move |_| {
+        let (mut open, linked) = (info.read().incidents.to_vec(), linked.get());
+        open.sort_by_key(|incident| (incident.id != linked, Reverse(incident.reach())));
+        open
+    });
     let most = RwSignal::new(OPEN_AT_FIRST);
     let shown = move || Vec::from_iter(open.read().iter().take(most.get()).cloned());
     let more = move || match open.read().len().saturating_sub(most.get()) {

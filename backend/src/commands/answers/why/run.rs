@@ -15,7 +15,7 @@ use pooldeck_shared::{
     editor::change::{Setting, grow},
     fit::Verdict,
     model::{Pool, without_kind},
-    record::{AttemptRow, RunStory},
+    record::{AttemptRow, Outage, RunStory},
     text::{at_most, count, dollars, unique},
     workloads::{
         waiting::WaitingRuns,
@@ -70,7 +70,18 @@ impl Asker {
         if !as_ticket
             && let Some((json, ways)) = unless_absent(self.fetch(&route("/waiting/ways")).await)?
         {
-            return self.why_waiting(Reply::of(json), ways).await.map(Some);
+            let mut reply = self.why_waiting(Reply::of(json), ways).await?;
+            // What waits may be the replacement of a Pod whose Node was lost.
+            let story = unless_absent(self.desk.get::<RunStory>(&route("/run")).await);
+            match story.map(|story| story.map(|story| story.losses).unwrap_or_default()) {
+                Ok(losses) if losses.is_empty() => {}
+                Ok(losses) => {
+                    reply.heading("This run has lost Nodes");
+                    reply.fields("Lost", losses.iter().map(loss_in_words));
+                }
+                Err(error) => reply.caveats.push(format!("What it has lost is unknown. {error}")),
+            }
+            return Ok(Some(reply));
         }
         let Some((json, story)) = unless_absent(self.fetch::<RunStory>(&route("/run")).await)?
         else {
@@ -100,16 +111,7 @@ impl Asker {
             }
             None => reply.heading("Whether it can restart is not known"),
         }
-        let lost = story.losses.iter().map(|loss| {
-            format!(
-                "{}, {} ago: {} ({})",
-                loss.node,
-                age(Some(loss.at)),
-                loss.cause(),
-                loss.blame().word()
-            )
-        });
-        reply.fields("Lost", lost);
+        reply.fields("Lost", story.losses.iter().map(loss_in_words));
         reply.fields(
             "At risk",
             story.at_risk.iter().map(|risk| format!("{}: {}", risk.node, risk.why)),
@@ -199,4 +201,9 @@ fn attempt_in_words(attempt: &AttemptRow) -> String {
     let first =
         first.map(|it| format!(", first {} on {}: {} {}", it.pod, it.node, it.exit(), it.message));
     format!("{began} ago, on {nodes}: {}{}", attempt.word(), String::from_iter(first).trim_end())
+}
+
+fn loss_in_words(loss: &Outage) -> String {
+    let ago = age(Some(loss.at));
+    format!("{}, {ago} ago: {} ({})", loss.node, loss.cause(), loss.blame().word())
 }
