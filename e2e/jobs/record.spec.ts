@@ -93,23 +93,21 @@ test("a storm of incidents is folded, and its pool leads to the inbox", async ({
   await expect.poll(async () => (await deck.api("GET", "")).body.incidents?.length).toBe(5);
 
   await deck.open(page, "/reliability");
-  const cards = button(page.getByRole("region", { name: "Open incidents" }), "Acknowledge");
+  const open = page.getByRole("region", { name: "Open incidents" });
+  const cards = button(open, "Acknowledge");
   await expect(cards).toHaveCount(3);
   await button(page, "Show 2 more open incidents").click();
   await expect(cards).toHaveCount(5);
+  const [folded] = (await open.locator(".notice").last().innerText()).match(/lost Node [a-z0-9]+/);
 
   await page.goto(deck.link("/pools/training"));
   await expect(page.getByRole("main")).toContainText("Nobody has acknowledged 5 incidents");
   await page.getByRole("link", { name: "Open the inbox" }).click();
   await expect(page.getByRole("link", { name: /lost Node/ })).toHaveCount(5);
 
-  // The last one would be folded away, were it not the one that is asked for.
-  const last = page.getByRole("link", { name: /lost Node/ }).last();
-  const [title] = (await last.innerText()).match(/lost Node \w+/);
-  await last.click();
+  await page.getByRole("link", { name: folded }).click();
   await page.getByRole("link", { name: "Open the incident" }).click();
-  const open = page.getByRole("region", { name: "Open incidents" });
-  await expect(open.locator(".notice").first()).toContainText(title);
+  await expect(open.locator(".notice").first()).toContainText(folded);
 });
 
 test("History names who else changed a pool, and what Argo CD undid", async ({
