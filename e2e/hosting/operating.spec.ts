@@ -88,7 +88,9 @@ test("a silent cluster delays no other, and roles are for each cluster", async (
   cluster,
   own,
   page,
+  expectedErrors,
 }) => {
+  expectedErrors.push(/status of 503.*clusters\/dead\//);
   await cluster.write("POST", POOLS, pool("p", {}, PAUSED));
   const proxy = await own(FaultProxy.start(cluster));
   proxy.goSilent();
@@ -109,7 +111,7 @@ test("a silent cluster delays no other, and roles are for each cluster", async (
   await expect(page.getByText("The totals are partial: they leave out dead.")).toBeVisible();
   await expect(page.locator(".glance")).toContainText("Nodes (partial)");
   await expect(page.getByText("2 of 2", { exact: true })).toBeVisible();
-  await expect(page.getByRole("region", { name: "test" })).toContainText("of 1");
+  await expect(page.getByRole("region", { name: "test" })).toContainText("No pool needs attention");
   await expect(page.getByRole("region", { name: "dead" })).toContainText(
     /Loading|cannot be reached/,
   );

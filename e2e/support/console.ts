@@ -74,8 +74,9 @@ export class Console {
     const url =
       this.url + (path.startsWith("/api") ? path : `/api/v1/clusters/${this.cluster}${path}`);
     const response = await fetch(url, { method, headers, body: body && JSON.stringify(body) });
+    // Node cancels a body that nothing reads yet, as soon as its response is collected.
     if (response.headers.get("content-type") === "text/event-stream")
-      return { status: response.status, stream: response.body };
+      return { status: response.status, stream: response.body.pipeThrough(new TransformStream()) };
     const text = await response.text();
     return {
       status: response.status,
