@@ -43,7 +43,9 @@ export async function reportRecord(cluster, startDatabase) {
   const today = new Date();
   // In New York, so that both ends fall inside a day.
   const month = (back) => Date.UTC(today.getUTCFullYear(), today.getUTCMonth() - back, 1, 5) / 1000;
-  const [{ run }] = (await deck.api("GET", "/reliability")).body.stalls.byRun;
+  // At some hours, no generated run has failed within the last day.
+  const { stalls } = (await deck.api("GET", `/reliability?from=${now - 7 * DAY}`)).body;
+  const [{ run }] = stalls.byRun;
   const queries = [
     ["a run's page", `/run?name=${run}`, ({ attempts, restart }) => attempts.length > 1 && restart],
     ["a year's chart", `/usage/chart?from=${now - 365 * DAY}`, ({ bars }) => bars.length > 360],
