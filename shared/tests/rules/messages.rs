@@ -1,7 +1,10 @@
 //! Whatever a cluster says, a notification stays text, and within Slack's limits.
 
 use crate::world::seeded;
-use pooldeck_shared::inbox::{InboxItem, Message, Notification};
+use pooldeck_shared::{
+    fit::{Restart, Verdict},
+    inbox::{InboxItem, Message, Notification},
+};
 use proptest::prelude::*;
 
 const SITE: &str = "https://deck.example";
@@ -50,4 +53,32 @@ proptest! {
             }
         }
     }
+}
+
+#[test]
+fn a_message_leads_with_the_widest_item() {
+    let all = [(1, 10), (4, 20), (2, 30)].map(|(reach, since)| {
+        let item = InboxItem { reach, ..InboxItem::of_blindness("prod", "") };
+        Notification::of(&item, SITE, since)
+    });
+    let body = Message { id: "m", notifications: all.iter().collect(), site: SITE }.for_webhook();
+    let sent = body["notifications"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(sent.iter().map(|it| &it["reach"])), [4, 2, 1]);
+}
+
+#[test]
+fn a_verdict_of_several_runs_counts_those_that_could_restart_only_if_there_are_any() {
+    let runs = vec!["Job/a in ml".into(), "Job/b in ml".into()];
+    let item = InboxItem { runs, ..InboxItem::of_blindness("prod", "") };
+    let restart = |verdict| {
+        let (reason, why, blockers, groups) = Default::default();
+        let [needed, healthy, spares, suspects] = [0; 4];
+        Some(Restart { verdict, reason, why, blockers, groups, needed, healthy, spares, suspects })
+    };
+    let verdict = |second| item.verdict_of(&[restart(Verdict::No), restart(second)], true).unwrap();
+    assert_eq!(verdict(Verdict::No), "Of 2 runs, 2 cannot restart (a, b).");
+    assert_eq!(
+        verdict(Verdict::Yes),
+        "Of 2 runs, 1 cannot restart (a), and 1 could if the others took no room."
+    );
 }
