@@ -7,7 +7,7 @@ use kube::core::params::{
     ValidationDirective, VersionMatch, WatchParams,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use pooldeck_shared::{cks, record::OWN_WRITER};
+use pooldeck_shared::{cks, model::OWN_WRITER};
 use serde_json::{Value, json};
 use std::time::Duration;
 

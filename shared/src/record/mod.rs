@@ -34,7 +34,6 @@ pub use spec_change::{SpecChange, fingerprint};
 pub use standing::Standing;
 pub use timeline::{Timeline, TimelineEntry, Timelines};
 pub use tracker::{Batch, Diff, Memory, NodeDiff, PodDiff, PoolDiff, Sighting, Snapshot, Tracker};
-pub use writer::OWN_WRITER;
 
 use crate::{
     model::{HIDDEN_WORKLOAD, namespace_of},

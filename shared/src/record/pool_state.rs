@@ -1,9 +1,9 @@
 //! As much of a pool as the record follows, and a step from one such state to the next.
 
-use super::writer::{OWN_WRITER, TARGET, is_autoscalers};
+use super::writer::{TARGET, is_autoscalers};
 use crate::{
     manifest::{Path, differences, writer_of},
-    model::{Pool, Spec},
+    model::{OWN_WRITER, Pool, Spec},
     time::Seconds,
 };
 use serde::{Deserialize, Serialize};

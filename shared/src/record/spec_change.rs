@@ -4,11 +4,11 @@ use super::{
     Change, OwnWrite,
     own_write::{Stretch, left_to_others, place},
     pool_state::{Transition, manifest_of},
-    writer::{AUTOSCALER, OWN_WRITER, SOMEONE, is_autoscalers, name_of},
+    writer::{AUTOSCALER, SOMEONE, is_autoscalers, name_of},
 };
 use crate::{
     manifest::{self, Path, differences, writer_of},
-    model::{Pool, manager::tool_that_writes_as},
+    model::{OWN_WRITER, Pool, manager::tool_that_writes_as},
     text::at_most,
     time::{DAY, Seconds},
 };

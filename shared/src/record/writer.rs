@@ -2,12 +2,10 @@
 
 use crate::{
     manifest::Path,
-    model::manager::{is_tool, tool_that_writes_as},
+    model::manager::{OWN_WRITER, is_tool, tool_that_writes_as},
     text::printable,
 };
 use serde_json::Value;
-
-pub use crate::model::manager::OWN_WRITER;
 
 pub const AUTOSCALER: &str = "The autoscaler";
 pub const SOMEONE: &str = "Someone";

@@ -68,8 +68,9 @@ impl Store {
             self.placed.remove(&node);
         }
         self.note_absence(&node);
-        // Before the first list of Nodes, no Pod is an orphan.
-        self.touch(&node) || was_waiting || !self.nodes.is_empty()
+        self.touch(&node);
+        // Once there are Nodes it shows, on its own or as an orphan.
+        was_waiting || !self.nodes.is_empty()
     }
 
     pub(super) fn note_absence(&mut self, node: &Text) {
@@ -81,8 +82,12 @@ impl Store {
     }
 
     pub(super) fn orphans(&self) -> Arc<[Arc<Pod>]> {
-        let nodes = self.absent_nodes.iter().take_while(|_| !self.nodes.is_empty());
-        nodes.flat_map(|node| &self.placed[node]).filter(|pod| pod.is_member()).cloned().collect()
+        // Before the first list of Nodes, every Pod would look like one.
+        if self.nodes.is_empty() {
+            return Arc::default();
+        }
+        let pods = self.absent_nodes.iter().flat_map(|node| &self.placed[node]);
+        pods.filter(|pod| pod.is_member()).cloned().collect()
     }
 
     /// Marks the pool of this Node, if the Node is known.

@@ -67,26 +67,23 @@ impl Asker {
         self.desk.read(Extent::Everything).await;
         let Some(name) = self.whole_name(name, namespace).await? else { return Ok(None) };
         let route = |path| with_query(path, &[("name", Some(&*name))]);
+        let story = unless_absent(self.fetch::<RunStory>(&route("/run")).await);
         if !as_ticket
             && let Some((json, ways)) = unless_absent(self.fetch(&route("/waiting/ways")).await)?
         {
             let mut reply = self.why_waiting(Reply::of(json), ways).await?;
             // What waits may be the replacement of a Pod whose Node was lost.
-            let story = unless_absent(self.desk.get::<RunStory>(&route("/run")).await);
-            match story.map(|story| story.map(|story| story.losses).unwrap_or_default()) {
-                Ok(losses) if losses.is_empty() => {}
-                Ok(losses) => {
+            match story {
+                Ok(Some((_, RunStory { losses, .. }))) if !losses.is_empty() => {
                     reply.heading("This run has lost Nodes");
                     reply.fields("Lost", losses.iter().map(loss_in_words));
                 }
+                Ok(_) => {}
                 Err(error) => reply.caveats.push(format!("What it has lost is unknown. {error}")),
             }
             return Ok(Some(reply));
         }
-        let Some((json, story)) = unless_absent(self.fetch::<RunStory>(&route("/run")).await)?
-        else {
-            return Ok(None);
-        };
+        let Some((json, story)) = story? else { return Ok(None) };
         if as_ticket {
             return Ok(Some(of_text(json, &story.ticket)));
         }
